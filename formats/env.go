@@ -1,0 +1,44 @@
+package formats
+
+import (
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// An Env is what all the datasets of one mount share.
+type Env struct {
+	// Formats are tried in order; of equal matches the first wins.
+	Formats []*Format
+	Cache   *cache.Cache
+	// Store opens what a followed link names.
+	Store source.Store
+	Log   logrus.FieldLogger
+
+	// IgnoreZeros reads on past a tar's end marker.
+	IgnoreZeros bool
+	// FollowLinks lets a dataset name files outside its own directory.
+	FollowLinks bool
+}
+
+// Follow opens target, a path or URL that a dataset in dir names. One that is
+// not beside or below the dataset needs FollowLinks.
+func (e *Env) Follow(dir source.Dir, target string) (source.Place, error) {
+	isURL := strings.Contains(target, "://")
+	if !isURL && filepath.IsLocal(target) {
+		return source.Find(dir, path.Clean(target))
+	}
+	if !e.FollowLinks {
+		return source.Place{}, fault.Unsupportedf("%s: a link leads outside it, to %q; pass --follow-links if you trust it", dir.Name(), target)
+	}
+	if !isURL && !path.IsAbs(target) {
+		target = dir.Name() + "/" + target
+	}
+	return e.Store.Locate(target)
+}

@@ -1,0 +1,53 @@
+// Package formats recognises a source and describes it as a Dataset. It knows
+// nothing of paths in the tree. Each format has a folder below this one, and
+// package all lists them. Start at Format and Env.Open.
+//
+// Datasets are safe for concurrent use and need no closing. To read a dataset
+// from a Go program, use package nodes.
+package formats
+
+import "github.com/arrayfs/arrayfs/internal/source"
+
+// A Format is one kind of container.
+type Format struct {
+	// Name is what --format takes and info.json shows.
+	Name string
+	// Extensions are the usual endings of its names, in lower case with the
+	// dot. They break ties, and tell a mirrored directory what to list a ".d" for.
+	Extensions []string
+	// Leaf marks a format, such as a picture, that is not listed with a ".d".
+	Leaf bool
+	// Sniff judges a file by head, its first HeadSize bytes or all it has. It
+	// reads more only once head fits. It is nil for a format of directories.
+	Sniff func(in Input, head []byte) Match
+	// SniffDir judges a directory, or the content of a zip file, with a few
+	// lookups. It is nil for a format of files.
+	SniffDir func(in Input) Match
+	// Open describes the input and decodes no payload. It checks all it reads,
+	// since --format calls it with no sniff.
+	Open func(env *Env, in Input) (Dataset, error)
+}
+
+// HeadSize is how much of a file Sniff is given.
+const HeadSize = 4096
+
+// A Match is how well an input fits a format.
+type Match int
+
+const (
+	// No rules the format out.
+	No Match = iota
+	// IfNamed fits only under one of the format's extensions: it has no magic.
+	IfNamed
+	// Likely fits by content, unless another format is sure.
+	Likely
+	// Sure has seen the format's magic or checksum.
+	Sure
+)
+
+// An Input is the file or directory to open.
+type Input struct {
+	source.Place
+	// Zipped is set where Dir is the content of a zip file, which Base names.
+	Zipped bool
+}

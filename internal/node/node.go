@@ -1,0 +1,69 @@
+// Package node is the contract between the tree, which package nodes builds,
+// and the servers that show it: FUSE and io/fs. It also holds the plain
+// directories and files that the tree is put together from.
+//
+// Nodes never change and are safe for concurrent use. The kernel may hold
+// millions, so a node that stands for a member or a sample is a pointer and a
+// number; whatever it decodes lives in the cache.
+package node
+
+import (
+	"io/fs"
+	"time"
+
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// A Node is a Dir, a File or a Link.
+type Node interface {
+	// Attr may decode the node, if its size needs that.
+	Attr() (Attr, error)
+}
+
+// Attr is what stat shows.
+type Attr struct {
+	Mode    fs.FileMode
+	Size    int64
+	ModTime time.Time
+	// Links counts the names of a file that has hard links, and LinkID is a
+	// number that they share and no other file has, the same on every mount.
+	// Both are zero for other nodes.
+	Links  uint32
+	LinkID uint64
+}
+
+// A File has content.
+type File interface {
+	Node
+	// Content is called for every read, so it is cheap. Its size is Attr's.
+	Content() (source.Source, error)
+}
+
+// A Link is a symbolic link.
+type Link interface {
+	Node
+	Target() string
+}
+
+// A Dir has named children.
+type Dir interface {
+	Node
+	// Lookup returns a child, listed or not. An error that is fs.ErrNotExist
+	// means that there is none; unless it is that very value, it is logged.
+	// The caller handles the suffix ".d".
+	Lookup(name string) (Node, error)
+	// List calls yield with each entry from position from on, until it returns
+	// false. The first position is 0, and the order never changes.
+	List(from int64, yield func(Entry) bool) error
+}
+
+// An Entry is one name in a listing.
+type Entry struct {
+	Name string
+	// Type is fs.ModeDir, fs.ModeSymlink or 0.
+	Type fs.FileMode
+	// Node is the child, or nil where making it or its Attr would decode.
+	Node Node
+	// Next is the position that resumes the listing after this entry.
+	Next int64
+}

@@ -1,0 +1,69 @@
+package source
+
+import "path"
+
+// A Dir is a directory of sources: a folder, a prefix in an object store, or a
+// folder inside an archive. Paths are slash-separated and relative, and never
+// lead out of it. An error is fs.ErrNotExist only if the name truly is absent.
+type Dir interface {
+	// Name tells a person which directory this is. It holds no credentials.
+	Name() string
+	// Open returns the file at path. A directory there counts as absent.
+	Open(path string) (Source, error)
+	// Sub returns the directory at path.
+	Sub(path string) (Dir, error)
+	// List returns the entries, sorted by name.
+	List() ([]Entry, error)
+}
+
+// An Entry is a name in a Dir.
+type Entry struct {
+	Name  string
+	IsDir bool
+}
+
+// A Place is a file together with the directory that holds its companions, or
+// a directory on its own.
+type Place struct {
+	// File is nil where the place is a directory.
+	File Source
+	// Dir holds File, or is the directory itself. It is never nil.
+	Dir Dir
+	// Base is the last element of the place's path.
+	Base string
+}
+
+// Name tells a person which place this is.
+func (p Place) Name() string {
+	if p.File != nil {
+		return p.File.Name()
+	}
+	return p.Dir.Name()
+}
+
+// A Store turns the locations that users type, paths or URLs, into places.
+type Store interface {
+	// Locate returns the file or directory at location, without reading it.
+	Locate(location string) (Place, error)
+	// Glob returns what matches pattern, in any order.
+	Glob(pattern string) ([]Place, error)
+}
+
+// Find returns the file or directory at a path in dir.
+func Find(dir Dir, name string) (Place, error) {
+	parent, base := path.Split(name)
+	if parent != "" {
+		var err error
+		if dir, err = dir.Sub(path.Clean(parent)); err != nil {
+			return Place{}, err
+		}
+	}
+	file, err := dir.Open(base)
+	if err == nil {
+		return Place{File: file, Dir: dir, Base: base}, nil
+	}
+	if sub, subErr := dir.Sub(base); subErr == nil {
+		return Place{Dir: sub, Base: base}, nil
+	}
+	return Place{}, err
+}
