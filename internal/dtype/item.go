@@ -1,0 +1,105 @@
+package dtype
+
+import (
+	"bytes"
+	"math"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// Value returns one stored item as plain data, as NumPy's item does. Strings
+// lose their trailing NULs, a complex number is [re, im], a structure is a list
+// of its fields, and a date or a duration is its count.
+func (t Type) Value(item []byte) value.Value {
+	item = item[:t.Size]
+	switch {
+	case t.Fields != nil:
+		fields := make(value.List, len(t.Fields))
+		for i, f := range t.Fields {
+			fields[i] = f.Type.Values(item[f.Offset:], f.Shape)
+		}
+		return fields
+	case t.Kind == Bool:
+		return value.Bool(item[0] != 0)
+	case t.Kind == Uint:
+		return value.Uint(t.word(item))
+	case t.Kind == Int, t.Kind == Datetime, t.Kind == Timedelta:
+		unused := 64 - 8*t.Size
+		return value.Int(int64(t.word(item)<<unused) >> unused)
+	case t.Kind == Float && t.Size <= 8:
+		return value.Float(t.float(t.word(item)))
+	case t.Kind == Complex:
+		return Type{Kind: Float, Size: t.Size / 2, Big: t.Big}.Values(item, []int64{2})
+	case t.Kind == Unicode:
+		var text strings.Builder
+		for ; len(item) > 0; item = item[4:] {
+			text.WriteRune(rune(t.word(item[:4])))
+		}
+		return value.Text(strings.TrimRight(text.String(), "\x00"))
+	case t.Kind == Bytes:
+		return value.Text(bytes.TrimRight(item, "\x00"))
+	}
+	return value.Text(item)
+}
+
+// Values returns items in C order as lists nested by shape. data holds them all.
+func (t Type) Values(data []byte, shape []int64) value.Value {
+	if len(shape) == 0 {
+		return t.Value(data)
+	}
+	stride := Field{Shape: shape[1:]}.Count() * t.Size
+	list := make(value.List, shape[0])
+	for i := range list {
+		list[i] = t.Values(data[i*stride:], shape[1:])
+	}
+	return list
+}
+
+func (t Type) word(b []byte) (bits uint64) {
+	for i, c := range b {
+		if t.Big {
+			i = len(b) - 1 - i
+		}
+		bits |= uint64(c) << (8 * i)
+	}
+	return bits
+}
+
+func (t Type) float(bits uint64) float64 {
+	switch {
+	case t.Narrow != "":
+		return float64(t.Narrow.Widen(uint16(bits)))
+	case t.Size == 2:
+		return float64(WidenHalf(uint16(bits)))
+	case t.Size == 4:
+		return float64(math.Float32frombits(uint32(bits)))
+	}
+	return math.Float64frombits(bits)
+}
+
+// WidenHalf returns the float32 that an IEEE half's bits equal. A NaN keeps its payload.
+func WidenHalf(bits uint16) float32 {
+	sign, exponent, fraction := uint32(bits>>15)<<31, uint32(bits>>10&0x1f), uint32(bits&0x3ff)
+	switch exponent {
+	case 0:
+		return math.Float32frombits(sign | math.Float32bits(float32(fraction)/(1<<24)))
+	case 0x1f:
+		return math.Float32frombits(sign | 0xff<<23 | fraction<<13)
+	}
+	return math.Float32frombits(sign | (exponent+127-15)<<23 | fraction<<13)
+}
+
+// Widen returns the float32 that a narrow float's bits equal.
+func (n Narrow) Widen(bits uint16) float32 {
+	switch {
+	case n == BFloat16:
+		return math.Float32frombits(uint32(bits) << 16)
+	case n == Float8E5M2:
+		return WidenHalf(bits << 8)
+	case bits&0x7f == 0x7f: // E4M3FN has one NaN of each sign and no infinity.
+		return math.Float32frombits(uint32(bits>>7)<<31 | 0x7ff00000)
+	}
+	// Read as a half, whose bias is 8 more, subnormals too are 2^8 too small.
+	return WidenHalf(bits>>7<<15|bits&0x7f<<7) * (1 << 8)
+}
