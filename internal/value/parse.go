@@ -1,0 +1,77 @@
+package value
+
+import (
+	"math"
+	"math/big"
+	"unicode/utf8"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+// MaxDepth bounds how deep the lists and maps of parsed data may nest.
+const MaxDepth = 512
+
+// maxDigits bounds an integer that must be converted to decimal, which takes
+// more than linear time.
+const maxDigits = 100_000
+
+var errTooDeep = fault.Unsupportedf("lists and maps nest deeper than the limit of %d", MaxDepth)
+
+// unsigned returns n as an Int where it fits, so that a caller who wants a
+// size or an index has one type to expect.
+func unsigned(n uint64) Value {
+	if n <= math.MaxInt64 {
+		return Int(n)
+	}
+	return Uint(n)
+}
+
+// integer returns n in the first of Int, Uint and Raw that holds it.
+func integer(n *big.Int) (Value, error) {
+	switch {
+	case n.IsInt64():
+		return Int(n.Int64()), nil
+	case n.IsUint64():
+		return Uint(n.Uint64()), nil
+	case n.BitLen() > maxDigits*10/3:
+		return nil, fault.Unsupportedf("an integer is longer than the limit of %d digits", maxDigits)
+	}
+	return Raw(n.String()), nil
+}
+
+// keyText spells a map's key as a JSON key: text as it is, and any other
+// value as its JSON.
+func keyText(key Value) (string, error) {
+	var inside List
+	switch key := key.(type) {
+	case Text:
+		if utf8.ValidString(string(key)) {
+			return string(key), nil
+		}
+	case List:
+		inside = key
+	case Object:
+		inside = List{key}
+	}
+	// A key within a key is escaped twice, so nesting them doubles the text at each level.
+	for _, item := range inside {
+		switch item.(type) {
+		case List, Object:
+			return "", fault.Unsupportedf("a map's key is itself a map or a nested list, which JSON cannot show")
+		}
+	}
+	return string(Append(nil, key)), nil
+}
+
+// readPair reads a key and its value with next.
+func readPair(next func() (Value, error)) (pair Pair, err error) {
+	key, err := next()
+	if err != nil {
+		return pair, err
+	}
+	if pair.Key, err = keyText(key); err != nil {
+		return pair, err
+	}
+	pair.Value, err = next()
+	return pair, err
+}
