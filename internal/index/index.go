@@ -1,0 +1,113 @@
+// Package index saves what a pass over a source found, so that the next mount
+// needs no pass. An index is a list of flat sections, which are mapped and used
+// in place; what they mean is up to the format that builds them.
+//
+// Start at Store.Open. A private index is found by its source's key, which
+// changes whenever the bytes may have. A portable one is found through a
+// catalog, by the source's name and size. Every type is safe for concurrent
+// use, and any number of processes may share a directory.
+package index
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+// A Kind is one sort of index.
+type Kind struct {
+	Name string
+	// Version changes whenever the layout or the meaning of the sections does.
+	Version uint32
+	// MinSize is the size below which a private index is not worth a file.
+	MinSize int64
+}
+
+func (k Kind) String() string { return fmt.Sprintf("%s.%d", k.Name, k.Version) }
+
+// An Index is the sections of one source. Only the first is read on opening.
+type Index struct {
+	store   *Store
+	subject string // what messages call it
+	summary []byte
+	sum     uint64
+	file    string // where the sections are saved, if they are
+	foreign bool
+	build   func() ([][]byte, error)
+
+	mu       sync.Mutex
+	sections atomic.Pointer[[][]byte]
+}
+
+// Summary returns the first section.
+func (x *Index) Summary() []byte { return x.summary }
+
+// Foreign reports that the index may have been built from another copy of the
+// source, which only has the same name and size. Check content before serving it.
+func (x *Index) Foreign() bool { return x.foreign }
+
+// Sections returns all sections, which start at multiples of 8 bytes and stay
+// valid for the life of the process. If their file is gone or corrupt, they are
+// built again.
+func (x *Index) Sections() ([][]byte, error) {
+	if sections := x.sections.Load(); sections != nil {
+		return *sections, nil
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if sections := x.sections.Load(); sections != nil {
+		return *sections, nil
+	}
+	sections, same, err := x.load()
+	if err != nil {
+		return nil, err
+	}
+	if !same {
+		return nil, Stale(x.subject)
+	}
+	x.sections.Store(&sections)
+	return sections, nil
+}
+
+// load reads or rebuilds the sections, and reports whether the summary is theirs.
+func (x *Index) load() (sections [][]byte, same bool, err error) {
+	if sections, ok := x.store.read(x.file, x.sum); ok {
+		return sections, true, nil
+	}
+	if sections, err = x.build(); err != nil {
+		return nil, false, err
+	}
+	if checksum(sections) != x.sum {
+		return sections, false, nil
+	}
+	if x.store.savePrivate(x.file, sections, x.sum) {
+		if saved, ok := x.store.read(x.file, x.sum); ok {
+			return saved, true, nil
+		}
+	}
+	return sections, true, nil
+}
+
+// Stale is the error for a source that turns out not to be what was indexed.
+func Stale(name string) error {
+	return fault.Damagedf("%s: its content is not what its saved index describes; run arrayfs index on it again, or mount it without --index-dir", name)
+}
+
+// Bytes returns the memory of items as a section. T holds no pointers and no padding.
+func Bytes[T any](items []T) []byte {
+	var item T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), len(items)*int(unsafe.Sizeof(item)))
+}
+
+// Slice undoes Bytes. It leaves out a last item that is not whole.
+func Slice[T any](section []byte) []T {
+	var item T
+	n := len(section) / int(unsafe.Sizeof(item))
+	if n == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(section))), n)
+}
