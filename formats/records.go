@@ -1,0 +1,119 @@
+package formats
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/spec"
+)
+
+// Records is a run of samples, each with named features.
+type Records struct {
+	Header
+	// Source holds the records. Messages name it.
+	Source source.Source
+	Count  int64
+	// Uniform is set where a schema gives every record the same Features.
+	Uniform bool
+	// Types is what the dataset's own metadata says of its features, or nil.
+	// Unlike Env.Spec it keeps the features that it does not name.
+	Types *spec.Spec
+	// Record checks and parses record i. The tree caches its result.
+	Record func(i int64) (*Record, error)
+}
+
+// A Record is one sample. Nobody changes it, or its cells, once it is returned.
+type Record struct {
+	// Features are in stored order. Of two with one name the last wins.
+	Features []Feature
+	// Load, where it is set, reads the cell of Features[i]. That feature's own
+	// Cell then only shows which kind to list it as should Load fail.
+	Load func(i int) (Cell, error)
+	// Stored is the record as stored, or nil where a format has no such thing.
+	Stored source.Source
+	// Opaque is set where Stored is all there is.
+	Opaque bool
+}
+
+// A Feature is a named cell.
+type Feature struct {
+	Name string
+	Cell Cell
+	// Steps marks a feature list. Its name is apart from those of other features.
+	Steps bool
+}
+
+// A Cell is a *Numbers, a *Blob, a *List or a *Struct. A nil Cell is null.
+type Cell interface{ isCell() }
+
+// Numbers is an array of any rank.
+type Numbers struct {
+	// Type is little-endian, and one that npy has.
+	Type  dtype.Type
+	Shape []int64
+	// Data holds the items in C order.
+	Data source.Source
+	// Nulls marks the items of a 1-D array that are null. It is nil if none is.
+	Nulls []bool
+}
+
+// A Blob is a string or a run of bytes.
+type Blob struct {
+	// Data may be kept for long, so it holds on to nothing large and decoded.
+	Data source.Source
+	// Content is what ContentOf says of the bytes.
+	Content string
+}
+
+// A List has numbered items.
+type List struct {
+	Items []Cell
+	// Bare is set where a format stores a single value as a list of one.
+	Bare bool
+}
+
+// A Struct has named fields.
+type Struct struct{ Fields []Feature }
+
+func (*Numbers) isCell() {}
+func (*Blob) isCell()    {}
+func (*List) isCell()    {}
+func (*Struct) isCell()  {}
+
+// Contents is everything that ContentOf returns.
+var Contents = []string{"jpg", "png", "gif", "webp", "tif", "wav", "flac", "mp4", "npy", "txt", "bin"}
+
+// ContentOf returns the usual extension, without its dot, of a file that holds data.
+func ContentOf(data []byte) string {
+	at := func(off int, magic string) bool {
+		return len(data) >= off+len(magic) && string(data[off:off+len(magic)]) == magic
+	}
+	switch {
+	case at(0, "\xff\xd8\xff"):
+		return "jpg"
+	case at(0, "\x89PNG\r\n\x1a\n"):
+		return "png"
+	case at(0, "GIF87a"), at(0, "GIF89a"):
+		return "gif"
+	case at(0, "RIFF") && at(8, "WEBP"):
+		return "webp"
+	case at(0, "II*\x00"), at(0, "MM\x00*"), at(0, "II+\x00"), at(0, "MM\x00+"):
+		return "tif"
+	case at(0, "RIFF") && at(8, "WAVE"):
+		return "wav"
+	case at(0, "fLaC"):
+		return "flac"
+	case at(0, "\x00\x00") && at(4, "ftyp") && !at(8, "avi") && !at(8, "hei") && !at(8, "mif1"): // AVIF and HEIF share the box.
+		return "mp4"
+	case at(0, "\x93NUMPY"):
+		return "npy"
+	case utf8.Valid(data) && !bytes.ContainsFunc(data, isControl):
+		return "txt"
+	}
+	return "bin"
+}
+
+func isControl(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\r' && r != '\n' }
