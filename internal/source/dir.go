@@ -1,6 +1,9 @@
 package source
 
-import "path"
+import (
+	"io/fs"
+	"path"
+)
 
 // A Dir is a directory of sources: a folder, a prefix in an object store, or a
 // folder inside an archive. Paths are slash-separated and relative, and never
@@ -14,6 +17,12 @@ type Dir interface {
 	Sub(path string) (Dir, error)
 	// List returns the entries, sorted by name.
 	List() ([]Entry, error)
+}
+
+// Linked is a Dir that also stores modes, times and symbolic links.
+type Linked interface {
+	Lstat(path string) (fs.FileInfo, error)
+	Readlink(path string) (string, error)
 }
 
 // An Entry is a name in a Dir.

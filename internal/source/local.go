@@ -1,0 +1,159 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+// An IO is a way to read local files.
+type IO string
+
+// Auto, which the empty IO also means, maps files unless they are short or on
+// a network file system.
+const (
+	Auto  IO = "auto"
+	Mmap  IO = "mmap"
+	Pread IO = "pread"
+)
+
+// LocalOptions configure a Local.
+type LocalOptions struct {
+	IO IO
+	// FollowLinks lets a symbolic link lead out of a source's directory.
+	FollowLinks bool
+	// MountPoint is the real, absolute path of a directory that is about to be
+	// covered. Paths at or below it keep meaning what lies underneath, so that
+	// a mount never reads from itself.
+	MountPoint string
+}
+
+// A Local is the Store of this machine's files. It owns their descriptors and
+// mappings, and keeps only a bounded number of them open.
+type Local struct {
+	options LocalOptions
+	workDir string
+	covered *os.File // the directory under the mount point, or nil
+	handles handleTable
+
+	realDirs sync.Map // absolute path to the same with links resolved
+	networks sync.Map // device number to whether it is a network file system
+}
+
+// NewLocal returns a store that takes relative paths from the present working directory.
+func NewLocal(options LocalOptions) *Local {
+	l := &Local{options: options, handles: handleTable{limit: handleLimit()}}
+	// If either is missing, the paths that need it are missing too.
+	l.workDir, _ = os.Getwd()
+	l.covered, _ = os.Open(options.MountPoint)
+	return l
+}
+
+// Close gives up the descriptors and mappings, each once its last read ends.
+func (l *Local) Close() {
+	l.handles.clear()
+	if l.covered != nil {
+		l.covered.Close()
+	}
+}
+
+// Locate implements Store. The user named location, so its links are followed.
+func (l *Local) Locate(location string) (Place, error) {
+	path, err := l.realPath(location)
+	if err != nil {
+		return Place{}, pathError(location, err)
+	}
+	info, err := os.Stat(l.uncover(path))
+	if err != nil {
+		return Place{}, pathError(location, err)
+	}
+	base := filepath.Base(path)
+	if info.IsDir() {
+		if path, err = l.realDir(path); err != nil {
+			return Place{}, pathError(location, err)
+		}
+		return Place{Dir: &localDir{local: l, name: filepath.Clean(location), root: path, rel: "."}, Base: base}, nil
+	}
+	if !info.Mode().IsRegular() {
+		return Place{}, fault.Unsupportedf("%s: it is a pipe, socket or device, and arrayfs needs to seek; save it as a file", location)
+	}
+	file := newLocalFile(l, location, info, func() (*os.File, error) { return os.OpenFile(l.uncover(path), openFlags, 0) })
+	dir := &localDir{local: l, name: filepath.Dir(location), root: filepath.Dir(path), rel: "."}
+	return Place{File: file, Dir: dir, Base: base}, nil
+}
+
+// Glob implements Store. As in a shell, a wildcard does not match a leading dot.
+func (l *Local) Glob(pattern string) ([]Place, error) {
+	pattern = strings.ReplaceAll(filepath.Clean(pattern), "[!", "[^")
+	matches, err := filepath.Glob(pattern)
+	if err != nil {
+		return nil, fault.Usagef("%s: %w", pattern, err)
+	}
+	var places []Place
+	for _, match := range matches {
+		if strings.Count("/"+match, "/.") > strings.Count("/"+pattern, "/.") {
+			continue
+		}
+		place, err := l.Locate(match)
+		if err != nil {
+			return nil, err
+		}
+		places = append(places, place)
+	}
+	return places, nil
+}
+
+// realPath makes location absolute and resolves the links before its last element.
+func (l *Local) realPath(location string) (string, error) {
+	if location == "" {
+		return "", syscall.ENOENT
+	}
+	if !filepath.IsAbs(location) {
+		location = l.workDir + "/" + location
+	}
+	dir, base := filepath.Split(strings.TrimRight(location, "/"))
+	dir, err := l.realDir("/" + dir)
+	return filepath.Join(dir, base), err
+}
+
+func (l *Local) realDir(dir string) (string, error) {
+	if real, ok := l.realDirs.Load(dir); ok {
+		return real.(string), nil
+	}
+	real, err := filepath.EvalSymlinks(dir)
+	if err == nil {
+		l.realDirs.Store(dir, real)
+	}
+	return real, err
+}
+
+// uncover returns a path to the same file that does not pass through the mount.
+func (l *Local) uncover(path string) string {
+	rest, ok := strings.CutPrefix(path+"/", l.options.MountPoint+"/")
+	if !ok || l.covered == nil {
+		return path
+	}
+	return fmt.Sprintf("/proc/self/fd/%d/%s", l.covered.Fd(), filepath.Clean(rest))
+}
+
+// pathError names a file as the user knows it, and not by the path that was opened.
+func pathError(name string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	errno, isErrno := errors.AsType[syscall.Errno](err)
+	switch {
+	case !isErrno: // os.Root has no exported error for this
+		return fault.Unsupportedf("%s: a link leads outside the source (%w); pass --follow-links if you trust it", name, err)
+	case errno == syscall.ENOTDIR || errno == syscall.ENAMETOOLONG:
+		return fault.Missingf("%s: %w", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

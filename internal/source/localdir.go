@@ -1,0 +1,137 @@
+package source
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+// A localDir is the directory rel below root. Links may lead anywhere below
+// root, which is the directory that the user named or that holds their file.
+type localDir struct {
+	local     *Local
+	name      string
+	root, rel string
+}
+
+// opener is what os.Root and the whole file system have in common.
+type opener interface {
+	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
+	Stat(name string) (fs.FileInfo, error)
+	Lstat(name string) (fs.FileInfo, error)
+	Readlink(name string) (string, error)
+}
+
+type unconfined struct{}
+
+func (unconfined) Stat(name string) (fs.FileInfo, error)  { return os.Stat(name) }
+func (unconfined) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
+func (unconfined) Readlink(name string) (string, error)   { return os.Readlink(name) }
+
+func (unconfined) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	return os.OpenFile(name, flag, perm)
+}
+
+// at calls do on a path in d. The root is opened each time, so that thousands
+// of directories hold no descriptors.
+func at[T any](d *localDir, path string, do func(opener, string) (T, error)) (result T, err error) {
+	if !filepath.IsLocal(path) || strings.ContainsRune(path, 0) {
+		return result, fault.Missingf("%s: %q is not a name inside it", d.name, path)
+	}
+	l, rootPath, rel := d.local, d.root, filepath.Join(d.rel, path)
+	whole := filepath.Join(rootPath, rel)
+	if l.options.FollowLinks {
+		return do(unconfined{}, l.uncover(whole))
+	}
+	if l.uncover(whole) != whole && l.uncover(rootPath) == rootPath {
+		rootPath = l.options.MountPoint
+		rel = "." + strings.TrimPrefix(whole, rootPath)
+	}
+	root, err := os.OpenRoot(l.uncover(rootPath))
+	if err != nil {
+		return result, err
+	}
+	defer root.Close()
+	return do(root, rel)
+}
+
+func (d *localDir) Name() string { return d.name }
+
+func (d *localDir) nameOf(path string) string { return filepath.Join(d.name, path) }
+
+func (d *localDir) open(path string) (*os.File, error) {
+	return at(d, path, func(o opener, path string) (*os.File, error) { return o.OpenFile(path, openFlags, 0) })
+}
+
+func (d *localDir) stat(path string, how func(opener, string) (fs.FileInfo, error)) (fs.FileInfo, error) {
+	info, err := at(d, path, how)
+	return info, d.explain(path, err)
+}
+
+func (d *localDir) explain(path string, err error) error {
+	if _, fromSystem := err.(*fs.PathError); fromSystem { //nolint:errorlint // os returns it unwrapped
+		return pathError(d.nameOf(path), err)
+	}
+	return err
+}
+
+func (d *localDir) Open(path string) (Source, error) {
+	info, err := d.stat(path, opener.Stat)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fault.Missingf("%s: %w", d.nameOf(path), syscall.EISDIR)
+	case !info.Mode().IsRegular():
+		return nil, fault.Unsupportedf("%s: it is a pipe, socket or device, not a file", d.nameOf(path))
+	}
+	return newLocalFile(d.local, d.nameOf(path), info, func() (*os.File, error) { return d.open(path) }), nil
+}
+
+func (d *localDir) Sub(path string) (Dir, error) {
+	info, err := d.stat(path, opener.Stat)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, pathError(d.nameOf(path), syscall.ENOTDIR)
+	}
+	return &localDir{local: d.local, name: d.nameOf(path), root: d.root, rel: filepath.Join(d.rel, path)}, nil
+}
+
+// List leaves out pipes, sockets and devices. A link counts as what it leads to.
+func (d *localDir) List() ([]Entry, error) {
+	file, err := d.open(".")
+	if err != nil {
+		return nil, d.explain(".", err)
+	}
+	defer file.Close()
+	// Not ReadDir: in a Root it asks for the status of every entry, the mount point's too.
+	names, err := file.Readdirnames(-1)
+	if err != nil {
+		return nil, d.explain(".", err)
+	}
+	slices.Sort(names)
+	entries := make([]Entry, 0, len(names))
+	for _, name := range names {
+		info, err := d.stat(name, opener.Stat)
+		if err != nil || info.IsDir() || info.Mode().IsRegular() {
+			entries = append(entries, Entry{Name: name, IsDir: err == nil && info.IsDir()})
+		}
+	}
+	return entries, nil
+}
+
+// Lstat implements Linked.
+func (d *localDir) Lstat(path string) (fs.FileInfo, error) { return d.stat(path, opener.Lstat) }
+
+// Readlink implements Linked.
+func (d *localDir) Readlink(path string) (string, error) {
+	target, err := at(d, path, opener.Readlink)
+	return target, d.explain(path, err)
+}

@@ -1,0 +1,62 @@
+// Package testenv finds what tests need from the machine. Where it is missing
+// a test skips and says so, but under CI it fails.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Missing ends a test that cannot run without what.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("needs %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// Program returns the path of a program, such as ffmpeg.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name+" on PATH")
+	}
+	return path
+}
+
+// Python returns an interpreter that has the modules: the one that
+// ARRAYFS_TEST_PYTHON names, else python3.
+func Python(t testing.TB, modules ...string) string {
+	t.Helper()
+	python := os.Getenv("ARRAYFS_TEST_PYTHON")
+	if python == "" {
+		python = Program(t, "python3")
+	}
+	const probe = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
+	if exec.Command(python, append([]string{"-c", probe}, modules...)...).Run() != nil {
+		Missing(t, "a Python with "+strings.Join(modules, ", ")+"; name it in ARRAYFS_TEST_PYTHON")
+	}
+	return python
+}
+
+// S3 returns the endpoint of the server that scripts/s3-server started.
+func S3(t testing.TB) string {
+	t.Helper()
+	endpoint := os.Getenv("ARRAYFS_TEST_S3")
+	if endpoint == "" {
+		Missing(t, "an S3 server; run the tests under scripts/s3-server")
+	}
+	return endpoint
+}
+
+// Testdata returns the absolute path of a fixture.
+func Testdata(elem ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", "testdata"}, elem...)...)
+}
