@@ -1,0 +1,178 @@
+package codec
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/ulikunitz/xz"
+	"github.com/ulikunitz/xz/lzma"
+)
+
+// Deflate decodes a raw deflate stream.
+func Deflate(dst, src []byte) error { return deflateStream.fill(dst, src) }
+
+// Zlib decodes a zlib stream and checks its checksum.
+func Zlib(dst, src []byte) error { return zlibStream.fill(dst, src) }
+
+// Gzip decodes gzip members and checks their checksums.
+func Gzip(dst, src []byte) error { return gzipStream.fill(dst, src) }
+
+// Bzip2 decodes bzip2 streams and checks their checksums.
+func Bzip2(dst, src []byte) error { return bzip2Stream.fill(dst, src) }
+
+// XZ decodes xz streams and checks their checksums.
+func XZ(dst, src []byte) error { return xzStream.fill(dst, src) }
+
+// LZMA decodes a stream in the old .lzma container.
+func LZMA(dst, src []byte) error { return lzmaStream.fill(dst, src) }
+
+// AppendZlib is Zlib for at most limit bytes, which it appends to dst.
+func AppendZlib(dst, src []byte, limit int) ([]byte, error) {
+	return zlibStream.append(dst, src, limit)
+}
+
+// AppendGzip is Gzip for at most limit bytes, which it appends to dst.
+func AppendGzip(dst, src []byte, limit int) ([]byte, error) {
+	return gzipStream.append(dst, src, limit)
+}
+
+// AppendBzip2 is Bzip2 for at most limit bytes, which it appends to dst.
+func AppendBzip2(dst, src []byte, limit int) ([]byte, error) {
+	return bzip2Stream.append(dst, src, limit)
+}
+
+// AppendXZ is XZ for at most limit bytes, which it appends to dst.
+func AppendXZ(dst, src []byte, limit int) ([]byte, error) {
+	return xzStream.append(dst, src, limit)
+}
+
+// AppendLZMA is LZMA for at most limit bytes, which it appends to dst.
+func AppendLZMA(dst, src []byte, limit int) ([]byte, error) {
+	return lzmaStream.append(dst, src, limit)
+}
+
+// maxWindow bounds the history that a stream's header may ask for.
+const maxWindow = 256 << 20
+
+// A stream is a codec whose library decodes through an io.Reader.
+type stream struct {
+	name string
+	// open starts on in. old is what an earlier call returned, or nil.
+	open     func(old io.Reader, in *bytes.Reader) (io.Reader, error)
+	sessions sync.Pool
+}
+
+type session struct {
+	in    bytes.Reader
+	out   io.Reader
+	probe [1]byte
+}
+
+var (
+	deflateStream = stream{name: "deflate", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
+		if r, ok := old.(flate.Resetter); ok {
+			return old, r.Reset(in, nil)
+		}
+		return flate.NewReader(in), nil
+	}}
+	zlibStream = stream{name: "zlib", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
+		if r, ok := old.(zlib.Resetter); ok {
+			return old, r.Reset(in, nil)
+		}
+		return zlib.NewReader(in)
+	}}
+	gzipStream = stream{name: "gzip", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
+		if r, ok := old.(*gzip.Reader); ok {
+			return r, r.Reset(in)
+		}
+		return gzip.NewReader(in)
+	}}
+	bzip2Stream = stream{name: "bzip2", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
+		return bzip2.NewReader(in), nil
+	}}
+	xzStream = stream{name: "xz", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
+		return xz.NewReader(in)
+	}}
+	lzmaStream = stream{name: "lzma", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
+		return lzma.ReaderConfig{DictCap: maxWindow}.NewReader(in)
+	}}
+)
+
+func (s *stream) start(src []byte) (_ *session, err error) {
+	r, ok := s.sessions.Get().(*session)
+	if !ok {
+		r = new(session)
+	}
+	r.in.Reset(src)
+	if r.out, err = s.open(r.out, &r.in); err != nil {
+		return nil, corrupt(s.name, err)
+	}
+	return r, nil
+}
+
+// finish keeps a session that ended well for the next call.
+func (s *stream) finish(r *session) {
+	r.in.Reset(nil)
+	s.sessions.Put(r)
+}
+
+// read fills p, and is short only at the stream's proper end. io.ReadFull would
+// not tell that from a stream that is cut.
+func (r *session) read(p []byte) (n int, ended bool, err error) {
+	for n < len(p) && err == nil {
+		var got int
+		got, err = r.out.Read(p[n:])
+		n += got
+	}
+	if errors.Is(err, io.EOF) {
+		return n, true, nil
+	}
+	return n, false, err
+}
+
+func (s *stream) fill(dst, src []byte) error {
+	r, err := s.start(src)
+	if err != nil {
+		return err
+	}
+	n, ended, err := r.read(dst)
+	surplus := 0
+	if err == nil && !ended { // The checksum is read with the end.
+		surplus, _, err = r.read(r.probe[:])
+	}
+	if err != nil {
+		return corrupt(s.name, err)
+	}
+	if surplus > 0 {
+		return tooLong(s.name, len(dst))
+	}
+	s.finish(r)
+	return checkLength(s.name, n, len(dst))
+}
+
+func (s *stream) append(dst, src []byte, limit int) ([]byte, error) {
+	r, err := s.start(src)
+	if err != nil {
+		return nil, err
+	}
+	for total, ended := 0, false; !ended; {
+		step := min(max(total, 2*len(src), 512)-1, limit-total) + 1
+		dst = slices.Grow(dst, step)
+		var n int
+		if n, ended, err = r.read(dst[len(dst):][:step]); err != nil {
+			return nil, corrupt(s.name, err)
+		}
+		if dst, total = dst[:len(dst)+n], total+n; total > limit {
+			return nil, pastLimit(s.name, limit)
+		}
+	}
+	s.finish(r)
+	return dst, nil
+}
