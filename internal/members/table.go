@@ -1,0 +1,184 @@
+// Package members is the flat table of an archive's names and WebDataset
+// samples, in the form that package index saves and maps.
+//
+// Start at Open. A format feeds a Builder; a Table answers lookups without
+// allocating; a Union lays several tables over each other. All but the Builder
+// are safe for concurrent use.
+package members
+
+import (
+	"io/fs"
+	"math/bits"
+	"time"
+	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/arrayfs/arrayfs/internal/index"
+)
+
+// The sections of a table. Every number in them is a uint32.
+const (
+	summarySection = iota // a Summary as JSON
+	entrySection          // an Entry for each path, in order of first appearance
+	textSection           // each entry's base name, followed by its extra bytes
+	slotSection           // open addressing by parent and base name; 0 is free
+	childSection          // the entries of each directory, side by side
+	sampleSection         // where each sample's fields begin, and the last ones end
+	fieldSection          // the entries of each sample, sorted by field
+	linkSection           // how many names each set of hard links has; set 0 is none
+	numberOfSections
+)
+
+// Root is the entry of the archive's top directory.
+const Root = 0
+
+// A Type is what an entry is.
+type Type uint8
+
+// The types of entry.
+const (
+	Regular Type = iota
+	Directory
+	Symlink
+)
+
+// Flags qualify an entry.
+type Flags uint8
+
+const (
+	// Cut marks a member whose content the archive ends in.
+	Cut Flags = 1 << iota
+	// Implied marks a directory that only the paths of other members name.
+	Implied
+)
+
+// An Entry is one path of an archive. It takes 64 bytes.
+type Entry struct {
+	// Offset and Stored say where the content lies, in the format's own way.
+	Offset, Stored int64
+	Size           int64
+	// ModTime is in nanoseconds since 1970.
+	ModTime int64
+	text    uint64
+	// Check is a checksum of the format's choice.
+	Check     uint32
+	parent    uint32
+	links     uint32
+	extraSize uint32
+	nameSize  uint16
+	// Method says how the content is stored, in the format's own way.
+	Method uint16
+	// Perm is the low 12 bits of a Unix mode.
+	Perm  uint16
+	Type  Type
+	Flags Flags
+}
+
+// Mode returns the entry's type and permissions.
+func (e *Entry) Mode() fs.FileMode {
+	mode := fs.FileMode(e.Perm) & fs.ModePerm
+	for i, special := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if e.Perm&(0o1000<<i) != 0 {
+			mode |= special
+		}
+	}
+	switch e.Type {
+	case Directory:
+		return mode | fs.ModeDir
+	case Symlink:
+		return fs.ModeSymlink | fs.ModePerm
+	}
+	return mode
+}
+
+// Time returns ModTime.
+func (e *Entry) Time() time.Time { return time.Unix(0, e.ModTime) }
+
+// A Table holds an archive's entries, numbered from Root. A directory's Offset
+// and Stored are the bounds of its children.
+type Table struct {
+	entries                                 []Entry
+	text                                    []byte
+	slots, children, samples, fields, links []uint32
+}
+
+// Entry returns entry i, which nobody may change.
+func (t *Table) Entry(i uint32) *Entry { return &t.entries[i] }
+
+// Len returns the number of entries.
+func (t *Table) Len() int { return len(t.entries) }
+
+// Name returns the base name of entry i.
+func (t *Table) Name(i uint32) string {
+	e := &t.entries[i]
+	return view(t.text[e.text : e.text+uint64(e.nameSize)])
+}
+
+// Extra returns a symbolic link's target, or what the format stored with a file.
+func (t *Table) Extra(i uint32) []byte {
+	e := &t.entries[i]
+	return t.text[e.text+uint64(e.nameSize):][:e.extraSize]
+}
+
+// Parent returns the directory that holds entry i.
+func (t *Table) Parent(i uint32) uint32 { return t.entries[i].parent }
+
+// Path returns the whole name of entry i.
+func (t *Table) Path(i uint32) string { return string(t.appendPath(nil, i)) }
+
+func (t *Table) appendPath(dst []byte, i uint32) []byte {
+	if parent := t.Parent(i); parent != Root {
+		dst = append(t.appendPath(dst, parent), '/')
+	}
+	return append(dst, t.Name(i)...)
+}
+
+// Links returns how many names entry i's content has, and a number that they
+// share. Both are zero for a file with one name.
+func (t *Table) Links(i uint32) (count, set uint32) {
+	set = t.entries[i].links
+	if count = t.links[set]; set == 0 || count < 2 {
+		return 0, 0
+	}
+	return count, set
+}
+
+// Children returns the entries of a directory, in order of first appearance.
+func (t *Table) Children(dir uint32) []uint32 {
+	e := &t.entries[dir]
+	return t.children[e.Offset:e.Stored]
+}
+
+// Lookup returns the child of dir that has the given name.
+func (t *Table) Lookup(dir uint32, name string) (uint32, bool) {
+	i := *t.slot(mix(uint64(dir), name), dir, name)
+	return i, i != 0
+}
+
+// slot returns the slot that holds a name, or the free one where it belongs.
+func (t *Table) slot(hash uint64, dir uint32, name string) *uint32 {
+	mask := uint64(len(t.slots) - 1)
+	for ; ; hash++ {
+		slot := &t.slots[hash&mask]
+		if i := *slot; i == 0 || t.entries[i].parent == dir && t.Name(i) == name {
+			return slot
+		}
+	}
+}
+
+// mix hashes a name under a number that stands for its directory.
+func mix(parent uint64, name string) uint64 {
+	const golden = 0x9e3779b97f4a7c15
+	return xxhash.Sum64String(name) ^ bits.RotateLeft64(parent*golden, 29)
+}
+
+// view returns bytes that never change as a string, with no copy.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func (t *Table) sections(summary []byte) [][]byte {
+	return [][]byte{
+		summary, index.Bytes(t.entries), t.text, index.Bytes(t.slots), index.Bytes(t.children),
+		index.Bytes(t.samples), index.Bytes(t.fields), index.Bytes(t.links),
+	}
+}
