@@ -1,0 +1,54 @@
+package stream
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/ulikunitz/xz/lzma"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+// LZMA in a zip (APPNOTE.TXT 5.8.8) is little-endian:
+//
+//	2 bytes of version, the length of the properties (2 bytes: 5)
+//	lc, lp and pb in one byte, the window's size (4)
+//	data, which need have no end marker, as the zip knows the content's size
+const zipLZMAHeader = 9
+
+// lzmaFraming has one unit and no seek points.
+type lzmaFraming struct{ begun bool }
+
+func (f *lzmaFraming) next(d *decoder) (io.Reader, error) {
+	if f.begun {
+		return nil, io.EOF
+	}
+	f.begun = true
+	b, err := d.take(zipLZMAHeader)
+	if err != nil {
+		return nil, err
+	}
+	if binary.LittleEndian.Uint16(b[2:]) != 5 {
+		return nil, errors.New("its header is corrupt")
+	}
+	if d.memory, err = lzmaWindow(uint64(binary.LittleEndian.Uint32(b[5:])), uint64(d.size)); err != nil {
+		return nil, err
+	}
+	// The library reads the header of a .lzma file.
+	header := binary.LittleEndian.AppendUint32([]byte{b[4]}, uint32(d.memory))
+	header = binary.LittleEndian.AppendUint64(header, uint64(d.size))
+	content, err := lzma.ReaderConfig{DictCap: int(d.memory)}.NewReader(bufio.NewReader(io.MultiReader(bytes.NewReader(header), d.in)))
+	return content, unexpected(err)
+}
+
+// lzmaWindow returns the window to keep, which need be no larger than the content.
+func lzmaWindow(declared, content uint64) (int64, error) {
+	window := max(min(declared, content), lzma.MinDictCap)
+	if window > maxWindow {
+		return 0, fault.Unsupportedf("an LZMA dictionary of %d bytes is past the limit of %d", window, int64(maxWindow))
+	}
+	return int64(window), nil
+}
