@@ -4,7 +4,10 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"fmt"
+	"math"
 
+	"github.com/arrayfs/arrayfs/internal/codec/ndlz"
+	"github.com/arrayfs/arrayfs/internal/codec/zfp"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -169,9 +172,30 @@ func (c *BloscChunk) decompress(dst, src []byte) error {
 		return Zlib(dst, src)
 	case codecZstd:
 		return zstdWithDict(dst, src, c.dict)
+	case codecNDLZ:
+		return ndlz.Decode(dst, src, int(c.codecMeta))
+	case codecZFPAccuracy, codecZFPPrecision, codecZFPRate:
+		return c.decompressZFP(dst, src)
 	}
 	name := map[byte]string{36: " (openhtj2k)", 37: " (grok)", 38: " (openzl)"}[c.codec]
 	return fault.Unsupportedf("blosc codec %d%s is not one that arrayfs decodes", c.codec, name)
+}
+
+func (c *BloscChunk) decompressZFP(dst, src []byte) error {
+	shape, err := c.context.blockLengths(len(dst))
+	if err != nil {
+		return err
+	}
+	var mode zfp.Mode
+	switch c.codec {
+	case codecZFPAccuracy:
+		mode = zfp.Accuracy(math.Pow10(int(int8(c.codecMeta))))
+	case codecZFPPrecision:
+		mode = zfp.Precision(int(c.codecMeta) + 2*len(shape) + 3)
+	default: // The meta byte is a percentage of the plain size.
+		mode = zfp.Rate(float64(c.codecMeta) / 100 * float64(8*c.context.ItemSize))
+	}
+	return zfp.Decode(dst, src, shape, c.context.ItemSize, mode)
 }
 
 // moves reports whether undoing a filter writes to a second block.
