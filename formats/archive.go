@@ -44,6 +44,25 @@ func (a *Archive) Dir() (source.Dir, error) {
 	return archiveDir{a, t, members.Root}, nil
 }
 
+// onlyFolder returns the directory that is all the archive holds at its top.
+func (a *Archive) onlyFolder() (source.Dir, bool) {
+	t, err := a.Members.Table()
+	if err != nil {
+		return nil, false
+	}
+	only := uint32(members.Root)
+	for _, i := range t.Children(members.Root) {
+		if name := t.Name(i); name == members.MacFolder || name == ".DS_Store" {
+			continue
+		}
+		if only != members.Root || t.Entry(i).Type != members.Directory {
+			return nil, false
+		}
+		only = i
+	}
+	return archiveDir{a, t, only}, only != members.Root
+}
+
 type archiveDir struct {
 	archive *Archive
 	table   *members.Table

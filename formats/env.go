@@ -9,7 +9,11 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/progress"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/spec"
+	"github.com/arrayfs/arrayfs/internal/stream"
 )
 
 // An Env is what all the datasets of one mount share.
@@ -20,11 +24,17 @@ type Env struct {
 	// Store opens what a followed link names.
 	Store source.Store
 	Log   logrus.FieldLogger
+	// Indexes, Streams and Meter may each be nil.
+	Indexes *index.Store
+	Streams *stream.Store
+	Meter   *progress.Meter
 
 	// IgnoreZeros reads on past a tar's end marker.
 	IgnoreZeros bool
 	// FollowLinks lets a dataset name files outside its own directory.
 	FollowLinks bool
+	// Spec says which features of records to keep, and as what. It may be nil.
+	Spec *spec.Spec
 }
 
 // Follow opens target, a path or URL that a dataset in dir names. One that is

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/language"
 )
 
-// macFolder holds what macOS adds to a zip file. It is in no sample.
-const macFolder = "__MACOSX"
+// MacFolder holds what macOS adds to a zip file. It is in no sample.
+const MacFolder = "__MACOSX"
 
 // Samples returns the number of samples.
 func (t *Table) Samples() int { return len(t.samples) - 1 }
@@ -107,7 +107,7 @@ func (b *Builder) numberSamples() (sampleOf, counts []uint32) {
 		e, name := &t.entries[i], t.Name(i)
 		dot := strings.IndexByte(name, '.')
 		switch {
-		case sampleOf[e.parent] == inMacFolder || e.parent == Root && name == macFolder:
+		case sampleOf[e.parent] == inMacFolder || e.parent == Root && name == MacFolder:
 			sampleOf[i] = inMacFolder
 			continue
 		case e.Type != Regular || dot <= 0:

@@ -1,0 +1,227 @@
+package formats
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/stream"
+)
+
+const (
+	// maxStreams bounds how many compressed streams may lie one inside the other.
+	maxStreams = 4
+	// remoteOpeners is how many remote sources are opened at once.
+	remoteOpeners = 32
+	// bundleFormat is the format whose content is offered to formats of directories.
+	bundleFormat = "zip"
+)
+
+// Open recognises the input and describes it. It looks through compression, and
+// into a zip file for a dataset of several files. The error is ErrUnknown if
+// nothing says that the input is a dataset.
+func (e *Env) Open(in Input) (Dataset, error) { return e.OpenAs(in, "") }
+
+// OpenAs opens the input as the named format. With no name it is Open.
+func (e *Env) OpenAs(in Input, name string) (ds Dataset, err error) {
+	var want *Format
+	if name != "" {
+		if want = e.format(name); want == nil {
+			return nil, fault.Usagef("there is no format %q; the formats are %s", name, e.formatNames())
+		}
+	}
+	err = fault.Guard(func() (err error) {
+		if in.File == nil {
+			ds, err = e.openDir(in, want)
+		} else {
+			ds, err = e.openFile(in, want)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ds, nil
+}
+
+// OpenAll is OpenAs for many inputs, on all cores. An input that is ErrUnknown
+// gives a nil dataset, and that error unless there is a graver one.
+func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	if len(ins) > 0 && source.TraitsOf(ins[0].File).Remote {
+		group.SetLimit(max(remoteOpeners, runtime.GOMAXPROCS(0)))
+	}
+	isGrave := func(err error) bool { return err != nil && !errors.Is(err, ErrUnknown) }
+	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
+	var failed atomic.Bool
+	for i := 0; i < len(ins) && !failed.Load(); i++ {
+		group.Go(func() error {
+			if datasets[i], errs[i] = e.OpenAs(ins[i], name); isGrave(errs[i]) {
+				failed.Store(true)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // errs holds the errors, in an order that does not depend on timing.
+	if i := slices.IndexFunc(errs, isGrave); i >= 0 {
+		return nil, errs[i]
+	}
+	if i := slices.Index(datasets, nil); i >= 0 {
+		return datasets, errs[i]
+	}
+	return datasets, nil
+}
+
+func (e *Env) format(name string) *Format {
+	if i := slices.IndexFunc(e.Formats, func(f *Format) bool { return f.Name == name }); i >= 0 {
+		return e.Formats[i]
+	}
+	return nil
+}
+
+func (e *Env) formatNames() string {
+	names := make([]string, len(e.Formats))
+	for i, f := range e.Formats {
+		names[i] = f.Name
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}
+
+func (e *Env) openWith(f *Format, in Input) (Dataset, error) {
+	ds, err := f.Open(e, in)
+	if err != nil {
+		return nil, err
+	}
+	if header := ds.Describe(); header.Format == "" {
+		header.Format = f.Name
+	}
+	return ds, nil
+}
+
+func (e *Env) openDir(in Input, want *Format) (Dataset, error) {
+	switch {
+	case want == nil:
+		if want = e.sniffDir(in); want == nil {
+			return nil, unknownf("%s: this directory is no dataset that arrayfs knows", in.Name())
+		}
+	case want.SniffDir == nil:
+		return nil, fault.Usagef("%s is a directory, and the format %s is one of files", in.Name(), want.Name)
+	}
+	return e.openWith(want, in)
+}
+
+// A recipe says how to open a file: the streams to look through, then the format.
+type recipe struct {
+	codecs []stream.Codec
+	format *Format
+	inner  Input
+}
+
+// note spells a recipe for the catalog of portable indexes.
+func (r recipe) note() []byte {
+	note := append([]byte(r.format.Name), 0)
+	for _, codec := range r.codecs {
+		note = append(note, byte(codec))
+	}
+	return note
+}
+
+// recall returns the recipe of a file that has a portable index, and reads nothing of it.
+func (e *Env) recall(in Input, want *Format) (r recipe, known bool, err error) {
+	note, err := e.Indexes.Recall(in.File, in.Base)
+	name, codecs, _ := strings.Cut(string(note), "\x00")
+	r = recipe{format: e.format(name), inner: in}
+	if r.format == nil || want != nil && want != r.format || len(codecs) > maxStreams {
+		return r, false, err
+	}
+	for _, codec := range []byte(codecs) {
+		if r, err = e.through(r, stream.Codec(codec)); err != nil {
+			return r, false, err
+		}
+	}
+	return r, true, nil
+}
+
+// through steps into a compressed stream.
+func (e *Env) through(r recipe, codec stream.Codec) (recipe, error) {
+	content, err := e.Streams.Open(r.inner.File, codec, -1)
+	r.codecs, r.inner.File = append(slices.Clip(r.codecs), codec), content
+	if _, stem, ok := stream.ByExtension(r.inner.Base); ok {
+		r.inner.Base = stem
+	}
+	return r, err
+}
+
+func (e *Env) openFile(in Input, want *Format) (Dataset, error) {
+	r, known, err := e.recall(in, want)
+	if err != nil {
+		return nil, err
+	}
+	if known {
+		return e.openWith(r.format, r.inner)
+	}
+	if r, err = e.recognise(recipe{inner: in}, want); err != nil {
+		return nil, err
+	}
+	ds, err := e.openWith(r.format, r.inner)
+	if archive, ok := ds.(*Archive); ok && archive.Bundle && want != r.format {
+		ds, err = e.openBundle(archive, r.inner.Base, want)
+	}
+	switch ds.(type) {
+	case *Archive, *Records:
+		e.Indexes.Remember(in.File, r.note())
+	}
+	return ds, err
+}
+
+// openBundle returns the dataset that a zip file holds, at its root or in its
+// only folder, or else the archive itself.
+func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, error) {
+	root, err := archive.Dir()
+	if err != nil {
+		return nil, err
+	}
+	in := Input{Place: source.Place{Dir: root, Base: base}, Zipped: true}
+	f := e.sniffBundle(in, want)
+	if folder, ok := archive.onlyFolder(); f == nil && ok {
+		inner := Input{Place: source.Place{Dir: folder, Base: base}, Zipped: true}
+		if f = e.sniffBundle(inner, want); f != nil {
+			in = inner
+		}
+	}
+	if want != nil {
+		f = want
+	}
+	if f == nil {
+		return archive, nil
+	}
+	ds, err := e.openWith(f, in)
+	switch {
+	case err != nil && want == nil && archive.Members.Damaged():
+		archive.Warnings = append(archive.Warnings, err)
+		return archive, nil
+	case err != nil:
+		return nil, err
+	}
+	header := ds.Describe()
+	header.Warnings = slices.Concat(archive.Warnings, header.Warnings)
+	return ds, nil
+}
+
+func (e *Env) sniffBundle(in Input, want *Format) *Format {
+	if want == nil {
+		return e.sniffDir(in)
+	}
+	if want.SniffDir(in) == No {
+		return nil
+	}
+	return want
+}
