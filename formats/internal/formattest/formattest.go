@@ -1,0 +1,154 @@
+// Package formattest holds what the tests of all formats share: an Env, a way
+// to read some of any dataset, and fuzz targets seeded from fixtures.
+package formattest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+const (
+	cacheSize = 64 << 20
+	// maxSeeds is how many files of one fixture are fuzzed.
+	maxSeeds = 12
+)
+
+// Env returns an Env that knows the given formats, logs nothing and saves nothing.
+func Env(known ...*formats.Format) *formats.Env {
+	log := logrus.New()
+	log.SetOutput(io.Discard)
+	return &formats.Env{Formats: known, Cache: cache.New(cacheSize), Log: log}
+}
+
+// Input returns data as a file of the given name that has no companions.
+func Input(name string, data []byte) formats.Input {
+	file := source.Bytes(name, data)
+	dir := source.MapDir(".", map[string]source.Source{name: file})
+	return formats.Input{Place: source.Place{File: file, Dir: dir, Base: name}}
+}
+
+// Fuzz opens bytes as a file of the format, and fails on a panic. The seeds are
+// the fixtures that match patterns under testdata, such as "npy/*.npy".
+func Fuzz(f *testing.F, format *formats.Format, patterns ...string) {
+	var names []string
+	for i, fixture := range glob(f, patterns) {
+		names = append(names, filepath.Base(fixture))
+		f.Add(uint(i), readFile(f, fixture))
+	}
+	f.Fuzz(func(t *testing.T, seed uint, data []byte) {
+		try(t, format, Input(names[seed%uint(len(names))], data))
+	})
+}
+
+// FuzzDir is Fuzz for a dataset of several files, one of which it replaces. A
+// pattern matches the dataset's directory, or its main file among its companions.
+func FuzzDir(f *testing.F, format *formats.Format, patterns ...string) {
+	type target struct {
+		files          map[string]source.Source
+		main, replaced string
+	}
+	var targets []target
+	for _, fixture := range glob(f, patterns) {
+		dir, main := fixture, ""
+		if info, err := os.Stat(fixture); err == nil && !info.IsDir() {
+			dir, main = filepath.Split(fixture)
+		}
+		files := readDir(f, dir)
+		for _, name := range seedsOf(files, main) {
+			f.Add(uint(len(targets)), readFile(f, filepath.Join(dir, name)))
+			targets = append(targets, target{files, main, name})
+		}
+	}
+	f.Fuzz(func(t *testing.T, seed uint, data []byte) {
+		chosen := targets[seed%uint(len(targets))]
+		files := maps.Clone(chosen.files)
+		files[chosen.replaced] = source.Bytes(chosen.replaced, data)
+		place := source.Place{File: files[chosen.main], Dir: source.MapDir("fixture", files), Base: chosen.main}
+		try(t, format, formats.Input{Place: place})
+	})
+}
+
+// seedsOf picks the files that are named most like main, then those nearest the
+// top, where metadata lies, and the very last.
+func seedsOf(files map[string]source.Source, main string) []string {
+	likeness := func(name string) (n int) {
+		for n < min(len(name), len(main)) && name[n] == main[n] {
+			n++
+		}
+		return n
+	}
+	names := slices.Sorted(maps.Keys(files))
+	slices.SortStableFunc(names, func(a, b string) int {
+		if d := likeness(b) - likeness(a); d != 0 {
+			return d
+		}
+		return len(path.Dir(a)) - len(path.Dir(b))
+	})
+	if len(names) > maxSeeds {
+		names = slices.Delete(names, maxSeeds-1, len(names)-1)
+	}
+	return names
+}
+
+func try(t *testing.T, format *formats.Format, in formats.Input) {
+	t.Helper()
+	env := Env(format)
+	ds, err := env.OpenAs(in, format.Name)
+	if err == nil {
+		err = Exercise(ds)
+	}
+	if errors.Is(err, fault.ErrPanic) {
+		t.Fatal(err)
+	}
+}
+
+func glob(f *testing.F, patterns []string) (fixtures []string) {
+	f.Helper()
+	for _, pattern := range patterns {
+		matches, err := filepath.Glob(testenv.Testdata(pattern))
+		if len(matches) == 0 {
+			f.Fatalf("no fixture matches %s: %v", pattern, err)
+		}
+		fixtures = append(fixtures, matches...)
+	}
+	return fixtures
+}
+
+func readFile(f *testing.F, name string) []byte {
+	f.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		f.Fatal(err)
+	}
+	return data
+}
+
+func readDir(f *testing.F, dir string) map[string]source.Source {
+	f.Helper()
+	files := map[string]source.Source{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			files[name] = source.Bytes(name, readFile(f, filepath.Join(dir, name)))
+		}
+		return err
+	})
+	if err != nil {
+		f.Fatal(err)
+	}
+	return files
+}
