@@ -1,0 +1,5 @@
+package all
+
+import "github.com/arrayfs/arrayfs/formats/zip"
+
+func init() { Formats = append(Formats, zip.Format) }

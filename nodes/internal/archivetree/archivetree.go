@@ -1,0 +1,93 @@
+// Package archivetree lays out an archive, or several shards, as files/,
+// samples/ and columns/. Start at New.
+//
+// A node here is a pointer to its shard and a number in that shard's table. A
+// shard's table is loaded when something in the shard is first asked for.
+package archivetree
+
+import (
+	"fmt"
+	"io/fs"
+	"sort"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/members"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+type tree struct {
+	env     *formats.Env
+	modTime time.Time
+	shards  []shard
+	starts  []int64        // the number of each shard's first sample, then the count
+	union   *members.Union // nil for one shard
+	fields  cache.Owner    // of decompressed fields
+}
+
+type shard struct {
+	*tree
+	archive *formats.Archive
+	number  uint32
+}
+
+// New lays out parts, of which there is at least one. modTime is the time of
+// everything that they do not store.
+func New(env *formats.Env, parts []*formats.Archive, modTime time.Time) (node.Layout, error) {
+	t := &tree{env: env, modTime: modTime, fields: cache.NewOwner(), shards: make([]shard, len(parts)), starts: make([]int64, len(parts)+1)}
+	indexes := make([]*members.Index, len(parts))
+	for i, part := range parts {
+		t.shards[i], indexes[i] = shard{t, part, uint32(i)}, part.Members
+		t.starts[i+1] = t.starts[i] + part.Members.Samples
+	}
+	var layout node.Layout
+	files := indexes[0].Files
+	if len(parts) > 1 {
+		union, err := members.NewUnion(env.Indexes, indexes)
+		if err != nil {
+			return layout, err
+		}
+		t.union, files = union, union.Files
+		if union.Hidden > 0 {
+			layout.Warnings = append(layout.Warnings, fmt.Errorf(
+				"%s: files/ shows its %s and hides that of %s; in all, %d names are hidden there, which samples/ and shards/ still show",
+				indexes[union.Winner].Source.Name(), union.Example, indexes[union.Loser].Source.Name(), union.Hidden))
+		}
+	}
+	layout.Info = value.Object{}.With("files", value.Int(files)).With("samples", value.Int(t.samples()))
+	layout.Children = []node.Child{
+		node.Ready("files", &directory{&t.shards[0], members.Root}),
+		node.Ready("samples", &node.Numbered{ModTime: modTime, Count: t.samples(), Type: fs.ModeDir, Open: t.openSample}),
+		node.Ready("columns", &columns{tree: t}),
+	}
+	return layout, nil
+}
+
+func (t *tree) samples() int64 { return t.starts[len(t.shards)] }
+
+func (t *tree) openSample(i int64) (node.Node, error) {
+	s := t.sample(i)
+	return &s, nil
+}
+
+func (t *tree) sample(i int64) sample {
+	at := sort.Search(len(t.shards), func(at int) bool { return t.starts[at+1] > i })
+	return sample{&t.shards[at], uint32(i - t.starts[at])}
+}
+
+func (s *shard) table() (*members.Table, error) { return s.archive.Members.Table() }
+
+// loaded returns the table to a node that was found in it.
+func (s *shard) loaded() *members.Table {
+	table, _ := s.table() // A table that has loaded stays.
+	return table
+}
+
+// linkID tells a set of hard links from all others, in any shard.
+func (s *shard) linkID(set uint32) uint64 {
+	return xxhash.Sum64String(s.archive.Members.Source.Name())<<1 + uint64(set)<<1 | 1
+}

@@ -1,0 +1,160 @@
+package archivetree
+
+import (
+	"io/fs"
+	"math/big"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/nodes/internal/column"
+)
+
+const (
+	// maxCell bounds a field that becomes a line of a column.
+	maxCell = 64 << 20
+	// maxDigits bounds an integer, as Python's int does.
+	maxDigits = 4300
+	// maxColumns is how many columns are remembered. Each holds a few bytes for a block of lines.
+	maxColumns = 256
+)
+
+type decoder func(data []byte) (value.Value, error)
+
+// decoders go by a field's last extension, as WebDataset's do.
+var decoders = map[string]decoder{
+	"cls": parseInteger, "cls2": parseInteger, "index": parseInteger, "inx": parseInteger, "id": parseInteger,
+	"txt": parseText, "text": parseText, "transcript": parseText,
+	"json": value.ParseJSON, "jsn": value.ParseJSON,
+	"msg": value.ParseMsgpack, "mp": value.ParseMsgpack,
+	"cbor": value.ParseCBOR,
+}
+
+func parseText(data []byte) (value.Value, error) { return value.Text(data), nil }
+
+func parseInteger(data []byte) (value.Value, error) {
+	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return value.Int(n), nil
+	}
+	if len(text) <= maxDigits {
+		if n, ok := new(big.Int).SetString(text, 10); ok {
+			return value.Raw(n.String()), nil
+		}
+	}
+	return nil, fault.Damagedf("%.40q is no integer", text)
+}
+
+// columns is the directory columns/, whose files open by name.
+type columns struct {
+	*tree
+	mu    sync.Mutex
+	files map[string]*columnFile
+}
+
+func (c *columns) Attr() (node.Attr, error)                { return node.DirAttr(c.modTime), nil }
+func (c *columns) List(int64, func(node.Entry) bool) error { return nil }
+
+func (c *columns) Lookup(name string) (node.Node, error) {
+	field, ok := strings.CutSuffix(name, ".jsonl")
+	if !ok {
+		return nil, fs.ErrNotExist
+	}
+	cell := cellOf(field)
+	if cell == nil {
+		return nil, fault.Missingf("columns/%q: a column is __key__, __url__, or a field in lower case that ends in "+
+			"cls, cls2, index, inx, id, txt, text, transcript, json, jsn, msg, mp or cbor", name)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.files[name] == nil {
+		if c.files == nil || len(c.files) == maxColumns {
+			c.files = map[string]*columnFile{}
+		}
+		c.files[name] = &columnFile{tree: c.tree, name: name, cell: cell}
+	}
+	return c.files[name], nil
+}
+
+// A cell gives a sample's value in one column. The sample's table is loaded.
+type cell func(s sample) (value.Value, error)
+
+func cellOf(field string) cell {
+	switch field {
+	case "__key__":
+		return func(s sample) (value.Value, error) { return value.Text(s.shard.loaded().AppendKey(nil, s.number)), nil }
+	case "__url__":
+		return func(s sample) (value.Value, error) { return value.Text(s.shard.archive.Members.Source.Name()), nil }
+	}
+	decode := decoders[field[strings.LastIndexByte(field, '.')+1:]]
+	if decode == nil || field != strings.ToLower(field) && strings.ToValidUTF8(field, "") == field {
+		return nil
+	}
+	return func(s sample) (value.Value, error) {
+		f := s.field(s.shard.loaded(), field)
+		if f == nil {
+			return nil, nil
+		}
+		return decodeField(f, decode)
+	}
+}
+
+func decodeField(f node.File, decode decoder) (value.Value, error) {
+	content, err := f.Content()
+	if err != nil {
+		return nil, err
+	}
+	data, err := source.ReadAll(content, maxCell)
+	if err != nil {
+		return nil, err
+	}
+	v, err := decode(data)
+	if err != nil {
+		return nil, withName(content, err)
+	}
+	return v, nil
+}
+
+// A columnFile is written when its size is first asked for. After a failure the next call tries again.
+type columnFile struct {
+	*tree
+	name string
+	cell cell
+
+	mu      sync.Mutex
+	content source.Source
+}
+
+func (f *columnFile) Attr() (node.Attr, error) {
+	content, err := f.Content()
+	if err != nil {
+		return node.Attr{}, err
+	}
+	return node.FileAttr(content.Size(), f.modTime), nil
+}
+
+func (f *columnFile) Content() (source.Source, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.content == nil {
+		content, err := column.New(f.env.Cache, f.name, f.samples(), f.line)
+		if err != nil {
+			return nil, err
+		}
+		f.content = content
+	}
+	return f.content, nil
+}
+
+func (f *columnFile) line(dst []byte, i int64) ([]byte, error) {
+	s := f.sample(i)
+	if _, err := s.shard.table(); err != nil {
+		return nil, err
+	}
+	v, err := f.cell(s)
+	return value.Append(dst, v), err
+}

@@ -1,0 +1,88 @@
+package archivetree
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/stream"
+)
+
+const (
+	// maxHeld is the longest field that is decompressed into memory at once. A
+	// longer one is read as a stream.
+	maxHeld = 16 << 20
+	// heldCost and streamCost are about what the cache holds besides the content.
+	heldCost, streamCost = 256, 1 << 20
+)
+
+type compression struct {
+	suffix string
+	codec  stream.Codec
+}
+
+var compressions = [...]compression{
+	{".gz", stream.Gzip}, {".zst", stream.Zstd}, {".bz2", stream.Bzip2}, {".xz", stream.XZ}, {".lz4", stream.LZ4},
+}
+
+func splitCompression(field string) (plain string, c *compression) {
+	for i := range compressions {
+		if plain, ok := strings.CutSuffix(field, compressions[i].suffix); ok {
+			return plain, &compressions[i]
+		}
+	}
+	return field, nil
+}
+
+// decompressed is the content of a compressed field.
+type decompressed entry
+
+func (d *decompressed) Attr() (node.Attr, error) {
+	content, err := d.Content()
+	if err != nil {
+		return node.Attr{}, err
+	}
+	attr := entry(*d).attr()
+	attr.Size = content.Size()
+	return attr, nil
+}
+
+func (d *decompressed) Content() (source.Source, error) {
+	key := cache.Key{Owner: d.shard.fields, Index: int64(d.shard.number)<<32 | int64(d.number)}
+	return cache.Value(d.shard.env.Cache, key, d.decompress)
+}
+
+func (d *decompressed) decompress() (content source.Source, cost int64, err error) {
+	stored, err := entry(*d).content()
+	if err != nil {
+		return nil, 0, err
+	}
+	_, c := splitCompression(d.shard.loaded().Field(d.number))
+	if stored.Size() <= maxHeld {
+		var held bytes.Buffer
+		if _, err := held.ReadFrom(io.LimitReader(stream.NewReader(c.codec, source.NewReader(stored)), maxHeld+1)); err != nil {
+			return nil, 0, withName(stored, err)
+		}
+		if held.Len() <= maxHeld {
+			return source.Bytes(stored.Name(), held.Bytes()), int64(held.Cap()) + heldCost, nil
+		}
+	}
+	if content, err = d.shard.env.Streams.Open(stored, c.codec, -1); err != nil {
+		return nil, 0, err
+	}
+	// The last byte of a stream that is cut cannot be read, and its size is not true.
+	_, err = source.Read(content, max(content.Size()-1, 0), min(content.Size(), 1))
+	return content, streamCost, err
+}
+
+// withName names the source of an error, unless the error does.
+func withName(src source.Source, err error) error {
+	if strings.HasPrefix(err.Error(), src.Name()) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", src.Name(), err)
+}

@@ -1,0 +1,122 @@
+package archivetree
+
+import (
+	"io/fs"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/members"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+const (
+	keyName     = "key.txt"
+	fieldPrefix = "sample."
+)
+
+// A sample is a directory under samples/. Its number counts within its shard.
+type sample struct {
+	shard  *shard
+	number uint32
+}
+
+type (
+	// A key is a sample's key.txt.
+	key sample
+	// A field is a member as it is stored. Unlike a file it shows no hard links,
+	// whose other names are under files/.
+	field entry
+)
+
+func (s *sample) Attr() (node.Attr, error) { return node.DirAttr(s.shard.modTime), nil }
+
+func (s *sample) Lookup(name string) (node.Node, error) {
+	wanted, isField := strings.CutPrefix(name, fieldPrefix)
+	if !isField && name != keyName {
+		return nil, fs.ErrNotExist
+	}
+	table, err := s.shard.table()
+	if err != nil {
+		return nil, err
+	}
+	if !isField {
+		return (*key)(s), nil
+	}
+	if f := s.field(table, wanted); f != nil {
+		return f, nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+// field returns the named field, stored or decompressed, or nil.
+func (s *sample) field(table *members.Table, name string) node.File {
+	if i, ok := table.FindField(s.number, name); ok {
+		return &field{s.shard, i}
+	}
+	if i, ok := s.findCompressed(table, name); ok {
+		return &decompressed{s.shard, i}
+	}
+	return nil
+}
+
+// findCompressed returns the only member that holds a field compressed.
+func (s *sample) findCompressed(table *members.Table, name string) (only uint32, ok bool) {
+	for _, c := range compressions {
+		if i, found := table.FindField(s.number, name+c.suffix); found {
+			if ok {
+				return 0, false
+			}
+			only, ok = i, true
+		}
+	}
+	return only, ok && name != ""
+}
+
+// List gives key.txt at position 0, and then the fields in order.
+func (s *sample) List(from int64, yield func(node.Entry) bool) error {
+	table, err := s.shard.table()
+	if err != nil {
+		return err
+	}
+	if from == 0 && !yield(node.Entry{Name: keyName, Node: (*key)(s), Next: 1}) {
+		return nil
+	}
+	fields := table.Fields(s.number)
+	for at := max(from, 1); at <= int64(len(fields)); at++ {
+		listed := s.listed(table, fields[at-1])
+		if listed.Next = at + 1; !yield(listed) {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *sample) listed(table *members.Table, i uint32) node.Entry {
+	name := table.Field(i)
+	if plain, c := splitCompression(name); c != nil {
+		if _, shown := s.field(table, plain).(*decompressed); shown {
+			return node.Entry{Name: fieldPrefix + plain}
+		}
+	}
+	return node.Entry{Name: fieldPrefix + name, Node: &field{s.shard, i}}
+}
+
+func (f *field) Attr() (node.Attr, error)        { return entry(*f).attr(), nil }
+func (f *field) Content() (source.Source, error) { return entry(*f).content() }
+
+func (k *key) Attr() (node.Attr, error) {
+	var short [128]byte
+	size := len(k.shard.loaded().AppendKey(short[:0], k.number)) + 1
+	return node.FileAttr(int64(size), k.shard.modTime), nil
+}
+
+func (k *key) Content() (source.Source, error) {
+	table := k.shard.loaded()
+	if k.shard.archive.Members.Foreign() {
+		// Opening a member checks that the shard holds what its index says.
+		if _, err := k.shard.archive.Content(table, table.Fields(k.number)[0]); err != nil {
+			return nil, err
+		}
+	}
+	return source.Bytes(keyName, append(table.AppendKey(nil, k.number), '\n')), nil
+}
