@@ -1,0 +1,114 @@
+package tiles
+
+import (
+	"unsafe"
+
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// copyDims copies a piece from src[offset] to dst[0].
+func copyDims(dst, src []byte, offset int64, dims []dim) {
+	switch d := dims[0]; len(dims) {
+	case 1:
+		copy(dst[:d.n], src[offset:offset+d.n])
+	case 2:
+		copyRuns(dst, src, offset, d, dims[1].n)
+	default:
+		for i := range d.n {
+			copyDims(dst[i*d.dst:], src, offset+i*d.src, dims[1:])
+		}
+	}
+}
+
+func copyRuns(dst, src []byte, offset int64, d dim, run int64) {
+	switch run {
+	case 1:
+		copyWords[uint8](dst, src, offset, d)
+	case 2:
+		copyWords[uint16](dst, src, offset, d)
+	case 4:
+		copyWords[uint32](dst, src, offset, d)
+	case 8:
+		copyWords[uint64](dst, src, offset, d)
+	default:
+		for i := range d.n {
+			copy(dst[i*d.dst:][:run], src[offset+i*d.src:][:run])
+		}
+	}
+}
+
+// copyWords checks the bounds once, for the first and the last word.
+func copyWords[W uint8 | uint16 | uint32 | uint64](dst, src []byte, offset int64, d dim) {
+	end := int64(unsafe.Sizeof(W(0))) - 1
+	_, _, _ = src[offset+end], src[offset+(d.n-1)*d.src:][end], dst[(d.n-1)*d.dst+end]
+	from, to := unsafe.Pointer(&src[offset]), unsafe.Pointer(&dst[0])
+	for i := range d.n {
+		*(*W)(unsafe.Add(to, i*d.dst)) = *(*W)(unsafe.Add(from, i*d.src))
+	}
+}
+
+// fillDims writes a piece of a constant tile. phase is the byte of the item
+// with which each run begins. An empty item stands for zeros.
+func fillDims(dst, item []byte, phase int64, dims []dim) {
+	d := dims[0]
+	if len(dims) > 1 {
+		for i := range d.n {
+			fillDims(dst[i*d.dst:], item, phase, dims[1:])
+		}
+		return
+	}
+	if dst = dst[:d.n]; len(item) == 0 {
+		clear(dst)
+		return
+	}
+	for n := copy(dst, item[phase:]); n < len(dst); {
+		n += copy(dst[n:], dst[:n])
+	}
+}
+
+const (
+	// maxWindow bounds how much of a source is looked at in one piece.
+	maxWindow = 2 << 20
+	// Gaps between runs are read along with them up to these lengths, which
+	// cost about as much as another call does.
+	storedGap, decodedGap = 4096, 256
+)
+
+// eachWindow cuts a piece of a source into parts that are dense enough to be
+// read whole, gaps included. It changes dims meanwhile.
+func eachWindow(at, offset int64, dims []dim, gap int64, visit func(at, offset, low, high int64) error) error {
+	runs, widest := int64(1), -1
+	for i, d := range dims[:len(dims)-1] {
+		if runs *= d.n; d.n > 1 && (widest < 0 || abs(d.src) > abs(dims[widest].src)) {
+			widest = i
+		}
+	}
+	low, high := span(offset, dims)
+	if runs == 1 || high-low <= min(maxWindow, runs*(dims[len(dims)-1].n+gap)) {
+		return visit(at, offset, low, high)
+	}
+	d := &dims[widest]
+	n, half := d.n, d.n/2
+	d.n = half
+	err := eachWindow(at, offset, dims, gap, visit)
+	if d.n = n - half; err == nil {
+		err = eachWindow(at+half*d.dst, offset+half*d.src, dims, gap, visit)
+	}
+	d.n = n
+	return err
+}
+
+// copySource copies a piece from offset in src to dst[0].
+func copySource(dst []byte, src source.Source, offset int64, dims []dim, gap int64) error {
+	copyWindow := func(at, offset, low, high int64) error {
+		return source.View(src, low, high-low, func(window []byte) error {
+			copyDims(dst[at:], window, offset-low, dims)
+			return nil
+		})
+	}
+	if eachWindow(0, offset, dims, gap, copyWindow) == nil {
+		return nil
+	}
+	// The damage may lie in a gap, and then it is not this read's.
+	return eachWindow(0, offset, dims, -maxWindow, copyWindow)
+}

@@ -1,0 +1,135 @@
+package tiles
+
+import (
+	"slices"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// tileCost is about what an opened Tile holds, with its source or closure.
+const tileCost = 512
+
+// key names a block of a tile. Block -1 is the opened Tile.
+func (s *store) key(tile, block int64) cache.Key {
+	return cache.Key{Owner: s.owner, Index: tile, Part: block}
+}
+
+// pageKey names a page of a tile, apart from any block.
+func (s *store) pageKey(tile, page int64) cache.Key { return s.key(tile, -2-page) }
+
+// tile opens the tile of a number, once.
+func (s *store) tile(number int64) (*Tile, error) {
+	return cache.Value(s.cache, s.key(number, -1), func() (*Tile, int64, error) {
+		at, rest := make([]int64, len(s.axes)), number
+		for i, x := range s.axes {
+			at[i], rest = rest/x.tileStride, rest%x.tileStride
+		}
+		tile, err := s.open(at)
+		if err == nil && len(tile.Fill) > 0 && int64(len(tile.Fill)) != s.item {
+			err = fault.Damagedf("%s: the fill value has %d bytes, but an item has %d", s.name, len(tile.Fill), s.item)
+		}
+		if tile.Decode == nil || int64(tile.PageSize) >= s.blockSize {
+			tile.PageSize = 0
+		}
+		if !slices.ContainsFunc(tile.Fill, func(b byte) bool { return b != 0 }) {
+			tile.Fill = nil
+		}
+		return &tile, tileCost, err
+	})
+}
+
+// decode returns a block of a tile. The caller releases it.
+func (s *selection) decode(number int64, tile *Tile, block int64) (*cache.Entry, error) {
+	return s.decodePart(s.store.key(number, block), tile, block, s.store.blockSize)
+}
+
+func (s *selection) decodePart(key cache.Key, tile *Tile, part, size int64) (*cache.Entry, error) {
+	if size > MaxTileSize {
+		return nil, fault.Unsupportedf("%s: a chunk of %d bytes is past the limit of %d; store it in smaller chunks", s.Name(), size, MaxTileSize)
+	}
+	return s.store.cache.Spill(key, int(size), s.spillRoom(size), func(dst []byte) error { return tile.Decode(int(part), dst) })
+}
+
+// pages is a tile whose bytes are decoded in runs of Tile.PageSize.
+type pages struct {
+	selection *selection
+	number    int64
+	tile      *Tile
+}
+
+func (p *pages) Name() string                            { return p.selection.Name() }
+func (p *pages) Size() int64                             { return p.selection.store.blockSize }
+func (p *pages) ReadAt(b []byte, off int64) (int, error) { return source.ReadLent(p, b, off) }
+
+func (p *pages) page(i int64) (*cache.Entry, error) {
+	size := int64(p.tile.PageSize)
+	return p.selection.decodePart(p.selection.store.pageKey(p.number, i), p.tile, i, min(size, p.Size()-i*size))
+}
+
+// Lend implements source.Lender. It copies from pages of which it needs
+// little, so that a sparse read does not pin them all.
+func (p *pages) Lend(loan *source.Loan, off, n int64) error {
+	for size := int64(p.tile.PageSize); n > 0; {
+		entry, err := p.page(off / size)
+		if err != nil {
+			return err
+		}
+		b := entry.Bytes()[off%size:]
+		if b = b[:min(n, int64(len(b)))]; int64(len(b)) >= size/8 {
+			loan.Add(b, entry)
+		} else {
+			copy(loan.Fill(len(b)), b)
+			entry.Release()
+		}
+		off, n = off+int64(len(b)), n-int64(len(b))
+	}
+	return nil
+}
+
+// A load is a range of a block that a reader is expected to need.
+type load struct {
+	selection              *selection
+	tile, block, low, high int64
+}
+
+// loadLater offers the current piece to the workers.
+func (w *walk) loadLater() {
+	st := w.selection.store
+	if st.cache.Has(st.key(w.tile, w.block)) {
+		return
+	}
+	low, high := span(w.offset, w.dims)
+	st.workers().offer(load{w.selection, w.tile, w.block, low, high})
+}
+
+// run decodes what nobody has begun to.
+func (l load) run() error {
+	st := l.selection.store
+	tile, err := st.tile(l.tile)
+	if err != nil {
+		return err
+	}
+	switch {
+	case tile.Stored != nil:
+		source.Prefetch(tile.Stored, l.block*st.blockSize+l.low, l.high-l.low)
+	case tile.PageSize > 0:
+		p, size := pages{l.selection, l.tile, tile}, int64(tile.PageSize)
+		for i := l.low / size; i*size < l.high && err == nil; i++ {
+			if !st.cache.Has(st.pageKey(l.tile, i)) {
+				err = released(p.page(i))
+			}
+		}
+	case tile.Decode != nil && !st.cache.Has(st.key(l.tile, l.block)):
+		err = released(l.selection.decode(l.tile, tile, l.block))
+	}
+	return err
+}
+
+func released(entry *cache.Entry, err error) error {
+	if err == nil {
+		entry.Release()
+	}
+	return err
+}

@@ -1,0 +1,148 @@
+package tiles
+
+import (
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+const (
+	// minLentRun is the length from which runs are lent rather than copied.
+	minLentRun = 2048
+	// maxPinned bounds the decoded blocks that one read keeps in the cache,
+	// beside its first.
+	maxPinned = 8 << 20
+)
+
+// A read serves one range of a selection. It decodes what it waits for on its
+// own goroutine, so it finishes however busy the workers are.
+type read struct {
+	*walk
+	pinned int64
+	// scout runs ahead after the first miss, and offers its blocks to idle workers.
+	scout *walk
+}
+
+// Lend implements source.Lender.
+func (s *selection) Lend(loan *source.Loan, off, n int64) error {
+	lend, firstAxis := s.runSize >= min(minLentRun, n), 0
+	var dst []byte
+	if lend {
+		firstAxis = s.runAxis
+	} else {
+		dst = loan.Fill(int(n))
+	}
+	r := read{walk: s.walk(off, n, firstAxis)}
+	defer r.release()
+	for r.next() {
+		b, err := r.fetch()
+		if err != nil {
+			return err
+		}
+		if lend {
+			err = r.lend(loan, b)
+		} else {
+			err = r.copy(dst[r.at:], b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *read) release() {
+	r.walk.release()
+	if r.scout != nil {
+		r.scout.release()
+	}
+}
+
+// A block is the bytes that a piece is taken from: decoded, in a source, or constant.
+type block struct {
+	entry  *cache.Entry
+	src    source.Source
+	origin int64 // of the block in src
+	fill   []byte
+}
+
+// fetch returns the current piece's block. An entry must be released.
+func (r *read) fetch() (block, error) {
+	s, st := r.selection, r.selection.store
+	if st.src != nil {
+		return block{src: st.src}, nil
+	}
+	if r.scout != nil {
+		r.offer(1)
+	}
+	if entry := st.cache.Peek(st.key(r.tile, r.block)); entry != nil {
+		return block{entry: entry}, nil
+	}
+	if st.traits.Remote {
+		r.sendScout()
+	}
+	tile, err := st.tile(r.tile)
+	switch {
+	case err != nil:
+		return block{}, err
+	case tile.Stored != nil:
+		return block{src: tile.Stored, origin: r.block * st.blockSize}, nil
+	case tile.Decode == nil:
+		return block{fill: tile.Fill}, nil
+	case tile.PageSize > 0:
+		if !st.cache.Has(st.pageKey(r.tile, r.offset/int64(tile.PageSize))) {
+			r.sendScout()
+		}
+		return block{src: &pages{s, r.tile, tile}}, nil
+	}
+	r.sendScout()
+	entry, err := s.decode(r.tile, tile, r.block)
+	return block{entry: entry}, err
+}
+
+func (r *read) sendScout() {
+	if r.scout == nil {
+		st := r.selection.store
+		r.scout = r.fork()
+		r.offer(min(2*int64(st.workers().limit()), st.cache.Budget()/4/st.blockSize))
+	}
+}
+
+func (r *read) offer(pieces int64) {
+	for ; pieces > 0 && r.scout.next(); pieces-- {
+		r.scout.loadLater()
+	}
+}
+
+func (r *read) lend(loan *source.Loan, b block) error {
+	n := r.dims[0].n
+	switch {
+	case b.src != nil:
+		return loan.Borrow(b.src, b.origin+r.offset, n)
+	case b.entry != nil && r.pinned < maxPinned:
+		r.pinned += int64(len(b.entry.Bytes()))
+		loan.Add(b.entry.Bytes()[r.offset:][:n], b.entry)
+		return nil
+	}
+	return r.copy(loan.Fill(int(n)), b)
+}
+
+func (r *read) copy(dst []byte, b block) error {
+	st := r.selection.store
+	switch {
+	case b.entry != nil:
+		copyDims(dst, b.entry.Bytes(), r.offset, r.dims)
+		b.entry.Release()
+	case b.src != nil:
+		return copySource(dst, b.src, b.origin+r.offset, r.dims, st.gap())
+	default:
+		fillDims(dst, b.fill, r.offset%st.item, r.dims)
+	}
+	return nil
+}
+
+func (s *store) gap() int64 {
+	if s.traits.Decoded != "" {
+		return decodedGap
+	}
+	return storedGap
+}

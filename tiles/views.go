@@ -1,0 +1,122 @@
+package tiles
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
+)
+
+// Cast returns NumPy's astype, except that a float beyond an integer type's
+// range saturates and NaN gives 0.
+func (a *Array) Cast(t dtype.Type) (*Array, error) { return a.cast(t, false) }
+
+// Clip is Cast with integers saturating too.
+func (a *Array) Clip(t dtype.Type) (*Array, error) { return a.cast(t, true) }
+
+func (a *Array) cast(t dtype.Type, clip bool) (*Array, error) {
+	t = t.WithOrder(false)
+	k, ok := kernel.Cast(t, a.shown, clip)
+	if !ok {
+		return nil, fault.Usagef("%.80s cannot be cast to %.80s; casts are between bool, integers, float16 to float64 and complex numbers", a.shown, t)
+	}
+	view := *a
+	view.then(k, t, "a cast to "+t.String())
+	return view.finish()
+}
+
+// Floating returns NumPy's result_type(float32, t): the type in which Div and
+// corrections work. It reports false unless t is a number.
+func Floating(t dtype.Type) (dtype.Type, bool) { return kernel.Floating(t.Shown()) }
+
+// Div returns a divided by the number in text, in the type that Floating gives.
+func (a *Array) Div(text string) (*Array, error) {
+	by, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(by) || math.IsInf(by, 0) {
+		return nil, fault.Usagef("%.80q is not a number to divide by", text)
+	}
+	t, ok := Floating(a.shown)
+	if !ok {
+		return nil, fault.Usagef("items of type %.80s cannot be divided", a.shown)
+	}
+	k, _ := kernel.Cast(t, a.shown, false)
+	view := *a
+	view.then(k.Then(kernel.Divide(t, by)), t, "a division")
+	return view.finish()
+}
+
+// Reshape returns NumPy's reshape: one length may be -1. Frames are a[i] again.
+func (a *Array) Reshape(shape []int64) (*Array, error) {
+	view, count := *a, product(a.shape)
+	view.shape, view.chunks, view.sig = slices.Clone(shape), nil, defaultSig(shape)
+	unknown := slices.Index(shape, -1)
+	if unknown >= 0 {
+		view.shape[unknown] = 1
+	}
+	known, err := sizeOf(view.shape, 1)
+	if unknown >= 0 && known > 0 {
+		view.shape[unknown] = count / known
+	}
+	if err != nil || unknown >= 0 && known == 0 || product(view.shape) != count {
+		return nil, fault.Usagef("shape %v cannot be reshaped to %v", a.shape, shape)
+	}
+	return view.finish()
+}
+
+// WithSig returns a with its last n axes as the frame.
+func (a *Array) WithSig(n int) (*Array, error) {
+	if n < 0 || n > len(a.shape) {
+		return nil, fault.Usagef("a frame of shape %v cannot have %d axes", a.shape, n)
+	}
+	view := *a
+	view.sig = n
+	return view.finish()
+}
+
+// Transpose returns the array whose axis i is a's axis order[i].
+func (a *Array) Transpose(order []int) (*Array, error) {
+	for i := range max(len(order), len(a.shape)) {
+		if len(order) != len(a.shape) || !slices.Contains(order, i) {
+			return nil, fault.Usagef("%v is not an order of %d axes", order, len(a.shape))
+		}
+	}
+	s, view := a.shaped(), *a
+	view.selection = newSelection(s.store, s.origin, permuted(s.axes, order))
+	view.shape = view.selection.shape
+	if a.chunks != nil {
+		view.chunks = permuted(a.chunks, order)
+	}
+	return view.finish()
+}
+
+func permuted[T any](list []T, order []int) []T {
+	result := make([]T, len(order))
+	for i, from := range order {
+		result[i] = list[from]
+	}
+	return result
+}
+
+// View returns NumPy's view: the bytes of a as items of type t. If those have
+// another size, the length of the last axis changes.
+func (a *Array) View(t dtype.Type) (*Array, error) {
+	if t.Size == a.shown.Size {
+		view := *a
+		view.show(t)
+		return view.finish()
+	}
+	shape, last := slices.Clone(a.shape), len(a.shape)-1
+	if last < 0 || t.Size == 0 || shape[last]*int64(a.shown.Size)%int64(t.Size) != 0 {
+		return nil, fault.Usagef("shape %v of %.80s cannot be seen as %.80s", a.shape, a.shown, t)
+	}
+	shape[last] = shape[last] * int64(a.shown.Size) / int64(t.Size)
+	view, err := Plain(a.bytes, t, shape)
+	if err != nil {
+		return nil, err
+	}
+	view.stored = a.stored
+	return view.WithSig(a.sig)
+}

@@ -1,0 +1,73 @@
+package tiles
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+const (
+	// maxQueued bounds the loads that wait for a worker. More are dropped.
+	maxQueued = 4096
+	// remoteWorkers hides a network's latency, which cores do not.
+	remoteWorkers = 32
+)
+
+// workers run loads that no reader waits for, on goroutines that last as long
+// as there is work.
+type workers struct {
+	least int
+	queue chan load
+
+	mu      sync.Mutex
+	running int
+}
+
+var (
+	local  = workers{queue: make(chan load, maxQueued)}
+	remote = workers{queue: make(chan load, maxQueued), least: remoteWorkers}
+	cores  = runtime.GOMAXPROCS(0)
+)
+
+func (s *store) workers() *workers {
+	if s.traits.Remote {
+		return &remote
+	}
+	return &local
+}
+
+func (w *workers) limit() int { return max(w.least, cores) }
+
+// offer never waits.
+func (w *workers) offer(l load) {
+	select {
+	case w.queue <- l:
+	default:
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running < w.limit() {
+		w.running++
+		go w.work()
+	}
+}
+
+func (w *workers) work() {
+	for l, ok := w.take(); ok; l, ok = w.take() {
+		_ = fault.Guard(l.run) // The read that needs the block meets the error again.
+		runtime.Gosched()      // Readers go first.
+	}
+}
+
+func (w *workers) take() (load, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	select {
+	case l := <-w.queue:
+		return l, true
+	default:
+		w.running--
+		return load{}, false
+	}
+}
