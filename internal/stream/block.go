@@ -1,14 +1,11 @@
 package stream
 
 import (
-	"crypto/rand"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"sort"
-	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/diskcache"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -74,35 +71,19 @@ func (s *stream) block(b int64) (*cache.Entry, error) {
 	}
 }
 
-var errAbsent = errors.New("absent")
-
 func (s *stream) peek(b int64) (*cache.Entry, bool) {
-	entry, err := s.store.options.Cache.Bytes(cache.Key{Owner: s.owner, Index: b}, 0, func([]byte) error { return errAbsent })
-	return entry, err == nil
+	return s.store.options.Cache.Peek(cache.Key{Owner: s.owner, Index: b})
 }
 
 // publish puts a copy of block b in the cache.
 func (s *stream) publish(b int64, content []byte) (*cache.Entry, error) {
-	for {
-		entry, err := s.store.options.Cache.Bytes(cache.Key{Owner: s.owner, Index: b}, len(content), func(dst []byte) error {
-			copy(dst, content)
-			return nil
-		})
-		if !errors.Is(err, errAbsent) {
-			return entry, err
-		}
-	}
+	return s.store.options.Cache.Bytes(cache.Key{Owner: s.owner, Index: b}, len(content), func(dst []byte) error {
+		copy(dst, content)
+		return nil
+	})
 }
 
-// processID keeps apart on disk the streams that have no key.
-var processID = sync.OnceValue(rand.Text)
-
-func (s *stream) diskKey(b int64) string {
-	if key := s.Key(); key != "" {
-		return fmt.Sprint(key, "#", b)
-	}
-	return fmt.Sprint(processID(), "#", s.owner, "#", b)
-}
+func (s *stream) diskKey(b int64) string { return diskcache.BlockKey(s.Key(), uint64(s.owner), b) }
 
 // unspool looks for block b in the disk cache.
 func (s *stream) unspool(b int64) (*cache.Entry, bool) {
@@ -118,7 +99,7 @@ func (s *stream) unspool(b int64) (*cache.Entry, bool) {
 	scratch := scratches.Get().(*scratch)
 	defer scratches.Put(scratch)
 	n, ok := s.store.options.Disk.Get(s.diskKey(b), scratch[:])
-	if !ok || fault.Guard(func() error { return s.checkSum(scratch[:n], b, sums[b]) }) != nil {
+	if !ok || s.checkSum(scratch[:n], b, sums[b]) != nil {
 		return nil, false
 	}
 	entry, err := s.publish(b, scratch[:n])

@@ -1,0 +1,213 @@
+// Package remote reads http://, https:// and s3:// locations as sources.
+//
+// Start at NewStore. An object is pinned to the version that was first seen and
+// read in blocks, which are kept in memory and in the disk cache. No name or
+// error holds a password or a query. Everything is safe for concurrent use.
+package remote
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/diskcache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/readahead"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// DefaultTimeout is how long a request is retried while nothing arrives.
+const DefaultTimeout = time.Minute
+
+const (
+	// blockSize is the unit in which objects are fetched and cached.
+	blockSize = 256 << 10
+	// maxRequest is the most blocks in one request; longer runs go in parallel.
+	maxRequest = 16
+	// maxAhead is the most requests at once that no reader waits for yet.
+	maxAhead = 64
+	// maxWindow is the furthest that one reader is read ahead of.
+	maxWindow = 64 << 20
+	// maxKnown bounds the names whose version or absence is remembered.
+	maxKnown = 1 << 19
+	// ownBudget is the cache of a store that was given none.
+	ownBudget = 256 << 20
+)
+
+// Options configure a store. The zero value works.
+type Options struct {
+	Cache *cache.Cache
+	Disk  *diskcache.Cache
+	Log   logrus.FieldLogger
+	// EndpointURL is an S3 service other than Amazon's.
+	EndpointURL string
+	// NoSignRequest reads S3 without credentials.
+	NoSignRequest bool
+	// Timeout replaces DefaultTimeout.
+	Timeout time.Duration
+}
+
+type store struct {
+	Options
+	local   source.Store
+	web     func() *webService
+	s3      func() (*s3Service, error)
+	ahead   readahead.Policy
+	slots   chan struct{} // a token for each request that reads ahead
+	reached sync.Map      // the origins that have ever answered
+	advised sync.Once
+
+	mu    sync.Mutex
+	known map[string]*lookup
+}
+
+// NewStore returns a store of URLs that leaves all other locations to local.
+// It reads no configuration and makes no connection until it is given a URL.
+func NewStore(o Options, local source.Store) source.Store {
+	if o.Cache == nil {
+		o.Cache = cache.New(ownBudget)
+	}
+	if o.Log == nil {
+		silent := logrus.New()
+		silent.SetOutput(io.Discard)
+		o.Log = silent
+	}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	return &store{
+		Options: o,
+		local:   local,
+		web:     sync.OnceValue(newWebService),
+		s3:      sync.OnceValues(func() (*s3Service, error) { return newS3Service(o) }),
+		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: min(maxWindow, o.Cache.Stats().Budget/4)},
+		slots:   make(chan struct{}, maxAhead),
+		known:   map[string]*lookup{},
+	}
+}
+
+// IsURL reports whether location begins with a scheme, known or not.
+func IsURL(location string) bool {
+	scheme, _, ok := strings.Cut(location, "://")
+	return ok && scheme != "" && strings.Trim(strings.ToLower(scheme), "abcdefghijklmnopqrstuvwxyz0123456789+-") == ""
+}
+
+func (s *store) parse(location string) (address, error) {
+	switch scheme, rest, _ := strings.Cut(location, "://"); strings.ToLower(scheme) {
+	case "http", "https":
+		return s.web().parse(location)
+	case "s3":
+		service, err := s.s3()
+		if err != nil {
+			return nil, err
+		}
+		return service.parse(rest)
+	}
+	return nil, fault.Unsupportedf("%s: only http, https and s3 URLs can be read; for another store, use its https address, or s3:// with --endpoint-url", Redact(location))
+}
+
+// Locate implements source.Store.
+func (s *store) Locate(location string) (source.Place, error) {
+	if !IsURL(location) {
+		return s.local.Locate(location)
+	}
+	at, err := s.parse(location)
+	if err != nil {
+		return source.Place{}, err
+	}
+	if !at.isDir() {
+		var file *object
+		if file, err = s.open(at, false); err == nil {
+			return s.filePlace(file), nil
+		}
+		// A store that may not be listed refuses what it lacks.
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errRefused) {
+			return source.Place{}, err
+		}
+	}
+	d := &dir{s, at.join(".", true)}
+	if dirErr := d.confirm(at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
+		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, errRefused) {
+			err = dirErr
+		}
+		return source.Place{}, err
+	}
+	return d.place(), nil
+}
+
+func (s *store) filePlace(file *object) source.Place {
+	return source.Place{File: file, Dir: &dir{s, file.at.join("..", true)}, Base: file.at.base()}
+}
+
+// Glob implements source.Store.
+func (s *store) Glob(pattern string) ([]source.Place, error) {
+	if !IsURL(pattern) {
+		return s.local.Glob(pattern)
+	}
+	at, err := s.parse(pattern)
+	if err != nil {
+		return nil, err
+	}
+	if at, ok := at.(s3Address); ok {
+		root := at
+		root.key = ""
+		return (&dir{s, root}).glob(strings.FieldsFunc(at.key, func(r rune) bool { return r == '/' }))
+	}
+	// In a web address, ? begins the query and brackets may hold the host.
+	if before, _, _ := strings.Cut(pattern, "?"); strings.Contains(before, "*") {
+		return nil, fault.Usagef("%s: a web server cannot match wildcards; give a range such as 'train-{000..146}.tar'", at.name())
+	}
+	place, err := s.Locate(pattern)
+	if err != nil {
+		return nil, err
+	}
+	return []source.Place{place}, nil
+}
+
+// A lookup is the one answer that a name gets.
+type lookup struct {
+	once sync.Once
+	file *object
+	err  error
+}
+
+// open returns the object at an address. If soon is set, the request that asks
+// for its size also fetches its first block.
+func (s *store) open(at address, soon bool) (*object, error) {
+	return s.remember(at, func() (*object, error) { return s.probe(at, soon) })
+}
+
+// remember calls find unless the object, or its absence, is known already.
+func (s *store) remember(at address, find func() (*object, error)) (*object, error) {
+	id := at.id()
+	s.mu.Lock()
+	l, ok := s.known[id]
+	if !ok {
+		for other := range s.known {
+			if len(s.known) < maxKnown {
+				break
+			}
+			delete(s.known, other)
+		}
+		l = new(lookup)
+		s.known[id] = l
+	}
+	s.mu.Unlock()
+	l.once.Do(func() {
+		l.err = fault.Guard(func() (err error) {
+			l.file, err = find()
+			return err
+		})
+		if l.err != nil && !errors.Is(l.err, fs.ErrNotExist) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			delete(s.known, id)
+		}
+	})
+	return l.file, l.err
+}
