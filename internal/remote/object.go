@@ -183,16 +183,11 @@ func (o *object) Prefetch(off, n int64) {
 }
 
 func (o *object) has(b int64) bool {
-	if entry := o.peek(b); entry != nil {
-		entry.Release()
-		return true
-	}
-	return o.store.Disk != nil && o.store.Disk.Has(o.diskKey(b))
+	return o.store.Cache.Has(cache.Key{Owner: o.owner, Index: b}) || o.store.Disk != nil && o.store.Disk.Has(o.diskKey(b))
 }
 
 func (o *object) peek(b int64) *cache.Entry {
-	entry, _ := o.store.Cache.Peek(cache.Key{Owner: o.owner, Index: b})
-	return entry
+	return o.store.Cache.Peek(cache.Key{Owner: o.owner, Index: b})
 }
 
 var errNotOnDisk = errors.New("the block is not on disk")

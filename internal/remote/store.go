@@ -85,7 +85,7 @@ func NewStore(o Options, local source.Store) source.Store {
 		local:   local,
 		web:     sync.OnceValue(newWebService),
 		s3:      sync.OnceValues(func() (*s3Service, error) { return newS3Service(o) }),
-		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: min(maxWindow, o.Cache.Stats().Budget/4)},
+		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: min(maxWindow, o.Cache.Budget()/4)},
 		slots:   make(chan struct{}, maxAhead),
 		known:   map[string]*lookup{},
 	}

@@ -46,7 +46,7 @@ func (s *stream) length(b int64) int {
 // A reader never starts a decoder where one is already on its way to the block:
 // it takes that one if it is idle, and else waits for it.
 func (s *stream) block(b int64) (*cache.Entry, error) {
-	if entry, ok := s.peek(b); ok {
+	if entry := s.peek(b); entry != nil {
 		return entry, nil
 	}
 	if entry, ok := s.unspool(b); ok {
@@ -58,7 +58,7 @@ func (s *stream) block(b int64) (*cache.Entry, error) {
 		if s.end.Load() != nil && b >= int64(len(s.sums)) {
 			return nil, nil
 		}
-		if entry, ok := s.peek(b); ok {
+		if entry := s.peek(b); entry != nil {
 			return entry, nil
 		}
 		c := s.cursorFor(b)
@@ -71,7 +71,7 @@ func (s *stream) block(b int64) (*cache.Entry, error) {
 	}
 }
 
-func (s *stream) peek(b int64) (*cache.Entry, bool) {
+func (s *stream) peek(b int64) *cache.Entry {
 	return s.store.options.Cache.Peek(cache.Key{Owner: s.owner, Index: b})
 }
 

@@ -80,7 +80,7 @@ func (c *cursor) run(b int64) (entry *cache.Entry, err error) {
 	if c.idle != nil {
 		s.store.unpark(c)
 	}
-	c.busy, c.keepFrom = true, b-min(s.store.longSpan, s.store.options.Cache.Stats().Budget/8)/blockSize
+	c.busy, c.keepFrom = true, b-min(s.store.longSpan, s.store.options.Cache.Budget()/8)/blockSize
 	s.store.mu.Unlock()
 	err = fault.Guard(func() (err error) {
 		entry, err = c.advance(b)

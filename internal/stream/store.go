@@ -65,7 +65,7 @@ func NewStore(o Options) *Store {
 		o.Cache = cache.New(ownBudget)
 	}
 	cores := runtime.GOMAXPROCS(0)
-	window := min(o.Cache.Stats().Budget/16, int64(cores)*(8<<20))
+	window := min(o.Cache.Budget()/16, int64(cores)*(8<<20))
 	return &Store{
 		options:  o,
 		longSpan: longSpan,
