@@ -35,6 +35,8 @@ type Env struct {
 	FollowLinks bool
 	// Spec says which features of records to keep, and as what. It may be nil.
 	Spec *spec.Spec
+	// Raw lays out the frames of the format "raw".
+	Raw RawLayout
 }
 
 // Follow opens target, a path or URL that a dataset in dir names. One that is

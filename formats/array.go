@@ -1,0 +1,52 @@
+package formats
+
+import (
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// An Array is a dataset of one n-dimensional array. Most formats set only Data
+// and Attrs.
+type Array struct {
+	Header
+	// Data holds the items, and says which axes are a frame.
+	Data  *tiles.Array
+	Attrs value.Object
+	// Info holds more keys of info.json.
+	Info value.Object
+	// PixelSize is a frame's step along y and x in metres, or 0 where unknown.
+	PixelSize [2]float64
+
+	// Set is the first file of a set that any one of its files opens, or "".
+	Set string
+	// Recording is set where a detector stored more frames than its scan shows.
+	Recording *Recording
+	// Corrections opens the format's own companion files. It is nil for a
+	// format that has none.
+	Corrections func() (Corrections, error)
+}
+
+// A Recording is every frame of an acquisition, in or out of its scan.
+type Recording struct {
+	Frames *tiles.Array
+	// Start is the frame at the scan's first position.
+	Start int64
+}
+
+// Corrections are what turns a detector's counts into a measurement. Each may be nil.
+type Corrections struct {
+	// Dark and Gain end in a frame's shape; the axes before that are averaged.
+	Dark, Gain *tiles.Array
+	// Excluded has a frame's shape, and is non-zero for a defective pixel.
+	Excluded *tiles.Array
+}
+
+// RawLayout describes a file of frames that does not describe itself.
+type RawLayout struct {
+	// Type is the stored type, and Shape a frame's shape. Both are needed.
+	Type  dtype.Type
+	Shape []int64
+	// These are the bytes to skip: once, before each frame and after each frame.
+	FileHeader, FrameHeader, FrameFooter int64
+}

@@ -1,0 +1,137 @@
+package stack
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// joined is the bytes of a sequence's arrays, end to end.
+type joined struct {
+	*sequence
+	model  *tiles.Array
+	traits source.Traits
+	// A stack's members are each bytes long. Otherwise member i stops at ends[i].
+	each int64
+	ends []int64
+}
+
+func (s *sequence) array(header formats.Header, first *formats.Array) (formats.Dataset, error) {
+	j := &joined{sequence: s, model: first.Data, each: first.Data.Bytes().Size()}
+	shape, err := j.measure()
+	if err != nil {
+		return nil, err
+	}
+	data, err := tiles.Plain(j, first.Data.Type(), shape)
+	if err != nil {
+		return nil, err
+	}
+	// A readout stays a frame. Otherwise a stack's frame is a whole member.
+	if sig := first.Data.Sig(); !s.newAxis || sig < len(shape)-2 {
+		if data, err = data.WithSig(sig); err != nil {
+			return nil, err
+		}
+	}
+	return &formats.Array{Header: header, Data: data, Attrs: first.Attrs, PixelSize: first.PixelSize}, nil
+}
+
+// measure compares the checked members, and returns the shape of the whole.
+func (j *joined) measure() ([]int64, error) {
+	shape := j.model.Shape()
+	if !j.newAxis && len(shape) == 0 {
+		return nil, fault.Unsupportedf("%s: a single number has no axis to be concatenated along; use --stack", j.name(j.first.index))
+	}
+	var length, size int64
+	sets := map[string]int{}
+	err := eachChecked(j.sequence, func(i int, a *formats.Array) error {
+		if err := j.compare(i, a.Data); err != nil {
+			return err
+		}
+		if other, seen := sets[a.Set]; seen && a.Set != "" && j.name(other) != j.name(i) {
+			return fault.Usagef("%s and %s each open the same set of files; name only one of them", j.name(other), j.name(i))
+		}
+		sets[a.Set] = i
+		bytes := a.Data.Bytes()
+		j.note(source.TraitsOf(bytes))
+		if !j.newAxis {
+			length, size = length+a.Data.Shape()[0], size+bytes.Size()
+			j.ends = append(j.ends, size)
+		}
+		if length < 0 || size < 0 || j.each > math.MaxInt64/int64(j.count) {
+			return fault.Unsupportedf("%s: joined, the arrays would be longer than a file can be", j.name(i))
+		}
+		return nil
+	})
+	if j.newAxis {
+		return slices.Concat([]int64{int64(j.count)}, shape), err
+	}
+	return slices.Concat([]int64{length}, shape[1:]), err
+}
+
+func (j *joined) note(t source.Traits) {
+	j.traits.Remote = j.traits.Remote || t.Remote
+	if j.traits.Decoded == "" {
+		j.traits.Decoded = t.Decoded
+	}
+	if t.ModTime.After(j.traits.ModTime) {
+		j.traits.ModTime = t.ModTime
+	}
+}
+
+func (j *joined) compare(i int, a *tiles.Array) error {
+	got, want := a.Shape(), j.model.Shape()
+	if !j.newAxis && len(got) == len(want) {
+		got, want = got[1:], want[1:]
+	}
+	if a.Type().Equal(j.model.Type()) && slices.Equal(got, want) {
+		return nil
+	}
+	describe := func(a *tiles.Array) string {
+		return fmt.Sprintf("%s of shape %s", a.Type(), pyliteral.Tuple(a.Shape()))
+	}
+	return j.unequal(i, describe(a), describe(j.model))
+}
+
+func (j *joined) Name() string {
+	if j.count == 1 {
+		return j.name(0)
+	}
+	return fmt.Sprintf("%s and %d more", j.name(0), j.count-1)
+}
+
+func (j *joined) Size() int64                             { return j.start(j.count) }
+func (j *joined) Traits() source.Traits                   { return j.traits }
+func (j *joined) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(j, p, off) }
+
+// start is where member i begins.
+func (j *joined) start(i int) int64 {
+	if j.newAxis || i == 0 {
+		return int64(i) * j.each
+	}
+	return j.ends[i-1]
+}
+
+func (j *joined) Lend(loan *source.Loan, off, n int64) error {
+	for i := sort.Search(j.count, func(i int) bool { return j.start(i+1) > off }); n > 0; i++ {
+		a, err := get[*formats.Array](j.sequence, i)
+		if err == nil {
+			err = j.compare(i, a.Data)
+		}
+		if err != nil {
+			return err
+		}
+		take := min(n, j.start(i+1)-off)
+		if err := loan.Borrow(a.Data.Bytes(), off-j.start(i), take); err != nil {
+			return err
+		}
+		off, n = off+take, n-take
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+// Package stack joins datasets into one: Stack along a new first axis, Concat
+// along the first axis they have. Groups are joined child by child. Both read
+// only headers, and their results are safe for concurrent use.
+package stack
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+const (
+	// maxChecked is how many members of a stack are opened at once. Those
+	// between them are opened, and checked, when they are first read.
+	maxChecked = 1024
+	// memberCost is about the memory that an open member holds.
+	memberCost = 4 << 10
+)
+
+// An Opener opens one of the places. It is called from many goroutines.
+type Opener = func(source.Place) (formats.Dataset, error)
+
+// Stack joins equal datasets, in the order given, along a new first axis.
+func Stack(env *formats.Env, places []source.Place, open Opener) (formats.Dataset, error) {
+	return join(env, places, open, true)
+}
+
+// Concat joins datasets, in the order given, along their first axis.
+func Concat(env *formats.Env, places []source.Place, open Opener) (formats.Dataset, error) {
+	return join(env, places, open, false)
+}
+
+func join(env *formats.Env, places []source.Place, open Opener, newAxis bool) (formats.Dataset, error) {
+	if len(places) == 0 {
+		return nil, fault.Missingf("there are no files to join")
+	}
+	s := &sequence{
+		cache: env.Cache, newAxis: newAxis, count: len(places),
+		name: func(i int) string { return places[i].Name() },
+		open: func(i int) (formats.Dataset, error) { return open(places[i]) },
+	}
+	return s.join()
+}
+
+// A sequence is the members to join: files, or the same child of each.
+type sequence struct {
+	cache   *cache.Cache
+	newAxis bool
+	count   int
+	name    func(i int) string
+	open    func(i int) (formats.Dataset, error)
+
+	// These are set by join.
+	checked []member // ascending
+	first   member   // the first that opened
+	owner   cache.Owner
+}
+
+type member struct {
+	index   int
+	dataset formats.Dataset
+	err     error
+}
+
+func (s *sequence) verb() string {
+	if s.newAxis {
+		return "stacked"
+	}
+	return "concatenated"
+}
+
+func (s *sequence) join() (formats.Dataset, error) {
+	header, err := s.check()
+	if err != nil {
+		return nil, err
+	}
+	switch first := s.first.dataset.(type) {
+	case *formats.Array:
+		return s.array(header, first)
+	case *formats.Group:
+		return s.group(header, first)
+	case *formats.Value:
+		return s.values(header), nil
+	}
+	return nil, fault.Unsupportedf("%s: only arrays, pictures and groups of them can be %s, and this is %s; archives and records join as shards with no flag",
+		s.name(s.first.index), s.verb(), s.first.dataset.Describe().Format)
+}
+
+// check opens the members that are compared at once. A stack knows the length
+// of a damaged member, so there it is a warning and only its own reads fail.
+func (s *sequence) check() (formats.Header, error) {
+	s.openChecked()
+	var header formats.Header
+	for _, m := range s.checked {
+		switch {
+		case m.err == nil:
+			if s.first.dataset == nil {
+				s.first, header.Format = m, m.dataset.Describe().Format
+			}
+			header.Warnings = append(header.Warnings, m.dataset.Describe().Warnings...)
+		case s.newAxis && errors.Is(m.err, fault.ErrDamaged):
+			header.Warnings = append(header.Warnings, m.err)
+		default:
+			return header, m.err
+		}
+	}
+	if s.first.dataset == nil {
+		return header, s.checked[0].err
+	}
+	return header, nil
+}
+
+// openChecked opens every member, or of a long stack some that are evenly spread.
+func (s *sequence) openChecked() {
+	n := s.count
+	if s.newAxis {
+		n = min(n, maxChecked)
+	}
+	s.checked, s.owner = make([]member, n), cache.NewOwner()
+	var workers errgroup.Group
+	workers.SetLimit(4 * runtime.GOMAXPROCS(0)) // Opening mostly waits.
+	for k := range s.checked {
+		m := &s.checked[k]
+		m.index = k * (s.count - 1) / max(n-1, 1)
+		workers.Go(func() error {
+			m.err = fault.Guard(func() (err error) {
+				m.dataset, err = s.open(m.index)
+				return err
+			})
+			return nil
+		})
+	}
+	_ = workers.Wait() // Each member keeps its own error.
+}
+
+// get returns member i, which must be of the first one's kind, T.
+func get[T formats.Dataset](s *sequence, i int) (T, error) {
+	var m member
+	if k, ok := slices.BinarySearchFunc(s.checked, i, func(m member, i int) int { return m.index - i }); ok {
+		m = s.checked[k]
+	} else {
+		m.dataset, m.err = cache.Value(s.cache, cache.Key{Owner: s.owner, Index: int64(i)}, func() (formats.Dataset, int64, error) {
+			dataset, err := s.open(i)
+			return dataset, memberCost, err
+		})
+	}
+	dataset, ok := m.dataset.(T)
+	if m.err == nil && !ok {
+		m.err = s.unequal(i, kindOf(m.dataset), kindOf(s.first.dataset))
+	}
+	return dataset, m.err
+}
+
+// eachChecked visits the members that check opened, and stops at an error.
+func eachChecked[T formats.Dataset](s *sequence, visit func(i int, dataset T) error) error {
+	for _, m := range s.checked {
+		if m.err != nil {
+			continue
+		}
+		dataset, err := get[T](s, m.index)
+		if err == nil {
+			err = visit(m.index, dataset)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sequence) unequal(i int, got, want string) error {
+	return fault.Unsupportedf("%s: %s cannot be %s with %s, as %s has; name only the files that match",
+		s.name(i), got, s.verb(), want, s.name(s.first.index))
+}
+
+func kindOf(dataset formats.Dataset) string {
+	switch dataset.(type) {
+	case *formats.Array:
+		return "an array"
+	case *formats.Group:
+		return "a group"
+	case *formats.Value:
+		return "a plain value"
+	}
+	return fmt.Sprintf("a %s dataset", dataset.Describe().Format)
+}
