@@ -55,8 +55,8 @@ func (s *scan) correct(a *formats.Array, o Options) error {
 	if pixels := product(s.frame); pixels > maxItems {
 		return source.Unsupportedf(s.frames, "a frame of %d pixels is past the limit of %d for corrections; set the frame's axes with --sig-dims", pixels, maxItems)
 	}
-	result, ok := resultType(s.item)
-	if !ok {
+	result, ok := tiles.Floating(s.item)
+	if !ok || result.WordSize() > 8 {
 		return fault.Usagef("%s holds %s, which cannot be corrected", s.name, s.item)
 	}
 	c := &corrected{why: describe(with), lanes: int64(result.Size / result.WordSize())}
@@ -81,24 +81,6 @@ func (s *scan) correct(a *formats.Array, o Options) error {
 	}
 	s.frames, s.item = c, result
 	return nil
-}
-
-// resultType is NumPy's result_type(float32, t).
-func resultType(t dtype.Type) (dtype.Type, bool) {
-	switch t.Kind {
-	case dtype.Bool, dtype.Int, dtype.Uint:
-		if t.Size > 2 {
-			return dtype.Float64, true
-		}
-		return dtype.Float32, true
-	case dtype.Float, dtype.Complex:
-		if t.Size == 2 {
-			return dtype.Float32, true
-		}
-		return t, t.WordSize() <= 8
-	default:
-		return t, false
-	}
 }
 
 func describe(c formats.Corrections) string {

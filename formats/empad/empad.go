@@ -1,0 +1,159 @@
+// Package empad reads Thermo Fisher EMPAD acquisitions: an XML file, and the
+// raw file that it names.
+package empad
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/frames"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// Format is EMPAD. It claims no extension, since most .xml and .raw files are something else.
+var Format = &formats.Format{Name: "empad", Sniff: sniff, Open: open}
+
+// A frame is 130 rows of 128 little-endian float32. The last two rows are not pixels.
+const (
+	side       = 128
+	footerSize = 2 * side * 4
+	stride     = side*side*4 + footerSize
+
+	// maxCandidates bounds the XML files that are read to find a raw file's own.
+	maxCandidates = 1000
+)
+
+func sniff(in formats.Input, head []byte) formats.Match {
+	_, ext := frames.Split(in.Base)
+	text := strings.TrimSpace(frames.Text(head))
+	switch {
+	case strings.HasPrefix(text, "<") && strings.Contains(text, "<raw_file"):
+		return formats.Sure
+	case ext == ".xml" && strings.Contains(text, "<scan_parameters"),
+		ext == ".raw" && (rawName.MatchString(in.Base) || in.File.Size()%stride == 0):
+		return formats.Likely
+	}
+	return formats.No
+}
+
+var rawName = regexp.MustCompile(`^(scan_x\d+_y|series_x)\d+\.`)
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	folder, err := frames.FolderOf(in.Place)
+	if err != nil {
+		return nil, err
+	}
+	find := fromXML
+	if _, ext := frames.Split(in.Base); ext == ".raw" {
+		find = fromRaw
+	}
+	acq, err := find(folder, in)
+	if err != nil {
+		return nil, err
+	}
+	set, err := frames.New(acq.raw, dtype.Float32, side, side)
+	if err != nil {
+		return nil, err
+	}
+	set.AddAll(acq.raw, 0, 0, footerSize)
+	scan, err := acq.scan(set.Count())
+	if err != nil {
+		return nil, err
+	}
+	return set.Array(env.Cache, frames.Scan{Shape: scan}, attrs(acq.root))
+}
+
+type acquisition struct {
+	xml, raw source.Source
+	root     *frames.Element
+}
+
+// rawFile is the base of the path that the detector's computer wrote to.
+func rawFile(root *frames.Element) string {
+	name := root.Child("raw_file").Attr("filename")
+	return name[strings.LastIndexAny(name, `/\`)+1:]
+}
+
+func fromXML(folder *frames.Folder, in formats.Input) (*acquisition, error) {
+	root, err := frames.ReadXML(in.File)
+	if err != nil {
+		return nil, err
+	}
+	name := rawFile(root)
+	if name == "" || name == "." || name == ".." {
+		return nil, source.Unsupportedf(in.File, "it names no raw_file, so it is not an EMPAD acquisition")
+	}
+	raw, err := folder.Companion(frames.Split(name))
+	return &acquisition{in.File, raw, root}, err
+}
+
+func fromRaw(folder *frames.Folder, in formats.Input) (*acquisition, error) {
+	names := folder.Ending(".xml")
+	for _, name := range names[:min(len(names), maxCandidates)] {
+		file, err := folder.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		if root, err := frames.ReadXML(file); err == nil && strings.EqualFold(rawFile(root), in.Base) {
+			return &acquisition{file, in.File, root}, nil
+		}
+	}
+	return nil, source.Unsupportedf(in.File, "no EMPAD XML file beside it names it; without one, EMPAD frames mount with "+
+		"--format raw --raw-dtype float32 --sig-shape 128,128 --frame-footer 1024")
+}
+
+// scan returns the declared shape. The file does not say in which mode it was
+// taken, so "search" is chosen where only that has the count of frames stored.
+func (a *acquisition) scan(count int64) ([]int64, error) {
+	switch kind := strings.TrimSpace(a.root.Child("type").Text); kind {
+	case "series":
+		n, err := frames.Count(a.xml, "count", a.root.Child("count").Text)
+		return []int64{n}, err
+	case "scan", "":
+	default:
+		return nil, source.Unsupportedf(a.xml, "its type is %.40q; arrayfs reads scan and series", kind)
+	}
+	acquire, err := a.resolution("acquire")
+	if err == nil && acquire[0]*acquire[1] == count {
+		return acquire, nil
+	}
+	if search, err := a.resolution("search"); err == nil && search[0]*search[1] == count {
+		return search, nil
+	}
+	return acquire, err
+}
+
+func (a *acquisition) resolution(mode string) ([]int64, error) {
+	for _, e := range a.root.Children {
+		if e.XMLName.Local == "scan_parameters" && e.Attr("mode") == mode {
+			y, errY := frames.Count(a.xml, "scan_resolution_y", e.Child("scan_resolution_y").Text)
+			x, errX := frames.Count(a.xml, "scan_resolution_x", e.Child("scan_resolution_x").Text)
+			return []int64{y, x}, cmp.Or(errY, errX)
+		}
+	}
+	return nil, fault.Damagedf("%s: it has no scan_parameters of mode %q", a.xml.Name(), mode)
+}
+
+// attrs shows an element's attributes and children. One with a mode has that in its key.
+func attrs(e *frames.Element) value.Object {
+	object := value.Object{}
+	for _, attr := range e.Attrs {
+		object = object.With(attr.Name.Local, frames.Fact(attr.Value))
+	}
+	for _, child := range e.Children {
+		key := strings.TrimSuffix(child.XMLName.Local+"_"+child.Attr("mode"), "_")
+		if len(child.Children)+len(child.Attrs) == 0 {
+			object = object.With(key, frames.Fact(child.Text))
+		} else if text := strings.TrimSpace(child.Text); text != "" {
+			object = object.With(key, attrs(&child).With("value", frames.Fact(text)))
+		} else {
+			object = object.With(key, attrs(&child))
+		}
+	}
+	return object
+}

@@ -1,0 +1,121 @@
+// Package frames is what detector formats share: frames at a stride across
+// some files, perhaps packed, arranged as a scan. A format reads its header,
+// fills a Set and calls Array. Folder finds the files of a set.
+//
+// A Set is filled by one goroutine. The arrays it gives are safe for concurrent use.
+package frames
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// A Series is equal frames, one after another.
+type Series struct {
+	Name string
+	// Type and Shape describe one frame.
+	Type  dtype.Type
+	Shape []int64
+	Count int64
+	// Stored holds the frames end to end. Where it is nil, Decode gives each
+	// and Traits says why.
+	Stored source.Source
+	Decode func(frame int64, dst []byte) error
+	Traits source.Traits
+
+	Warnings []error
+}
+
+// A Scan is how a header arranges the frames. The zero value is all of them along one axis.
+type Scan struct {
+	Shape []int64
+	// Start is the frame at the first position.
+	Start int64
+	// Within says that the detector always records past the scan's ends, so
+	// that surplus frames merit no warning.
+	Within bool
+}
+
+// Array shows the frames as the scan, or along one axis if they are too few.
+func (s *Series) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.Array, error) {
+	left := s.Count - scan.Start
+	if left < 1 {
+		return nil, fault.Damagedf("%s: it does not hold one whole frame of %s %s; fetch or copy it again", s.Name, pyliteral.Tuple(s.Shape), s.Type)
+	}
+	a := &formats.Array{Attrs: attrs}
+	a.Warnings = s.Warnings
+	nav := []int64{left}
+	if len(scan.Shape) > 0 {
+		a.Attrs = a.Attrs.With("scan_shape", value.Ints(scan.Shape))
+		switch positions, ok := product(scan.Shape, 1); {
+		case !ok || positions > left:
+			a.Warnings = append(a.Warnings, fault.Damagedf("%s: its header declares %s frames but only %d are whole, which are shown along one axis; arrange them with --nav-shape",
+				s.Name, pyliteral.Tuple(scan.Shape), left))
+		case positions < left && !scan.Within:
+			a.Warnings = append(a.Warnings, fmt.Errorf("%s: it holds %d frames more than the %s that its header declares; reach them with --nav-shape or --sync-offset",
+				s.Name, left-positions, pyliteral.Tuple(scan.Shape)))
+			fallthrough
+		default:
+			nav = scan.Shape
+		}
+	}
+	var err error
+	if a.Data, err = s.view(c, scan.Start, nav); err != nil || a.Data.Frames() == s.Count {
+		return a, err
+	}
+	a.Attrs = a.Attrs.With("recorded_frames", value.Int(s.Count)).With("scan_start", value.Int(scan.Start))
+	a.Recording = &formats.Recording{Start: scan.Start}
+	a.Recording.Frames, err = s.view(c, 0, []int64{s.Count})
+	return a, err
+}
+
+// view arranges the frames from start on as nav.
+func (s *Series) view(c *cache.Cache, start int64, nav []int64) (a *tiles.Array, err error) {
+	shape := slices.Concat(nav, s.Shape)
+	if s.Stored != nil {
+		skip := start * (s.Stored.Size() / s.Count)
+		size, _ := product(shape, int64(s.Type.Size))
+		a, err = tiles.Plain(source.Section(s.Stored, skip, size), s.Type, shape)
+	} else {
+		a, err = tiles.Tiled(c, tiles.Grid{
+			Name: s.Name, Traits: s.Traits, Type: s.Type, Shape: shape,
+			Tile: slices.Concat(slices.Repeat([]int64{1}, len(nav)), s.Shape),
+			Open: func(at []int64) (tiles.Tile, error) {
+				var position int64
+				for axis, length := range nav {
+					position = position*length + at[axis]
+				}
+				return tiles.Tile{Decode: func(_ int, dst []byte) error { return s.Decode(start+position, dst) }}, nil
+			},
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.WithSig(len(s.Shape))
+}
+
+// maxBytes leaves room to add sizes and offsets without overflow.
+const maxBytes = math.MaxInt64 / 8
+
+// product multiplies n by the lengths. It fails unless all are positive and the
+// result is at most maxBytes.
+func product(lengths []int64, n int64) (int64, bool) {
+	for _, length := range lengths {
+		if n < 1 || length < 1 || length > maxBytes/n {
+			return 0, false
+		}
+		n *= length
+	}
+	return n, true
+}

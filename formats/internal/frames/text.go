@@ -1,0 +1,126 @@
+package frames
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/xml"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// maxText bounds a header that is text.
+const maxText = 16 << 20
+
+// Text decodes UTF-8, or what a byte order mark announces.
+func Text(b []byte) string {
+	b, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), b) // Bad bytes become U+FFFD.
+	return string(b)
+}
+
+// ReadLines returns the lines of a text header, trimmed, without the empty ones.
+func ReadLines(file source.Source) ([]string, error) {
+	b, err := source.ReadAll(file, maxText)
+	var lines []string
+	for line := range strings.FieldsFuncSeq(Text(b), func(r rune) bool { return r == '\r' || r == '\n' || r == 0 }) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines, err
+}
+
+// An Element is a piece of an XML document.
+type Element struct {
+	XMLName  xml.Name
+	Attrs    []xml.Attr `xml:",any,attr"`
+	Text     string     `xml:",chardata"`
+	Children []Element  `xml:",any"`
+}
+
+// ReadXML returns a document's root.
+func ReadXML(file source.Source) (*Element, error) {
+	b, err := source.ReadAll(file, maxText)
+	if err != nil {
+		return nil, err
+	}
+	decoder := xml.NewDecoder(strings.NewReader(Text(b)))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	var root Element
+	if err := decoder.Decode(&root); err != nil {
+		return nil, fault.Damagedf("%s: %w", file.Name(), err)
+	}
+	return &root, nil
+}
+
+// Attr returns an attribute, or "".
+func (e *Element) Attr(name string) string {
+	for _, attr := range e.Attrs {
+		if attr.Name.Local == name {
+			return strings.TrimSpace(attr.Value)
+		}
+	}
+	return ""
+}
+
+// Child returns the first child of a name, or an empty element.
+func (e *Element) Child(name string) *Element {
+	for i := range e.Children {
+		if e.Children[i].XMLName.Local == name {
+			return &e.Children[i]
+		}
+	}
+	return &Element{}
+}
+
+// Count reads the text of a header's field as a number that is not negative.
+func Count(file source.Source, field, text string) (int64, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 40)
+	if err != nil {
+		return 0, fault.Damagedf("%s: %s is %.40q, where a whole number belongs; correct it", file.Name(), field, text)
+	}
+	return int64(n), nil
+}
+
+// Fact returns the text of a header's field as a number where it is one.
+func Fact(text string) value.Value {
+	text = strings.TrimSpace(text)
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return value.Int(n)
+	}
+	if x, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(x) && !math.IsInf(x, 0) {
+		return value.Float(x)
+	}
+	return value.Text(text)
+}
+
+// Label returns text that is padded with NULs or spaces.
+func Label(b []byte) value.Text {
+	b, _, _ = bytes.Cut(b, []byte{0})
+	return value.Text(strings.TrimSpace(Text(b)))
+}
+
+// ReadStruct fills header, a pointer to a struct of fixed size, from off.
+func ReadStruct[T any](file source.Source, off int64, order binary.ByteOrder, header *T) error {
+	b, err := source.Read(file, off, int64(binary.Size(header)))
+	if err == nil {
+		_, err = binary.Decode(b, order, header)
+	}
+	return err
+}
+
+// PixelSize returns steps along y and x in metres, or zeros unless both are plausible lengths.
+func PixelSize(y, x float64) [2]float64 {
+	if y > 0 && y < 1 && x > 0 && x < 1 {
+		return [2]float64{y, x}
+	}
+	return [2]float64{}
+}
