@@ -1,36 +1,136 @@
 package tiles
 
-import "github.com/arrayfs/arrayfs/internal/source"
+import (
+	"sync"
 
-// A footprint says what reading a selection in order asks of the cache.
-type footprint struct {
-	// rowBlocks is how many blocks are in use at once.
-	rowBlocks int64
-	// rowSize is how many bytes of the selection they serve.
-	rowSize int64
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+const (
+	// maxCursors is how many readers of one array are followed at once.
+	maxCursors = 8
+	// maxDisorder is how far apart the kernel's concurrent reads of one file arrive.
+	maxDisorder = 8 << 20
+	// scanSize is how far a reader goes in order before the blocks that it has
+	// passed are dropped. Their buffers are then reused, which spares page
+	// faults, and what other readers need stays cached.
+	scanSize = 32 << 20
+)
+
+// readAhead is a tiled selection that notices readers who go in order. All
+// frames of an array are ranges of one, so it follows them from file to file.
+type readAhead struct {
+	*selection
+	frameSize int64
+
+	mu      sync.Mutex
+	cursors [maxCursors]cursor
+	clock   int64
 }
 
-func (s *selection) measure() footprint {
-	f := footprint{rowBlocks: 1, rowSize: s.store.item}
-	blocks := int64(1)
-	for i := len(s.shape) - 1; i >= 0; i-- {
-		x := &s.axes[i]
-		if depth := x.depth(); depth > 1 {
-			f = footprint{blocks, depth * s.weights[i]}
+// A cursor is one reader's way through the bytes.
+type cursor struct {
+	streak            int64 // how much it has read in order
+	end               int64 // of its furthest read
+	loaded, forgotten int64 // how far blocks have been offered to workers, and dropped
+	lastUse           int64
+}
+
+// An extent is the bytes from low up to high.
+type extent struct{ low, high int64 }
+
+func (r *readAhead) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(r, p, off) }
+
+// Lend implements source.Lender.
+func (r *readAhead) Lend(loan *source.Loan, off, n int64) error {
+	ahead, behind := r.follow(off, n)
+	r.eachPiece(behind, (*walk).forget)
+	r.eachPiece(ahead, (*walk).loadLater)
+	return r.selection.Lend(loan, off, n)
+}
+
+// follow notes a read, and returns what to load for its reader and what to drop.
+func (r *readAhead) follow(off, n int64) (ahead, behind extent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.cursorAt(off, n)
+	r.clock++
+	window := min(r.window(), 4*c.streak)
+	c.streak, c.end, c.lastUse = c.streak+n, max(c.end, off+n), r.clock
+
+	goal := min(c.end+window, r.size)
+	if c.streak <= r.frameSize { // It may want this one frame only.
+		goal = min(goal, ceilDiv(c.end, r.frameSize)*r.frameSize)
+	}
+	// Long steps visit each block fewer times.
+	if low := max(c.loaded, c.end); goal > low && goal-low >= min(window/4, r.size-low) {
+		ahead, c.loaded = extent{low, goal}, goal
+	}
+	if passed := c.end - maxDisorder; c.streak >= scanSize && passed-c.forgotten >= r.rowSize/4 {
+		behind, c.forgotten = extent{c.forgotten, passed}, passed
+	}
+	return ahead, behind
+}
+
+// cursorAt returns the cursor that a read continues, or else starts the stalest one anew.
+func (r *readAhead) cursorAt(off, n int64) *cursor {
+	var found *cursor
+	stalest := &r.cursors[0]
+	for i := range r.cursors {
+		c := &r.cursors[i]
+		near := c.streak > 0 && abs(off-c.end) <= min(max(n, c.streak), maxDisorder)
+		if near && (found == nil || c.streak > found.streak) {
+			found = c
 		}
-		blocks *= x.blocks()
+		if c.lastUse < stalest.lastUse {
+			stalest = c
+		}
 	}
-	return f
+	if found != nil {
+		return found
+	}
+	*stalest = cursor{end: off, forgotten: off}
+	return stalest
 }
 
-// spillRoom returns the room that parts of a size need on disk, or 0 if they
-// belong in memory: because a row fits there, or not even on disk.
-func (s *selection) spillRoom(partSize int64) int64 {
-	c := s.store.cache
-	if s.rowBlocks <= c.Budget()/2/partSize || s.rowBlocks > c.SpillRoom()/partSize {
-		return 0
+func (s *selection) eachPiece(e extent, visit func(*walk)) {
+	if e.low >= e.high {
+		return
 	}
-	return 4 * s.rowBlocks * partSize
+	w := s.walk(e.low, e.high-e.low, 0)
+	defer w.release()
+	for w.next() {
+		visit(w)
+	}
 }
 
-func newReadAhead(s *selection, _ int64) source.Source { return s }
+// Prefetch implements source.Prefetcher.
+func (s *selection) Prefetch(off, n int64) {
+	n = min(n, s.size-off)
+	switch {
+	case n <= 0:
+	case s.store.src == nil:
+		s.eachPiece(extent{off, off + min(n, s.window())}, (*walk).loadLater)
+	case s.runSize >= minLentRun:
+		s.eachPiece(extent{off, off + n}, func(w *walk) {
+			_ = eachWindow(0, w.offset, w.dims, storedGap, func(_, _, low, high int64) error {
+				source.Prefetch(s.store.src, low, high-low)
+				return nil
+			})
+		})
+	}
+}
+
+// forget drops the current piece's block, if the selection is done with it.
+func (w *walk) forget() {
+	st := w.selection.store
+	if !w.leavesBlock() || !st.cache.Has(st.key(w.tile, -1)) {
+		return
+	}
+	st.cache.Forget(st.key(w.tile, w.block))
+	if tile, err := st.tile(w.tile); err == nil && tile.PageSize > 0 {
+		for page := range ceilDiv(st.blockSize, int64(tile.PageSize)) {
+			st.cache.Forget(st.pageKey(w.tile, page))
+		}
+	}
+}

@@ -6,6 +6,28 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
+// minLoop is the length below which a loop costs more to start than to run.
+const minLoop = 8
+
+// arrange orders the loops of a copy. The one with the shortest steps in the
+// source becomes one of the two innermost, so that a transposing copy uses all
+// of each cache line, and one over a few channels is not the innermost.
+func arrange(dims []dim) []dim {
+	second := len(dims) - 3
+	if second < 0 {
+		return dims
+	}
+	for i := range second {
+		if abs(dims[i].src) < abs(dims[second].src) {
+			dims[i], dims[second] = dims[second], dims[i]
+		}
+	}
+	if inner := second + 1; dims[inner].n < minLoop && dims[second].n > dims[inner].n {
+		dims[inner], dims[second] = dims[second], dims[inner]
+	}
+	return dims
+}
+
 // copyDims copies a piece from src[offset] to dst[0].
 func copyDims(dst, src []byte, offset int64, dims []dim) {
 	switch d := dims[0]; len(dims) {

@@ -171,9 +171,9 @@ func drawSlice(t *rapid.T, a *Array, m model) (*Array, model) {
 	return must(a.Slice(strings.Join(append(texts, "..."), ","))), model{shape, sliced.items}
 }
 
-func drawView(t *rapid.T, c *cache.Cache, random *rand.Rand, a *Array, m model) (*Array, model) {
+func drawView(t *rapid.T, random *rand.Rand, a *Array, m model) (*Array, model) {
 	order := random.Perm(len(m.shape))
-	switch rapid.SampledFrom([]string{"slice", "slice", "transpose", "reshape", "cast", "map"}).Draw(t, "view") {
+	switch rapid.SampledFrom([]string{"slice", "slice", "transpose", "reshape", "cast"}).Draw(t, "view") {
 	case "slice":
 		return drawSlice(t, a, m)
 	case "transpose":
@@ -186,16 +186,11 @@ func drawView(t *rapid.T, c *cache.Cache, random *rand.Rand, a *Array, m model) 
 		})
 	case "reshape":
 		return must(a.Reshape(permuted(m.shape, order))), model{permuted(m.shape, order), m.items}
-	case "cast":
-		if a.Type().Kind != dtype.Uint {
-			return a, m
-		}
-		return must(a.Cast(dtype.Uint32)), build(m.shape, func(at []int64) []byte { return slices.Concat(m.at(at), make([]byte, 4))[:4] })
 	}
-	return must(Map(c, a, "a copy", a.Type(), func(dst, src []byte, _ int64) error {
-		copy(dst, src)
-		return nil
-	})), m
+	if a.Type().Kind != dtype.Uint {
+		return a, m
+	}
+	return must(a.Cast(dtype.Uint32)), build(m.shape, func(at []int64) []byte { return slices.Concat(m.at(at), make([]byte, 4))[:4] })
 }
 
 func TestViewsAgreeWithAModel(t *testing.T) {
@@ -219,7 +214,7 @@ func TestViewsAgreeWithAModel(t *testing.T) {
 			})
 		}
 		for range rapid.IntRange(0, 4).Draw(t, "views") {
-			a, m = drawView(t, c, random, a, m)
+			a, m = drawView(t, random, a, m)
 		}
 		want := slices.Concat(m.items...)
 		if !slices.Equal(a.Shape(), m.shape) || a.Bytes().Size() != int64(len(want)) {

@@ -130,10 +130,10 @@ func (r *read) copy(dst []byte, b block) error {
 	st := r.selection.store
 	switch {
 	case b.entry != nil:
-		copyDims(dst, b.entry.Bytes(), r.offset, r.dims)
+		copyDims(dst, b.entry.Bytes(), r.offset, arrange(r.dims))
 		b.entry.Release()
 	case b.src != nil:
-		return copySource(dst, b.src, b.origin+r.offset, r.dims, st.gap())
+		return copySource(dst, b.src, b.origin+r.offset, arrange(r.dims), st.gap())
 	default:
 		fillDims(dst, b.fill, r.offset%st.item, r.dims)
 	}

@@ -91,6 +91,8 @@ type selection struct {
 	runSize int64
 
 	footprint
+	// transposed serves the same bytes faster, where it is not nil.
+	transposed *selection
 }
 
 func selectAll(s *store) *selection {
@@ -112,6 +114,7 @@ func newSelection(st *store, origin place, axes []axis) *selection {
 	if s.size = product(s.shape) * st.item; s.size > 0 {
 		s.findRuns()
 		s.footprint = s.measure()
+		s.transposed = s.throughTiles()
 	}
 	return s
 }
@@ -134,15 +137,22 @@ func (s *selection) findRuns() {
 func (s *selection) source(frameSize int64) source.Source {
 	switch {
 	case s.store.src == nil:
-		return newReadAhead(s, frameSize)
+		return &readAhead{selection: s, frameSize: frameSize}
+	case s.transposed != nil:
+		return s.transposed.source(frameSize)
 	case s.runSize == s.size && s.size > 0:
-		at := s.origin
-		for i := range s.axes {
-			at = at.plus(s.axes[i].segment(0).place)
-		}
-		return source.Section(s.store.src, at.offset, s.size)
+		return source.Section(s.store.src, s.firstOffset(), s.size)
 	}
 	return s
+}
+
+// firstOffset returns where the first byte lies in a strided store.
+func (s *selection) firstOffset() int64 {
+	offset := s.origin.offset
+	for i := range s.axes {
+		offset += s.axes[i].segment(0).offset
+	}
+	return offset
 }
 
 func (s *selection) Name() string                            { return s.store.name }

@@ -181,31 +181,3 @@ func partShape(part, shape []int64, item int) ([]int64, error) {
 	}
 	return lengths, nil
 }
-
-// Map returns an array of a's shape whose items, of type t, come from convert,
-// which must overwrite dst with the result for one frame of a. why says what it
-// does, for Traits.Decoded.
-func Map(c *cache.Cache, a *Array, why string, t dtype.Type, convert func(dst, src []byte, frame int64) error) (*Array, error) {
-	scan := a.shape[:len(a.shape)-a.sig]
-	frameStrides, traits := stridesOf(scan, 1), source.TraitsOf(a.bytes)
-	traits.Decoded = why
-	mapped, err := Tiled(c, Grid{
-		Name: a.bytes.Name(), Traits: traits, Type: t, Shape: a.shape, Chunks: a.chunks,
-		Tile: append(slices.Repeat([]int64{1}, len(scan)), a.FrameShape()...),
-		Open: func(at []int64) (Tile, error) {
-			var i int64
-			for axis, stride := range frameStrides {
-				i += at[axis] * stride
-			}
-			return Tile{Decode: func(_ int, dst []byte) error {
-				frame := a.Frame(i)
-				return source.View(frame, 0, frame.Size(), func(src []byte) error { return convert(dst, src, i) })
-			}}, nil
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	mapped.stored = a.stored
-	return mapped.WithSig(a.sig)
-}

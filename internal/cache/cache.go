@@ -95,7 +95,7 @@ type Entry struct {
 	pins   atomic.Int32 // rises only under the shard's lock
 
 	// Under the shard's lock.
-	ready, reused bool
+	ready, recent bool
 
 	// Under the pool's lock.
 	pool       *pool
@@ -186,7 +186,7 @@ func (c *Cache) Forget(key Key) {
 func (s *shard) hit(e *Entry) {
 	s.hits++
 	e.pins.Add(1)
-	e.reused = true
+	e.recent = true
 }
 
 func (c *Cache) get(key Key, load func(*Entry) error) (*Entry, error) {
@@ -198,7 +198,7 @@ func (c *Cache) get(key Key, load func(*Entry) error) (*Entry, error) {
 		s.Unlock()
 		e.loaded.Wait()
 	} else {
-		e = &Entry{key: key}
+		e = &Entry{key: key, recent: true}
 		e.pins.Store(1)
 		e.loaded.Add(1)
 		s.entries[key] = e
@@ -231,8 +231,8 @@ func (c *Cache) evict(e *Entry) bool {
 	s := c.shard(e.key)
 	s.Lock()
 	defer s.Unlock()
-	if e.reused || e.pins.Load() > 0 || s.entries[e.key] != e {
-		e.reused = false
+	if e.recent || e.pins.Load() > 0 || s.entries[e.key] != e {
+		e.recent = false
 		return false
 	}
 	delete(s.entries, e.key)

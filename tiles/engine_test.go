@@ -1,0 +1,273 @@
+package tiles
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+func newCache(t testing.TB, budget int64) *cache.Cache {
+	c := cache.New(budget)
+	c.SpillTo(t.TempDir())
+	return c
+}
+
+// decoding returns an array of bytes whose tiles come from decode.
+func decoding(c *cache.Cache, g Grid, decode func(at []int64, block int, dst []byte) error) *Array {
+	g.Name, g.Type, g.Chunks = "test", dtype.Uint8, g.Tile
+	g.Open = func(at []int64) (Tile, error) {
+		return Tile{Decode: func(block int, dst []byte) error { return decode(at, block, dst) }}, nil
+	}
+	return must(Tiled(c, g))
+}
+
+func counting(c *cache.Cache, g Grid) (*Array, *atomic.Int64) {
+	decodes := new(atomic.Int64)
+	return decoding(c, g, func(_ []int64, _ int, dst []byte) error {
+		decodes.Add(1)
+		clear(dst)
+		return nil
+	}), decodes
+}
+
+func readAll(src source.Source) ([]byte, error) { return source.Read(src, 0, src.Size()) }
+
+func scan(src source.Source, step int64) {
+	for off := int64(0); off < src.Size(); off += step {
+		must(0, source.View(src, off, min(step, src.Size()-off), func([]byte) error { return nil }))
+	}
+}
+
+func TestOnlyNeededBlocksAreDecoded(t *testing.T) {
+	for text, want := range map[string]int64{"0,0": 1, "3:5,3:5": 4, "::500,7": 2, "1+2+3,999": 1, "5:5": 0, "0,:16:8": 2} {
+		a, decodes := counting(newCache(t, 1<<20), Grid{Shape: []int64{1000, 1000}, Tile: []int64{100, 100}, Block: []int64{4, 4}})
+		if must(readAll(must(a.Slice(text)).Bytes())); decodes.Load() != want {
+			t.Errorf("slice %s decoded %d blocks, want %d", text, decodes.Load(), want)
+		}
+	}
+}
+
+func TestConcurrentReadersShareOneDecode(t *testing.T) {
+	a, decodes := counting(newCache(t, 64<<20), Grid{Shape: []int64{64, 64, 64}, Tile: []int64{16, 16, 16}})
+	var readers sync.WaitGroup
+	for range 8 {
+		readers.Go(func() { scan(a.Bytes(), 5000) })
+	}
+	if readers.Wait(); decodes.Load() != 64 {
+		t.Errorf("64 tiles took %d decodes", decodes.Load())
+	}
+}
+
+func TestReadingInOrderDecodesEachTileAboutOnce(t *testing.T) {
+	const tiles, row = 4 * 8 * 8, 64 * 256 * 256
+	for _, budget := range []int64{row / 8, row, 5 * row / 2, 7 * row / 2, 8 * row} {
+		c := newCache(t, budget)
+		a, decodes := counting(c, Grid{Shape: []int64{256, 256, 256}, Tile: []int64{64, 32, 32}})
+		scan(a.Bytes(), 128<<10)
+		if stats := c.Stats(); decodes.Load() > tiles*11/10 || stats.Used > budget || (stats.Spilled > 0) != (budget < 3*row) {
+			t.Errorf("%d tiles took %d decodes, with %+v", tiles, decodes.Load(), stats)
+		}
+	}
+}
+
+func TestALongScanLeavesTheCacheToOthers(t *testing.T) {
+	c := newCache(t, 1<<30)
+	a, _ := counting(c, Grid{Shape: []int64{512, 512, 512}, Tile: []int64{4, 256, 256}})
+	if scan(a.Bytes(), 1<<20); c.Stats().Used > scanSize {
+		t.Errorf("the scan left %d bytes", c.Stats().Used)
+	}
+}
+
+func TestFramesReadInOrderAreDecodedAhead(t *testing.T) {
+	decoded := make(chan int64, 100)
+	a := decoding(newCache(t, 1<<20), Grid{Shape: []int64{100, 50}, Tile: []int64{1, 50}}, func(at []int64, _ int, _ []byte) error {
+		decoded <- at[0]
+		return nil
+	})
+	for i := range int64(3) {
+		must(readAll(a.Frame(i)))
+	}
+	for <-decoded != 5 {
+	}
+}
+
+func TestReadAheadFollowsReaders(t *testing.T) {
+	const frame = 1 << 20
+	for name, test := range map[string]struct {
+		reads   []float64 // offsets, in frames, of reads of a quarter frame
+		reaches float64
+	}{
+		"one read":            {[]float64{7}, 0},
+		"one frame":           {[]float64{7, 7.25, 7.5, 7.75}, 8},
+		"frames at random":    {[]float64{7, 50, 20, 3}, 0},
+		"on into the next":    {[]float64{7, 7.25, 7.5, 7.75, 8}, 12.25},
+		"slightly disordered": {[]float64{7, 7.5, 7.25, 8, 7.75}, 12.25},
+		"among other readers": {[]float64{7, 1, 7.25, 3, 7.5, 5, 7.75, 90, 8}, 12.25},
+	} {
+		a, _ := counting(newCache(t, 1<<30), Grid{Shape: []int64{100, frame}, Tile: []int64{1, frame}})
+		var reaches int64
+		for _, at := range test.reads {
+			if ahead, _ := a.Bytes().(*readAhead).follow(int64(at*frame), frame/4); ahead.high > ahead.low {
+				reaches = max(reaches, ahead.high)
+			}
+		}
+		if reaches != int64(test.reaches*frame) {
+			t.Errorf("%s: loads up to frame %g, want %g", name, float64(reaches)/frame, test.reaches)
+		}
+	}
+}
+
+func TestNestedArraysNeverWaitForAWorker(t *testing.T) {
+	c, grid := newCache(t, 32<<10), Grid{Shape: []int64{64, 1024}, Tile: []int64{1, 1024}}
+	a := decoding(c, grid, func(at []int64, _ int, dst []byte) error {
+		copy(dst, bytes.Repeat([]byte{byte(at[0])}, len(dst)))
+		return nil
+	})
+	want := must(readAll(a.Bytes()))
+	for range 5 {
+		inner := a
+		a = decoding(c, grid, func(at []int64, _ int, dst []byte) error { return source.ReadFull(inner.Frame(at[0]), dst, 0) })
+	}
+	if !bytes.Equal(must(readAll(a.Bytes())), want) {
+		t.Error("wrong bytes")
+	}
+}
+
+func TestOnlyReadsThatNeedABadTileFail(t *testing.T) {
+	a := decoding(newCache(t, 1<<20), Grid{Shape: []int64{6, 4}, Tile: []int64{1, 4}}, func(at []int64, _ int, _ []byte) error {
+		switch at[0] {
+		case 1:
+			return fault.Damagedf("bad checksum")
+		case 3:
+			panic("a bug in a decoder")
+		}
+		return nil
+	})
+	flat := must(a.Reshape([]int64{-1}))
+	for view, want := range map[*Array]error{
+		must(a.Slice("::2")): nil, must(flat.Slice("::8")): nil, must(a.Slice("1")): fault.ErrDamaged, must(a.Slice("2:4,0")): fault.ErrPanic,
+	} {
+		if _, err := readAll(view.Bytes()); !errors.Is(err, want) {
+			t.Errorf("view of shape %v: error %v, want %v", view.Shape(), err, want)
+		}
+	}
+}
+
+func TestACutArrayFailsOnlyPastTheCut(t *testing.T) {
+	a := must(Plain(source.Bytes("cut", make([]byte, 50)), dtype.Uint16.WithOrder(true), []int64{4, 10}))
+	for text, want := range map[string]error{":2": nil, ":3,:5": nil, "2": fault.ErrDamaged, ":,0": fault.ErrDamaged} {
+		if _, err := readAll(must(a.Slice(text)).Bytes()); !errors.Is(err, want) {
+			t.Errorf("slice %s: error %v, want %v", text, err, want)
+		}
+	}
+}
+
+func TestLongRunsAreLent(t *testing.T) {
+	data := make([]byte, 8*4*4096)
+	plain := must(Plain(source.Bytes("plain", data), dtype.Uint8, []int64{8, 4, 4096}))
+	stored := must(Tiled(newCache(t, 1<<20), Grid{
+		Type: dtype.Uint8, Shape: plain.Shape(), Tile: []int64{2, 4, 4096},
+		Open: func(at []int64) (Tile, error) {
+			return Tile{Stored: source.Section(plain.Bytes(), at[0]*2*4*4096, 2*4*4096)}, nil
+		},
+	}))
+	for _, a := range []*Array{plain, stored} {
+		for _, text := range []string{":", "2:5", "::-2", "3+1+4", ":,1:3", ":,::-1,100:"} {
+			src := must(a.Slice(text)).Bytes()
+			loan := source.NewLoan(int(src.Size()), nil)
+			must(0, loan.Borrow(src, 0, src.Size()))
+			for i := range data {
+				data[i]++
+			}
+			if bytes.Count(slices.Concat(loan.Slices()...), data[:1]) != int(src.Size()) || source.TraitsOf(src).Decoded != "" {
+				t.Errorf("slice %s was copied", text)
+			}
+			loan.Release()
+		}
+	}
+}
+
+func TestLargeTranspositionsGoThroughTiles(t *testing.T) {
+	data := noise(rand.New(rand.NewPCG(1, 2)), 2*70*45*130)
+	for _, order := range [][]int{{2, 1, 0}, {2, 0, 1}} {
+		for _, text := range []string{":", "::-1,1:,::-1"} {
+			view := func(c *cache.Cache) *Array {
+				a := must(Strided(c, source.Bytes("data", data), dtype.Uint16, []int64{70, 45, 130}, []int64{2 * 45 * 130, 2 * 130, 2}, 0))
+				return must(must(a.Transpose(order)).Slice(text))
+			}
+			tiled, direct := view(newCache(t, 1<<30)), view(nil)
+			if tiled.selection.transposed == nil || !bytes.Equal(must(readAll(tiled.Bytes())), must(readAll(direct.Bytes()))) {
+				t.Errorf("order %v, slice %s: not tiled, or wrong bytes", order, text)
+			}
+		}
+	}
+}
+
+func TestImpossibleArraysAreRefused(t *testing.T) {
+	c, src := newCache(t, 1<<20), source.Bytes("empty", nil)
+	second := func(_ *Array, err error) error { return err }
+	tiled := func(shape, tile []int64) error {
+		return second(Tiled(c, Grid{Type: dtype.Uint8, Shape: shape, Tile: tile}))
+	}
+	huge, _ := counting(c, Grid{Shape: []int64{1}, Tile: []int64{MaxTileSize + 1}})
+	for name, test := range map[string]struct{ got, want error }{
+		"too many axes":       {second(Plain(src, dtype.Uint8, make([]int64, MaxDims+1))), fault.ErrUnsupported},
+		"too many bytes":      {second(Plain(src, dtype.Uint16, []int64{1 << 32, 0, 1 << 32})), fault.ErrUnsupported},
+		"too many once cast":  {second(must(Plain(src, dtype.Uint8, []int64{maxSize})).Cast(dtype.Float64)), fault.ErrUnsupported},
+		"negative length":     {second(Plain(src, dtype.Uint8, []int64{-1})), fault.ErrDamaged},
+		"before the start":    {second(Strided(c, src, dtype.Uint8, []int64{3}, []int64{-1}, 1)), fault.ErrDamaged},
+		"overflowing strides": {second(Strided(c, src, dtype.Uint8, []int64{5}, []int64{1 << 62}, 0)), fault.ErrDamaged},
+		"empty tiles":         {tiled([]int64{4}, []int64{0}), fault.ErrDamaged},
+		"tiles of other rank": {tiled([]int64{4}, []int64{2, 2}), fault.ErrDamaged},
+		"an empty array":      {tiled([]int64{0}, []int64{0}), nil},
+		"a huge tile":         {source.ReadFull(huge.Bytes(), make([]byte, 1), 0), fault.ErrUnsupported},
+	} {
+		if !errors.Is(test.got, test.want) {
+			t.Errorf("%s: error %v, want %v", name, test.got, test.want)
+		}
+	}
+}
+
+func BenchmarkScan(b *testing.B) {
+	shape := []int64{256, 512, 1024}
+	plain := source.Bytes("plain", bytes.Repeat([]byte{1}, int(product(shape))))
+	for name, open := range map[string]func(c *cache.Cache) *Array{
+		"whole frames": func(c *cache.Cache) *Array {
+			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 512, 1024}})
+			return a
+		},
+		"cubes": func(c *cache.Cache) *Array {
+			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 128, 256}})
+			return a
+		},
+		"small blocks": func(c *cache.Cache) *Array {
+			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 512, 1024}, Block: []int64{4, 32, 64}})
+			return a
+		},
+		"fortran": func(c *cache.Cache) *Array {
+			return must(Strided(c, plain, dtype.Uint16, []int64{256, 512, 512}, []int64{2, 512, 512 * 512}, 0))
+		},
+		"every other": func(*cache.Cache) *Array { return must(must(Plain(plain, dtype.Uint8, shape)).Slice("...,::2")) },
+		"channels": func(*cache.Cache) *Array {
+			return must(must(Plain(plain, dtype.Uint8, []int64{256, 512, 256, 4})).Slice("...,2+1+0"))
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			c := newCache(b, 256<<20)
+			b.SetBytes(open(c).Bytes().Size())
+			b.ReportAllocs()
+			for b.Loop() {
+				scan(open(c).Bytes(), 1<<20)
+			}
+		})
+	}
+}

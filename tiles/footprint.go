@@ -1,0 +1,56 @@
+package tiles
+
+const (
+	// aheadSize is how much is decoded ahead of a reader, unless a row is more
+	// or the workers would idle.
+	aheadSize = 8 << 20
+	// maxAheadBlocks bounds the same for tiny blocks.
+	maxAheadBlocks = 1024
+	// rowsInUse is how many rows a reader in order has in the cache: the one
+	// it is leaving, its own, and the next.
+	rowsInUse = 3
+)
+
+// A footprint says what reading a selection in order asks of the cache. Such a
+// reader goes back and forth through a row of blocks before it leaves them for good.
+type footprint struct {
+	rowBlocks int64
+	rowSize   int64 // the bytes of the selection that one row serves
+}
+
+func (s *selection) measure() footprint {
+	f, blocks := footprint{rowBlocks: 1, rowSize: s.store.item}, int64(1)
+	for i := len(s.shape) - 1; i >= 0; i-- {
+		x := &s.axes[i]
+		if depth := x.depth(); depth > 1 {
+			f = footprint{blocks, depth * s.weights[i]}
+		}
+		blocks *= x.blocks()
+	}
+	return f
+}
+
+// rowsInMemory returns how many rows of parts of a size fit the cache.
+func (s *selection) rowsInMemory(partSize int64) int64 {
+	return s.store.cache.Budget() / partSize / s.rowBlocks
+}
+
+// spillRoom returns the room that parts of a size need on disk, or 0 if they
+// belong in memory: because the rows fit there, or not even one does on disk.
+func (s *selection) spillRoom(partSize int64) int64 {
+	if s.rowsInMemory(partSize) >= rowsInUse || s.rowBlocks > s.store.cache.SpillRoom()/partSize {
+		return 0
+	}
+	return (rowsInUse + 1) * s.rowBlocks * partSize
+}
+
+// window returns how many bytes of the selection to load ahead of a reader.
+func (s *selection) window() int64 {
+	st := s.store
+	blocks := max(2*int64(st.workers().limit()), min(aheadSize/st.blockSize, maxAheadBlocks))
+	rows := min(ceilDiv(blocks, s.rowBlocks), s.rowsInMemory(st.blockSize)/rowsInUse)
+	if rows == 0 && st.cache.SpillRoom()/st.blockSize/s.rowBlocks >= rowsInUse {
+		rows = 1
+	}
+	return min(rows, s.size/s.rowSize) * s.rowSize
+}
