@@ -111,6 +111,19 @@ func (l *Loan) Fill(n int) []byte {
 // Slices returns the bytes gathered so far. They are valid until Release.
 func (l *Loan) Slices() [][]byte { return l.slices }
 
+// Whole calls use with the bytes of a finished read as one slice, which costs
+// a copy if they lie in several.
+func (l *Loan) Whole(use func(b []byte) error) error {
+	if len(l.slices) == 1 {
+		return use(l.slices[0][:l.size:l.size])
+	}
+	joined := NewLoan(l.size, nil)
+	defer joined.Release()
+	b := joined.Fill(l.size)
+	gather(b, l.slices)
+	return use(b)
+}
+
 // Check fails if a source changed. Call it as late as possible: what was
 // copied or decoded from the loan before a check that passes is exact.
 func (l *Loan) Check() error {
@@ -158,14 +171,7 @@ func View(src Source, off, n int64, use func(b []byte) error) error {
 		if err := loan.Borrow(src, off, n); err != nil {
 			return err
 		}
-		if len(loan.slices) == 1 {
-			return use(loan.slices[0][:n:n])
-		}
-		joined := NewLoan(int(n), nil)
-		defer joined.Release()
-		b := joined.Fill(int(n))
-		gather(b, loan.slices)
-		return use(b)
+		return loan.Whole(use)
 	})
 }
 

@@ -1,0 +1,114 @@
+// Package mounts finds, asks and ends the arrayfs mounts of this machine, from
+// outside the processes that serve them.
+package mounts
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+// Subtype follows "fuse." in the mount table.
+const Subtype = "arrayfs"
+
+// An Entry is one of our lines in the mount table.
+type Entry struct {
+	Point, Source string
+	// Device is "major:minor".
+	Device string
+}
+
+// List returns our mounts, oldest first.
+func List() ([]Entry, error) {
+	lines, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("fuse." + Subtype))
+	var entries []Entry
+	for _, line := range lines {
+		entries = append(entries, Entry{line.Mountpoint, line.Source, fmt.Sprintf("%d:%d", line.Major, line.Minor)})
+	}
+	return entries, err
+}
+
+// RealPath returns a mount point as the mount table spells it. It works on a
+// mount whose server has ended, and on a last element that does not exist.
+func RealPath(point string) (string, error) {
+	point, err := filepath.Abs(point)
+	if err != nil {
+		return "", err
+	}
+	if real, err := filepath.EvalSymlinks(point); err == nil {
+		return real, nil
+	}
+	parent, err := RealPath(filepath.Dir(point))
+	return filepath.Join(parent, filepath.Base(point)), err
+}
+
+// At returns the newest of our mounts at point.
+func At(point string) (Entry, bool) {
+	point, _ = RealPath(point)
+	entries, _ := List() // with no mount table there are no mounts
+	for _, entry := range slices.Backward(entries) {
+		if entry.Point == point {
+			return entry, true
+		}
+	}
+	return Entry{}, false
+}
+
+// Dead reports whether the mount's server has ended. statfs always asks it.
+func (m Entry) Dead() bool {
+	var status syscall.Statfs_t
+	err := syscall.Statfs(m.Point, &status)
+	return errors.Is(err, syscall.ENOTCONN) || errors.Is(err, syscall.ECONNABORTED)
+}
+
+// Unmount ends the mount. With lazy, one that is in use leaves the directory
+// tree at once, and ends when its last file is closed.
+func (m Entry) Unmount(lazy bool) error {
+	const detach = 2 // MNT_DETACH
+	flags, args := 0, []string{"-u"}
+	if lazy {
+		flags, args = detach, append(args, "-z")
+	}
+	err := syscall.Unmount(m.Point, flags)
+	if errors.Is(err, syscall.EPERM) {
+		err = fusermount(append(args, "--", m.Point))
+	}
+	if errors.Is(err, syscall.EBUSY) {
+		return fmt.Errorf("%s: it is in use; leave it and close its files (`fuser -m` lists who has them), or pass --lazy", m.Point)
+	} else if err != nil {
+		return fmt.Errorf("%s: cannot unmount: %w", m.Point, err)
+	}
+	return nil
+}
+
+// Fusermount returns the path of the helper through which ordinary users mount.
+func Fusermount() (string, error) {
+	if path, err := exec.LookPath("fusermount3"); err == nil {
+		return path, nil
+	}
+	return exec.LookPath("fusermount")
+}
+
+func fusermount(args []string) error {
+	path, err := Fusermount()
+	if err != nil {
+		return err
+	}
+	helper := exec.Command(path, args...)
+	helper.Env = append(os.Environ(), "LC_ALL=C")
+	said, err := helper.CombinedOutput()
+	switch {
+	case err == nil:
+		return nil
+	case bytes.Contains(said, []byte("busy")):
+		return syscall.EBUSY
+	}
+	return fmt.Errorf("%s (%w)", bytes.TrimSpace(said), err)
+}

@@ -1,0 +1,76 @@
+package mounts
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// A mount tells its Status through an ioctl on its root, which needs no socket
+// and no name in the tree, and which the kernel allows to just those who may
+// read the mount.
+const (
+	// StatusSize is the length of the reply: JSON, padded with NULs.
+	StatusSize = 1<<14 - 1
+	// StatusRequest is _IOR('A', 'S', char[StatusSize]).
+	StatusRequest = 2<<30 | StatusSize<<16 | 'A'<<8 | 'S'
+)
+
+// Status is what a live mount has done. Its JSON keys are part of `arrayfs status --json`.
+type Status struct {
+	MountPoint string `json:"mount_point"`
+	Source     string `json:"source"`
+	// Unreachable says why the mount did not answer, in which case the rest is empty.
+	Unreachable string    `json:"unreachable,omitempty"`
+	PID         int       `json:"pid"`
+	Started     time.Time `json:"started"`
+	LogFile     string    `json:"log_file"`
+	// Bytes that the kernel's cache served again are not counted.
+	MmapBytes    int64 `json:"mmap_bytes"`
+	DecodedBytes int64 `json:"decoded_bytes"`
+	CacheSize    int64 `json:"cache_size"`
+	CacheUsed    int64 `json:"cache_used"`
+	CacheHits    int64 `json:"cache_hits"`
+	CacheMisses  int64 `json:"cache_misses"`
+	Nodes        int   `json:"nodes"`
+	Goroutines   int   `json:"goroutines"`
+	ErrorCount   int64 `json:"error_count"`
+	// Errors are the last distinct ones, oldest first.
+	Errors []Failure `json:"errors"`
+}
+
+// A Failure is the cause of an error that readers got.
+type Failure struct {
+	Time    time.Time `json:"time"`
+	Count   int64     `json:"count"`
+	Message string    `json:"message"`
+}
+
+// Status asks the mount's server.
+func (m Entry) Status() Status {
+	status := Status{Errors: []Failure{}}
+	if err := ask(m.Point, &status); err != nil {
+		status.Unreachable = err.Error()
+	}
+	status.MountPoint, status.Source = m.Point, m.Source
+	return status
+}
+
+func ask(point string, status *Status) error {
+	fd, err := syscall.Open(point, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(fd)
+	reply := make([]byte, StatusSize)
+	_, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), StatusRequest, uintptr(unsafe.Pointer(&reply[0])))
+	if errno == syscall.ENOTCONN {
+		return fmt.Errorf("its server has ended; unmount it, or mount over it")
+	} else if errno != 0 {
+		return errno
+	}
+	return json.Unmarshal(bytes.TrimRight(reply, "\x00"), status)
+}

@@ -1,0 +1,44 @@
+package node
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+)
+
+// OpenSuffix, added to a name, opens that file or directory as a dataset.
+const OpenSuffix = ".d"
+
+// A Tree is all that a server needs.
+type Tree struct {
+	Root Dir
+	// OpenInside returns the dataset that a child of dir is.
+	OpenInside func(dir Dir, name string) (Node, error)
+	// Sources is what the user named, without credentials.
+	Sources []string
+	// Size is the bytes of the sources, as far as opening learned it.
+	Size int64
+	// Remote is set where any call may wait for a network.
+	Remote bool
+	Cache  *cache.Cache
+	Log    logrus.FieldLogger
+}
+
+// Lookup returns a child of dir, or else the dataset that NAME.d stands for.
+func (t *Tree) Lookup(dir Dir, name string) (Node, error) {
+	child, err := dir.Lookup(name)
+	if stem, ok := strings.CutSuffix(name, OpenSuffix); ok && stem != "" && Absent(err) {
+		return t.OpenInside(dir, stem)
+	}
+	return child, err
+}
+
+// Absent reports whether err says that a name does not exist.
+func Absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// PlainlyAbsent reports an absence that has no cause worth logging.
+func PlainlyAbsent(err error) bool { return err == fs.ErrNotExist } //nolint:errorlint // wrapping adds the cause
