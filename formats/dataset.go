@@ -1,6 +1,8 @@
 package formats
 
 import (
+	"reflect"
+
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -42,4 +44,14 @@ type Value struct {
 	Attrs value.Object
 	// Load decodes the data. The tree caches its result.
 	Load func() (value.Value, error)
+}
+
+// WithHeader returns a copy of ds with another header. A dataset that others
+// may hold is never changed in place.
+func WithHeader(ds Dataset, header Header) Dataset {
+	clone := reflect.New(reflect.TypeOf(ds).Elem())
+	clone.Elem().Set(reflect.ValueOf(ds).Elem())
+	ds = clone.Interface().(Dataset)
+	*ds.Describe() = header
+	return ds
 }

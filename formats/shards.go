@@ -25,7 +25,7 @@ func Join(places []source.Place, parts []Dataset) (*Shards, bool) {
 	if len(parts) == 0 || !allAre[*Archive](parts) && !allAre[*Records](parts) {
 		return nil, false
 	}
-	shards := &Shards{Header: Header{Format: parts[0].Describe().Format}, Names: shardNames(places), Parts: parts}
+	shards := &Shards{Header: Header{Format: parts[0].Describe().Format}, Names: DistinctNames(places), Parts: parts}
 	for _, part := range parts {
 		shards.Warnings = append(shards.Warnings, part.Describe().Warnings...)
 	}
@@ -39,7 +39,9 @@ func allAre[T Dataset](parts []Dataset) bool {
 	})
 }
 
-func shardNames(places []source.Place) []string {
+// DistinctNames returns the base name of each place, after as many of its
+// parent directories as tell it from the others.
+func DistinctNames(places []source.Place) []string {
 	namesakes := map[string][]int{}
 	names := make([]string, len(places))
 	for i, place := range places {

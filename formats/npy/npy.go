@@ -1,0 +1,143 @@
+// Package npy reads NumPy's files: an array in .npy, and a zip of them in .npz.
+package npy
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// Format is one array (numpy.lib.format):
+//
+//	offset  size    field
+//	0       6       "\x93NUMPY"
+//	6       2       major and minor version
+//	8       2 or 4  n, little-endian; 2 bytes in version 1
+//	        n       a Python dict of descr, fortran_order and shape; UTF-8 in version 3, else Latin-1
+//	                the items
+var Format = &formats.Format{
+	Name:       "npy",
+	Extensions: []string{".npy"},
+	Sniff: func(_ formats.Input, head []byte) formats.Match {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return formats.Sure
+		}
+		return formats.No
+	},
+	Open: func(env *formats.Env, in formats.Input) (formats.Dataset, error) { return open(env, in.File) },
+}
+
+const (
+	magic = "\x93NUMPY"
+	// maxHeader leaves room for a structure of a hundred thousand fields.
+	maxHeader = 4 << 20
+)
+
+type header struct {
+	descr   value.Value
+	fortran bool
+	shape   []int64
+	end     int64
+}
+
+func readHeader(src source.Source) (header, error) {
+	var start [12]byte
+	if err := source.ReadFull(src, start[:], 0); err != nil {
+		return header{}, err
+	}
+	version, off, length := start[6], int64(12), int64(binary.LittleEndian.Uint32(start[8:]))
+	if version == 1 {
+		off, length = 10, length&0xFFFF
+	}
+	switch {
+	case string(start[:6]) != magic:
+		return header{}, source.Unsupportedf(src, "it does not begin as an npy file does")
+	case version < 1 || version > 3:
+		return header{}, source.Unsupportedf(src, "npy version %d is not one of 1, 2 and 3", version)
+	case length > maxHeader && length <= src.Size():
+		return header{}, source.Unsupportedf(src, "a header of %d bytes is past the limit of %d", length, maxHeader)
+	}
+	text, err := source.Read(src, off, length)
+	if err == nil && version < 3 {
+		text, err = charmap.ISO8859_1.NewDecoder().Bytes(text)
+	}
+	if err != nil {
+		return header{}, err
+	}
+	h, err := parseHeader(string(text))
+	if err != nil {
+		return header{}, source.Damagedf(src, off, "the npy header: %s", err.Error())
+	}
+	h.end = off + length
+	return h, nil
+}
+
+func parseHeader(text string) (header, error) {
+	parsed, err := pyliteral.Parse(text)
+	if err != nil {
+		return header{}, err
+	}
+	dict, _ := parsed.(value.Object)
+	fortran, hasOrder := dict.Get("fortran_order").(value.Bool)
+	lengths, hasShape := dict.Get("shape").(value.List)
+	if !hasOrder || !hasShape || dict.Get("descr") == nil {
+		return header{}, errors.New("it lacks descr, fortran_order or shape")
+	}
+	h := header{descr: dict.Get("descr"), fortran: bool(fortran), shape: []int64{}}
+	for _, item := range lengths {
+		length, ok := item.(value.Int)
+		if !ok || length < 0 {
+			return header{}, errors.New("its shape is not a tuple of lengths")
+		}
+		h.shape = append(h.shape, int64(length))
+	}
+	return h, nil
+}
+
+func open(env *formats.Env, src source.Source) (formats.Dataset, error) {
+	h, err := readHeader(src)
+	if err != nil {
+		return nil, err
+	}
+	t, err := dtype.FromDescr(h.descr)
+	if err != nil {
+		return nil, source.Unsupportedf(src, "%s", err.Error())
+	}
+	items := source.Section(src, h.end, src.Size()-h.end)
+	data, err := tiles.Plain(items, t, h.shape)
+	if err != nil {
+		return nil, err
+	}
+	size := data.Bytes().Size()
+	if h.fortran {
+		if data, err = tiles.Strided(env.Cache, items, t, h.shape, fortranStrides(t, h.shape), 0); err != nil {
+			return nil, err
+		}
+	}
+	array := &formats.Array{Data: data}
+	if items.Size() < size {
+		cut := source.Damagedf(src, src.Size(), "it is cut short, with %d of the array's %d bytes; fetch or copy it again", items.Size(), size)
+		if items.Size() == 0 {
+			return nil, cut
+		}
+		array.Warnings = []error{cut}
+	}
+	return array, nil
+}
+
+func fortranStrides(t dtype.Type, shape []int64) []int64 {
+	strides, step := make([]int64, len(shape)), int64(t.Size)
+	for axis, length := range shape {
+		strides[axis], step = step, step*length
+	}
+	return strides
+}

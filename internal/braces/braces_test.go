@@ -1,0 +1,31 @@
+package braces
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestExpandAgreesWithBash(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"a-{008..011}.tar": "a-008.tar a-009.tar a-010.tar a-011.tar",
+		"{9..11}":          "9 10 11",
+		"{2..0}":           "2 1 0",
+		"{0..0}":           "0",
+		"{8..010}":         "008 009 010",
+		"{a,b}/{1..2}":     "a/1 a/2 b/1 b/2",
+		"x{,.gz}":          "x x.gz",
+		"{plain}{1..":      "{plain}{1..",
+	} {
+		if got, err := Expand(pattern); err != nil || strings.Join(got, " ") != want {
+			t.Errorf("Expand(%q) = %q, %v; want %q", pattern, got, err, want)
+		}
+	}
+}
+
+func TestExpandRefusesTooManyNames(t *testing.T) {
+	for _, pattern := range []string{"{0..1000000}", "{0..99999999999999999999}", "{1..2000}{1..2000}"} {
+		if _, err := Expand(pattern); err == nil {
+			t.Errorf("Expand(%q) gave no error", pattern)
+		}
+	}
+}

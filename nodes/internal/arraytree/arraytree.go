@@ -1,0 +1,116 @@
+// Package arraytree lays out an Array: its data files, frames, tiles and views.
+package arraytree
+
+import (
+	"io/fs"
+	"time"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/nodes/internal/encode"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// An Array is an array in its place in the tree.
+type Array struct {
+	*formats.Array
+	// Stored is the array before shaping flags, or nil if none applied.
+	Stored  *formats.Array
+	ModTime time.Time
+	// Show makes the directory of a view.
+	Show func(Array) node.Dir
+}
+
+// Layout returns what the array's directory holds.
+func (a Array) Layout() node.Layout {
+	var children []node.Child
+	for _, kind := range fileKinds {
+		if encoder, ok := kind.whole(a); ok {
+			children = append(children, node.Ready("data."+kind.extension, node.NewFile(encoder.Encode(a.Data.Bytes()), a.ModTime)))
+		}
+	}
+	children = append(children, node.Child{Name: "frames", Type: fs.ModeDir, Open: a.frames})
+	if a.Data.Chunks() != nil {
+		children = append(children, node.Ready("tiles", newTileDir(a.Data, a.ModTime)))
+	}
+	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
+}
+
+func (a Array) info() value.Object {
+	data := a.Data
+	var chunks value.Value
+	if data.Chunks() != nil {
+		chunks = value.Ints(data.Chunks())
+	}
+	info := value.Object{}.With("shape", value.Ints(data.Shape())).With("dtype", data.Type().Descr())
+	if !data.Stored().Equal(data.Type()) {
+		info = info.With("stored_dtype", data.Stored().Descr())
+	}
+	info = info.With("chunks", chunks).With("frames", value.Int(data.Frames())).With("frame_shape", value.Ints(data.FrameShape()))
+	if why := source.TraitsOf(data.Bytes()).Decoded; why == "" {
+		info = info.With("access", value.Text("mmap"))
+	} else {
+		info = info.With("access", value.Text("decode")).With("access_reason", value.Text(why))
+	}
+	return append(info, a.Info...).With("attrs", a.Attrs)
+}
+
+// A fileKind is a way to save an array or a frame of it. Its encoder reports
+// false for a shape or a type that the kind cannot hold.
+type fileKind struct {
+	extension string
+	encoder   func(a Array, shape []int64) (encode.Encoder, bool)
+}
+
+var fileKinds = []fileKind{
+	{"npy", func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewNPY(a.Data.Type(), shape), true }},
+	{"raw", func(Array, []int64) (encode.Encoder, bool) { return encode.Raw, true }},
+	{"tif", func(a Array, shape []int64) (encode.Encoder, bool) {
+		return encode.NewTIFF(a.Data.Type(), shape, 1, a.PixelSize)
+	}},
+	{"png", func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewPNG(a.Data.Type(), shape) }},
+}
+
+// whole encodes the array as one item, or as a TIFF with a page for each frame.
+func (k fileKind) whole(a Array) (encode.Encoder, bool) {
+	encoder, ok := k.encoder(a, a.Data.Shape())
+	if !ok && k.extension == "tif" {
+		return encode.NewTIFF(a.Data.Type(), a.Data.FrameShape(), a.Data.Frames(), a.PixelSize)
+	}
+	return encoder, ok
+}
+
+func (a Array) frames() (node.Node, error) {
+	dir := &node.Fixed{ModTime: a.ModTime}
+	for _, kind := range fileKinds {
+		encoder, ok := kind.encoder(a, a.Data.FrameShape())
+		if !ok {
+			continue
+		}
+		set := &frameSet{a.Data, encoder, encoder.Size(a.Data.Bytes().Size() / max(a.Data.Frames(), 1)), a.ModTime}
+		dir.Children = append(dir.Children, node.Ready(kind.extension, &node.Numbered{
+			ModTime: a.ModTime, Count: a.Data.Frames(), Suffix: "." + kind.extension,
+			Open: func(i int64) (node.Node, error) { return frame{set, i}, nil },
+		}))
+	}
+	return dir, nil
+}
+
+// A frameSet is what the frame files of one kind share.
+type frameSet struct {
+	data    *tiles.Array
+	encoder encode.Encoder
+	size    int64
+	modTime time.Time
+}
+
+type frame struct {
+	*frameSet
+	number int64
+}
+
+func (f frame) Attr() (node.Attr, error) { return node.FileAttr(f.size, f.modTime), nil }
+
+func (f frame) Content() (source.Source, error) { return f.encoder.Encode(f.data.Frame(f.number)), nil }

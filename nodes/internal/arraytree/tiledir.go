@@ -1,0 +1,80 @@
+package arraytree
+
+import (
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/nodes/internal/encode"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// A tileDir has a file for each chunk, named by its place in the grid.
+type tileDir struct {
+	data    *tiles.Array
+	grid    []int64
+	count   int64
+	modTime time.Time
+}
+
+func newTileDir(data *tiles.Array, modTime time.Time) *tileDir {
+	d := &tileDir{data: data, count: 1, modTime: modTime}
+	for axis, length := range data.Shape() {
+		chunk := max(data.Chunks()[axis], 1)
+		d.grid = append(d.grid, (length+chunk-1)/chunk)
+		d.count *= d.grid[axis]
+	}
+	return d
+}
+
+func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.modTime), nil }
+
+// tileName calls the only chunk of a 0-D array 0, as Zarr does.
+func tileName(at []int64) string {
+	name := []byte("0.")
+	if len(at) > 0 {
+		name = name[:0]
+	}
+	for _, i := range at {
+		name = append(strconv.AppendInt(name, i, 10), '.')
+	}
+	return string(name) + "npy"
+}
+
+func (d *tileDir) Lookup(name string) (node.Node, error) {
+	parts := strings.Split(name, ".")
+	at := make([]int64, len(d.grid))
+	for axis := range min(len(at), len(parts)) {
+		if at[axis], _ = strconv.ParseInt(parts[axis], 10, 64); at[axis] < 0 || at[axis] >= d.grid[axis] {
+			return nil, fs.ErrNotExist
+		}
+	}
+	if tileName(at) != name {
+		return nil, fs.ErrNotExist
+	}
+	return d.open(at)
+}
+
+func (d *tileDir) open(at []int64) (node.Node, error) {
+	tile, err := d.data.TileAt(at)
+	if err != nil {
+		return nil, err
+	}
+	return node.NewFile(encode.NPY(tile), d.modTime), nil
+}
+
+// List leaves the nodes to Lookup: each holds a view, and a grid may have millions.
+func (d *tileDir) List(from int64, yield func(node.Entry) bool) error {
+	at := make([]int64, len(d.grid))
+	for i := from; i < d.count; i++ {
+		for axis, rest := len(at)-1, i; axis >= 0; axis-- {
+			at[axis], rest = rest%d.grid[axis], rest/d.grid[axis]
+		}
+		if !yield(node.Entry{Name: tileName(at), Next: i + 1}) {
+			break
+		}
+	}
+	return nil
+}

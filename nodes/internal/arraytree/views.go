@@ -1,0 +1,107 @@
+package arraytree
+
+import (
+	"errors"
+	"io/fs"
+	"strconv"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// A view makes another array from an argument in a path.
+type view struct {
+	name  string
+	apply func(a *tiles.Array, argument string) (*tiles.Array, error)
+	// keepsPixels is set where the last two axes mean what they did.
+	keepsPixels bool
+}
+
+var views = []view{
+	{"slice", (*tiles.Array).Slice, false},
+	{"as", parsing(dtype.Parse, (*tiles.Array).Cast), true},
+	{"clip", parsing(dtype.Parse, (*tiles.Array).Clip), true},
+	{"div", (*tiles.Array).Div, true},
+	{"reshape", parsing(tiles.ParseShape, (*tiles.Array).Reshape), false},
+	{"sig", parsing(strconv.Atoi, (*tiles.Array).WithSig), true},
+}
+
+func parsing[T any](parse func(string) (T, error), apply func(*tiles.Array, T) (*tiles.Array, error)) func(*tiles.Array, string) (*tiles.Array, error) {
+	return func(a *tiles.Array, text string) (*tiles.Array, error) {
+		argument, err := parse(text)
+		if err != nil {
+			return nil, err
+		}
+		return apply(a, argument)
+	}
+}
+
+func (a Array) views() []node.Child {
+	var children []node.Child
+	for i := range views {
+		children = append(children, node.Ready(views[i].name, viewDir{&a, &views[i]}))
+	}
+	return append(children,
+		node.Child{Name: "stored", Type: fs.ModeDir, Unlisted: true, Open: a.stored},
+		node.Child{Name: "bgra32", Type: fs.ModeDir, Unlisted: true, Open: a.bgra32})
+}
+
+// derive returns the directory of a view of a.
+func (a Array) derive(data *tiles.Array, keepsPixels bool) node.Dir {
+	derived := &formats.Array{Header: a.Header, Data: data, Attrs: a.Attrs}
+	if keepsPixels {
+		derived.PixelSize = a.PixelSize
+	}
+	a.Array = derived
+	return a.Show(a)
+}
+
+func (a Array) stored() (node.Node, error) {
+	if a.Stored != nil {
+		a.Array, a.Stored = a.Stored, nil
+	}
+	return a.Show(a), nil
+}
+
+// bgra32 reads each pixel's bytes B, G, R, A as one float32.
+func (a Array) bgra32() (node.Node, error) {
+	shape := a.Data.Shape()
+	if !a.Data.Type().Equal(dtype.Uint8) || len(shape) < 3 || shape[len(shape)-1] != 4 {
+		return nil, fault.Missingf("%s: bgra32/ needs 8-bit RGBA pixels, and this is %s of shape %v", a.Data.Bytes().Name(), a.Data.Type(), shape)
+	}
+	reordered, err := a.Data.Slice("...,2+1+0+3")
+	if err != nil {
+		return nil, err
+	}
+	floats, err := tiles.Plain(reordered.Bytes(), dtype.Float32, shape[:len(shape)-1])
+	if err == nil {
+		floats, err = floats.WithSig(max(a.Data.Sig()-1, 0))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.derive(floats, true), nil
+}
+
+// A viewDir lists nothing, and opens any good argument by name.
+type viewDir struct {
+	array *Array
+	*view
+}
+
+func (d viewDir) Attr() (node.Attr, error) { return node.DirAttr(d.array.ModTime), nil }
+
+func (d viewDir) List(int64, func(node.Entry) bool) error { return nil }
+
+func (d viewDir) Lookup(argument string) (node.Node, error) {
+	data, err := d.apply(d.array.Data, argument)
+	if errors.Is(err, fault.ErrDamaged) {
+		return nil, err
+	} else if err != nil {
+		return nil, fault.Missingf("%s: %s/%s: %w", d.array.Data.Bytes().Name(), d.name, argument, err)
+	}
+	return d.array.derive(data, d.keepsPixels), nil
+}
