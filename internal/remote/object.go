@@ -225,6 +225,9 @@ func (o *object) publish(b int64, data []byte) arrival {
 // deliver gives a block to those who wait for it, and keeps it: on disk, and
 // in memory if it is awaited or hot.
 func (o *object) deliver(b int64, data []byte, hot bool) {
+	if disk, key := o.store.Disk, o.diskKey(b); !disk.Has(key) {
+		disk.Put(key, data)
+	}
 	o.mu.Lock()
 	_, awaited := o.awaited[b]
 	o.mu.Unlock()
@@ -239,9 +242,6 @@ func (o *object) deliver(b int64, data []byte, hot bool) {
 	o.mu.Unlock()
 	for _, reader := range waiting {
 		reader <- o.publish(b, data)
-	}
-	if disk, key := o.store.Disk, o.diskKey(b); !disk.Has(key) {
-		disk.Put(key, data)
 	}
 }
 

@@ -1,0 +1,136 @@
+package remote
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/sourcetest"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+func newS3Site(t *testing.T, bucket string) *site {
+	endpoint, folder := testenv.S3(t), rand.Text()+"/"
+	client := must(newS3Service(Options{EndpointURL: endpoint})).client
+	s := &site{proxy: newProxy(t, forwardTo(endpoint)), root: "s3://" + bucket + "/" + folder}
+	s.options.EndpointURL = s.url
+	s.put = func(name string, data []byte) {
+		if key := folder + name; data == nil {
+			must(client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &bucket, Key: &key}))
+		} else {
+			must(client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(data)}))
+		}
+	}
+	return s
+}
+
+func TestGlob(t *testing.T) {
+	s := newS3Site(t, "private")
+	for _, name := range []string{"a/t-1.tar", "a/t-2.tar", "a/.t-3.tar", "a/v-1.tar", "b/t-10.tar", "b/z.zarr/zarr.json"} {
+		s.put(name, []byte(name))
+	}
+	for pattern, want := range map[string]string{
+		"a/*.tar":     "a/t-1.tar a/t-2.tar a/v-1.tar",
+		"*/t-?.tar":   "a/t-1.tar a/t-2.tar",
+		"a/[!t]-*":    "a/v-1.tar",
+		"?/t-10.tar":  "b/t-10.tar",
+		"b/*":         "b/t-10.tar b/z.zarr",
+		"c/*":         "",
+		"a/t-1.tar/*": "",
+	} {
+		var got []string
+		for _, place := range must(s.store().Glob(s.root + pattern)) {
+			name := strings.TrimPrefix(place.Name(), s.root)
+			if got = append(got, name); place.File != nil {
+				sourcetest.Expect(t, place.File, []byte(name), 0, len(name))
+			}
+		}
+		if slices.Sort(got); strings.Join(got, " ") != want {
+			t.Errorf("%s matches %q", pattern, got)
+		}
+	}
+	s.traffic()
+	must(s.store().Glob(s.root + "a/*.tar"))
+	if requests, _ := s.traffic(); requests != 1 {
+		t.Errorf("a glob took %d requests", requests)
+	}
+	if _, err := s.store().Glob(s.root + "a/["); !errors.Is(err, fault.ErrUsage) {
+		t.Errorf("a bad pattern gave %v", err)
+	}
+}
+
+func TestListingIsPagedThrough(t *testing.T) {
+	s := newS3Site(t, "public")
+	s.options.NoSignRequest = true // so that the proxy may shorten the pages
+	s.inject(always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, fmt.Sprint("max-keys=", pageSize), "max-keys=2", 1)
+		server.ServeHTTP(w, r)
+	})
+	const files = 7
+	for i := range files {
+		s.put(fmt.Sprint(i), []byte{1})
+	}
+	entries := must(must(s.store().Locate(s.root)).Dir.List())
+	if requests, _ := s.traffic(); len(entries) != files || requests < files/2 {
+		t.Errorf("%d entries in %d requests", len(entries), requests)
+	}
+}
+
+func TestCredentials(t *testing.T) {
+	public, private := newS3Site(t, "public"), newS3Site(t, "private")
+	public.put("file", content[:10])
+	private.put("file", content[:10])
+	refused := func(want string) {
+		t.Helper()
+		_, err := private.store().Locate(private.root + "file")
+		if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "hush")
+	refused("403")
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	refused("no AWS credentials")
+	public.options.NoSignRequest, private.options.NoSignRequest = true, true
+	refused("403")
+	sourcetest.Expect(t, public.file("file"), content, 0, 10)
+}
+
+// mockS3 returns a store whose S3 service is answer.
+func mockS3(t *testing.T, answer http.HandlerFunc) *store {
+	t.Setenv("AWS_ACCESS_KEY_ID", "id")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
+	return NewStore(Options{EndpointURL: newProxy(t, answer).url}, nil).(*store)
+}
+
+func TestBucketInAnotherRegion(t *testing.T) {
+	store := mockS3(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+		w.Header().Set("Content-Length", "0")
+		if !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
+			w.WriteHeader(http.StatusMovedPermanently)
+		}
+	})
+	must(store.Locate("s3://bucket/file"))
+}
+
+func TestBrokenListingIsNotAShortOne(t *testing.T) {
+	for _, token := range []string{"", "<NextContinuationToken>same</NextContinuationToken>"} {
+		store := mockS3(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, "<ListBucketResult><IsTruncated>true</IsTruncated>%s<Contents><Key>a</Key></Contents></ListBucketResult>", token)
+		})
+		if places, err := store.Glob("s3://bucket/*"); err == nil {
+			t.Errorf("got %d places", len(places))
+		}
+	}
+}
