@@ -1,10 +1,6 @@
 package tiles
 
-import (
-	"unsafe"
-
-	"github.com/arrayfs/arrayfs/internal/source"
-)
+import "unsafe"
 
 // minLoop is the length below which a loop costs more to start than to run.
 const minLoop = 8
@@ -86,51 +82,4 @@ func fillDims(dst, item []byte, phase int64, dims []dim) {
 	for n := copy(dst, item[phase:]); n < len(dst); {
 		n += copy(dst[n:], dst[:n])
 	}
-}
-
-const (
-	// maxWindow bounds how much of a source is looked at in one piece.
-	maxWindow = 2 << 20
-	// Gaps between runs are read along with them up to these lengths, which
-	// cost about as much as another call does.
-	storedGap, decodedGap = 4096, 256
-)
-
-// eachWindow cuts a piece of a source into parts that are dense enough to be
-// read whole, gaps included. It changes dims meanwhile.
-func eachWindow(at, offset int64, dims []dim, gap int64, visit func(at, offset, low, high int64) error) error {
-	runs, widest := int64(1), -1
-	for i, d := range dims[:len(dims)-1] {
-		if runs *= d.n; d.n > 1 && (widest < 0 || abs(d.src) > abs(dims[widest].src)) {
-			widest = i
-		}
-	}
-	low, high := span(offset, dims)
-	if runs == 1 || high-low <= min(maxWindow, runs*(dims[len(dims)-1].n+gap)) {
-		return visit(at, offset, low, high)
-	}
-	d := &dims[widest]
-	n, half := d.n, d.n/2
-	d.n = half
-	err := eachWindow(at, offset, dims, gap, visit)
-	if d.n = n - half; err == nil {
-		err = eachWindow(at+half*d.dst, offset+half*d.src, dims, gap, visit)
-	}
-	d.n = n
-	return err
-}
-
-// copySource copies a piece from offset in src to dst[0].
-func copySource(dst []byte, src source.Source, offset int64, dims []dim, gap int64) error {
-	copyWindow := func(at, offset, low, high int64) error {
-		return source.View(src, low, high-low, func(window []byte) error {
-			copyDims(dst[at:], window, offset-low, dims)
-			return nil
-		})
-	}
-	if eachWindow(0, offset, dims, gap, copyWindow) == nil {
-		return nil
-	}
-	// The damage may lie in a gap, and then it is not this read's.
-	return eachWindow(0, offset, dims, -maxWindow, copyWindow)
 }

@@ -133,16 +133,9 @@ func (r *read) copy(dst []byte, b block) error {
 		copyDims(dst, b.entry.Bytes(), r.offset, arrange(r.dims))
 		b.entry.Release()
 	case b.src != nil:
-		return copySource(dst, b.src, b.origin+r.offset, arrange(r.dims), st.gap())
+		return st.copySource(dst, b.src, b.origin+r.offset, arrange(r.dims))
 	default:
 		fillDims(dst, b.fill, r.offset%st.item, r.dims)
 	}
 	return nil
-}
-
-func (s *store) gap() int64 {
-	if s.traits.Decoded != "" {
-		return decodedGap
-	}
-	return storedGap
 }

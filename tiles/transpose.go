@@ -82,7 +82,7 @@ func (s *selection) gatherTile(dst []byte, at, tile []int64) error {
 	buffer := staging.Get().(*[]byte)
 	defer staging.Put(buffer)
 	*buffer = slices.Grow((*buffer)[:0], int(size))[:size]
-	if err := copySource(*buffer, s.store.src, offset, stored, s.store.gap()); err != nil {
+	if err := s.store.copySource(*buffer, s.store.src, offset, stored); err != nil {
 		return err
 	}
 	copyDims(dst, *buffer, 0, arrange(append(final, dim{item, 1, 1})))
