@@ -50,6 +50,9 @@ func (x *exercise) each(n int64, work func(i int64) error) {
 
 func (x *exercise) dataset(ds formats.Dataset) error {
 	switch ds := ds.(type) {
+	case *formats.Array:
+		value.Document(ds.Attrs)
+		return readEnds(ds.Data.Bytes())
 	case *formats.Archive:
 		return x.archive(ds)
 	case *formats.Records:
