@@ -1,0 +1,5 @@
+package all
+
+import "github.com/arrayfs/arrayfs/formats/tfrecord"
+
+func init() { Formats = append(Formats, tfrecord.Format) }

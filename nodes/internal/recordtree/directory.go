@@ -1,0 +1,110 @@
+package recordtree
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/node"
+)
+
+// A directory is a folder of a sample. It finds the folder anew in the cache
+// for each call, so that it keeps nothing parsed alive.
+type directory struct {
+	tree   *tree
+	sample int64
+	path   string // empty for the sample itself, else with a slash after each name
+}
+
+func (d *directory) Attr() (node.Attr, error) { return node.DirAttr(d.tree.modTime), nil }
+
+func (d *directory) open() (*sample, folder, error) {
+	s, err := d.tree.sample(d.sample)
+	if err != nil {
+		return nil, folder{}, err
+	}
+	f := folder{members: s.root}
+	for rest := d.path; rest != "" && err == nil; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		f, err = f.sub(name)
+	}
+	return s, f, node.Unreadable(err)
+}
+
+func (d *directory) child(name string) *directory {
+	return &directory{d.tree, d.sample, d.path + name + "/"}
+}
+
+func (d *directory) Lookup(name string) (node.Node, error) {
+	s, f, err := d.open()
+	switch {
+	case err != nil:
+		return nil, err
+	case d.path == "" && name == storedName && s.Stored != nil:
+		return node.NewFile(s.Stored, d.tree.modTime), nil
+	case d.path == "" && name == jsonName && !s.Opaque:
+		return d.newText(name, func(s *sample, _ folder) ([]byte, error) { return recordJSON(s) }), nil
+	}
+	file, isValue := f.file(name)
+	if !file.isListed() {
+		if _, err := f.sub(name); err == nil {
+			return d.child(name), nil
+		} else if !isValue || !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return d.fileNode(s, name, file)
+}
+
+// fileNode makes the node for one form of a value.
+func (d *directory) fileNode(s *sample, name string, file valueFile) (node.Node, error) {
+	if file.err != nil {
+		return nil, file.err
+	}
+	switch c := single(file.cell).(type) {
+	case *formats.Blob:
+		if file.extension == c.Content || file.extension == "bin" {
+			return node.NewFile(c.Data, d.tree.modTime), nil
+		}
+	case *formats.Numbers:
+		if file.extension == "npy" || file.extension == "txt" {
+			return d.numbersNode(s, name, c)
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+// List gives each member two positions: one for its file, one for its directory.
+func (d *directory) List(from int64, yield func(node.Entry) bool) error {
+	s, f, err := d.open()
+	if err != nil {
+		return err
+	}
+	if s.Opaque && from == 0 {
+		yield(node.Entry{Name: storedName, Node: node.NewFile(s.Stored, d.tree.modTime), Next: 1})
+	}
+	for i := from / 2; i < f.listed(); i++ {
+		m := f.at(i)
+		cell, err := m.value()
+		if extension := extensionOf(cell); extension != "" && from <= 2*i {
+			entry := node.Entry{Name: m.stem + "." + extension, Next: 2*i + 1}
+			// A file that fails is listed all the same: its lookup gives the error.
+			entry.Node, _ = d.fileNode(s, entry.Name, valueFile{extension, cell, err})
+			if !yield(entry) {
+				break
+			}
+		}
+		if isFolder(cell) || len(m.children) > 0 {
+			entry := node.Entry{Name: f.folderName(m.stem), Type: fs.ModeDir, Next: 2*i + 2}
+			if err == nil {
+				entry.Node = d.child(entry.Name)
+			}
+			if !yield(entry) {
+				break
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package recordtree
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/encode"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// numbersNode makes NAME.npy or NAME.txt.
+func (d *directory) numbersNode(s *sample, name string, numbers *formats.Numbers) (node.Node, error) {
+	if numbers.Nulls != nil {
+		return nil, fault.Unsupportedf("%s: %s%s: item %d is null, which an array cannot hold; %s shows it",
+			s.name(), d.path, name, slices.Index(numbers.Nulls, true), jsonName)
+	}
+	if strings.HasSuffix(name, ".txt") {
+		return d.newText(name, func(s *sample, f folder) ([]byte, error) {
+			numbers, err := numbersIn(s, f, name)
+			if err != nil {
+				return nil, err
+			}
+			return numberLines(numbers)
+		}), nil
+	}
+	content, err := npyOf(numbers)
+	if err != nil {
+		return nil, err
+	}
+	if content.Size() <= maxHeld {
+		data, err := source.Read(content, 0, content.Size())
+		if err != nil {
+			return nil, err
+		}
+		return node.NewFile(source.Bytes(name, data), d.tree.modTime), nil
+	}
+	return &npyFile{dir: d, name: name, size: content.Size()}, nil
+}
+
+// maxHeld is the size up to which a node holds its npy file, as for a label.
+// Reading it then needs no second look at the record.
+const maxHeld = 192
+
+// numbersIn finds again the numbers that a file was made from.
+func numbersIn(s *sample, f folder, name string) (*formats.Numbers, error) {
+	file, _ := f.file(name)
+	if file.err != nil {
+		return nil, file.err
+	}
+	numbers, ok := file.cell.(*formats.Numbers)
+	if !ok {
+		return nil, fault.Damagedf("%s changed while mounted; mount it again", s.name())
+	}
+	return numbers, nil
+}
+
+func npyOf(numbers *formats.Numbers) (source.Source, error) {
+	array, err := tiles.Plain(numbers.Data, numbers.Type, numbers.Shape)
+	if err != nil {
+		return nil, err
+	}
+	return encode.NPY(array), nil
+}
+
+type npyFile struct {
+	dir  *directory
+	name string
+	size int64
+}
+
+func (n *npyFile) Attr() (node.Attr, error) { return node.FileAttr(n.size, n.dir.tree.modTime), nil }
+
+func (n *npyFile) Content() (source.Source, error) {
+	s, f, err := n.dir.open()
+	if err != nil {
+		return nil, err
+	}
+	numbers, err := numbersIn(s, f, n.name)
+	if err != nil {
+		return nil, err
+	}
+	return npyOf(numbers)
+}
+
+// A textFile is written from its folder on demand, and kept in the cache.
+type textFile struct {
+	dir   *directory
+	name  string
+	owner cache.Owner
+	write func(*sample, folder) ([]byte, error)
+}
+
+func (d *directory) newText(name string, write func(*sample, folder) ([]byte, error)) node.File {
+	return &textFile{dir: d, name: name, owner: cache.NewOwner(), write: write}
+}
+
+func (t *textFile) Attr() (node.Attr, error) { return attrOf(t, t.dir.tree) }
+
+func (t *textFile) Content() (source.Source, error) {
+	return cache.Value(t.dir.tree.env.Cache, cache.Key{Owner: t.owner}, func() (source.Source, int64, error) {
+		s, f, err := t.dir.open()
+		if err != nil {
+			return nil, 0, err
+		}
+		text, err := t.write(s, f)
+		return source.Bytes(s.name()+": "+t.dir.path+t.name, text), int64(cap(text)), err
+	})
+}
+
+// attrOf is the Attr of a file whose size only its content tells.
+func attrOf(file node.File, t *tree) (node.Attr, error) {
+	content, err := file.Content()
+	if err != nil {
+		return node.Attr{}, err
+	}
+	return node.FileAttr(content.Size(), t.modTime), nil
+}

@@ -1,0 +1,157 @@
+package recordtree
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/spec"
+)
+
+// The names that the tree gives to entries of a sample.
+const (
+	listsName  = "feature_lists"
+	jsonName   = "record.json"
+	storedName = "record.pb"
+)
+
+// A row is a record and where it comes from.
+type row struct {
+	*formats.Record
+	env    *formats.Env
+	part   *formats.Records
+	number int64 // in part
+}
+
+func (r *row) name() string { return fmt.Sprintf("%s: record %d", r.part.Source.Name(), r.number) }
+
+// keeps reports whether --spec, if there is one, names the feature.
+func (r *row) keeps(name string) bool { return r.env.Spec == nil || r.env.Spec.Rules[name] != nil }
+
+// checkComplete fails if the record lacks a feature that --spec names.
+func (r *row) checkComplete() error {
+	if r.env.Spec == nil {
+		return nil
+	}
+	absent := maps.Clone(r.env.Spec.Rules)
+	for _, f := range r.Features {
+		delete(absent, f.Name)
+	}
+	if len(absent) > 0 {
+		return r.lacks(slices.Min(slices.Collect(maps.Keys(absent))))
+	}
+	return nil
+}
+
+func (r *row) lacks(name string) error {
+	return fault.Unsupportedf("%s has no feature %q, which %s names; mount it without --spec to see what it has", r.name(), name, r.env.Spec.Source)
+}
+
+// typedBy returns the specs that change a feature, in the order they apply.
+func (r *row) typedBy(name string) (specs []*spec.Spec) {
+	for _, s := range [...]*spec.Spec{r.part.Types, r.env.Spec} {
+		if s == nil || s.Rules[name] == nil || s.Rules[name].Keeps() {
+			continue
+		}
+		if s.Rules[name].Unpacks() {
+			specs = nil // It wants the stored bytes.
+		}
+		specs = append(specs, s)
+	}
+	return specs
+}
+
+// cell reads feature i and applies the specs to it.
+func (r *row) cell(i int) (cell formats.Cell, err error) {
+	f := r.Features[i]
+	if cell = f.Cell; r.Load != nil {
+		if cell, err = r.Load(i); err != nil {
+			return nil, node.Unreadable(err)
+		}
+	}
+	for _, s := range r.typedBy(f.Name) {
+		if cell, err = applyRule(s.Rules[f.Name], cell); err != nil {
+			return nil, fault.Unsupportedf("%s: feature %q does not fit %s: %s", r.name(), f.Name, s.Source, err.Error())
+		}
+	}
+	return cell, nil
+}
+
+// A sample is a row laid out as folders.
+type sample struct {
+	*row
+	root []member
+	// owner keys the cells that are read on demand, by their feature's position.
+	owner cache.Owner
+}
+
+// newSample also returns about how much memory the sample holds.
+func newSample(r *row) (*sample, int64, error) {
+	if err := r.checkComplete(); err != nil {
+		return nil, 0, err
+	}
+	s := &sample{row: r, owner: cache.NewOwner()}
+	cost := int64(sampleCost)
+	paths := make([]member, 0, len(r.Features))
+	for i, f := range r.Features {
+		cost += memberCost + int64(len(f.Name)) + costOf(f.Cell)
+		if !r.keeps(f.Name) {
+			continue
+		}
+		m := member{stem: pathOf(f), cell: f.Cell}
+		depth := strings.Count(f.Name, "/")
+		if depth > maxNameDepth {
+			return nil, 0, fault.Unsupportedf("%s: feature %.80q is past the limit of %d slashes in a name", r.name(), f.Name, maxNameDepth)
+		}
+		cost += memberCost * int64(depth)
+		typed := r.typedBy(f.Name) != nil
+		if typed {
+			m.cell = new(formats.Numbers)
+		}
+		if typed || r.Load != nil {
+			m.load = func() (formats.Cell, error) { return s.cached(i) }
+		}
+		paths = append(paths, m)
+	}
+	s.root = group(paths)
+	return s, cost, nil
+}
+
+// cached is cell, through the cache.
+func (s *sample) cached(i int) (formats.Cell, error) {
+	return cache.Value(s.env.Cache, cache.Key{Owner: s.owner, Index: int64(i)}, func() (formats.Cell, int64, error) {
+		cell, err := s.cell(i)
+		return cell, memberCost + costOf(cell), err
+	})
+}
+
+// Rough sizes in memory, with what the cache and the allocator add.
+const (
+	sampleCost = 512
+	memberCost = 160
+	cellCost   = 160
+)
+
+func costOf(cell formats.Cell) int64 {
+	cost := int64(cellCost)
+	switch c := cell.(type) {
+	case *formats.Numbers:
+		if c.Data != nil {
+			cost += c.Data.Size() + int64(len(c.Nulls))
+		}
+	case *formats.List:
+		for _, item := range c.Items {
+			cost += costOf(item)
+		}
+	case *formats.Struct:
+		for _, f := range c.Fields {
+			cost += costOf(f.Cell)
+		}
+	}
+	return cost
+}

@@ -1,0 +1,73 @@
+// Package recordtree lays out records as directories: samples/, with a folder
+// for each record, and columns/, with a file for each feature. It knows no one
+// format. Start at New. Its nodes are safe for concurrent use.
+package recordtree
+
+import (
+	"io/fs"
+	"sort"
+	"time"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// maxSamples keeps every position in a listing far from overflow.
+const maxSamples = 1 << 48
+
+// New lays out parts as one dataset, whose samples number on through them.
+func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.Layout, error) {
+	t := &tree{env: env, parts: parts, modTime: modTime, owner: cache.NewOwner(), starts: make([]int64, len(parts)+1)}
+	for i, part := range parts {
+		if part.Count > maxSamples-t.starts[i] {
+			return node.Layout{}, fault.Unsupportedf("%s: its samples are past the limit of %d", part.Source.Name(), int64(maxSamples))
+		}
+		t.starts[i+1] = t.starts[i] + part.Count
+	}
+	samples := &node.Numbered{
+		ModTime: modTime, Count: t.count(), Type: fs.ModeDir,
+		Open: func(i int64) (node.Node, error) { return &directory{tree: t, sample: i}, nil },
+	}
+	return node.Layout{
+		Info: value.Object{}.With("samples", value.Int(t.count())),
+		Children: []node.Child{
+			node.Ready("samples", samples),
+			node.Ready("columns", &columnDir{columns: &columns{tree: t, files: map[string]*columnFile{}}}),
+		},
+	}, nil
+}
+
+type tree struct {
+	env     *formats.Env
+	parts   []*formats.Records
+	starts  []int64 // the first sample of each part, then the count
+	modTime time.Time
+	owner   cache.Owner // of parsed samples, by number
+}
+
+func (t *tree) count() int64 { return t.starts[len(t.parts)] }
+
+// row reads record i, past the cache.
+func (t *tree) row(i int64) (*row, error) {
+	p := sort.Search(len(t.parts), func(p int) bool { return t.starts[p+1] > i })
+	r := &row{env: t.env, part: t.parts[p], number: i - t.starts[p]}
+	var err error
+	if r.Record, err = r.part.Record(r.number); err != nil {
+		return nil, node.Unreadable(err)
+	}
+	return r, nil
+}
+
+// sample returns record i, laid out.
+func (t *tree) sample(i int64) (*sample, error) {
+	return cache.Value(t.env.Cache, cache.Key{Owner: t.owner, Index: i}, func() (*sample, int64, error) {
+		r, err := t.row(i)
+		if err != nil {
+			return nil, 0, err
+		}
+		return newSample(r)
+	})
+}
