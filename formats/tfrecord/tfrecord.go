@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
 	"github.com/arrayfs/arrayfs/internal/protobuf"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -60,14 +59,11 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	if len(head) == 0 && strings.Contains(strings.ToLower(in.Base), "tfrec") {
 		return formats.Likely
 	}
-	return formats.No
+	return formats.IfNamed
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	if src == nil {
-		return nil, fault.Unsupportedf("%s is a directory, not a TFRecord file", in.Name())
-	}
 	saved, err := env.Indexes.Open(src, indexKind, func() ([][]byte, error) { return buildIndex(src, env.Meter) })
 	if err != nil {
 		return nil, err

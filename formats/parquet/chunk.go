@@ -1,0 +1,224 @@
+package parquet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sort"
+	"sync"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+const (
+	// A page's header is short, unless its statistics hold whole values.
+	usualHeaderSize = 512
+	maxHeaderSize   = 64 << 20
+	maxIndexSize    = 64 << 20
+)
+
+// A chunk is the pages of one leaf in one row group: perhaps a dictionary, then
+// data pages. An offset index tells which page holds a row. Without one the
+// headers are walked as far as a reader has asked, and for a list, whose
+// headers count items and not rows, the pages are decoded too.
+type chunk struct {
+	chunkMeta
+	file  *file
+	leaf  *leaf
+	rows  int64
+	owner cache.Owner // of decoded pages, by their offset
+
+	mu sync.Mutex
+	// pages has the data pages found so far, and then where to look for the next.
+	pages        []location
+	valuesWalked int64
+	hasIndex     bool
+}
+
+func (c *chunk) start() int64 {
+	if c.dictionaryAt > 0 && (c.dictionaryAt < c.dataAt || c.dataAt == 0) {
+		return c.dictionaryAt
+	}
+	return c.dataAt
+}
+
+func (c *chunk) explain(err error, at int64) error {
+	if err == nil {
+		return nil
+	}
+	return c.file.explain(err, at, fmt.Sprintf("page of column %q", c.leaf.name))
+}
+
+// A found page is one of a chunk's data pages.
+type found struct {
+	location
+	number int
+	rows   int64
+	// mayGoOn is set where its last row may go on in the next page.
+	mayGoOn bool
+}
+
+// find returns the first page, from the given number on, that ends past a row.
+// A page in which no row starts ends where it starts.
+func (c *chunk) find(from int, row int64) (found, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pages == nil {
+		if err := c.begin(); err != nil {
+			return found{}, err
+		}
+	}
+	for len(c.pages)-1 <= from || c.pages[len(c.pages)-1].firstRow <= row {
+		if err := c.walk(); err != nil {
+			return found{}, err
+		}
+	}
+	i := from + sort.Search(len(c.pages)-1-from, func(i int) bool { return c.pages[from+i+1].firstRow > row })
+	isLast := i+2 == len(c.pages) && c.valuesWalked == c.values
+	return found{c.pages[i], i, c.pages[i+1].firstRow - c.pages[i].firstRow, c.leaf.maxRep > 0 && !c.hasIndex && !isLast}, nil
+}
+
+func (c *chunk) begin() error {
+	var err error
+	switch {
+	case c.isSecret:
+		err = fault.Unsupportedf("it is encrypted; write a plain copy with the key")
+	case c.isElsewhere:
+		err = fault.Unsupportedf("it lies in another file; mount the data files, not their summary")
+	case c.physical != c.leaf.physical || c.values < c.rows || c.leaf.maxRep == 0 && c.values != c.rows:
+		err = fmt.Errorf("its chunk has %d values of type %d, for %d rows of type %d", c.values, c.physical, c.rows, c.leaf.physical)
+	case c.indexAt > 0 && c.indexSize > 0 && c.indexSize <= maxIndexSize:
+		return c.readIndex()
+	default:
+		c.pages = []location{{at: c.start()}}
+	}
+	return c.explain(err, c.start())
+}
+
+func (c *chunk) readIndex() error {
+	data, err := source.Read(c.file.src, c.indexAt, c.indexSize)
+	if err != nil {
+		return err
+	}
+	pages, err := parseOffsetIndex(data)
+	pages = append(pages, location{c.file.src.Size(), c.rows})
+	for i := 1; i < len(pages) && err == nil; i++ {
+		if pages[0].firstRow != 0 || pages[i].firstRow < pages[i-1].firstRow || pages[i].at <= pages[i-1].at {
+			err = errors.New("its pages are out of order")
+		}
+	}
+	if err != nil || len(pages) == 1 {
+		return c.file.explain(cmp.Or(err, errShort), c.indexAt, fmt.Sprintf("offset index of column %q", c.leaf.name))
+	}
+	c.pages, c.hasIndex = pages, true
+	return nil
+}
+
+// walk steps over one page.
+func (c *chunk) walk() error {
+	next := c.pages[len(c.pages)-1]
+	if c.valuesWalked >= c.values {
+		return c.explain(fmt.Errorf("its chunk ends after %d of %d rows", next.firstRow, c.rows), next.at)
+	}
+	h, err := c.header(next.at)
+	if err != nil {
+		return err
+	}
+	after := location{next.at + h.size + h.storedSize, next.firstRow + h.count}
+	if h.kind != dataPage && h.kind != dataPageV2 {
+		if h.kind != dictionaryPage && h.count > 0 || h.kind == dictionaryPage && next.at != c.start() {
+			return c.explain(fmt.Errorf("type %d does not belong here", h.kind), next.at)
+		}
+		c.pages[len(c.pages)-1].at = after.at
+		return nil
+	}
+	if c.leaf.maxRep > 0 {
+		p, err := c.page(next.at, false)
+		if err != nil {
+			return err
+		}
+		after.firstRow = next.firstRow + p.rows()
+	}
+	walked := c.valuesWalked + h.count
+	if walked > c.values || after.firstRow > c.rows || walked == c.values && after.firstRow != c.rows {
+		return c.explain(fmt.Errorf("it ends at row %d and value %d, in a chunk of %d and %d", after.firstRow, walked, c.rows, c.values), next.at)
+	}
+	c.pages, c.valuesWalked = append(c.pages, after), walked
+	return nil
+}
+
+func (c *chunk) header(at int64) (h pageHeader, err error) {
+	src := c.file.src
+	for size := int64(usualHeaderSize); ; size *= 8 {
+		left := max(src.Size()-at, 1)
+		data, err := source.Read(src, at, min(size, left, maxHeaderSize))
+		if err != nil {
+			return h, err
+		}
+		h, err = parsePageHeader(data)
+		switch {
+		case errors.Is(err, errShort) && size < min(left, maxHeaderSize):
+			continue
+		case err != nil:
+			err = fmt.Errorf("its header: %w", err)
+		case min(h.count, h.storedSize, h.plainSize, h.defSize, h.repSize) < 0 || h.storedSize > left-h.size:
+			err = errors.New("its header states impossible sizes")
+		case h.count > maxPageValues || max(h.plainSize, h.storedSize) > maxPageSize:
+			err = errPageTooLarge
+		}
+		return h, c.explain(err, at)
+	}
+}
+
+// page returns the dictionary or the data page at an offset.
+func (c *chunk) page(at int64, isDictionary bool) (*page, error) {
+	key := cache.Key{Owner: c.owner, Index: at}
+	if isDictionary {
+		key.Index = -1
+	}
+	return cache.Value(c.file.cache, key, func() (p *page, cost int64, err error) {
+		h, err := c.header(at)
+		if err != nil {
+			return nil, 0, err
+		}
+		if isData := h.kind == dataPage || h.kind == dataPageV2; isDictionary && h.kind != dictionaryPage || !isDictionary && (!isData || h.count > c.values) {
+			return nil, 0, c.explain(fmt.Errorf("type %d with %d values does not belong here", h.kind, h.count), at)
+		}
+		err = source.View(c.file.src, at+h.size, h.storedSize, func(stored []byte) (err error) {
+			p, cost, err = decodePage(c.leaf, c.codec, h, stored, at+h.size)
+			return c.explain(err, at)
+		})
+		return p, cost, err
+	})
+}
+
+// read fills r with the entries of a row.
+func (c *chunk) read(r *run, row int64) error {
+	r.leaf = c.leaf
+	for number, isFirst := 0, true; ; isFirst = false {
+		f, err := c.find(number, row)
+		if err != nil {
+			return err
+		}
+		p, err := c.page(f.at, false)
+		if err != nil {
+			return err
+		}
+		if p.rows() != f.rows || (c.hasIndex || f.firstRow == 0) && p.start(0).entry != 0 {
+			return c.explain(fmt.Errorf("it does not hold the %d whole rows that it should", f.rows), f.at)
+		}
+		from, to := cursor{}, p.start(0)
+		if isFirst {
+			from, to = p.start(row-f.firstRow), p.start(row-f.firstRow+1)
+		}
+		if err := r.add(pageRef{c, f.at, false}, p, from, to); err != nil {
+			return err
+		}
+		if !f.mayGoOn || int(to.entry) < p.entries {
+			return nil
+		}
+		number = f.number + 1
+	}
+}

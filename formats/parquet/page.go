@@ -1,0 +1,155 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+const (
+	// maxPageSize is the most that a page's header can state.
+	maxPageSize = 1<<31 - 1
+	// maxPageValues bounds the values of a page, nulls included.
+	maxPageValues = 1 << 26
+)
+
+var errPageTooLarge = fault.Unsupportedf("it is past the limit of %d bytes or %d values; write the file with smaller pages", maxPageSize, maxPageValues)
+
+// A page is decoded from these parts, of which a dictionary has only the last:
+//
+//	repetition levels   runs; absent where the leaf is in no list
+//	definition levels   runs; absent where the leaf is never null
+//	values
+//
+// Version 1 puts a uint32 length before each set of runs and compresses all.
+// Version 2 has the lengths in its header and compresses only the values.
+type page struct {
+	// entries counts values and nulls.
+	entries int
+	// rep and def have a level for each entry, or are nil where all are the only one possible.
+	rep, def []uint8
+	// starts has the rows that start here. It is nil where each value is a row.
+	starts []cursor
+	values
+	// storedAt, unless 0, is where the byte arrays lie in the file. Then data is nil.
+	storedAt int64
+}
+
+// A cursor is an entry of a page, and how many values come before it.
+type cursor struct{ entry, value int32 }
+
+func (p *page) rows() int64 {
+	if p.rep == nil {
+		return int64(p.entries)
+	}
+	return int64(len(p.starts))
+}
+
+// start returns where a row starts, or for the one after the last, the page's end.
+func (p *page) start(row int64) cursor {
+	switch {
+	case row == p.rows():
+		return cursor{int32(p.entries), int32(p.count)}
+	case p.starts == nil:
+		return cursor{int32(row), int32(row)}
+	}
+	return p.starts[row]
+}
+
+// decodePage also returns about how much memory the page holds. stored lies at
+// offset at of the file, and is not kept.
+func decodePage(l *leaf, codec int64, h pageHeader, stored []byte, at int64) (_ *page, cost int64, err error) {
+	if h.hasCRC && crc32.ChecksumIEEE(stored) != h.crc {
+		return nil, 0, errors.New("it fails its checksum")
+	}
+	p := &page{entries: int(h.count)}
+	body := &reader{data: stored}
+	if h.kind == dataPageV2 {
+		p.rep = levels(body, uint64(h.repSize), l.maxRep, p.entries)
+		p.def = levels(body, uint64(h.defSize), l.maxDef, p.entries)
+	}
+	isStored := codec == uncompressed || h.isUncompressed
+	if !isStored && body.err == nil {
+		if body.data, err = decompress(codec, body.data, h.plainSize-h.repSize-h.defSize); err != nil {
+			return nil, 0, err
+		}
+	}
+	bodySize := len(body.data)
+	if h.kind == dataPage {
+		p.rep = prefixedLevels(body, h.repEncoding, l.maxRep, p.entries)
+		p.def = prefixedLevels(body, h.defEncoding, l.maxDef, p.entries)
+	}
+	if body.err != nil {
+		return nil, 0, fmt.Errorf("its levels: %w", body.err)
+	}
+	if h.kind == dictionaryPage {
+		h.encoding = plain
+	}
+	if p.values, err = decodeValues(l, h.encoding, body.data, p.findRows(l.maxDef)); err != nil {
+		return nil, 0, fmt.Errorf("its values: %w", err)
+	}
+	held := cap(p.data)
+	switch {
+	case p.inPlace && !isStored:
+		held = bodySize
+	case p.inPlace && p.spans != nil && l.id != decimalLogical:
+		p.storedAt, p.data, held = at+int64(len(stored)-len(p.data)), nil, 0
+	case p.inPlace:
+		p.data = bytes.Clone(p.data)
+		held = len(p.data)
+	}
+	const pageCost = 512
+	return p, int64(pageCost + held + cap(p.rep) + cap(p.def) + 8*(cap(p.starts)+cap(p.spans)) + 4*cap(p.indexes)), nil
+}
+
+func prefixedLevels(body *reader, encoding int64, most uint8, count int) []uint8 {
+	if most == 0 {
+		return nil
+	}
+	if encoding != runLength {
+		body.fail(fault.Unsupportedf("encoding %d is obsolete or unknown; write the file again with a recent library", encoding))
+	}
+	return levels(body, body.word(4), most, count)
+}
+
+// levels reads count levels of up to most from the next size bytes.
+func levels(body *reader, size uint64, most uint8, count int) []uint8 {
+	runs := &reader{data: body.take(size)}
+	if most == 0 || count == 0 || body.err != nil {
+		return nil
+	}
+	decoded := hybrid[uint8](runs, uint64(bits.Len8(most)), count)
+	if runs.err != nil {
+		body.fail(runs.err)
+	} else if slices.Max(decoded) > most {
+		body.fail(errMalformed)
+	}
+	return decoded
+}
+
+// findRows sets starts, and returns how many entries are values.
+func (p *page) findRows(maxDef uint8) int {
+	count := p.entries
+	if p.def != nil {
+		count = bytes.Count(p.def, []byte{maxDef})
+	}
+	if p.rep == nil && count == p.entries {
+		return count
+	}
+	p.starts = []cursor{}
+	var value int32
+	for entry, def := range p.def {
+		if p.rep == nil || p.rep[entry] == 0 {
+			p.starts = append(p.starts, cursor{int32(entry), value})
+		}
+		if def == maxDef {
+			value++
+		}
+	}
+	return count
+}
