@@ -34,6 +34,8 @@ type feature struct {
 type tensor struct {
 	Shape           struct{ Dimensions []json.Number }
 	Dtype, Encoding string
+	// LazyDecode marks audio that is stored as a file.
+	LazyDecode bool
 }
 
 // readFeatures turns features.json into rules.
@@ -76,7 +78,7 @@ func (c *converter) add(name string, f feature, sequences int) {
 		c.addTensor(name, &tensor{Dtype: "int64"}, sequences)
 	case f.Tensor != nil || f.BoundingBox != nil:
 		c.addTensor(name, cmp.Or(f.Tensor, f.BoundingBox), sequences)
-	case f.Audio != nil: // One that is kept as a file has no encoding.
+	case f.Audio != nil && !f.Audio.LazyDecode:
 		c.addTensor(name, f.Audio, sequences)
 	}
 }
@@ -102,16 +104,11 @@ func (c *converter) addTensor(name string, t *tensor, sequences int) {
 	switch {
 	case unknown > 1:
 		// The numbers are stored flat, beside NAME/shape.
-		if sequences == 0 {
-			c.types.Rules[name+"/value"] = rule
-		}
-		return
-	case sequences == 0 || rule.Each && unknown == 0:
+		name, rule.Shape = name+"/value", []int64{-1}
+	case sequences == 0 || rule.Each:
 		rule.Shape = shape
 	case unknown == 0:
 		rule.Shape = slices.Concat([]int64{-1}, shape)
-	case rule.Each:
-		return // Its steps may differ in length, so they stay apart.
 	}
 	if sequences > 1 {
 		// The innermost items are stored end to end, beside NAME/ragged_row_lengths_N.

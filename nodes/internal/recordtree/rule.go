@@ -19,6 +19,9 @@ const maxUnpacked = 1 << 30
 func applyRule(rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
 	u := unpacker{rule: rule, room: maxUnpacked}
 	array, err := u.array(cell)
+	if list, ok := cell.(*formats.List); ok && rule.Each && errors.Is(err, errRagged) {
+		return applyToItems(rule, list)
+	}
 	if err == nil && rule.Shape != nil && !rule.Each {
 		array, err = array.Reshape(rule.Shape)
 	}
@@ -28,7 +31,26 @@ func applyRule(rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Numbers{Type: array.Type(), Shape: array.Shape(), Data: array.Bytes()}, nil
+	return numbersOf(array), nil
+}
+
+var errRagged = errors.New("its items do not stack")
+
+func applyToItems(rule *spec.Rule, list *formats.List) (formats.Cell, error) {
+	u := unpacker{rule: rule, room: maxUnpacked}
+	items := make([]formats.Cell, len(list.Items))
+	for i, item := range list.Items {
+		array, err := u.array(item)
+		if err != nil {
+			return nil, fmt.Errorf("item %d: %w", i, err)
+		}
+		items[i] = numbersOf(array)
+	}
+	return &formats.List{Items: items}, nil
+}
+
+func numbersOf(array *tiles.Array) *formats.Numbers {
+	return &formats.Numbers{Type: array.Type(), Shape: array.Shape(), Data: array.Bytes()}
 }
 
 type unpacker struct {
@@ -106,7 +128,7 @@ func (u *unpacker) stack(items []formats.Cell) (*tiles.Array, error) {
 		if i == 0 {
 			first = array
 		} else if !slices.Equal(array.Shape(), first.Shape()) || !array.Type().Equal(first.Type()) {
-			return nil, fmt.Errorf("its items do not stack: item 0 is %s %v and item %d is %s %v", first.Type(), first.Shape(), i, array.Type(), array.Shape())
+			return nil, fmt.Errorf("%w: item 0 is %s %v and item %d is %s %v", errRagged, first.Type(), first.Shape(), i, array.Type(), array.Shape())
 		}
 		parts[i] = array.Bytes()
 	}
