@@ -139,6 +139,9 @@ func (c *chunk) walk() error {
 		if err != nil {
 			return err
 		}
+		if next.firstRow == 0 && p.start(0).entry != 0 {
+			return c.explain(errLevels, next.at)
+		}
 		after.firstRow = next.firstRow + p.rows()
 	}
 	walked := c.valuesWalked + h.count
@@ -206,7 +209,7 @@ func (c *chunk) read(r *run, row int64) error {
 		if err != nil {
 			return err
 		}
-		if p.rows() != f.rows || (c.hasIndex || f.firstRow == 0) && p.start(0).entry != 0 {
+		if p.rows() != f.rows || c.hasIndex && p.start(0).entry != 0 {
 			return c.explain(fmt.Errorf("it does not hold the %d whole rows that it should", f.rows), f.at)
 		}
 		from, to := cursor{}, p.start(0)

@@ -213,7 +213,9 @@ func (f *folder) openSplit(name string) (formats.Dataset, error) {
 	if len(present) == 0 {
 		return nil, f.lacks(name, missing)
 	}
-	parts, err := f.env.OpenAll(inputs, tfrecord.Format.Name)
+	env := *f.env
+	env.Formats = []*formats.Format{tfrecord.Format}
+	parts, err := env.OpenAll(inputs, tfrecord.Format.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,183 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// A message is a Thrift struct, for files that pyarrow will not write. Its
+// values are ints, strings, messages and lists of messages.
+type message map[int]any
+
+func (m message) appendTo(dst []byte) []byte {
+	for _, id := range slices.Sorted(maps.Keys(m)) {
+		head := func(kind byte) []byte { return binary.AppendVarint(append(dst, kind), int64(id)) }
+		switch v := m[id].(type) {
+		case int:
+			dst = binary.AppendVarint(head(thriftI64), int64(v))
+		case string:
+			dst = append(binary.AppendUvarint(head(thriftBinary), uint64(len(v))), v...)
+		case message:
+			dst = v.appendTo(head(thriftStruct))
+		case []message:
+			dst = binary.AppendUvarint(append(head(thriftList), 0xf0|thriftStruct), uint64(len(v)))
+			for _, item := range v {
+				dst = item.appendTo(dst)
+			}
+		}
+	}
+	return append(dst, 0)
+}
+
+// An entry is levels and, where it is not negative, a value.
+type entry struct{ rep, def, value int }
+
+// listFile has one leaf of int32, at the end of schema, in version 1 pages.
+func listFile(schema []message, rows int, pages ...[]entry) []byte {
+	file, total := []byte(magic), 0
+	for _, page := range pages {
+		var rep, def, values []byte
+		for _, e := range page {
+			rep, def = append(rep, 2, byte(e.rep)), append(def, 2, byte(e.def))
+			if e.value >= 0 {
+				values = binary.LittleEndian.AppendUint32(values, uint32(e.value))
+			}
+		}
+		length := binary.LittleEndian.AppendUint32(nil, uint32(len(rep)))
+		body := slices.Concat(length, rep, length, def, values)
+		header := message{1: dataPage, 2: len(body), 3: len(body), 5: message{1: len(page), 2: plain, 3: runLength, 4: runLength}}
+		file, total = append(header.appendTo(file), body...), total+len(page)
+	}
+	chunk := message{3: message{1: int32Type, 4: uncompressed, 5: total, 9: len(magic)}}
+	schema = slices.Concat([]message{{4: "root", 5: 1}}, schema)
+	footer := message{2: schema, 3: rows, 4: []message{{1: []message{chunk}, 3: rows}}}.appendTo(nil)
+	return append(binary.LittleEndian.AppendUint32(append(file, footer...), uint32(len(footer))), magic...)
+}
+
+func load(src source.Source, row int64, name string) (formats.Cell, error) {
+	ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: src}})
+	if err != nil {
+		return nil, err
+	}
+	record, _ := ds.(*formats.Records).Record(row)
+	return record.Load(slices.IndexFunc(record.Features, func(f formats.Feature) bool { return f.Name == name }))
+}
+
+func show(cell formats.Cell) string {
+	var parts []string
+	switch c := cell.(type) {
+	case *formats.Numbers:
+		data, _ := source.Read(c.Data, 0, c.Data.Size())
+		return strings.ReplaceAll(string(value.Append(nil, c.Type.Values(data, c.Shape))), ",", " ")
+	case *formats.Struct:
+		return fmt.Sprintf("{%s:%s}", c.Fields[0].Name, show(c.Fields[0].Cell))
+	case *formats.List:
+		for _, item := range c.Items {
+			parts = append(parts, show(item))
+		}
+	}
+	return fmt.Sprint(parts)
+}
+
+var bareList = []message{{1: int32Type, 3: repeated, 4: "a"}}
+
+func TestARowMaySpanPages(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rows := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(0, 99), 0, 9), 1, 6).Draw(t, "rows")
+		var entries []entry
+		for _, row := range rows {
+			if len(row) == 0 {
+				entries = append(entries, entry{0, 0, -1})
+			}
+			for i, v := range row {
+				entries = append(entries, entry{min(i, 1), 1, v})
+			}
+		}
+		file := listFile(bareList, len(rows), slices.Collect(slices.Chunk(entries, rapid.IntRange(1, 7).Draw(t, "page")))...)
+		for i, want := range rows {
+			if got, err := load(source.Bytes("a", file), int64(i), "a"); err != nil || show(got) != fmt.Sprint(want) {
+				t.Fatalf("row %d: got %s, %v", i, show(got), err)
+			}
+		}
+	})
+}
+
+func TestOldListsFollowTheRulesOfCompatibility(t *testing.T) {
+	list, item := message{4: "a", 5: 1, 6: 3}, message{1: int32Type, 4: "x"}
+	middle := func(name string) message { return message{3: repeated, 4: name, 5: 1} }
+	for name, test := range map[string]struct {
+		schema []message
+		want   string
+	}{
+		"no middle group":    {[]message{list, {1: int32Type, 3: repeated, 4: "array"}}, "[1 2]"},
+		"any middle name":    {[]message{list, middle("bag"), item}, "[1 2]"},
+		"array is the item":  {[]message{list, middle("array"), item}, "[{x:1} {x:2}]"},
+		"tuple is the item":  {[]message{list, middle("a_tuple"), item}, "[{x:1} {x:2}]"},
+		"no annotation":      {[]message{middle("a"), item}, "[{x:1} {x:2}]"},
+		"map with no values": {[]message{{4: "a", 5: 1, 6: 1}, middle("key_value"), item}, "[1 2]"},
+	} {
+		file := listFile(test.schema, 1, []entry{{0, 1, 1}, {1, 1, 2}})
+		if got, err := load(source.Bytes("a", file), 0, "a"); err != nil || show(got) != test.want {
+			t.Errorf("%s: got %s, %v", name, show(got), err)
+		}
+	}
+}
+
+func TestWhatCannotBeIsRefused(t *testing.T) {
+	deep := append(slices.Repeat([]message{{4: "a", 5: 1}}, maxSchemaDepth), bareList...)
+	for name, test := range map[string]struct {
+		file []byte
+		kind error
+	}{
+		"too few rows":            {listFile(bareList, 2, []entry{{0, 1, 1}, {1, 1, 2}}), fault.ErrDamaged},
+		"too many rows":           {listFile(bareList, 1, []entry{{0, 1, 1}, {0, 1, 2}}), fault.ErrDamaged},
+		"starts inside a row":     {listFile(bareList, 1, []entry{{1, 1, 1}}, []entry{{0, 1, 2}}), fault.ErrDamaged},
+		"goes on an empty list":   {listFile(bareList, 1, []entry{{0, 0, -1}, {1, 1, 2}}), fault.ErrDamaged},
+		"level past the greatest": {listFile(bareList, 1, []entry{{0, 2, 1}}), fault.ErrDamaged},
+		"too few values":          {listFile(bareList, 1, []entry{{0, 1, -1}}), fault.ErrDamaged},
+		"nested too deep":         {listFile(deep, 1), fault.ErrUnsupported},
+	} {
+		if got, err := load(source.Bytes("a", test.file), 0, "a"); !errors.Is(err, test.kind) {
+			t.Errorf("%s: got %s, %v", name, show(got), err)
+		}
+	}
+}
+
+type counted struct {
+	source.Source
+	reads int
+}
+
+func (c *counted) ReadAt(p []byte, off int64) (int, error) {
+	c.reads++
+	return c.Source.ReadAt(p, off)
+}
+
+func TestAnOffsetIndexLeadsStraightToThePage(t *testing.T) {
+	data, err := os.ReadFile(testenv.Testdata("parquet/zstd-index.parquet"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	src := &counted{Source: source.Bytes("a", data)}
+	// Trailer, footer and index; then a header and a body for the page and for its dictionary.
+	if _, err := load(src, 99, "ids"); err != nil || src.reads != 7 {
+		t.Errorf("got %v after %d reads", err, src.reads)
+	}
+}
+
+func FuzzFile(f *testing.F) { formattest.Fuzz(f, Format, "parquet/*.parquet") }

@@ -1,0 +1,46 @@
+package column
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
+	const count = 2*batchLines + 5
+	line := func(dst []byte, i int64) ([]byte, error) {
+		return fmt.Append(dst, i, strings.Repeat("x", int(i%200))), nil
+	}
+	var want []byte
+	for i := range int64(count) {
+		want, _ = line(want, i)
+		want = append(want, '\n')
+	}
+	for _, budget := range []int64{1, 64 << 20} {
+		file, err := New(cache.New(budget), "column", count, line)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := source.Read(file, 0, file.Size()); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("budget %d: got %d bytes, %v; want %d", budget, len(got), err, len(want))
+		}
+	}
+}
+
+func TestOneBadLineFailsTheFile(t *testing.T) {
+	bad := errors.New("bad line")
+	_, err := New(cache.New(1<<20), "column", 1<<40, func(dst []byte, i int64) ([]byte, error) {
+		if i == 3 {
+			return nil, bad
+		}
+		return dst, nil
+	})
+	if !errors.Is(err, bad) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,137 @@
+package recordtree
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/tfrecord"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func samplesOf(budget int64, records *formats.Records) node.Dir {
+	layout := must(New(&formats.Env{Cache: cache.New(budget)}, []*formats.Records{records}, time.Time{}))
+	return must(layout.Children[0].Open()).(node.Dir)
+}
+
+func oneSample(record *formats.Record) node.Dir {
+	records := &formats.Records{Source: source.Bytes("a", nil), Count: 1, Record: func(int64) (*formats.Record, error) { return record, nil }}
+	return must(samplesOf(1, records).Lookup("00000000")).(node.Dir)
+}
+
+func read(file node.Node) []byte {
+	content := must(file.(node.File).Content())
+	return must(source.Read(content, 0, must(file.Attr()).Size))
+}
+
+// contents lists dir an entry at a time, and finds each entry again by name.
+func contents(t *rapid.T, dir node.Dir) (all []string) {
+	seen := map[string]bool{}
+	for from := int64(0); ; {
+		var entry node.Entry
+		if err := dir.List(from, func(e node.Entry) bool { entry = e; return false }); err != nil {
+			t.Fatal(err)
+		}
+		if entry.Name == "" {
+			return all
+		}
+		child, err := dir.Lookup(entry.Name)
+		if err != nil || seen[entry.Name] || node.TypeOf(child) != entry.Type {
+			t.Fatalf("%q: got %T, %v, among %v", entry.Name, child, err, seen)
+		}
+		seen[entry.Name], from = true, entry.Next
+		if sub, ok := child.(node.Dir); ok {
+			all = append(all, contents(t, sub)...)
+		} else {
+			data := read(child)
+			all = append(all, string(data[bytes.LastIndexByte(data, '#'):]))
+		}
+	}
+}
+
+func TestEveryValueIsListedOnceWhateverTheNames(t *testing.T) {
+	parts := rapid.SampledFrom([]string{"a", "a", "a.npy", "a.txt", "a~", "", ".", "00000000", "00000000.txt", listsName, jsonName})
+	name := rapid.Map(rapid.SliceOfN(parts, 1, 2), func(parts []string) string { return strings.Join(parts, "/") })
+	rapid.Check(t, func(t *rapid.T) {
+		var want []string
+		data := func(padding int) source.Source {
+			want = append(want, fmt.Sprint("#", len(want)))
+			return source.Bytes("value", append(make([]byte, padding), want[len(want)-1]...))
+		}
+		blob := func() formats.Cell { return &formats.Blob{Data: data(0), Content: "txt"} }
+		kinds := []func() formats.Cell{
+			blob,
+			func() formats.Cell { return &formats.List{Items: []formats.Cell{blob()}, Bare: true} },
+			func() formats.Cell { return &formats.List{Items: []formats.Cell{blob(), nil, blob()}} },
+			func() formats.Cell {
+				return &formats.Struct{Fields: []formats.Feature{{Name: name.Draw(t, "field"), Cell: blob()}}}
+			},
+			func() formats.Cell {
+				numbers := data(rapid.SampledFrom([]int{0, maxHeld}).Draw(t, "padding"))
+				return &formats.Numbers{Type: dtype.Uint8, Shape: []int64{numbers.Size()}, Data: numbers}
+			},
+		}
+		record := new(formats.Record)
+		for _, name := range rapid.SliceOfDistinct(name, rapid.ID).Draw(t, "names") {
+			cell := kinds[rapid.IntRange(0, len(kinds)-1).Draw(t, "kind")]()
+			record.Features = append(record.Features, formats.Feature{Name: name, Cell: cell, Steps: rapid.Bool().Draw(t, "steps")})
+		}
+		got := contents(t, oneSample(record))
+		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestALookupLoadsOnlyItsFeature(t *testing.T) {
+	record := &formats.Record{Features: []formats.Feature{{Name: "image"}, {Name: "caption"}}}
+	record.Load = func(i int) (formats.Cell, error) {
+		if i != 1 {
+			t.Errorf("feature %d was loaded", i)
+		}
+		return &formats.Blob{Data: source.Bytes("value", []byte("cat")), Content: "txt"}, nil
+	}
+	if got := read(must(oneSample(record).Lookup("caption.txt"))); string(got) != "cat" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestANamePastTheLimitIsRefused(t *testing.T) {
+	record := &formats.Record{Features: []formats.Feature{{Name: strings.Repeat("/", maxNameDepth+1)}}}
+	if _, err := oneSample(record).Lookup("a"); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkSample parses a record, lists it and reads its image.
+func BenchmarkSample(b *testing.B) {
+	place := must(source.NewLocal(source.LocalOptions{}).Locate(testenv.Testdata("records/plain.tfrecord")))
+	env := &formats.Env{Formats: []*formats.Format{tfrecord.Format}}
+	records := must(env.Open(formats.Input{Place: place})).(*formats.Records)
+	count, record := records.Count, records.Record
+	records.Count, records.Record = 1<<40, func(i int64) (*formats.Record, error) { return record(i % count) }
+	samples := samplesOf(16<<20, records)
+	b.ReportAllocs()
+	for i := int64(0); b.Loop(); i++ {
+		sample := must(samples.Lookup(node.Number(i))).(node.Dir)
+		_ = sample.List(0, func(node.Entry) bool { return true })
+		read(must(must(sample.Lookup("image")).(node.Dir).Lookup("encoded.png")))
+	}
+}
