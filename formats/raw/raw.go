@@ -10,11 +10,7 @@ import (
 )
 
 // Format is headerless frames.
-var Format = &formats.Format{
-	Name:  "raw",
-	Sniff: func(formats.Input, []byte) formats.Match { return formats.No },
-	Open:  open,
-}
+var Format = &formats.Format{Name: "raw", Open: open}
 
 // maxGap keeps sums of headers and footers from overflowing.
 const maxGap = 1 << 56
