@@ -51,7 +51,7 @@ type Cell interface{ isCell() }
 
 // Numbers is an array of any rank.
 type Numbers struct {
-	// Type is little-endian, and one that npy has.
+	// Type is a little-endian number or time that npy has.
 	Type  dtype.Type
 	Shape []int64
 	// Data holds the items in C order.

@@ -152,7 +152,7 @@ func (p *parser) add(l *list, v protobuf.Field) (err error) {
 	case l.kind == floatField:
 		var floats []byte
 		if floats, err = v.Fixed(dtype.Float32.Size); len(l.numbers) == 0 {
-			l.numbers, l.lent = floats, len(floats) > 0
+			l.numbers, l.lent = floats, true
 		} else if len(floats) > 0 {
 			if l.lent {
 				l.numbers, l.lent = slices.Clone(l.numbers), false
@@ -177,13 +177,19 @@ func (p *parser) cell(l *list) formats.Cell {
 	}
 	n := &formats.Numbers{Type: l.numberType()}
 	n.Shape = []int64{int64(len(l.numbers) / n.Type.Size)}
-	if l.lent {
-		n.Data = p.section(l.numbers)
-	} else {
+	switch {
+	case !l.lent:
 		n.Data = source.Bytes(numbersName, l.numbers)
+	case len(l.numbers) < minLent:
+		n.Data = source.Bytes(numbersName, slices.Clone(l.numbers))
+	default:
+		n.Data = p.section(l.numbers)
 	}
 	return n
 }
+
+// minLent is the length below which a copy of floats costs less than going back to the source.
+const minLent = 512
 
 // numbersName is for decoded numbers, whose reads cannot fail.
 const numbersName = "a feature"

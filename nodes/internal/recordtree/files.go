@@ -3,14 +3,15 @@ package recordtree
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // numbersNode makes NAME.npy or NAME.txt.
@@ -28,10 +29,7 @@ func (d *directory) numbersNode(s *sample, name string, numbers *formats.Numbers
 			return numberLines(numbers)
 		}), nil
 	}
-	content, err := npyOf(numbers)
-	if err != nil {
-		return nil, err
-	}
+	content := d.tree.npy.encode(numbers)
 	if content.Size() <= maxHeld {
 		data, err := source.Read(content, 0, content.Size())
 		if err != nil {
@@ -59,12 +57,27 @@ func numbersIn(s *sample, f folder, name string) (*formats.Numbers, error) {
 	return numbers, nil
 }
 
-func npyOf(numbers *formats.Numbers) (source.Source, error) {
-	array, err := tiles.Plain(numbers.Data, numbers.Type, numbers.Shape)
-	if err != nil {
-		return nil, err
+// npyForms remembers recent npy headers, since most samples have the same few
+// types and shapes (BenchmarkSample).
+type npyForms [256]atomic.Pointer[npyForm]
+
+type npyForm struct {
+	encode.Encoder
+	kind  dtype.Kind
+	size  int
+	unit  string
+	shape []int64
+}
+
+func (forms *npyForms) encode(n *formats.Numbers) source.Source {
+	t := &n.Type
+	slot := &forms[uint8(int(t.Kind)*7+t.Size*13+len(n.Shape)*101+int(n.Data.Size()%251))]
+	form := slot.Load()
+	if form == nil || form.kind != t.Kind || form.size != t.Size || form.unit != t.Unit || !slices.Equal(form.shape, n.Shape) {
+		form = &npyForm{encode.NewNPY(*t, n.Shape), t.Kind, t.Size, t.Unit, n.Shape}
+		slot.Store(form)
 	}
-	return encode.NPY(array), nil
+	return form.Encode(n.Data)
 }
 
 type npyFile struct {
@@ -84,7 +97,7 @@ func (n *npyFile) Content() (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return npyOf(numbers)
+	return n.dir.tree.npy.encode(numbers), nil
 }
 
 // A textFile is written from its folder on demand, and kept in the cache.

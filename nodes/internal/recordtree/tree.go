@@ -46,6 +46,7 @@ type tree struct {
 	starts  []int64 // the first sample of each part, then the count
 	modTime time.Time
 	owner   cache.Owner // of parsed samples, by number
+	npy     npyForms
 }
 
 func (t *tree) count() int64 { return t.starts[len(t.parts)] }
