@@ -46,6 +46,7 @@ const (
 
 	blosc1Version, lastBloscVersion = 2, 6
 	filterSlots                     = 6
+	maxBloscBlock                   = 1 << 30
 )
 
 // A BloscContext is what a Blosc2 frame knows and its chunks do not. Only ZFP,
@@ -117,7 +118,7 @@ func OpenBlosc(src source.Source, context BloscContext) (*BloscChunk, error) {
 	c := &BloscChunk{src: src, context: context}
 	err = c.parse(src.Size(), func(off, n int) ([]byte, error) {
 		if off+n <= len(head) {
-			return head[off : off+n], nil
+			return slices.Clone(head[off : off+n]), nil // The chunk may be kept long.
 		}
 		return source.Read(src, int64(off), int64(n))
 	})
@@ -131,6 +132,15 @@ func (c *BloscChunk) Plain() source.Source {
 		return nil
 	}
 	return source.Section(c.src, int64(c.headerSize), int64(c.Size))
+}
+
+// PageSize returns a length of whole blocks that is worth decoding on its own.
+func (c *BloscChunk) PageSize() int {
+	const least = 64 << 10
+	if c.Fill != nil {
+		return least
+	}
+	return (least + c.BlockSize - 1) / c.BlockSize * c.BlockSize
 }
 
 // DecodeAt fills dst with the decoded bytes from off. It reads and decodes only
@@ -203,7 +213,9 @@ func (c *BloscChunk) parseHeader(h []byte, available int64) error {
 	case c.version > lastBloscVersion:
 		return fault.Unsupportedf("blosc chunk version %d is newer than arrayfs reads", c.version)
 	}
-	c.BlockSize = max(min(c.BlockSize, c.Size), 1)
+	if c.BlockSize = max(min(c.BlockSize, c.Size), 1); c.BlockSize > maxBloscBlock {
+		return badBlosc("no writer makes blocks of %d bytes", c.BlockSize)
+	}
 	if c.headerSize == blosc2Header {
 		return c.parseExtension(h)
 	}

@@ -1,0 +1,170 @@
+package blosc2
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// The b2nd metalayer makes a frame an array (README_B2ND_METALAYER.rst). That of
+// its forerunner Caterva, and so of ironArray, ends after the block's shape:
+//
+//	an array's tag, a version, ndim
+//	shape (int64), a chunk's shape (int32), a block's shape (int32)
+//	0 for NumPy's spelling, and the dtype as a str32
+//
+// Chunks are in C order, as are a chunk's blocks and a block's items. A chunk
+// is padded to whole blocks.
+const maxAxes = 16
+
+// arrayLayer returns the metalayer that gives the frame a shape, or nil.
+func (f *frame) arrayLayer() []byte {
+	if content := f.layer("b2nd"); content != nil {
+		return content
+	}
+	return f.layer("caterva")
+}
+
+// arrayGrid describes a frame that has an arrayLayer.
+func (f *frame) arrayGrid() (tiles.Grid, error) {
+	g := gridOf(f.src)
+	c := cursorAt(f.arrayLayer(), 2)
+	axes := c.bigEndian(1)
+	g.Shape, g.Tile, g.Block = c.lengths(axes, tagInt64), c.lengths(axes, tagInt32), c.lengths(axes, tagInt32)
+	var descr []byte
+	if len(c.data) > 0 {
+		c.take(1)
+		descr = c.take(c.number(tagStr32))
+	}
+	if c.bad || axes > maxAxes {
+		return g, source.Damagedf(f.src, fixedHeaderLen, "the metalayer with the array's shape is damaged")
+	}
+	var err error
+	if g.Type, err = f.itemType(string(descr)); err != nil {
+		return g, fmt.Errorf("%s: %w", f.src.Name(), err)
+	}
+	if slices.Contains(g.Shape, 0) { // An empty array's chunks may be empty too.
+		for i := range g.Tile {
+			g.Tile[i], g.Block[i] = max(g.Tile[i], 1), max(g.Block[i], 1)
+		}
+	} else if !f.fits(g) {
+		return g, source.Damagedf(f.src, fixedHeaderLen, "shape %v with chunks %v, blocks %v and items of %d bytes does not fit %d chunks of %d bytes",
+			g.Shape, g.Tile, g.Block, g.Type.Size, f.chunks, f.chunkSize)
+	}
+	f.blockShape, g.Chunks = g.Block, g.Tile
+	g.Open = func(at []int64) (tiles.Tile, error) {
+		i := int64(0)
+		for axis, n := range g.Shape {
+			i = i*pieces(n, g.Tile[axis]) + at[axis]
+		}
+		chunk, err := f.chunk(i, f.chunkSize)
+		if err != nil {
+			return tiles.Tile{}, err
+		}
+		return tileOf(f.name(), i, chunk, g.Type.Size, 0), nil
+	}
+	return g, nil
+}
+
+// pieces is how many of the given length cover n, which is positive.
+func pieces(n, length int64) int64 { return (n-1)/length + 1 }
+
+// fits reports whether the frame's chunks are as many and as long as g says.
+func (f *frame) fits(g tiles.Grid) bool {
+	// Floats cannot overflow, and are exact for every product that can fit.
+	chunks, chunkSize := 1.0, float64(g.Type.Size)
+	for i, n := range g.Shape {
+		if g.Tile[i] == 0 || g.Block[i] == 0 {
+			return false
+		}
+		chunks *= float64(pieces(n, g.Tile[i]))
+		chunkSize *= float64(pieces(g.Tile[i], g.Block[i]) * g.Block[i])
+	}
+	return chunks == float64(f.chunks) && chunkSize == float64(f.chunkSize) && chunkSize > 0 && chunkSize <= math.MaxInt32
+}
+
+func gridOf(src source.Source) tiles.Grid {
+	traits := source.TraitsOf(src)
+	traits.Decoded, traits.Sequential = "Blosc chunks", false
+	return tiles.Grid{Name: src.Name(), Traits: traits}
+}
+
+// tileOf serves chunk i in pages of the given size, or in its grid's blocks if
+// that is 0. It pads a chunk that is shorter than its tile.
+func tileOf(name string, i int64, chunk *codec.BloscChunk, itemSize, pageSize int) tiles.Tile {
+	if chunk.Fill != nil && itemSize%len(chunk.Fill) == 0 {
+		item := make([]byte, itemSize)
+		codec.Repeat(item, chunk.Fill)
+		return tiles.Tile{Fill: item}
+	}
+	if plain := chunk.Plain(); plain != nil {
+		return tiles.Tile{Stored: plain}
+	}
+	return tiles.Tile{PageSize: pageSize, Decode: func(part int, dst []byte) error {
+		off := min(part*cmp.Or(pageSize, len(dst)), chunk.Size)
+		n := min(len(dst), chunk.Size-off)
+		clear(dst[n:])
+		return inChunk(name, i, chunk.DecodeAt(dst[:n], off))
+	}}
+}
+
+// untyped is the type of items of which only the size is known.
+func untyped(size int64) dtype.Type {
+	if size == 1 || size == 2 || size == 4 || size == 8 {
+		return dtype.Type{Kind: dtype.Uint, Size: int(size)}
+	}
+	return dtype.Type{Kind: dtype.Void, Size: int(size)}
+}
+
+func (f *frame) itemType(descr string) (dtype.Type, error) {
+	switch {
+	case f.layer(ironLayer) != nil:
+		return ironType(f.layer(ironLayer))
+	case descr == "":
+		return untyped(f.typeSize), nil
+	case strings.HasPrefix(descr, "{"):
+		return paddedStruct(descr)
+	}
+	return dtype.Parse(descr)
+}
+
+// paddedStruct reads the dict that NumPy prints for a structure with gaps.
+func paddedStruct(descr string) (dtype.Type, error) {
+	unknown := fault.Unsupportedf("%.80q is not a type that arrayfs knows", descr)
+	parsed, _ := pyliteral.Parse(descr) // What does not parse lacks the keys.
+	dict, _ := parsed.(value.Object)
+	names, _ := dict.Get("names").(value.List)
+	types, _ := dict.Get("formats").(value.List)
+	offsets, _ := dict.Get("offsets").(value.List)
+	size, _ := dict.Get("itemsize").(value.Int)
+	if len(names) == 0 || len(types) != len(names) || len(offsets) != len(names) || size > dtype.MaxSize {
+		return dtype.Type{}, unknown
+	}
+	t, end := dtype.Type{Kind: dtype.Void, Size: int(size)}, value.Int(0)
+	for i, name := range names {
+		field := value.List{name, types[i]}
+		if pair, ok := types[i].(value.List); ok && len(pair) == 2 {
+			if _, hasShape := pair[0].(value.Text); hasShape {
+				field = value.List{name, pair[0], pair[1]}
+			}
+		}
+		alone, err := dtype.FromDescr(value.List{field})
+		offset, ok := offsets[i].(value.Int)
+		if err != nil || !ok || len(alone.Fields) != 1 || offset < end || offset > size || value.Int(alone.Size) > size-offset {
+			return dtype.Type{}, unknown
+		}
+		alone.Fields[0].Offset, end = int(offset), offset+value.Int(alone.Size)
+		t.Fields = append(t.Fields, alone.Fields[0])
+	}
+	return t, nil
+}

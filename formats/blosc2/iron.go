@@ -1,0 +1,102 @@
+package blosc2
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// ironArray adds a metalayer to Caterva's, of four bytes: an array's tag, a
+// version, the type's code and flags. Two attributes change what it holds.
+const (
+	ironLayer = "iarray"
+	// shownTypeAttr is the NumPy type that the stored items stand for.
+	shownTypeAttr = "np_dtype"
+	// proxyAttr names the Zarr array that holds the values, which the frame then lacks.
+	proxyAttr = "zproxy_urlpath"
+)
+
+var ironTypes = map[byte]dtype.Type{
+	0: dtype.Float64, 1: dtype.Float32,
+	10: dtype.Int64, 11: dtype.Int32, 12: dtype.Int16, 13: dtype.Int8,
+	16: dtype.Uint64, 17: dtype.Uint32, 18: dtype.Uint16, 19: dtype.Uint8,
+	24: dtype.Boolean,
+}
+
+func ironType(content []byte) (dtype.Type, error) {
+	if len(content) < 4 {
+		return dtype.Type{}, fault.Damagedf("the iarray metalayer is cut short")
+	}
+	t, ok := ironTypes[content[2]]
+	if !ok || content[1] != 0 || content[3] != 0 {
+		return t, fault.Unsupportedf("ironArray version %d with type code %d and flags %#x is not one that arrayfs reads", content[1], content[2], content[3])
+	}
+	return t, nil
+}
+
+// applyIronAttrs makes a what its attributes say that it is.
+func (f *frame) applyIronAttrs(env *formats.Env, in formats.Input, a *formats.Array) (err error) {
+	if target := a.Attrs.Get(proxyAttr); target != nil {
+		text, _ := target.(value.Text)
+		if a.Data, err = f.followProxy(env, in, string(text), a.Data.Shape()); err != nil {
+			return err
+		}
+		a.Info = nil
+	}
+	if name, ok := a.Attrs.Get(shownTypeAttr).(value.Text); ok {
+		if a.Data, err = asShownType(a.Data, string(name)); err != nil {
+			return fault.Unsupportedf("%s: %s: %v", f.src.Name(), shownTypeAttr, err)
+		}
+	}
+	a.Attrs = slices.DeleteFunc(a.Attrs, func(p value.Pair) bool { return p.Key == shownTypeAttr })
+	return nil
+}
+
+func asShownType(a *tiles.Array, name string) (*tiles.Array, error) {
+	t, err := dtype.Parse(name)
+	if err != nil {
+		return nil, err
+	}
+	switch t = t.WithOrder(false); {
+	case t.Equal(a.Type()):
+		return a, nil
+	case t.Equal(dtype.Float16) && a.Type().Equal(dtype.Int16):
+		return a.View(t)
+	case t.Kind == dtype.Datetime, t.Kind == dtype.Timedelta:
+		if a, err = a.Cast(dtype.Int64); err != nil {
+			return nil, err
+		}
+		return a.View(t)
+	}
+	return a.Cast(t)
+}
+
+func (f *frame) followProxy(env *formats.Env, in formats.Input, target string, shape []int64) (*tiles.Array, error) {
+	name := in.Name()
+	if !env.FollowLinks {
+		return nil, fault.Unsupportedf("%s: its values are in the Zarr array %q; pass --follow-links if you trust it", name, target)
+	}
+	if f.sparse && !path.IsAbs(target) && !strings.Contains(target, "://") {
+		target = "../" + target // It is relative to where the frame lies.
+	}
+	place, err := env.Follow(in.Dir, target)
+	if err != nil {
+		return nil, fmt.Errorf("%s: Zarr proxy: %w", name, err)
+	}
+	dataset, err := env.OpenAs(formats.Input{Place: place}, "zarr")
+	if err != nil {
+		return nil, fmt.Errorf("%s: Zarr proxy: %w", name, err)
+	}
+	array, ok := dataset.(*formats.Array)
+	if !ok || !slices.Equal(array.Data.Shape(), shape) {
+		return nil, fault.Damagedf("%s: it stands for an array of shape %v, which %s is not", name, shape, place.Name())
+	}
+	return array.Data, nil
+}
