@@ -55,14 +55,18 @@ type decoder struct {
 
 // input counts the compressed bytes, and keeps their errors apart from the codec's.
 type input struct {
-	r   io.Reader
-	off int64
-	err error
+	r    io.Reader
+	off  int64
+	tail uint32 // the last 4 bytes, little-endian
+	err  error
 }
 
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.r.Read(p)
 	in.off += int64(n)
+	for _, b := range p[max(0, n-4):n] {
+		in.tail = in.tail>>8 | uint32(b)<<24
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		in.err = err
 	}

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/adler32"
@@ -166,13 +167,22 @@ func joinAdler(first, second uint32, n int) uint32 {
 func (f *deflateFraming) Read(p []byte) (int, error) {
 	n, err := f.inflater.Read(p)
 	f.member.Sum = f.sum(p[:n])
+	length := f.d.out + int64(n) - f.member.Start
 	if errors.Is(err, io.EOF) {
 		f.ended = true
-		if err := f.checkTrailer(f.d.out + int64(n) - f.member.Start); err != nil {
-			return n, err
-		}
+		err = cmp.Or(f.checkTrailer(length), io.EOF)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) && f.overranTrailer(length) {
+		err = errors.New("its last block runs past its end")
 	}
 	return n, err
+}
+
+// overranTrailer tells corruption in a gzip file's last block from a cut, which
+// also makes the input run out: the file still ends in about the right length.
+func (f *deflateFraming) overranTrailer(length int64) bool {
+	miss := int64(int32(f.d.raw.tail - uint32(length)))
+	return f.d.codec == Gzip && f.d.raw.err == nil && max(miss, -miss) < min(length/4, maxHistory)
 }
 
 func (f *deflateFraming) checkTrailer(length int64) error {

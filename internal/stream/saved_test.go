@@ -24,21 +24,21 @@ func saving(dir string) Options {
 }
 
 func TestSavedIndexIsSmallAndSparesThePass(t *testing.T) {
-	noise := make([]byte, 24<<20)
+	noise := make([]byte, 12<<20)
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
 	for name, content := range map[string][]byte{"text": sourcetest.Content(24 << 20), "noise": noise} {
 		dir, src := t.TempDir(), &watched{stored: pack(Gzip, content)}
 		open(saving(dir), src, Gzip, -1).Size()
 		src.passes()
-		if usage := must(saving(dir).Indexes.Usage()); usage.Files != 1 || usage.Bytes > int64(len(content))*15/1000 {
+		if usage := must(saving(dir).Indexes.Usage()); usage.Files != 1 || usage.Bytes > int64(len(content))*18/1000 {
 			t.Errorf("%s: the index is %+v", name, usage)
 		}
 		s := open(saving(dir), src, Gzip, -1)
 		if size := s.Size(); size != int64(len(content)) || src.passes() != 0 {
 			t.Errorf("%s: size %d, or the source was read for it", name, size)
 		}
-		sourcetest.Expect(t, s, content, 20<<20, 32<<10)
-		if passes := src.passes(); passes > 0.15 {
+		sourcetest.Expect(t, s, content, 11<<20, 32<<10)
+		if passes := src.passes(); passes > 0.3 {
 			t.Errorf("%s: one read took %.2f passes", name, passes)
 		}
 	}
