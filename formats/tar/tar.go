@@ -117,6 +117,8 @@ func (m *member) Lend(loan *source.Loan, off, n int64) error {
 	return loan.Borrow(m.Index.Source, m.Entry().Offset+off, n)
 }
 
+func (m *member) Range() (source.Source, int64) { return m.Index.Source, m.Entry().Offset }
+
 func (m *member) Prefetch(off, n int64) {
 	if n = min(n, m.Size()-off); n > 0 {
 		source.Prefetch(m.Index.Source, m.Entry().Offset+off, n)

@@ -1,0 +1,125 @@
+// Package ffmpeg runs an installed ffmpeg on the bytes of one source, with a
+// bound on the processes that all sources use together.
+//
+// A Clip is the input. Clip.Run makes one pass over it, and a Reel serves its
+// decoded frames or samples in any order. Both are safe for concurrent use.
+package ffmpeg
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// maxCopy bounds a clip that has to be copied to a temporary file.
+const maxCopy = 64 << 30
+
+// A Clip is a source as ffmpeg's input. ffmpeg needs to seek, so it gets a
+// descriptor and a range: of the local file that holds the source, or else of
+// a copy that has no name.
+type Clip struct {
+	src     source.Source
+	demuxer string
+
+	mu     sync.Mutex
+	users  int
+	file   *os.File
+	offset int64
+	copied bool
+	linger time.Duration // how long the file outlives its last user
+	closer *time.Timer
+}
+
+// NewClip returns src as input for one of ffmpeg's demuxers. That is never
+// guessed, so that no content can act as a playlist.
+func NewClip(src source.Source, demuxer string) *Clip { return &Clip{src: src, demuxer: demuxer} }
+
+// Source returns the clip's bytes.
+func (c *Clip) Source() source.Source { return c.src }
+
+// arguments name the input, which is descriptor 3. They hold nothing from the dataset.
+func (c *Clip) arguments() []string {
+	url := fmt.Sprintf("subfile,,start,%d,end,%d,,:/dev/fd/3", c.offset, c.offset+c.src.Size())
+	return []string{"-protocol_whitelist", "subfile,file", "-f", c.demuxer, "-i", url}
+}
+
+// hold makes file and offset valid until release.
+func (c *Clip) hold() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.file == nil {
+		start := time.Now()
+		if err := c.stage(); err != nil {
+			return err
+		}
+		c.linger = 2*time.Second + 20*time.Since(start) // A costly copy is worth keeping.
+	}
+	if c.users++; c.closer != nil {
+		c.closer.Stop()
+	}
+	return nil
+}
+
+func (c *Clip) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.users--; c.users > 0 {
+		return
+	}
+	c.closer = time.AfterFunc(c.linger, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.users == 0 && c.file != nil {
+			c.file.Close()
+			c.file = nil
+		}
+	})
+}
+
+func (c *Clip) stage() (err error) {
+	if err := source.CheckRange(c.src, 0, 1); err != nil { // To ffmpeg an empty range has no end.
+		return err
+	}
+	if c.file, c.offset, err = source.OnDisk(c.src); c.file != nil || err != nil {
+		return err
+	}
+	if c.src.Size() > maxCopy {
+		return source.Unsupportedf(c.src, "ffmpeg needs a copy of it, and it is past the limit of %d bytes; extract or download it first", maxCopy)
+	}
+	c.copied = true
+	c.file, err = copyOf(c.src)
+	if _, fromDisk := errors.AsType[*os.PathError](err); fromDisk {
+		return fmt.Errorf("%s: copying it for ffmpeg: %w; set TMPDIR to a directory with room", c.src.Name(), err)
+	}
+	return err
+}
+
+func copyOf(src source.Source) (*os.File, error) {
+	file, err := os.CreateTemp("", "arrayfs-clip-")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		// The bare Writer keeps io from choosing its own, small buffer.
+		_, err = io.CopyBuffer(struct{ io.Writer }{file}, source.NewReader(src), make([]byte, min(src.Size(), 1<<20)))
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// unchanged fails if the file that ffmpeg reads is no longer the source.
+func (c *Clip) unchanged() error {
+	if c.copied {
+		return nil
+	}
+	var first [1]byte
+	return source.ReadFull(c.src, first[:], 0)
+}

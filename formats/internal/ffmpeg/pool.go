@@ -1,0 +1,129 @@
+package ffmpeg
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// maxThreads is where ffmpeg's decoders stop gaining.
+const maxThreads = 16
+
+// idleTime is how long a decoder waits for its reader to come back.
+var idleTime = 10 * time.Second
+
+// processes is shared by every mount of this process, as the cores are.
+var processes = newPool(min(max(2*runtime.GOMAXPROCS(0), 8), 64))
+
+// A pool bounds the processes that exist. Its lock also guards every decoder's
+// position and state.
+type pool struct {
+	sync.Mutex
+	// changed wakes those who wait for a place, a decoder or a piece.
+	changed sync.Cond
+	limit   int
+	taken   int
+	// decoders has the one that rested longest first.
+	decoders []*decoder
+}
+
+// A decoder is a process that stays between reads. One goroutine at a time,
+// which has set busy, works it.
+type decoder struct {
+	reel *Reel
+	next int64 // the piece that it gives next
+	busy bool
+	idle *time.Timer
+
+	process *Process
+	read    ReadPiece
+}
+
+func newPool(limit int) *pool {
+	p := &pool{limit: limit}
+	p.changed.L = p
+	return p
+}
+
+// enter waits for a place, and returns how many threads its process may use.
+func (p *pool) enter() (threads int) {
+	p.Lock()
+	defer p.Unlock()
+	for p.taken == p.limit {
+		p.makeRoom()
+	}
+	return p.take()
+}
+
+func (p *pool) leave() {
+	p.Lock()
+	defer p.Unlock()
+	p.taken--
+	p.changed.Broadcast()
+}
+
+// The methods below need the lock, and those that wait give it up meanwhile.
+
+// take gives each further busy process a smaller share of the cores.
+func (p *pool) take() (threads int) {
+	p.taken++
+	working := p.taken
+	for _, d := range p.decoders {
+		if !d.busy {
+			working--
+		}
+	}
+	return min(runtime.GOMAXPROCS(0)/working+1, maxThreads)
+}
+
+// makeRoom ends the decoder that rested longest, or else waits for any change.
+func (p *pool) makeRoom() {
+	if i := slices.IndexFunc(p.decoders, func(d *decoder) bool { return !d.busy }); i >= 0 {
+		p.end(p.decoders[i])
+		return
+	}
+	p.changed.Wait()
+}
+
+func (p *pool) claim(d *decoder) {
+	d.busy = true
+	d.idle.Stop()
+}
+
+// rest keeps a decoder for the next read, if it has more to give.
+func (p *pool) rest(d *decoder) {
+	if d.process == nil || d.next == d.reel.pieces() {
+		p.end(d)
+		return
+	}
+	d.busy = false
+	p.remove(d)
+	p.decoders = append(p.decoders, d)
+	d.idle = time.AfterFunc(idleTime, func() {
+		p.Lock()
+		defer p.Unlock()
+		if !d.busy {
+			p.end(d)
+		}
+	})
+	p.changed.Broadcast()
+}
+
+func (p *pool) remove(d *decoder) {
+	p.decoders = slices.DeleteFunc(p.decoders, func(other *decoder) bool { return other == d })
+}
+
+// end frees a decoder's place once its process is gone.
+func (p *pool) end(d *decoder) {
+	d.busy = true
+	p.remove(d)
+	p.Unlock()
+	if d.process != nil {
+		_ = d.process.stop(0) // It is killed, which says nothing.
+	}
+	d.reel.Clip.release()
+	p.Lock()
+	p.taken--
+	p.changed.Broadcast()
+}

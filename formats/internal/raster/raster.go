@@ -1,0 +1,134 @@
+// Package raster holds what the picture formats share: the limits on a
+// picture's size, its description as an array, and loops over rows of samples.
+package raster
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// MaxDecoded bounds the bytes of a picture, strip or tile that is decoded in one piece.
+const MaxDecoded = 1 << 30
+
+// Magic returns a Sniff for files that start with one of the magics, in which
+// "?" stands for any byte.
+func Magic(magics ...string) func(formats.Input, []byte) formats.Match {
+	return func(_ formats.Input, head []byte) formats.Match {
+		for _, magic := range magics {
+			if len(head) >= len(magic) && slices.EqualFunc([]byte(magic), head[:len(magic)], func(m, b byte) bool { return m == b || m == '?' }) {
+				return formats.Sure
+			}
+		}
+		return formats.No
+	}
+}
+
+// A Picture is the layout of decoded pixels: rows from the top, channels last.
+type Picture struct {
+	Width, Height, Channels int
+	Type                    dtype.Type
+}
+
+// Shape is H x W for one channel, and else H x W x C.
+func (p Picture) Shape() []int64 {
+	if p.Channels == 1 {
+		return []int64{int64(p.Height), int64(p.Width)}
+	}
+	return []int64{int64(p.Height), int64(p.Width), int64(p.Channels)}
+}
+
+// RowSize is in bytes.
+func (p Picture) RowSize() int { return p.Width * p.Channels * p.Type.Size }
+
+// Size is in bytes. It cannot overflow once Check has passed.
+func (p Picture) Size() int { return p.Height * p.RowSize() }
+
+// Check refuses a picture that is empty, or too large to decode in one piece.
+func (p Picture) Check(src source.Source) error {
+	if p.Width <= 0 || p.Height <= 0 || p.Channels <= 0 {
+		return fault.Damagedf("%s: the header gives the size %d, which holds no pixels", src.Name(), p.Shape())
+	}
+	if p.Width > MaxDecoded/p.Height/p.Channels/p.Type.Size {
+		return source.Unsupportedf(src, "pixels of shape %d are past the limit of %d bytes decoded in one piece; store them in tiles", p.Shape(), MaxDecoded)
+	}
+	return nil
+}
+
+// Fits fails unless p could be the first rows of want.
+func (p Picture) Fits(want Picture) error {
+	if p.Width != want.Width || p.Height > want.Height || p.Channels != want.Channels || p.Type.Size != want.Type.Size {
+		return fmt.Errorf("it holds %s of shape %d in place of %s of shape %d", p.Type, p.Shape(), want.Type, want.Shape())
+	}
+	return nil
+}
+
+// Decoded describes a file that holds one picture, which decode makes from the
+// whole file when it is first read.
+func (p Picture) Decoded(env *formats.Env, src source.Source, coding string, decode func(dst, file []byte) error) (*formats.Array, error) {
+	if err := p.Check(src); err != nil {
+		return nil, err
+	}
+	tile := tiles.Tile{Decode: func(_ int, dst []byte) error {
+		return source.View(src, 0, src.Size(), func(file []byte) error { return Blame(src, coding+" pixels", decode(dst, file)) })
+	}}
+	grid := NewGrid(src, coding, p.Type, p.Shape(), p.Shape())
+	grid.Open = func([]int64) (tiles.Tile, error) { return tile, nil }
+	data, err := tiles.Tiled(env.Cache, grid)
+	if err != nil {
+		return nil, err
+	}
+	return p.Array(data)
+}
+
+// Array describes data, which is one such picture or many, with a picture as its frame.
+func (p Picture) Array(data *tiles.Array) (*formats.Array, error) {
+	data, err := data.WithSig(len(p.Shape()))
+	if err != nil {
+		return nil, err
+	}
+	return &formats.Array{Data: data}, nil
+}
+
+// NewGrid starts the grid of an array that is decoded from src. It lacks Open.
+func NewGrid(src source.Source, coding string, t dtype.Type, shape, tile []int64) tiles.Grid {
+	traits := source.TraitsOf(src)
+	traits.Decoded, traits.Sequential = coding, false
+	return tiles.Grid{Name: src.Name(), Traits: traits, Type: t, Shape: shape, Tile: tile}
+}
+
+// Blame names the source and the part of it in a decoder's error, which is
+// damage unless it has a kind. It returns nil for nil.
+func Blame(src source.Source, part string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrDamaged):
+		return fmt.Errorf("%s: %s: %w", src.Name(), part, err)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return fault.Damagedf("%s: %s: cut short; fetch or copy it again", src.Name(), part)
+	}
+	return fault.Damagedf("%s: %s: %w", src.Name(), part, err)
+}
+
+// TooShort reports a file that could not hold its picture at any rate of compression.
+func TooShort(src source.Source, p Picture) error {
+	return source.Damagedf(src, src.Size(), "it ends too soon to hold pixels of shape %d; fetch or copy it again", p.Shape())
+}
+
+// Palette returns the attributes of a picture whose samples index packed RGB colours.
+func Palette(rgb []byte) value.Object {
+	colours := value.List{}
+	for ; len(rgb) >= 3; rgb = rgb[3:] {
+		colours = append(colours, value.List{value.Int(rgb[0]), value.Int(rgb[1]), value.Int(rgb[2])})
+	}
+	return value.Object{}.With("palette", colours)
+}

@@ -1,0 +1,176 @@
+// Package png reads a PNG picture as an array of its stored samples.
+package png
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// Format is PNG.
+var Format = &formats.Format{
+	Name:       "png",
+	Extensions: []string{".png"},
+	Leaf:       true,
+	Sniff:      raster.Magic(signature),
+	Open:       open,
+}
+
+// A PNG file (ISO/IEC 15948) is the signature and then chunks, big-endian:
+//
+//	offset  size  field
+//	0       4     n, the length of the data
+//	4       4     type: IHDR first, PLTE before IDAT, IEND last
+//	8       n     data
+//	8+n     4     CRC-32 of type and data
+//
+// IHDR holds width and height (4 bytes each), then a byte each for bit depth,
+// colour type, compression, filter and interlace method. The data of the IDAT
+// chunks, joined, is one zlib stream of filtered rows.
+const (
+	signature     = "\x89PNG\r\n\x1a\n"
+	chunkOverhead = 12
+	ihdrSize      = 13
+	indexed       = 3 // the colour type of a palette picture
+	// maxRatio is the most that deflate can expand.
+	maxRatio = 1032
+)
+
+var colourTypes = map[byte]struct {
+	channels int
+	depths   []int
+}{
+	0:       {1, []int{1, 2, 4, 8, 16}},
+	2:       {3, []int{8, 16}},
+	indexed: {1, []int{1, 2, 4, 8}},
+	4:       {2, []int{8, 16}},
+	6:       {4, []int{8, 16}},
+}
+
+type header struct {
+	raster.Picture
+	depth               int
+	indexed, interlaced bool
+	animated            bool
+	palette             []byte
+	dataAt              int64 // of the first IDAT chunk
+}
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	src := in.File
+	h, err := readHeader(src)
+	if err != nil {
+		return nil, err
+	}
+	if h.filteredSize()/maxRatio > src.Size()-h.dataAt {
+		return nil, raster.TooShort(src, h.Picture)
+	}
+	array, err := h.Decoded(env, src, "PNG", func(dst, file []byte) error { return h.decode(dst, file[h.dataAt:]) })
+	if err != nil {
+		return nil, err
+	}
+	if h.indexed {
+		array.Attrs = raster.Palette(h.palette)
+	}
+	if h.animated {
+		array.Warnings = append(array.Warnings, source.Unsupportedf(src, "only the first picture of an animated PNG is shown"))
+	}
+	return array, nil
+}
+
+func readHeader(src source.Source) (*header, error) {
+	start, err := source.Read(src, 0, int64(len(signature)+chunkOverhead+ihdrSize))
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(start, []byte(signature)) {
+		return nil, source.Unsupportedf(src, "not a PNG file")
+	}
+	h, err := parseIHDR(start[len(signature):])
+	if err != nil {
+		return nil, source.Damagedf(src, int64(len(signature)), "%w", err)
+	}
+	if err := h.Check(src); err != nil {
+		return nil, err
+	}
+	h.dataAt = int64(len(start))
+	return h, h.findData(src)
+}
+
+func parseIHDR(b []byte) (*header, error) {
+	kind, data, _, err := cutChunk(b)
+	if err != nil {
+		return nil, err
+	}
+	if kind != "IHDR" || len(data) != ihdrSize {
+		return nil, errors.New("the first chunk is not IHDR")
+	}
+	colour := colourTypes[data[9]]
+	h := &header{depth: int(data[8]), indexed: data[9] == indexed, interlaced: data[12] == 1}
+	if !slices.Contains(colour.depths, h.depth) || data[10] != 0 || data[11] != 0 || data[12] > 1 {
+		return nil, fmt.Errorf("PNG has no bit depth, colour type and methods %d", data[8:])
+	}
+	h.Picture = raster.Picture{
+		Width:    int(binary.BigEndian.Uint32(data)),
+		Height:   int(binary.BigEndian.Uint32(data[4:])),
+		Channels: colour.channels,
+		Type:     dtype.Type{Kind: dtype.Uint, Size: (h.depth + 7) / 8, Big: h.depth == 16},
+	}
+	return h, nil
+}
+
+// findData moves dataAt to the first IDAT chunk and notes what it passes.
+func (h *header) findData(src source.Source) error {
+	var head [8]byte
+	for {
+		if err := source.ReadFull(src, head[:], h.dataAt); err != nil {
+			return err
+		}
+		size := chunkOverhead + int64(binary.BigEndian.Uint32(head[:]))
+		switch string(head[4:]) {
+		case "IDAT":
+			if h.indexed && h.palette == nil {
+				return source.Damagedf(src, h.dataAt, "a palette picture has no PLTE chunk")
+			}
+			return nil
+		case "PLTE":
+			if err := h.readPalette(src, size); err != nil {
+				return err
+			}
+		case "acTL":
+			h.animated = true
+		}
+		h.dataAt += size
+	}
+}
+
+func (h *header) readPalette(src source.Source, size int64) error {
+	chunk, err := source.Read(src, h.dataAt, min(size, chunkOverhead+3*256))
+	if err != nil {
+		return err
+	}
+	if _, h.palette, _, err = cutChunk(chunk); err != nil {
+		return source.Damagedf(src, h.dataAt, "%w", err)
+	}
+	return nil
+}
+
+// cutChunk checks the chunk at the start of b and splits it off.
+func cutChunk(b []byte) (kind string, data, rest []byte, err error) {
+	if len(b) < chunkOverhead || int(binary.BigEndian.Uint32(b)) > len(b)-chunkOverhead {
+		return "", nil, nil, errors.New("a chunk is cut short")
+	}
+	end := 8 + int(binary.BigEndian.Uint32(b))
+	if crc32.ChecksumIEEE(b[4:end]) != binary.BigEndian.Uint32(b[end:]) {
+		return "", nil, nil, fmt.Errorf("chunk %q fails its checksum", b[4:8])
+	}
+	return string(b[4:8]), b[8:end], b[end+4:], nil
+}

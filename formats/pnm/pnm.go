@@ -1,0 +1,169 @@
+// Package pnm reads the Netpbm pictures (PBM, PGM, PPM, PAM) and their
+// floating-point relative, PFM, as arrays of their stored samples.
+package pnm
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// Format is PBM, PGM, PPM and PAM.
+var Format = &formats.Format{
+	Name:       "pnm",
+	Extensions: []string{".pnm", ".pbm", ".pgm", ".ppm", ".pam"},
+	Leaf:       true,
+	Sniff:      sniffer("1234567"),
+	Open:       open,
+}
+
+// A file starts with words of text:
+//
+//	P1 P4  width height          bits, 1 for black
+//	P2 P5  width height maxval   gray
+//	P3 P6  width height maxval   RGB
+//	P7     WIDTH w HEIGHT h DEPTH channels MAXVAL maxval ... ENDHDR
+//
+// P1 to P3 go on in text. In the others one white byte ends the header, and
+// samples take two bytes, big-endian, if maxval is over 255.
+type header struct {
+	raster.Picture
+	kind   byte
+	maxval int
+}
+
+func sniffer(kinds string) func(formats.Input, []byte) formats.Match {
+	return func(_ formats.Input, head []byte) formats.Match {
+		if len(head) < 3 || head[0] != 'P' || strings.IndexByte(kinds, head[1]) < 0 || !raster.IsSpace(head[2]) && head[2] != '#' {
+			return formats.No
+		}
+		if w := (raster.Words{Text: head, At: 2}); w.Number() > 0 && w.Number() > 0 {
+			return formats.Likely
+		}
+		if strings.Contains(string(head), "\nENDHDR") {
+			return formats.Likely
+		}
+		return formats.IfNamed
+	}
+}
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	src := in.File
+	words, err := raster.HeaderWords(src)
+	if err != nil {
+		return nil, err
+	}
+	magic := words.Next()
+	if len(magic) != 2 || magic[0] != 'P' || magic[1] < '1' || magic[1] > '7' {
+		return nil, source.Unsupportedf(src, "not a PBM, PGM, PPM or PAM file")
+	}
+	h := parseHeader(magic[1], words)
+	if min(h.Width, h.Height, h.Channels, h.maxval) <= 0 || h.maxval > math.MaxUint16 {
+		return nil, source.Damagedf(src, int64(words.At), "the header lacks a size, or a greatest value from 1 to 65535")
+	}
+	array, err := h.describe(env, src, words)
+	if err == nil && h.kind != '1' && h.kind != '4' {
+		array.Attrs = value.Object{}.With("maxval", value.Int(h.maxval))
+	}
+	return array, err
+}
+
+func parseHeader(kind byte, words *raster.Words) *header {
+	h := &header{kind: kind, maxval: 1, Picture: raster.Picture{Channels: 1, Type: dtype.Uint8}}
+	switch kind {
+	case '1', '4':
+		h.Width, h.Height = words.Number(), words.Number()
+	case '7':
+		fields := map[string]*int{"WIDTH": &h.Width, "HEIGHT": &h.Height, "DEPTH": &h.Channels, "MAXVAL": &h.maxval}
+		for word := string(words.Next()); word != "ENDHDR" && word != ""; word = string(words.Next()) {
+			if field := fields[word]; field != nil {
+				*field = words.Number()
+			}
+		}
+	case '3', '6':
+		h.Channels = 3
+		fallthrough
+	default:
+		h.Width, h.Height, h.maxval = words.Number(), words.Number(), words.Number()
+	}
+	if h.maxval > math.MaxUint8 {
+		h.Type = dtype.Uint16.WithOrder(true)
+	}
+	return h
+}
+
+func (h *header) describe(env *formats.Env, src source.Source, words *raster.Words) (*formats.Array, error) {
+	switch h.kind {
+	case '1', '2', '3':
+		if int64(h.Width) > src.Size()/int64(h.Height)/int64(h.Channels) {
+			return nil, raster.TooShort(src, h.Picture)
+		}
+		at := words.At
+		return h.Decoded(env, src, "text", func(dst, file []byte) error { return h.parseText(dst, &raster.Words{Text: file, At: at}) })
+	case '4':
+		size := int64((h.Width+7)/8) * int64(h.Height)
+		at := words.DataAt(src, size)
+		if err := source.CheckRange(src, at, size); err != nil {
+			return nil, err
+		}
+		return h.Decoded(env, src, "packed", func(dst, file []byte) error { return h.unpack(dst, file[at:]) })
+	}
+	data, err := raster.Stored(src, words.DataAt(src, int64(h.Size())), h.Type, h.Shape())
+	if err != nil {
+		return nil, err
+	}
+	return h.Array(data)
+}
+
+func (h *header) unpack(dst, packed []byte) error {
+	for y := range h.Height {
+		raster.Unpack(dst[y*h.Width:][:h.Width], packed[y*((h.Width+7)/8):], 1, 255)
+	}
+	for i := range dst {
+		dst[i] = ^dst[i]
+	}
+	return nil
+}
+
+func (h *header) parseText(dst []byte, words *raster.Words) error {
+	if h.kind == '1' {
+		return parseBits(dst, words)
+	}
+	for ; len(dst) > 0; dst = dst[h.Type.Size:] {
+		n := words.Number()
+		switch {
+		case n < 0 || n > h.maxval:
+			return fmt.Errorf("a number from 0 to %d is missing at offset %d", h.maxval, words.At)
+		case h.Type.Size == 1:
+			dst[0] = byte(n)
+		default:
+			binary.BigEndian.PutUint16(dst, uint16(n))
+		}
+	}
+	return nil
+}
+
+// parseBits reads digits, which need no space between them.
+func parseBits(dst []byte, words *raster.Words) error {
+	for len(dst) > 0 {
+		word := words.Next()
+		if len(word) == 0 {
+			return io.ErrUnexpectedEOF
+		}
+		for _, digit := range word[:min(len(word), len(dst))] {
+			if digit != '0' && digit != '1' {
+				return fmt.Errorf("%q before offset %d is not a bit", digit, words.At)
+			}
+			dst[0], dst = 255*('1'-digit), dst[1:]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package video
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
+	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/index"
+)
+
+// A timeline says which frames a clip has, and how to know each on sight.
+type timeline struct {
+	summary
+	stamps []int64 // of each frame, in ticks
+	keys   []int64 // the frames at which decoding can start; the first is 0
+	// sums has each frame's CRC-32C if the clip had to be decoded to count them.
+	sums []uint32
+}
+
+type summary struct {
+	Codec         string
+	Width, Height int
+	Rate          float64 // in frames a second
+	Tick          float64 // in seconds
+	// Increasing is set if a timestamp tells which frame it is.
+	Increasing bool
+	// Indexed is set if the container can seek to a key frame, and not just near a time.
+	Indexed bool
+	Damage  string
+}
+
+func (s *summary) picture() raster.Picture {
+	return raster.Picture{Width: s.Width, Height: s.Height, Channels: 3, Type: dtype.Uint8}
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// loadTimeline saves only what packets gave: checksums of frames hold for one
+// build of ffmpeg on one machine.
+func loadTimeline(env *formats.Env, clip *ffmpeg.Clip, demuxer string) (*timeline, error) {
+	var unsaved *timeline
+	kind := index.Kind{Name: "video", Version: 1, MinSize: 32 << 20}
+	saved, err := env.Indexes.Open(clip.Source(), kind, func() ([][]byte, error) {
+		t, err := buildTimeline(clip, demuxer)
+		if err != nil {
+			return nil, err
+		}
+		if t.sums != nil {
+			unsaved = t
+			return nil, errors.ErrUnsupported
+		}
+		head, err := json.Marshal(t.summary)
+		return [][]byte{head, index.Bytes(t.stamps), index.Bytes(t.keys)}, err
+	})
+	if unsaved != nil {
+		return unsaved, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	sections, err := saved.Sections()
+	if err != nil {
+		return nil, err
+	}
+	t := &timeline{}
+	if len(sections) != 3 || json.Unmarshal(sections[0], &t.summary) != nil {
+		return nil, index.Stale(clip.Source().Name())
+	}
+	t.stamps, t.keys = index.Slice[int64](sections[1]), index.Slice[int64](sections[2])
+	return t, t.picture().Check(clip.Source())
+}
+
+func buildTimeline(clip *ffmpeg.Clip, demuxer string) (*timeline, error) {
+	p, err := runProbe(clip)
+	if err != nil {
+		return nil, err
+	}
+	t := &timeline{keys: []int64{0}, summary: summary{
+		Codec: p.fields["codec_name"], Width: int(p.number("width")), Height: int(p.number("height")),
+		Rate: cmp.Or(p.number("avg_frame_rate"), p.number("r_frame_rate")), Tick: p.number("time_base"),
+		Indexed: !strings.HasPrefix(demuxer, "mpeg"),
+	}}
+	if math.Mod(math.Abs(p.number("rotation")), 180) == 90 { // ffmpeg turns the frames upright.
+		t.Width, t.Height = t.Height, t.Width
+	}
+	if err := t.picture().Check(clip.Source()); err != nil {
+		return nil, cmp.Or(p.damage, err)
+	}
+	if t.Indexed {
+		t.stamps = p.stamps()
+	}
+	if t.stamps == nil {
+		if err := t.count(clip, p); err != nil {
+			return nil, err
+		}
+	}
+	if t.Increasing = increasing(t.stamps); t.Increasing {
+		t.keys = p.keys(t.stamps)
+	}
+	return t, nil
+}
+
+// count decodes the whole clip, up to the first damage.
+func (t *timeline) count(clip *ffmpeg.Clip, p *probe) error {
+	// A recording that starts between key frames gives errors until the first.
+	command := t.command(len(p.packets) > 0 && p.packets[0].key, "null")
+	command.Threads = 2 // Where an error stops ffmpeg depends on it.
+	damage, err := clip.Run(command, func(process *ffmpeg.Process) error {
+		frame := make([]byte, t.picture().Size())
+		for len(t.stamps) < maxFrames {
+			stamp, err := readStamp(process)
+			if err == nil {
+				_, err = io.ReadFull(process.Out, frame)
+			}
+			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			t.stamps, t.sums = append(t.stamps, stamp), append(t.sums, crc32.Checksum(frame, castagnoli))
+		}
+		return tooLong(clip.Source())
+	})
+	if err != nil {
+		return err
+	}
+	if p.damage != nil {
+		t.dropAfterGap(p.packets)
+	}
+	damage = cmp.Or(p.damage, damage)
+	switch {
+	case len(t.stamps) == 0:
+		return cmp.Or(damage, fault.Damagedf("%s: its video stream has no frames", clip.Source().Name()))
+	case damage != nil:
+		t.Damage = strings.TrimPrefix(damage.Error(), clip.Source().Name()+": ")
+	}
+	return nil
+}
+
+// dropAfterGap leaves out the last frames of a cut clip that lost packets
+// would have come before. A packet is never shown before it is decoded.
+func (t *timeline) dropAfterGap(packets []packet) {
+	if len(packets) == 0 || packets[len(packets)-1].dts == noStamp {
+		return
+	}
+	last := packets[len(packets)-1].dts
+	if n := slices.IndexFunc(t.stamps, func(stamp int64) bool { return stamp > last }); n >= 0 && increasing(t.stamps) {
+		t.stamps, t.sums = t.stamps[:n], t.sums[:n]
+	}
+}
+
+func (t *timeline) keyBefore(frame int64) int64 {
+	i, exact := slices.BinarySearch(t.keys, frame)
+	if exact {
+		return frame
+	}
+	return t.keys[i-1]
+}

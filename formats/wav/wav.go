@@ -1,0 +1,186 @@
+// Package wav reads a WAV file as samples x channels, in the stored type.
+package wav
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/audio"
+	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
+	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// Format is WAV, with its big-endian and 64-bit forms.
+var Format = &formats.Format{
+	Name:       "wav",
+	Extensions: []string{".wav", ".wave"},
+	Leaf:       true,
+	Sniff:      sniff,
+	Open:       open,
+}
+
+var sniff = raster.Magic("RIFF????WAVE", "RIFX????WAVE", "RF64????WAVE", "BW64????WAVE")
+
+// A WAV file is 12 bytes of magic and length, then chunks: a name, a length (4)
+// and the data, padded to 2 bytes. Only RIFX is big-endian.
+//
+//	"fmt "  codec (2), channels (2), rate (4), bytes a second (4), bytes a step (2),
+//	        bits (2); an extensible codec has the real one at offset 24
+//	"ds64"  in RF64, the lengths of the file (8) and of the samples (8)
+//	"data"  the samples, channels interleaved
+const (
+	codecInteger    = 1
+	codecFloat      = 3
+	codecExtensible = 0xfffe
+
+	maxChunks = 1 << 12
+	// tileSize is about how many bytes of odd-sized samples are widened at a time.
+	tileSize = 1 << 18
+)
+
+type header struct {
+	order           binary.ByteOrder
+	codec           uint16
+	channels, rate  int64
+	step            int64 // the bytes of one sample of all channels
+	dataAt, dataLen int64
+}
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	src := in.File
+	h, err := readHeader(src)
+	if err != nil {
+		return nil, err
+	}
+	if h.codec != codecInteger && h.codec != codecFloat {
+		return audio.Decode(env, ffmpeg.NewClip(src, "wav"))
+	}
+	data, err := h.samples(env, src)
+	if err != nil {
+		return nil, err
+	}
+	array := &formats.Array{Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(h.rate))}
+	if err := source.CheckRange(src, h.dataAt, h.dataLen/h.step*h.step); err != nil {
+		array.Warnings = []error{err}
+	}
+	return array, nil
+}
+
+func readHeader(src source.Source) (*header, error) {
+	start, err := source.Read(src, 0, 12)
+	if err != nil {
+		return nil, err
+	}
+	if sniff(formats.Input{}, start) == formats.No {
+		return nil, source.Unsupportedf(src, "not a WAV file")
+	}
+	h := &header{order: binary.LittleEndian, dataLen: -1}
+	if start[3] == 'X' {
+		h.order = binary.BigEndian
+	}
+	at := int64(len(start))
+	for range maxChunks {
+		head, err := source.Read(src, at, 8)
+		if err != nil {
+			return nil, err
+		}
+		name, size := string(head[:4]), int64(h.order.Uint32(head[4:]))
+		if at += 8; name == "data" {
+			h.setData(at, size, int64(h.order.Uint32(start[4:])), src.Size())
+			if h.channels == 0 || h.step == 0 {
+				return nil, source.Damagedf(src, at, "no format with channels comes before the samples")
+			}
+			return h, nil
+		}
+		if err := h.readChunk(src, name, at, size); err != nil {
+			return nil, err
+		}
+		at += size + size%2
+	}
+	return nil, source.Damagedf(src, at, "there are no samples in the first %d chunks", maxChunks)
+}
+
+func (h *header) readChunk(src source.Source, name string, at, size int64) error {
+	if name != "fmt " && name != "ds64" {
+		return nil
+	}
+	if size < 16 {
+		return source.Damagedf(src, at, "the chunk %q has only %d bytes", name, size)
+	}
+	b, err := source.Read(src, at, min(size, 28))
+	switch {
+	case err != nil:
+		return err
+	case name == "ds64":
+		h.dataLen = int64(h.order.Uint64(b[8:]))
+		return nil
+	}
+	h.codec, h.channels = h.order.Uint16(b), int64(h.order.Uint16(b[2:]))
+	h.rate, h.step = int64(h.order.Uint32(b[4:])), int64(h.order.Uint16(b[12:]))
+	if h.codec == codecExtensible && len(b) == 28 {
+		h.codec = uint16(h.order.Uint32(b[24:]))
+	}
+	return nil
+}
+
+// setData takes the rest of the file where the writer had a pipe, and could not
+// go back to give the length: it then left the greatest one, or none.
+func (h *header) setData(at, size, riffSize, fileSize int64) {
+	const soxUnknown = 0x7ffff000
+	h.dataAt = at
+	unknown := size == math.MaxUint32 || size == 0 && riffSize+8 <= at || size >= soxUnknown && size <= 1<<31 && size > fileSize-at
+	switch {
+	case h.dataLen > 0:
+	case unknown:
+		h.dataLen = fileSize - at
+	default:
+		h.dataLen = size
+	}
+}
+
+func (h *header) samples(env *formats.Env, src source.Source) (*tiles.Array, error) {
+	size := int(h.step / h.channels)
+	if h.step%h.channels != 0 || size > 8 || h.codec == codecFloat && size != 4 && size != 8 {
+		return nil, source.Unsupportedf(src, "WAV with %d bytes for a sample of %d channels is not read", h.step, h.channels)
+	}
+	t := dtype.Type{Kind: dtype.Int, Size: size}
+	switch {
+	case h.codec == codecFloat:
+		t.Kind = dtype.Float
+	case size == 1:
+		t.Kind = dtype.Uint
+	case size > 2:
+		t.Size = (size + 3) / 4 * 4
+	}
+	t = t.WithOrder(h.order == binary.BigEndian)
+	stored, shape := source.Section(src, h.dataAt, h.dataLen), []int64{h.dataLen / h.step, h.channels}
+	if t.Size == size {
+		return tiles.Plain(stored, t, shape)
+	}
+	rows := max(min(tileSize/h.step, shape[0]), 1)
+	grid := raster.NewGrid(src, "samples of an odd size", t, shape, []int64{rows, h.channels})
+	grid.Open = func(at []int64) (tiles.Tile, error) {
+		first := at[0] * rows
+		return tiles.Tile{Decode: func(_ int, dst []byte) error {
+			return source.View(stored, first*h.step, min(rows, shape[0]-first)*h.step, func(narrow []byte) error {
+				widen(dst, narrow, size, t)
+				return nil
+			})
+		}}, nil
+	}
+	return tiles.Tiled(env.Cache, grid)
+}
+
+// widen puts samples of size bytes at the top of items of type t.
+func widen(dst, narrow []byte, size int, t dtype.Type) {
+	clear(dst)
+	if !t.Big {
+		dst = dst[t.Size-size:]
+	}
+	raster.Scatter(dst, narrow, size, t.Size)
+}
