@@ -1,0 +1,230 @@
+package archivetree
+
+import (
+	stdtar "archive/tar"
+	stdzip "archive/zip"
+	"compress/gzip"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/tar"
+	"github.com/arrayfs/arrayfs/formats/zip"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/stream"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// tarOf takes names and contents in turn. A content of "=NAME" makes a hard link.
+func tarOf(items ...string) string {
+	var out strings.Builder
+	w := stdtar.NewWriter(&out)
+	for item := range slices.Chunk(items, 2) {
+		if target, isLink := strings.CutPrefix(item[1], "="); isLink {
+			must(0, w.WriteHeader(&stdtar.Header{Name: item[0], Linkname: target, Typeflag: stdtar.TypeLink}))
+			continue
+		}
+		must(0, w.WriteHeader(&stdtar.Header{Name: item[0], Size: int64(len(item[1]))}))
+		must(w.Write([]byte(item[1])))
+	}
+	must(0, w.Close())
+	return out.String()
+}
+
+func zipOf(items ...string) string {
+	var out strings.Builder
+	w := stdzip.NewWriter(&out)
+	for item := range slices.Chunk(items, 2) {
+		must(must(w.Create(item[0])).Write([]byte(item[1])))
+	}
+	must(0, w.Close())
+	return out.String()
+}
+
+func gzipOf(text string) string {
+	var out strings.Builder
+	w := must(gzip.NewWriterLevel(&out, gzip.BestSpeed))
+	must(w.Write([]byte(text)))
+	must(0, w.Close())
+	return out.String()
+}
+
+// A counted source has its name as its key.
+type counted struct {
+	source.Source
+	reads atomic.Int64
+}
+
+func newShard(name, content string) *counted {
+	return &counted{Source: source.Bytes(name, []byte(content))}
+}
+
+func (c *counted) Key() string { return c.Name() }
+
+func (c *counted) ReadAt(p []byte, off int64) (int, error) {
+	c.reads.Add(1)
+	return c.Source.ReadAt(p, off)
+}
+
+func mount(indexes *index.Store, shards ...*counted) node.Dir {
+	env := &formats.Env{Formats: []*formats.Format{tar.Format, zip.Format}, Cache: cache.New(64 << 20), Indexes: indexes}
+	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: indexes})
+	var parts []*formats.Archive
+	for _, src := range shards {
+		place := source.Place{File: src, Dir: source.MapDir(".", nil), Base: path.Base(src.Name())}
+		parts = append(parts, must(env.Open(formats.Input{Place: place})).(*formats.Archive))
+	}
+	return &node.Fixed{Children: must(New(env, parts, time.Time{})).Children}
+}
+
+func find(root node.Dir, name string) (n node.Node, err error) {
+	n = root
+	for part := range strings.SplitSeq(name, "/") {
+		if n, err = n.(node.Dir).Lookup(part); err != nil {
+			break
+		}
+	}
+	return n, err
+}
+
+func read(root node.Dir, name string) (string, error) {
+	n, err := find(root, name)
+	if err != nil {
+		return "", err
+	}
+	content, err := n.(node.File).Content()
+	if err != nil {
+		return "", err
+	}
+	data, err := source.Read(content, 0, must(n.Attr()).Size)
+	return string(data), err
+}
+
+func TestAListingResumesAnywhereAndDecodesNothing(t *testing.T) {
+	a, b := newShard("a.tar", tarOf("d/a.txt.gz", gzipOf("a"), "d/a.CLS", "1", "d/b", "")), newShard("b.zip", zipOf("d/b", "", "e", ""))
+	root := mount(nil, a, b)
+	before := a.reads.Load() + b.reads.Load()
+	for name, want := range map[string]string{
+		"files": "d e", "files/d": "a.txt.gz a.CLS b", "samples/00000000": "key.txt sample.cls sample.txt", "columns": "",
+	} {
+		var names []string
+		for from, more := int64(0), true; more; {
+			more = false
+			must(0, must(find(root, name)).(node.Dir).List(from, func(e node.Entry) bool {
+				names, from, more = append(names, e.Name), e.Next, true
+				if e.Node != nil {
+					must(e.Node.Attr())
+				}
+				return false
+			}))
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%s lists %q, want %q", name, got, want)
+		}
+	}
+	if reads := a.reads.Load() + b.reads.Load() - before; reads != 0 {
+		t.Errorf("listing took %d reads", reads)
+	}
+}
+
+func TestHardLinksShareAnIDWithinTheirShardOnly(t *testing.T) {
+	root := mount(nil, newShard("1.tar", tarOf("a.x", "1", "b.x", "=a.x", "c.x", "2")), newShard("2.tar", tarOf("d.x", "3", "e.x", "=d.x")))
+	attr := func(name string) node.Attr { return must(must(find(root, name)).Attr()) }
+	a, b, c, d := attr("files/a.x"), attr("files/b.x"), attr("files/c.x"), attr("files/d.x")
+	if a.Links != 2 || a.LinkID == 0 || a != b || c.Links != 0 || c.LinkID != 0 || d.LinkID == a.LinkID {
+		t.Errorf("got %+v", []node.Attr{a, b, c, d})
+	}
+}
+
+func TestALongCompressedFieldIsAStream(t *testing.T) {
+	content := strings.Repeat("0123456789", maxHeld/10+9)
+	packed := gzipOf(content)
+	root := mount(nil, newShard("a.tar", tarOf("a.txt.gz", packed, "b.txt.gz", packed[:len(packed)-4])))
+	if got, err := read(root, "samples/00000000/sample.txt"); got != content {
+		t.Errorf("got %d bytes and %v", len(got), err)
+	}
+	if _, err := must(find(root, "samples/00000001/sample.txt")).Attr(); !errors.Is(err, fault.ErrDamaged) {
+		t.Errorf("the size of a cut field gave %v", err)
+	}
+}
+
+func TestIntegersAreReadAsPythonDoes(t *testing.T) {
+	huge := strings.Repeat("9", 30)
+	root := mount(nil, newShard("a.tar", tarOf("a.cls", "\ufeff+007\r\n", "b.cls", "-"+huge, "c.id", "1.0")))
+	if got, err := read(root, "columns/cls.jsonl"); got != "7\n-"+huge+"\nnull\n" {
+		t.Errorf("got %q and %v", got, err)
+	}
+	if _, err := read(root, "columns/id.jsonl"); err == nil || !strings.Contains(err.Error(), "a.tar: c.id") {
+		t.Errorf("a field that is no integer gave %v", err)
+	}
+	if _, err := read(root, "columns/CLS.jsonl"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a field in capitals gave %v", err)
+	}
+}
+
+// published returns a store that holds the portable indexes of shards.
+func published(t *testing.T, shards ...*counted) *index.Store {
+	dir := t.TempDir()
+	indexes := index.NewStore(index.Options{Dir: dir, Portable: true})
+	mount(indexes, shards...)
+	must(indexes.Commit())
+	return index.NewStore(index.Options{Dir: dir})
+}
+
+func TestPortableIndexesSpareEveryShardUntilItIsRead(t *testing.T) {
+	var originals, copies []*counted
+	for _, shard := range [][2]string{{"0.tar", tarOf("a.txt", "a")}, {"1.tar.gz", gzipOf(tarOf("b.txt", "b"))}, {"2.zip", zipOf("c.txt", "c")}} {
+		originals, copies = append(originals, newShard("/here/"+shard[0], shard[1])), append(copies, newShard("/there/"+shard[0], shard[1]))
+	}
+	root := mount(published(t, originals...), copies...)
+	for i, name := range []string{"a", "b", "c"} {
+		must(must(find(root, "files/"+name+".txt")).Attr())
+		if reads := copies[i].reads.Load(); reads != 0 {
+			t.Errorf("%s was read %d times before its sample", copies[i].Name(), reads)
+		}
+		if got, err := read(root, "samples/"+node.Number(int64(i))+"/sample.txt"); got != name {
+			t.Errorf("sample %d is %q and %v", i, got, err)
+		}
+	}
+}
+
+func TestAnotherFileOfTheSameNameAndSizeIsNotServed(t *testing.T) {
+	for name, pack := range map[string]func(...string) string{"0.tar": tarOf, "0.zip": zipOf} {
+		root := mount(published(t, newShard("/here/"+name, pack("a.txt", "old"))), newShard("/there/"+name, pack("b.txt", "new")))
+		for _, file := range []string{"files/a.txt", "samples/00000000/sample.txt", "samples/00000000/key.txt", "columns/txt.jsonl"} {
+			if got, err := read(root, file); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "arrayfs index") {
+				t.Errorf("%s: %s gave %q and %v", name, file, got, err)
+			}
+		}
+	}
+}
+
+func BenchmarkLookupAndRead(b *testing.B) {
+	var items []string
+	for i := range int64(10_000) {
+		items = append(items, node.Number(i)+".jpg", "content")
+	}
+	files, buf := must(find(mount(nil, newShard("a.tar", tarOf(items...))), "files")).(node.Dir), []byte("content")
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i += 2 {
+		file := must(files.Lookup(items[i%len(items)])).(node.File)
+		must(file.Attr())
+		must(must(file.Content()).ReadAt(buf, 0))
+	}
+}
