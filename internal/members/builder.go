@@ -198,23 +198,23 @@ func named(parent uint32, text uint64, nameSize uint16) Entry {
 // entry finds a child of dir, or adds it as an implied directory.
 func (b *Builder) entry(dir uint32, name string) (i uint32, isNew bool) {
 	t := &b.table
-	hash := mix(uint64(dir), name)
-	slot := t.slot(hash, dir, name)
-	if *slot != 0 {
-		return *slot, false
+	hash := uint32(mix(uint64(dir), name))
+	at, i := t.find(hash, dir, name)
+	if i != Root {
+		return i, false
 	}
 	if t.Len() == maxEntries {
 		b.err = source.Unsupportedf(b.src, "it has more than %d members; split it into shards", maxEntries)
 		return Root, false
 	}
 	i = uint32(t.Len())
-	*slot = i
+	t.slots.set(at, hash, i)
 	if len(t.entries) == cap(t.entries) {
 		t.entries = slices.Grow(t.entries, len(t.entries))
 	}
 	t.entries = append(t.entries, named(dir, uint64(len(t.text)), uint16(len(name))))
 	t.text = append(t.text, name...)
-	b.hashes, b.order = append(b.hashes, uint32(hash)), append(b.order, 0)
+	b.hashes, b.order = append(b.hashes, hash), append(b.order, 0)
 	if t.Len() > len(t.slots)/2 {
 		b.growSlots()
 	}
@@ -222,16 +222,12 @@ func (b *Builder) entry(dir uint32, name string) (i uint32, isNew bool) {
 }
 
 func (b *Builder) growSlots() {
-	slots := make([]uint32, 2*len(b.table.slots))
-	mask := uint32(len(slots) - 1)
+	grown := make(slots, 2*len(b.table.slots))
 	for i := 1; i < len(b.hashes); i++ {
-		at := b.hashes[i]
-		for slots[at&mask] != 0 {
-			at++
-		}
-		slots[at&mask] = uint32(i)
+		at, _ := grown.find(b.hashes[i], func(uint32) bool { return false })
+		grown.set(at, b.hashes[i], uint32(i))
 	}
-	b.table.slots = slots
+	b.table.slots = grown
 }
 
 // finish returns the sections, or the damage if it left nothing whole.

@@ -141,7 +141,8 @@ func (t *Table) validEntries() bool {
 }
 
 func (t *Table) validSlots() bool {
-	return bits.OnesCount(uint(len(t.slots))) == 1 && slices.Contains(t.slots, 0) && int(slices.Max(t.slots)) < t.Len()
+	return bits.OnesCount(uint(len(t.slots))) == 1 && slices.Contains(t.slots, 0) &&
+		!slices.ContainsFunc(t.slots, func(slot uint32) bool { return int(slot&t.slots.mask()) >= t.Len() })
 }
 
 // validChildren also rules out cycles, since every child follows its parent.

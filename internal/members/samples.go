@@ -101,8 +101,7 @@ const (
 func (b *Builder) numberSamples() (sampleOf, counts []uint32) {
 	t := &b.table
 	sampleOf = make([]uint32, t.Len())
-	firsts := make([]uint32, len(t.slots)) // open addressing by key; holds each sample's first entry
-	mask := uint64(len(firsts) - 1)
+	firsts := make(slots, len(t.slots)) // each sample's first entry, by its key
 	for i := range uint32(t.Len()) {
 		e, name := &t.entries[i], t.Name(i)
 		dot := strings.IndexByte(name, '.')
@@ -114,15 +113,14 @@ func (b *Builder) numberSamples() (sampleOf, counts []uint32) {
 			sampleOf[i] = inNoSample
 			continue
 		}
-		at := mix(uint64(e.parent), name[:dot]) & mask
-		for firsts[at] != 0 && (t.Parent(firsts[at]) != e.parent || t.stem(firsts[at]) != name[:dot]) {
-			at = (at + 1) & mask
-		}
-		if firsts[at] == 0 {
-			firsts[at], sampleOf[i] = i, uint32(len(counts))
+		hash := uint32(mix(uint64(e.parent), name[:dot]))
+		at, first := firsts.find(hash, func(j uint32) bool { return t.Parent(j) == e.parent && t.stem(j) == name[:dot] })
+		if first == Root {
+			firsts.set(at, hash, i)
+			first, sampleOf[i] = i, uint32(len(counts))
 			counts = append(counts, 0)
 		}
-		sampleOf[i] = sampleOf[firsts[at]]
+		sampleOf[i] = sampleOf[first]
 		counts[sampleOf[i]]++
 	}
 	return sampleOf, counts

@@ -22,7 +22,7 @@ const (
 	summarySection = iota // a Summary as JSON
 	entrySection          // an Entry for each path, in order of first appearance
 	textSection           // each entry's base name, followed by its extra bytes
-	slotSection           // open addressing by parent and base name; 0 is free
+	slotSection           // the entries by parent and base name, as slots
 	childSection          // the entries of each directory, side by side
 	sampleSection         // where each sample's fields begin, and the last ones end
 	fieldSection          // the entries of each sample, sorted by field
@@ -98,9 +98,10 @@ func (e *Entry) Time() time.Time { return time.Unix(0, e.ModTime) }
 // A Table holds an archive's entries, numbered from Root. A directory's Offset
 // and Stored are the bounds of its children.
 type Table struct {
-	entries                                 []Entry
-	text                                    []byte
-	slots, children, samples, fields, links []uint32
+	entries                          []Entry
+	text                             []byte
+	slots                            slots
+	children, samples, fields, links []uint32
 }
 
 // Entry returns entry i, which nobody may change.
@@ -152,20 +153,34 @@ func (t *Table) Children(dir uint32) []uint32 {
 
 // Lookup returns the child of dir that has the given name.
 func (t *Table) Lookup(dir uint32, name string) (uint32, bool) {
-	i := *t.slot(mix(uint64(dir), name), dir, name)
-	return i, i != 0
+	_, i := t.find(uint32(mix(uint64(dir), name)), dir, name)
+	return i, i != Root
 }
 
-// slot returns the slot that holds a name, or the free one where it belongs.
-func (t *Table) slot(hash uint64, dir uint32, name string) *uint32 {
-	mask := uint64(len(t.slots) - 1)
-	for ; ; hash++ {
-		slot := &t.slots[hash&mask]
-		if i := *slot; i == 0 || t.entries[i].parent == dir && t.Name(i) == name {
-			return slot
+func (t *Table) find(hash, dir uint32, name string) (at, i uint32) {
+	return t.slots.find(hash, func(i uint32) bool { return t.entries[i].parent == dir && t.Name(i) == name })
+}
+
+// slots is a hash table of entries, with linear probing. Its length is a power
+// of two, and more than any entry's number. The bits of a slot that the number
+// leaves free hold the same bits of its hash, so that a probe seldom reads an
+// entry in vain. See BenchmarkLookup.
+type slots []uint32
+
+func (s slots) mask() uint32 { return uint32(len(s) - 1) }
+
+// find returns the entry that matches, or Root and the free slot where it belongs.
+func (s slots) find(hash uint32, matches func(i uint32) bool) (at, i uint32) {
+	mask := s.mask()
+	for at = hash & mask; s[at] != 0; at = (at + 1) & mask {
+		if (s[at]^hash)&^mask == 0 && matches(s[at]&mask) {
+			return at, s[at] & mask
 		}
 	}
+	return at, Root
 }
+
+func (s slots) set(at, hash, i uint32) { s[at] = hash&^s.mask() | i }
 
 // mix hashes a name under a number that stands for its directory.
 func mix(parent uint64, name string) uint64 {
