@@ -32,7 +32,8 @@ func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.La
 		Open: func(i int64) (node.Node, error) { return &directory{tree: t, sample: i}, nil },
 	}
 	return node.Layout{
-		Info: value.Object{}.With("samples", value.Int(t.count())),
+		Info:     value.Object{}.With("samples", value.Int(t.count())),
+		Warnings: t.trySpec(),
 		Children: []node.Child{
 			node.Ready("samples", samples),
 			node.Ready("columns", &columnDir{columns: &columns{tree: t, files: map[string]*columnFile{}}}),
@@ -50,6 +51,20 @@ type tree struct {
 }
 
 func (t *tree) count() int64 { return t.starts[len(t.parts)] }
+
+// trySpec warns if the first sample lacks a feature of --spec, as it does after a slip in a name.
+func (t *tree) trySpec() []error {
+	if t.env.Spec == nil || t.count() == 0 {
+		return nil
+	}
+	// Damage is for the reads of that sample to report.
+	if r, err := t.row(0); err == nil {
+		if err := r.checkComplete(); err != nil {
+			return []error{err}
+		}
+	}
+	return nil
+}
 
 // row reads record i, past the cache.
 func (t *tree) row(i int64) (*row, error) {
