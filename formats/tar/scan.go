@@ -41,7 +41,7 @@ func (s *scanner) scan() error {
 		case err == nil:
 		case errors.Is(err, errEnd):
 			return nil
-		case errors.Is(err, fault.ErrDamaged):
+		case errors.Is(err, fault.ErrDamaged) && !s.window.failed(err):
 			s.builder.Damage(err)
 			return nil
 		default:

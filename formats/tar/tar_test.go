@@ -182,7 +182,7 @@ type failing struct {
 
 func (f failing) ReadAt(p []byte, off int64) (int, error) {
 	if off <= f.at && f.at < off+int64(len(p)) {
-		return 0, fs.ErrPermission
+		return 0, fault.Damagedf("the disk failed: %w", fs.ErrPermission)
 	}
 	return f.Source.ReadAt(p, off)
 }

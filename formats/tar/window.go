@@ -49,6 +49,12 @@ func newWindow(src source.Source, meter *progress.Meter) *window {
 	return w
 }
 
+// failed reports that err is a failure to read stored bytes, as of a disk. Unlike
+// damage to a compressed stream it may pass, so no index must record it.
+func (w *window) failed(err error) bool {
+	return errors.Is(err, w.err) && source.TraitsOf(w.src).Decoded == ""
+}
+
 func (w *window) close() { w.count(maxOffset) }
 
 func (w *window) count(off int64) {
