@@ -1,0 +1,282 @@
+package zarr
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+const (
+	// maxDocument bounds one file of metadata, consolidated or not.
+	maxDocument = 256 << 20
+	// maxDepth bounds the nesting of groups, which links can make endless.
+	maxDepth = 64
+	// probes is how many entries of a directory are tested at once for being nodes.
+	probes = 16
+)
+
+// A node is a group or an array that has not been opened.
+type node struct {
+	cache *cache.Cache
+	dir   source.Dir // the root of the store
+	path  string     // in dir; empty for the root
+	v3    bool
+	// traits are those of the root's document, and stand for all the store.
+	traits source.Traits
+	// known is set below a group with consolidated metadata.
+	known *catalog
+}
+
+// A catalog is consolidated metadata, by paths from the root of the store.
+type catalog struct {
+	documents map[string]value.Value
+	children  map[string][]string
+}
+
+func (n node) key(name string) string { return path.Join(n.path, name) }
+
+func (n node) name() string {
+	if n.path == "" {
+		return n.dir.Name()
+	}
+	return strings.TrimSuffix(n.dir.Name(), "/") + "/" + n.path
+}
+
+// kinds returns the documents of which a node has one.
+func (n node) kinds() []string {
+	if n.v3 {
+		return []string{nodeV3}
+	}
+	return []string{arrayV2, groupV2}
+}
+
+// kind returns the document that the node has, or fs.ErrNotExist.
+func (n node) kind() (string, error) {
+	var refusal error
+	for _, name := range n.kinds() {
+		err := fs.ErrNotExist
+		if n.known == nil {
+			_, err = n.dir.Open(n.key(name))
+		} else if _, ok := n.known.documents[n.key(name)]; ok {
+			err = nil
+		}
+		if err == nil {
+			return name, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			refusal = err
+		}
+	}
+	if refusal != nil {
+		return "", refusal
+	}
+	return "", fault.Missingf("%s: no such group or array", n.name())
+}
+
+func (n node) document(name string) (value.Object, error) {
+	content, err := n.content(name)
+	if err != nil {
+		return nil, err
+	}
+	object, ok := content.(value.Object)
+	if !ok {
+		return nil, fault.Damagedf("%s/%s: it is not a JSON object", n.name(), name)
+	}
+	return object, nil
+}
+
+func (n node) content(name string) (value.Value, error) {
+	if n.known != nil {
+		if content, ok := n.known.documents[n.key(name)]; ok {
+			return content, nil
+		}
+		return nil, fault.Missingf("%s: the consolidated metadata has no %s", n.name(), name)
+	}
+	file, err := n.dir.Open(n.key(name))
+	if err != nil {
+		return nil, err
+	}
+	text, err := source.ReadAll(file, maxDocument)
+	if err != nil {
+		return nil, err
+	}
+	content, err := value.ParseJSON(text)
+	return content, within(file.Name(), err)
+}
+
+// openAs opens a node that has the named document.
+func (n node) openAs(kind string) (formats.Dataset, error) {
+	if kind == nodeV3 {
+		return n.openV3()
+	}
+	var warnings []error
+	if kind != arrayV2 && n.known == nil {
+		if err := n.consolidateV2(); kind == consolidatedV2 && err != nil {
+			return nil, err
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			warnings = append(warnings, fmt.Errorf("the consolidated metadata is not used: %w", err))
+		}
+	}
+	if kind == consolidatedV2 {
+		kind, _ = n.kind() // With neither document it is a group all the same.
+	}
+	attrs, err := n.document(attrsV2)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		warnings = append(warnings, fmt.Errorf("the attributes are left out: %w", err))
+	}
+	header := formats.Header{Warnings: warnings}
+	if kind != arrayV2 {
+		return n.group(header, attrs), nil
+	}
+	document, err := n.document(arrayV2)
+	if err != nil {
+		return nil, err
+	}
+	a, err := parseV2(document)
+	if err != nil {
+		return nil, within(n.name(), err)
+	}
+	return a.open(n, header, attrs)
+}
+
+func (n node) openV3() (formats.Dataset, error) {
+	document, err := n.document(nodeV3)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkV3(document); err != nil {
+		return nil, within(n.name(), err)
+	}
+	attrs, _ := document.Get("attributes").(value.Object)
+	if document.Get("node_type") == value.Text("group") {
+		consolidated, _ := document.Get("consolidated_metadata").(value.Object)
+		if all, ok := consolidated.Get("metadata").(value.Object); ok && n.known == nil {
+			n.known = n.catalog(all)
+		}
+		return n.group(formats.Header{}, attrs), nil
+	}
+	a, err := parseV3(document)
+	if err != nil {
+		return nil, within(n.name(), err)
+	}
+	return a.open(n, formats.Header{}, attrs)
+}
+
+func (n *node) consolidateV2() error {
+	document, err := n.document(consolidatedV2)
+	if err != nil {
+		return err
+	}
+	all, ok := document.Get("metadata").(value.Object)
+	if !ok {
+		return within(n.name()+"/"+consolidatedV2, badField("metadata", document.Get("metadata")))
+	}
+	n.known = n.catalog(all)
+	return nil
+}
+
+// catalog indexes what n consolidates: documents in version 2, and nodes in 3.
+func (n node) catalog(all value.Object) *catalog {
+	c := &catalog{documents: map[string]value.Value{}, children: map[string][]string{}}
+	for _, pair := range all {
+		key := pair.Key
+		if n.v3 {
+			key += "/" + nodeV3
+		}
+		if !fs.ValidPath(key) {
+			continue
+		}
+		c.documents[n.key(key)] = pair.Value
+		if owner, name := path.Split(key); owner != "" && slices.Contains(n.kinds(), name) {
+			parent, child := path.Split(path.Clean(owner))
+			c.children[n.key(parent)] = append(c.children[n.key(parent)], child)
+		}
+	}
+	return c
+}
+
+func (n node) group(header formats.Header, attrs value.Object) *formats.Group {
+	return &formats.Group{Header: header, Attrs: attrs, Names: n.rememberNames(), Child: n.openChild}
+}
+
+// rememberNames lists the children once, but tries again after a failure.
+func (n node) rememberNames() func() ([]string, error) {
+	var mu sync.Mutex
+	var names []string
+	return func() (_ []string, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if names == nil {
+			names, err = n.childNames()
+		}
+		return names, err
+	}
+}
+
+func (n node) child(name string) node {
+	n.path = n.key(name)
+	return n
+}
+
+func (n node) openChild(name string) (formats.Dataset, error) {
+	if !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
+		return nil, fault.Missingf("%s: %q is not the name of a child", n.name(), name)
+	}
+	child := n.child(name)
+	kind, err := child.kind()
+	if err != nil {
+		return nil, err
+	}
+	if strings.Count(child.path, "/") >= maxDepth {
+		return nil, fault.Unsupportedf("%s: groups nest deeper than the limit of %d", child.name(), maxDepth)
+	}
+	return child.openAs(kind)
+}
+
+func (n node) childNames() (_ []string, err error) {
+	if n.known != nil {
+		return slices.Compact(slices.Sorted(slices.Values(n.known.children[n.path]))), nil
+	}
+	dir := n.dir
+	if n.path != "" {
+		if dir, err = dir.Sub(n.path); err != nil {
+			return nil, err
+		}
+	}
+	entries, err := dir.List()
+	if err != nil {
+		return nil, fmt.Errorf("%w; a Zarr group's children still open by name, and are listed after zarr.consolidate_metadata", err)
+	}
+	names := make([]string, len(entries))
+	var group errgroup.Group
+	group.SetLimit(probes)
+	for i, entry := range entries {
+		if !entry.IsDir {
+			continue
+		}
+		group.Go(func() error {
+			return fault.Guard(func() error {
+				// A child that cannot be read is listed, and fails when it is opened.
+				if _, err := n.child(entry.Name).kind(); !errors.Is(err, fs.ErrNotExist) {
+					names[i] = entry.Name
+				}
+				return nil
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), nil
+}

@@ -1,0 +1,85 @@
+// Package zarr reads Zarr stores of versions 2 and 3, from a directory or a zip
+// file. Start at Format.
+//
+// A store is a tree of nodes, each a group or an array (zarr-developers/zarr-specs):
+//
+//	           version 2           version 3
+//	group      .zgroup, .zattrs    zarr.json
+//	array      .zarray, .zattrs    zarr.json
+//	chunk      0.1 or 0/1          c/0/1, or as in version 2
+//	all nodes  .zmetadata          in a group's zarr.json
+//
+// Everything is opened by name, so only the children of a group with no
+// consolidated metadata need a directory that can be listed.
+package zarr
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// Format opens a store as a Group or an Array, or as a Value if it is an array
+// of items that vary in length.
+var Format = &formats.Format{
+	Name:       "zarr",
+	Extensions: []string{".zarr", ".zarr.zip"},
+	SniffDir:   sniffDir,
+	Open:       open,
+}
+
+// The documents that hold metadata.
+const (
+	nodeV3         = "zarr.json"
+	arrayV2        = ".zarray"
+	groupV2        = ".zgroup"
+	attrsV2        = ".zattrs"
+	consolidatedV2 = ".zmetadata"
+)
+
+// rootDocuments are those that make a directory a store. The first that exists counts.
+var rootDocuments = []string{nodeV3, arrayV2, groupV2, consolidatedV2}
+
+func sniffDir(in formats.Input) formats.Match {
+	for _, name := range rootDocuments {
+		if _, err := in.Dir.Open(name); err == nil {
+			return formats.Sure
+		}
+	}
+	return formats.No
+}
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	if in.File != nil {
+		return nil, fault.Unsupportedf("%s: a Zarr store is a directory or a zip file; give the directory that holds zarr.json, .zarray or .zgroup", in.Name())
+	}
+	root := node{cache: env.Cache, dir: in.Dir}
+	// A server that may not be listed refuses names that it lacks.
+	var refusal error
+	for _, name := range rootDocuments {
+		file, err := in.Dir.Open(name)
+		if err == nil {
+			root.v3, root.traits = name == nodeV3, source.TraitsOf(file)
+			return root.openAs(name)
+		}
+		if refusal == nil && !errors.Is(err, fs.ErrNotExist) {
+			refusal = err
+		}
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	return nil, fault.Unsupportedf("%s: it is not a Zarr store: it has no zarr.json, .zarray or .zgroup", in.Name())
+}
+
+// within says where err, which may be nil, happened.
+func within(place string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}
