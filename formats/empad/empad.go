@@ -30,9 +30,12 @@ const (
 
 func sniff(in formats.Input, head []byte) formats.Match {
 	_, ext := frames.Split(in.Base)
-	text := strings.TrimSpace(frames.Text(head))
+	var text string
+	if frames.StartsWith(head, "<") {
+		text = frames.Text(head)
+	}
 	switch {
-	case strings.HasPrefix(text, "<") && strings.Contains(text, "<raw_file"):
+	case strings.Contains(text, "<raw_file"):
 		return formats.Sure
 	case ext == ".xml" && strings.Contains(text, "<scan_parameters"),
 		ext == ".raw" && (rawName.MatchString(in.Base) || in.File.Size()%stride == 0):

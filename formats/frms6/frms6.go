@@ -5,7 +5,6 @@ package frms6
 import (
 	"encoding/binary"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -38,17 +37,15 @@ const (
 	maxBinning      = 16
 )
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(in formats.Input, head []byte) formats.Match {
 	if len(head) >= 8 && string(head[:4]) == magic && head[7] == 6 {
 		return formats.Sure
 	}
-	if measurementSection.MatchString(frames.Text(head)) {
+	if _, ext := frames.Split(in.Base); ext == ".hdr" && strings.Contains(strings.ToLower(frames.Text(head)), "[measurementinfo]") {
 		return formats.Likely
 	}
 	return formats.No
 }
-
-var measurementSection = regexp.MustCompile(`(?i)\A[^\x00]*?(?:\A|[\r\n])[ \t]*\[measurementInfo\]`)
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	folder, err := frames.FolderOf(in.Place)

@@ -22,7 +22,7 @@ func sniff(_ formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte(frameMagic)) {
 		return formats.Sure
 	}
-	if text := frames.Text(head); strings.HasPrefix(strings.TrimSpace(text), hdrMagic) && strings.Contains(text, ":") {
+	if frames.StartsWith(head, hdrMagic) && bytes.Contains(head, []byte(":")) {
 		return formats.Likely
 	}
 	return formats.No

@@ -59,7 +59,11 @@ func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
 	case byHDR && len(r.members) == 0:
 		return nil, fault.Missingf("%s: it needs %q or numbered files like it beside it; copy the whole acquisition", in.Name(), stem+".mib")
 	case byHDR:
-		r.anchor = r.members[0].Name
+		opens := slices.IndexFunc(r.members, func(m frames.Member) bool {
+			_, err := r.openPart(m.Name)
+			return !errors.Is(err, fault.ErrDamaged)
+		})
+		r.anchor = r.members[max(opens, 0)].Name
 	default:
 		r.anchor = in.Base
 		if !slices.ContainsFunc(r.members, func(m frames.Member) bool { return m.Name == in.Base }) {
@@ -86,7 +90,7 @@ func (r *recording) readOptionalHDR(stem string) {
 		r.hdr, err = readHDR(file)
 	}
 	if err != nil {
-		r.warnings = append(r.warnings, fmt.Errorf("attrs lack the .hdr file's facts: %s", err.Error()))
+		r.warnings = append(r.warnings, errors.New(err.Error()+"; attrs lack its facts")) // Not damage: the frames are whole.
 	}
 }
 

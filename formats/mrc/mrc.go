@@ -14,7 +14,7 @@ import (
 // Format is MRC.
 var Format = &formats.Format{
 	Name:       "mrc",
-	Extensions: []string{".mrc", ".mrcs", ".map", ".ccp4", ".st", ".ali", ".rec"},
+	Extensions: []string{".mrc", ".mrcs", ".map", ".ccp4"},
 	Sniff:      sniff,
 	Open:       open,
 }

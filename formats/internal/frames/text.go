@@ -26,6 +26,12 @@ func Text(b []byte) string {
 	return string(b)
 }
 
+// StartsWith reports whether head is text that starts with prefix, after any
+// white space. It decodes little, since every file that is sniffed comes here.
+func StartsWith(head []byte, prefix string) bool {
+	return strings.HasPrefix(strings.TrimSpace(Text(head[:min(len(head), 64)])), prefix)
+}
+
 // ReadLines returns the lines of a text header, trimmed, without the empty ones.
 func ReadLines(file source.Source) ([]string, error) {
 	b, err := source.ReadAll(file, maxText)

@@ -1,10 +1,13 @@
 package stack
 
 import (
+	"bytes"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -12,6 +15,9 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
+
+// maxAhead bounds the bytes of the members that are read ahead.
+const maxAhead = 64 << 20
 
 // joined is the bytes of a sequence's arrays, end to end.
 type joined struct {
@@ -21,6 +27,8 @@ type joined struct {
 	// A stack's members are each bytes long. Otherwise member i stops at ends[i].
 	each int64
 	ends []int64
+	// reading is one more than the member that was read last.
+	reading atomic.Int64
 }
 
 func (s *sequence) array(header formats.Header, first *formats.Array) (formats.Dataset, error) {
@@ -127,6 +135,7 @@ func (j *joined) Lend(loan *source.Loan, off, n int64) error {
 		if err != nil {
 			return err
 		}
+		j.readAhead(i)
 		take := min(n, j.start(i+1)-off)
 		if err := loan.Borrow(a.Data.Bytes(), off-j.start(i), take); err != nil {
 			return err
@@ -134,4 +143,18 @@ func (j *joined) Lend(loan *source.Loan, off, n int64) error {
 		off, n = off+take, n-take
 	}
 	return nil
+}
+
+// readAhead has idle workers decode or fetch the next members for a reader that
+// has moved on to member i from the one before. No member can see that itself.
+func (j *joined) readAhead(i int) {
+	if j.traits.Decoded == "" && !j.traits.Remote || j.reading.Swap(int64(i+1)) != int64(i) || i == 0 {
+		return
+	}
+	room := min(j.cache.Budget()/4, maxAhead)
+	for next := i + 1; next < min(i+1+2*runtime.GOMAXPROCS(0), j.count) && j.start(next+1)-j.start(i) <= room; next++ {
+		if a, err := get[*formats.Array](j.sequence, next); err == nil {
+			source.Prefetch(a.Data.Bytes(), 0, j.start(next+1)-j.start(next))
+		}
+	}
 }
