@@ -1,0 +1,126 @@
+package hdf5
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// Items can share their strings and empty axes cost no bytes, so a small file
+// can describe any amount of plain data. These bound its memory.
+const (
+	maxValueMemory     = 1 << 30   // of one dataset
+	maxAttributeMemory = 256 << 20 // of all the attributes of one object
+	valueCost          = 32        // of a value, besides its text
+)
+
+// attributes returns an object's attributes, and a warning for each it leaves out.
+func (o object) attributes(header *disk.Object) (attrs value.Object, warnings []error) {
+	found, err := header.Attributes()
+	if err != nil {
+		warnings = append(warnings, fmt.Errorf("%w; attributes of %q are left out", err, o.path))
+	}
+	attrs = value.Object{}
+	v := newValuer(o.file, maxAttributeMemory)
+	for _, a := range found {
+		var content value.Value
+		if err = a.Err; err == nil && !a.Space.Null {
+			content, err = v.values(a.Type, a.Data, a.Space.Shape)
+		}
+		if err != nil {
+			warnings = append(warnings, fmt.Errorf("%w; attribute %.80q of %q is left out", err, a.Name, o.path))
+			continue
+		}
+		attrs = attrs.With(a.Name, content)
+	}
+	return attrs, warnings
+}
+
+// A valuer turns items into plain data, within a limit on memory.
+type valuer struct {
+	file         *file
+	limit, spent int64
+}
+
+func newValuer(f *file, limit int64) *valuer { return &valuer{file: f, limit: limit} }
+
+func (v *valuer) spend(count, each int64) error {
+	if count > (v.limit-v.spent)/each {
+		return source.Unsupportedf(v.file.Source, "as plain data it is past the limit of %d MiB", v.limit>>20)
+	}
+	v.spent += count * each
+	return nil
+}
+
+// values returns the items in data as lists nested by shape.
+func (v *valuer) values(t *disk.Type, data []byte, shape []int64) (value.Value, error) {
+	if len(shape) == 0 {
+		return v.item(t, data)
+	}
+	err := v.spend(shape[0], valueCost)
+	if err != nil {
+		return nil, err
+	}
+	list := make(value.List, shape[0])
+	for i := 0; i < len(list) && err == nil; i++ {
+		step := len(data) / len(list)
+		list[i], err = v.values(t, data[i*step:][:step], shape[1:])
+	}
+	return list, err
+}
+
+func (v *valuer) item(t *disk.Type, data []byte) (value.Value, error) {
+	switch t.Class {
+	case disk.Compound:
+		return v.members(t, data)
+	case disk.Array:
+		return v.values(t.Base, data, t.Shape)
+	case disk.Sequence:
+		items, err := v.file.Sequence(data, t.Base.Size)
+		if err != nil {
+			return nil, err
+		}
+		return v.values(t.Base, items, []int64{int64(len(items) / t.Base.Size)})
+	case disk.Text:
+		text, err := v.file.Sequence(data, 1)
+		if err != nil {
+			return nil, err
+		}
+		text, _, _ = bytes.Cut(text, []byte{0})
+		return value.Text(text), v.spend(int64(len(text)), 1)
+	case disk.Reference:
+		return v.reference(data)
+	}
+	if needsCleaning(t) {
+		data = slices.Clone(data)
+		clean(t, data)
+	}
+	return t.Item.Value(data), v.spend(int64(t.Size), 1)
+}
+
+func (v *valuer) members(t *disk.Type, data []byte) (value.Value, error) {
+	list := make(value.List, len(t.Members))
+	err := v.spend(int64(len(list)), valueCost)
+	for i := 0; i < len(list) && err == nil; i++ {
+		m := t.Members[i]
+		list[i], err = v.item(m.Type, data[m.Offset:][:m.Type.Size])
+	}
+	return list, err
+}
+
+// reference returns the path of the object that data points to, or null.
+func (v *valuer) reference(data []byte) (value.Value, error) {
+	address, err := v.file.Referent(data)
+	if err != nil || address == disk.Undefined {
+		return nil, err
+	}
+	target, err := v.file.pathTo(address)
+	if err != nil || target == "" {
+		return nil, err
+	}
+	return value.Text(target), v.spend(int64(len(target)), 1)
+}
