@@ -156,7 +156,7 @@ func (d *Dataset) readFill(r *reader) {
 //	Compact     a size (2) and the items
 //	Contiguous  an address and a length
 //	Chunked     see readChunks
-//	Virtual     an object of the global heap
+//	Virtual     an object of the global heap, if it has any mapping
 func (d *Dataset) readLayout(r *reader) {
 	version := r.version(1, 5)
 	if version < 3 {
@@ -173,9 +173,11 @@ func (d *Dataset) readLayout(r *reader) {
 	case Chunked:
 		d.readChunks(r, version)
 	case Virtual:
-		list := r.globalObject("list of virtual mappings")
-		d.Mappings = readMappings(list)
-		r.fail(list.err)
+		if at := r.at; r.address() != Undefined {
+			list := r.seek(at).globalObject("list of virtual mappings")
+			d.Mappings = readMappings(list)
+			r.fail(list.err)
+		}
 	default:
 		r.refusef("is of the unknown class %d", d.Layout)
 	}

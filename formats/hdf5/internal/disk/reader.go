@@ -46,13 +46,20 @@ func (r *reader) left() int { return len(r.data) - r.at }
 
 func (r *reader) bytes(n int) []byte {
 	if n < 0 || n > r.left() {
-		r.failf("ends before its fields do")
+		r.overrun()
 	}
 	if r.err != nil {
 		return nil
 	}
 	r.at += n
 	return r.data[r.at-n : r.at : r.at]
+}
+
+func (r *reader) overrun() {
+	if r.err == nil && r.file.Offset(r.start)+int64(len(r.data)) == r.file.Source.Size() {
+		r.failf("is cut short; fetch or copy the file again")
+	}
+	r.failf("ends before its fields do")
 }
 
 func (r *reader) skip(n int) { r.bytes(n) }
