@@ -23,6 +23,7 @@ func (c *Cache) SpillTo(dir string) { c.spill.dir = dir }
 // SpillRoom returns how many bytes Spill can hold. Its first call makes the file.
 func (c *Cache) SpillRoom() int64 {
 	c.spill.open.Do(func() {
+		_ = os.MkdirAll(c.spill.dir, 0o700) // if it matters, the next call fails too
 		file, err := os.CreateTemp(c.spill.dir, "arrayfs-spill-")
 		if err != nil {
 			return

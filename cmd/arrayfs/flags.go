@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"path"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/nodes"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+const sourcesHelp = `A SOURCE is a file, a directory, an https:// or s3:// URL, a quoted glob, a brace
+range ('train-{000..146}.tar'), a path inside a dataset (scan.h5.d/entry/data), or
+NAME=SOURCE for a split. Several archives or record files are one dataset.`
+
+// addSourceFlags adds the flags that say how to read sources, and returns where they go.
+func addSourceFlags(cmd *cobra.Command) *nodes.Options {
+	o := new(nodes.Options)
+	cmd.Long += "\n\n" + sourcesHelp
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.Format, "format", "", "read the sources as the format `NAME`, whatever their content")
+	f.BoolVar(&o.Strict, "strict", false, "refuse a source that is cut short or damaged")
+	f.BoolVar(&o.IgnoreZeros, "ignore-zeros", false, "read on past a tar's end marker")
+	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")
+	f.StringVar(&o.Spec, "spec", "", "keep, reshape and cast the features that the JSON `FILE` names")
+	f.BoolVar(&o.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
+	f.BoolVar(&o.Concat, "concat", false, "join arrays along their first axis")
+
+	f.StringVar(&o.RawDtype, "raw-dtype", "", "for --format raw: the NumPy `TYPE` of a pixel, such as '>u2'")
+	f.Var(shapeFlag(&o.SigShape), "sig-shape", "for --format raw: a frame's `SHAPE`, such as 256,256")
+	f.Int64Var(&o.FileHeader, "file-header", 0, "for --format raw: `BYTES` to skip at the start")
+	f.Int64Var(&o.FrameHeader, "frame-header", 0, "for --format raw: `BYTES` to skip before each frame")
+	f.Int64Var(&o.FrameFooter, "frame-footer", 0, "for --format raw: `BYTES` to skip after each frame")
+
+	f.Var(parsedFlag[*int]{&o.SigDims, parseOptional}, "sig-dims", "the last `N` axes are a frame")
+	f.Int64Var(&o.SyncOffset, "sync-offset", 0, "position i shows stored frame i+`K`")
+	f.Var(shapeFlag(&o.NavShape), "nav-shape", "arrange the frames as a scan of this `SHAPE`, such as 64x64")
+	f.StringVar(&o.ROI, "roi", "", "keep the positions where the array `MASK` is true")
+	f.StringVar(&o.Dark, "dark", "", "subtract the mean frame of this `SOURCE`")
+	f.StringVar(&o.Gain, "gain", "", "then multiply by the mean frame of this `SOURCE`")
+	f.StringVar(&o.ExcludedPixels, "excluded-pixels", "", "then give pixels where `MASK` is true the mean of their neighbours")
+	f.StringVar(&o.Corrections, "corrections", "", "with `auto`, take those three from the format's companion files")
+
+	f.StringVar(&o.IO, "io", "auto", "the `WAY` to read local files: mmap, pread, or auto for pread on network file systems")
+	f.StringVar(&o.IndexDir, "index-dir", "", "keep indexes in `DIR`, or find them at a URL (default: the user's cache directory)")
+	f.Var(sizeFlag(&o.CacheSize, 1), "cache-size", "the `SIZE` of memory for decoded data (default: 1GiB, at most a quarter of the memory)")
+	f.Var(sizeFlag(&o.DiskCacheSize, -1), "disk-cache-size", "the `SIZE` of disk for remote and decompressed blocks (default 10GiB)")
+	f.StringVar(&o.EndpointURL, "endpoint-url", "", "the `URL` of an S3 server other than Amazon's")
+	f.BoolVar(&o.NoSignRequest, "no-sign-request", false, "read S3 with no credentials")
+	f.DurationVar(&o.RemoteTimeout, "remote-timeout", remote.DefaultTimeout, "the `TIME` after which a failing request is given up")
+	return o
+}
+
+// A parsedFlag is a flag with its own syntax and no default to show.
+type parsedFlag[T any] struct {
+	to    *T
+	parse func(string) (T, error)
+}
+
+func (parsedFlag[T]) String() string { return "" }
+func (parsedFlag[T]) Type() string   { return "value" }
+
+func (f parsedFlag[T]) Set(text string) (err error) {
+	*f.to, err = f.parse(text)
+	return err
+}
+
+func shapeFlag(to *[]int64) parsedFlag[[]int64] { return parsedFlag[[]int64]{to, tiles.ParseShape} }
+
+func parseOptional(text string) (*int, error) {
+	n, err := strconv.Atoi(text)
+	return &n, err
+}
+
+// sizeFlag stores none for a size of 0, since in Options that means the default.
+func sizeFlag(to *int64, none int64) parsedFlag[int64] {
+	return parsedFlag[int64]{to, func(text string) (int64, error) {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size > math.MaxInt64 {
+			return 0, errors.New("write a size as 512MiB, 2GB or a number of bytes")
+		}
+		return cmp.Or(int64(size), none), nil
+	}}
+}
+
+// addPathFlag adds --path, and returns a function that gives it as io/fs spells it.
+func addPathFlag(cmd *cobra.Command, usage string) func() string {
+	text := cmd.Flags().String("path", "", usage)
+	return func() string { return path.Clean("./" + *text) }
+}

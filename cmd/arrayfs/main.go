@@ -1,0 +1,108 @@
+// Command arrayfs mounts datasets as plain files. Run `arrayfs --help`.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+// The exit statuses.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitUnsupported = 3 // or missing, or unknown
+	exitDamaged     = 4
+	exitCannotMount = 5
+)
+
+// version is set by the linker for releases.
+var version string
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	root := newRoot()
+	root.SetArgs(args)
+	understood := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateRequiredFlags()
+		understood = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteC()
+	if status, passedOn := errors.AsType[exitStatus](err); passedOn || err == nil {
+		return int(status)
+	}
+	if !understood {
+		fmt.Fprintf(os.Stderr, "arrayfs: %s\nSee `%s --help`.\n", printableLines(err.Error()), cmd.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintln(os.Stderr, "arrayfs:", printable(err.Error()))
+	return statusOf(err)
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "arrayfs",
+		Short: "Mount datasets as plain files",
+		Long: `arrayfs shows the samples, fields and frames inside WebDataset shards, TFRecord,
+Parquet, Zarr, Blosc2, HDF5 and detector files as plain files. Nothing is extracted,
+and nothing is decoded until it is read.
+
+Exit status: 0 done, 1 other failure, 2 usage, 3 source missing, unknown or
+unsupported, 4 source damaged, 5 cannot mount.`,
+		Example: `  arrayfs mount 'train-{000..146}.tar' /tmp/train
+  arrayfs cat scan.h5 --path entry/data/frames/tif/00000007.tif > frame.tif`,
+		Version:           buildVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
+	}
+	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newStatus())
+	return root
+}
+
+func buildVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, build.Main.Version, "(devel)")
+	}
+	return version
+}
+
+// An exitStatus ends the command with no message, since another process gave one.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, fuse.ErrCannotMount):
+		return exitCannotMount
+	case errors.Is(err, fault.ErrUsage):
+		return exitUsage
+	case errors.Is(err, fault.ErrDamaged):
+		return exitDamaged
+	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fs.ErrNotExist):
+		return exitUnsupported
+	}
+	return exitFailure
+}
+
+// needs checks that there are at least n arguments, and says which.
+func needs(n int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < n {
+			return fmt.Errorf("%s needs %s", cmd.Name(), what)
+		}
+		return nil
+	}
+}

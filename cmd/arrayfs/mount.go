@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/sirupsen/logrus"
+	"github.com/spf13/cobra"
+
+	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/mounts"
+	"github.com/arrayfs/arrayfs/nodes"
+)
+
+// A mountJob is one `arrayfs mount`.
+type mountJob struct {
+	tree       *nodes.Options
+	mount      fuse.Options
+	foreground bool
+	quiet      bool
+}
+
+func newMount() *cobra.Command {
+	var job mountJob
+	cmd := &cobra.Command{
+		Use:   "mount [flags] SOURCE... MOUNTPOINT",
+		Short: "Show sources as files in a directory",
+		Long: `Mount returns once the sources are indexed and served. It makes MOUNTPOINT if that
+is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
+		Example: `  arrayfs mount 'shards/train-*.tar' /tmp/train
+  arrayfs mount train='train-*.tfrecord' val=val.tfrecord /tmp/data
+  arrayfs mount --dark dark.npy --nav-shape 256x256 scan.mib /tmp/scan`,
+		Args: needs(2, "a SOURCE and a MOUNTPOINT"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			parent := awaitingParent()
+			if parent == nil && !job.foreground {
+				return startDaemon(job.quiet)
+			}
+			return job.serve(args[:len(args)-1], args[len(args)-1], parent)
+		},
+	}
+	f := cmd.Flags()
+	f.BoolVarP(&job.foreground, "foreground", "f", false, "stay in the foreground until a signal or an unmount")
+	f.BoolVarP(&job.quiet, "quiet", "q", false, "say nothing but warnings and errors")
+	f.StringVar(&job.mount.LogFile, "log-file", "", "append the causes of errors to `FILE` (default: one in the user's cache directory)")
+	f.BoolVar(&job.mount.AllowOther, "allow-other", false, "let other users in, as far as each file's mode allows")
+	f.BoolVar(&job.mount.NoExec, "noexec", false, "keep files from being run")
+	job.tree = addSourceFlags(cmd)
+	return cmd
+}
+
+// serve is a mount's whole life. parent is nil in the foreground.
+func (job mountJob) serve(sources []string, mountPoint string, parent *parentPipe) error {
+	// A bad mount point should show before a long indexing.
+	_, lookErr := os.Lstat(mountPoint)
+	point, err := fuse.Prepare(mountPoint)
+	if err != nil {
+		return err
+	}
+	log := newLog()
+	server, logFile, err := job.start(sources, point, log, parent != nil)
+	if err != nil {
+		if errors.Is(lookErr, os.ErrNotExist) {
+			os.Remove(point)
+		}
+		return err
+	}
+	if parent != nil {
+		log.SetOutput(io.Discard)
+		if err := parent.detach(logFile, fmt.Sprintf("mounted at %s; the log is %s", point, logFile.Name())); err != nil {
+			return errors.Join(err, server.Unmount())
+		}
+	}
+	if parent != nil || !job.quiet {
+		log.Infof("mounted at %s", point)
+	}
+	return server.wait()
+}
+
+// A watchedServer is a mount that a signal ends.
+type watchedServer struct {
+	*fuse.Server
+	signals chan os.Signal
+}
+
+func (job mountJob) start(sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *os.File, err error) {
+	if job.mount.LogFile != "" || needsLog {
+		if logFile, err = openLog(job.mount.LogFile, point); err != nil {
+			return server, nil, err
+		}
+		job.mount.LogFile = logFile.Name()
+		log.AddHook(fileHook{logFile})
+	}
+	job.tree.MountPoint = point
+	tree, err := openTree(sources, *job.tree, log)
+	if err != nil {
+		return server, nil, err
+	}
+	// Until here a signal may just end the process. From here it must unmount.
+	server.signals = make(chan os.Signal, 1)
+	signal.Notify(server.signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(server.signals, syscall.SIGHUP)
+	}
+	server.Server, err = fuse.Mount(tree, point, job.mount)
+	return server, logFile, err
+}
+
+// wait returns when the mount is gone. After a signal it does not wait for
+// files that are still open: they fail once the process ends.
+func (s watchedServer) wait() error {
+	select {
+	case <-s.Done():
+		return nil
+	case <-s.signals:
+		return s.Unmount()
+	}
+}
+
+func newUnmount() *cobra.Command {
+	var lazy bool
+	cmd := &cobra.Command{
+		Use:     "unmount MOUNTPOINT",
+		Aliases: []string{"umount"},
+		Short:   "End a mount",
+		Args:    cobra.MatchAll(needs(1, "a MOUNTPOINT"), cobra.MaximumNArgs(1)),
+		RunE: func(_ *cobra.Command, args []string) error {
+			mount, err := findMount(args[0])
+			if err != nil {
+				return err
+			}
+			return mount.Unmount(lazy || mount.Dead())
+		},
+	}
+	cmd.Flags().BoolVarP(&lazy, "lazy", "l", false, "take away a mount that is in use; it ends when its last file is closed")
+	return cmd
+}
+
+func findMount(point string) (mounts.Entry, error) {
+	mount, ok := mounts.At(point)
+	if !ok {
+		return mount, fmt.Errorf("%s: arrayfs has nothing mounted there; `arrayfs status` lists its mounts", point)
+	}
+	return mount, nil
+}

@@ -1,0 +1,72 @@
+package fs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/arrayfs/arrayfs/internal/mounts"
+)
+
+const (
+	device      = "/dev/fuse"
+	withoutFUSE = "`arrayfs ls`, `cat` and `export` work without FUSE"
+)
+
+func checkDevice() error {
+	file, err := os.OpenFile(device, os.O_RDWR, 0)
+	switch {
+	case err == nil:
+		return file.Close()
+	case errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENODEV):
+		return fmt.Errorf("there is no %s; run `modprobe fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`. %s", device, withoutFUSE)
+	}
+	return fmt.Errorf("%w; have root run `chmod 666 %s`, or start the container with `--device /dev/fuse`. %s", err, device, withoutFUSE)
+}
+
+// connect mounts by system call where that is allowed, and else through fusermount3.
+func connect(handler *server, point string, options *fuse.MountOptions) (*fuse.Server, error) {
+	direct := *options
+	direct.DirectMountStrict = true
+	direct.DirectMountFlags = syscall.MS_RDONLY | syscall.MS_NOSUID | syscall.MS_NODEV
+	kernel, err := mountDirectly(handler, point, &direct)
+	if !errors.Is(err, os.ErrPermission) {
+		return kernel, err
+	}
+	if os.Geteuid() == 0 {
+		return nil, fmt.Errorf("even root has no right to mount here (%w); start the container with `--cap-add SYS_ADMIN`, "+
+			"and under AppArmor with `--security-opt apparmor=unconfined`, or use `arrayfs run`. %s", err, withoutFUSE)
+	}
+	if _, err := mounts.Fusermount(); err != nil {
+		return nil, fmt.Errorf("an ordinary user needs fusermount3; install the package fuse3, or use `arrayfs run`, which does without. %s", withoutFUSE)
+	}
+	if kernel, err = fuse.NewServer(handler, point, options); err != nil {
+		return nil, errors.New("fusermount3 refused, for the reason above; you must own the mount point, and --allow-other needs user_allow_other in /etc/fuse.conf")
+	}
+	return kernel, nil
+}
+
+// mountDirectly also marks the device close-on-exec, which go-fuse leaves out
+// here. A child that inherited it would keep a dead mount's readers waiting.
+func mountDirectly(handler *server, point string, options *fuse.MountOptions) (*fuse.Server, error) {
+	kernel, err := fuse.NewServer(handler, point, options)
+	descriptors, _ := filepath.Glob("/proc/self/fd/*")
+	for _, path := range descriptors {
+		if target, _ := os.Readlink(path); target == device {
+			fd, _ := strconv.Atoi(filepath.Base(path))
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return kernel, err
+}
+
+// widenReadAhead lets the kernel keep several long reads in flight (the
+// benchmark "long member"). Only root may, and others do well enough without.
+func widenReadAhead(mount mounts.Entry) {
+	_ = os.WriteFile("/sys/class/bdi/"+mount.Device+"/read_ahead_kb", []byte("4096"), 0)
+}

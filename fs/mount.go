@@ -1,0 +1,147 @@
+// Package fs serves a tree through FUSE. Start at Mount. It is the only
+// package that speaks to go-fuse, and it knows nothing of formats.
+package fs
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/arrayfs/arrayfs/internal/mounts"
+	"github.com/arrayfs/arrayfs/nodes"
+)
+
+// ErrCannotMount marks every error of Prepare and Mount, for errors.Is.
+var ErrCannotMount = errors.New("cannot mount")
+
+// Options configure a mount. The zero value serves the mounting user only.
+type Options struct {
+	// AllowOther lets all users in, as far as each file's mode allows.
+	AllowOther bool
+	// NoExec keeps files from being run.
+	NoExec bool
+	// LogFile is where the tree's log goes, for `arrayfs status` to name.
+	LogFile string
+}
+
+// A Server is a live mount. Its methods are safe for concurrent use.
+type Server struct {
+	entry mounts.Entry
+	done  chan struct{}
+}
+
+// Prepare makes the mount point if it is missing, takes away an arrayfs mount
+// there whose server has ended, and returns its real path. Mount calls it.
+// Call it yourself to learn of a bad mount point before sources are indexed.
+func Prepare(mountPoint string) (string, error) {
+	real, err := prepare(mountPoint)
+	if err != nil {
+		return "", fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
+	}
+	return real, nil
+}
+
+func prepare(mountPoint string) (string, error) {
+	if err := checkDevice(); err != nil {
+		return "", err
+	}
+	for old, ok := mounts.At(mountPoint); ok; old, ok = mounts.At(mountPoint) {
+		if !old.Dead() {
+			return "", fmt.Errorf("it is busy: %s is mounted there; run `arrayfs unmount` on it, or choose another directory", old.Source)
+		}
+		if err := old.Unmount(true); err != nil {
+			return "", err
+		}
+	}
+	if err := os.MkdirAll(mountPoint, 0o755); err != nil {
+		return "", fmt.Errorf("%w; the last argument must be a directory, or a name for a new one", errors.Unwrap(err))
+	}
+	return mounts.RealPath(mountPoint)
+}
+
+// Mount shows tree at mountPoint, read-only, and returns once it is served.
+// If the mount point lies inside or above a source, name it in nodes.Options too.
+func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error) {
+	point, err := Prepare(mountPoint)
+	if err != nil {
+		return nil, err
+	}
+	handler := newServer(tree.Nodes())
+	handler.books.logFile = options.LogFile
+	kernel, err := connect(handler, point, fuseOptions(handler, options))
+	if err != nil {
+		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
+	}
+	entry, _ := mounts.At(point)
+	entry.Point = point
+	s := &Server{entry: entry, done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		kernel.Serve()
+	}()
+	if err := kernel.WaitMount(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err), s.Unmount())
+	}
+	widenReadAhead(entry)
+	return s, nil
+}
+
+func fuseOptions(handler *server, options Options) *fuse.MountOptions {
+	o := &fuse.MountOptions{
+		Name:                     mounts.Subtype,
+		FsName:                   tableName(handler.tree.Sources),
+		Options:                  []string{"ro", "nosuid", "nodev"},
+		AllowOther:               options.AllowOther,
+		MaxWrite:                 maxRead,
+		MaxBackground:            128,
+		DisableXAttrs:            true,
+		DisableSplice:            true,
+		EnableSymlinkCaching:     true,
+		ExplicitDataCacheControl: true,
+		Logger:                   log.New(debugLog{handler}, "", 0),
+		PanicHandler: func(cause any) fuse.Status {
+			return handler.fail(fmt.Errorf("internal error, please report it: %v", cause))
+		},
+	}
+	if options.AllowOther {
+		o.Options = append(o.Options, "default_permissions")
+	}
+	if options.NoExec {
+		o.Options = append(o.Options, "noexec")
+	}
+	return o
+}
+
+// tableName is what the mount table shows as the source. The kernel refuses a long one.
+func tableName(sources []string) string {
+	const limit = 200
+	name := sources[0][:min(len(sources[0]), limit)]
+	if len(sources) > 1 {
+		name += fmt.Sprintf(" (+%d)", len(sources)-1)
+	}
+	return strings.ToValidUTF8(name, "?")
+}
+
+// debugLog takes go-fuse's remarks, such as on requests it does not know.
+type debugLog struct{ handler *server }
+
+func (d debugLog) Write(line []byte) (int, error) {
+	d.handler.tree.Log.Debug(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
+
+// Done is closed when the mount has ended, whoever ended it.
+func (s *Server) Done() <-chan struct{} { return s.done }
+
+// Unmount takes the mount out of the directory tree. Files that are still
+// open stay readable, and Done is closed after the last.
+func (s *Server) Unmount() error {
+	if now, ok := mounts.At(s.entry.Point); !ok || now != s.entry {
+		return nil // someone else did, and may have mounted anew
+	}
+	return s.entry.Unmount(true)
+}

@@ -1,0 +1,94 @@
+package fs
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// wholeFetch is the size up to which a remote file is fetched in one request,
+// however the kernel cuts up the reading of it.
+const wholeFetch = 4 << 20
+
+// A reply is the bytes of one read, on loan until the kernel has copied them.
+// go-fuse finds its method Slices and hands them to writev, so mapped bytes
+// are never copied in Go.
+type reply struct {
+	loan    *source.Loan
+	size    int
+	decoded bool
+	atEnd   bool // it holds the file's last byte
+}
+
+var replies = sync.Pool{New: func() any { return new(reply) }}
+
+func (r *reply) Size() int                       { return r.size }
+func (r *reply) Slices() ([][]byte, fuse.Status) { return r.loan.Slices(), fuse.OK }
+
+func (r *reply) Bytes([]byte) ([]byte, fuse.Status) {
+	return slices.Concat(r.loan.Slices()...), fuse.OK
+}
+
+func (r *reply) Done() {
+	r.loan.Release()
+	*r = reply{}
+	replies.Put(r)
+}
+
+// borrow gathers a range of a file. It is short only at the end of the file,
+// since the kernel takes a short reply for that.
+func borrow(file node.File, off, n int64, scratch []byte) (*reply, error) {
+	content, err := file.Content()
+	if err != nil {
+		return nil, err
+	}
+	traits := source.TraitsOf(content)
+	if traits.Remote && off == 0 && content.Size() <= wholeFetch {
+		source.Prefetch(content, 0, content.Size())
+	}
+	left := max(content.Size()-off, 0)
+	n = min(n, left)
+	r := replies.Get().(*reply)
+	*r = reply{source.NewLoan(int(n), scratch), int(n), traits.Decoded != "", n == left}
+	err = fault.Guard(func() error { return r.loan.Borrow(content, off, n) })
+	if changed := r.loan.Check(); changed != nil {
+		err = changed
+	}
+	if err != nil {
+		r.Done()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s *server) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byte) (fuse.ReadResult, fuse.Status) {
+	file, off, n := s.table.get(in.NodeId).node.(node.File), int64(in.Offset), int64(in.Size)
+	var r *reply
+	var err error
+	if s.tree.Remote {
+		// A read that is given up outlives the request, and so must not use its buffer.
+		r, err = await(waiter{cancel, in.Pid, true}, func() (*reply, error) { return borrow(file, off, n, nil) }, (*reply).Done)
+	} else {
+		err = fault.Guard(func() (err error) {
+			r, err = borrow(file, off, n, scratch)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	if r.size == 0 {
+		r.Done() // go-fuse does not call it for an empty reply
+		return fuse.ReadResultData(nil), fuse.OK
+	}
+	s.books.served(r)
+	if r.atEnd {
+		s.pusher.noteRead(uint32(in.NodeId))
+	}
+	return r, fuse.OK
+}

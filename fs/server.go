@@ -1,0 +1,187 @@
+package fs
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+)
+
+const (
+	// forever is how long the kernel may keep names and attributes: the tree never changes.
+	forever = 10 * 365 * 24 * time.Hour
+	// maxRead is the longest request that the kernel allows by default.
+	maxRead   = 1 << 20
+	blockSize = 4096
+)
+
+// A server answers the kernel. Round trips are what a mount costs, so it
+// refuses with ENOSYS, as the embedded default does, every request that the
+// kernel then stops sending: OPEN, OPENDIR, FLUSH, ACCESS, GETXATTR, LSEEK.
+// Its methods run concurrently.
+type server struct {
+	fuse.RawFileSystem
+	tree   *node.Tree
+	table  *table
+	owner  fuse.Owner
+	kernel *fuse.Server
+	pusher pusher
+	books  books
+}
+
+func newServer(tree *node.Tree) *server {
+	s := &server{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		tree:          tree,
+		table:         newTable(tree.Root),
+		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
+	}
+	s.pusher.server = s
+	s.books.started = time.Now()
+	return s
+}
+
+func (s *server) Init(kernel *fuse.Server) { s.kernel = kernel }
+
+// refuseIfAllowed returns ENOSYS where the kernel takes that for "always yes".
+func (s *server) refuseIfAllowed(capability uint64) fuse.Status {
+	if s.kernel.KernelSettings().Flags64()&capability != 0 {
+		return fuse.ENOSYS
+	}
+	return fuse.OK
+}
+
+func (s *server) Open(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+	return s.refuseIfAllowed(fuse.CAP_NO_OPEN_SUPPORT)
+}
+
+func (s *server) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, _ *fuse.OpenOut) fuse.Status {
+	return s.refuseIfAllowed(fuse.CAP_NO_OPENDIR_SUPPORT)
+}
+
+func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+
+func (s *server) Forget(id, lookups uint64) { s.table.forget(id, lookups) }
+
+// found is a node with its attributes.
+type found struct {
+	node node.Node
+	attr node.Attr
+}
+
+func stat(n node.Node) (found, error) {
+	attr, err := n.Attr()
+	return found{n, attr}, node.Unreadable(err)
+}
+
+func (s *server) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	parent := s.table.get(in.NodeId)
+	dir, who := parent.node.(node.Dir), parent.identity()
+	opensDataset := strings.HasSuffix(name, node.OpenSuffix)
+	child, err := await(waiter{cancel, in.Pid, s.tree.Remote || opensDataset}, func() (found, error) {
+		if opensDataset {
+			if n := s.table.known(who.child(name, node.Attr{})); n != nil {
+				return stat(n)
+			}
+		}
+		n, err := s.tree.Lookup(dir, name)
+		if err != nil {
+			return found{}, err
+		}
+		return stat(n)
+	}, nil)
+	switch {
+	case err == nil:
+		s.enter(who.child(name, child.attr), child, out)
+	case node.Absent(err):
+		if !node.PlainlyAbsent(err) {
+			s.record(err)
+		}
+		out.SetEntryTimeout(forever) // with node id 0, the kernel remembers the absence
+	default:
+		return s.fail(err)
+	}
+	return fuse.OK
+}
+
+// enter hands a node to the kernel, which holds it until it says FORGET.
+func (s *server) enter(who identity, child found, out *fuse.EntryOut) {
+	out.NodeId = s.table.remember(who, child.node)
+	out.SetEntryTimeout(forever)
+	out.SetAttrTimeout(forever)
+	s.describe(who.inode, child.attr, &out.Attr)
+}
+
+func (s *server) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	held := s.table.get(in.NodeId)
+	attr, err := await(waiter{cancel, in.Pid, s.tree.Remote}, held.node.Attr, nil)
+	if err != nil {
+		return s.fail(err)
+	}
+	out.SetTimeout(forever)
+	s.describe(held.inode, attr, &out.Attr)
+	return fuse.OK
+}
+
+func (s *server) describe(inode uint64, attr node.Attr, out *fuse.Attr) {
+	*out = fuse.Attr{
+		Ino:     inode,
+		Size:    uint64(attr.Size),
+		Blocks:  (uint64(attr.Size) + 511) / 512,
+		Mode:    unixMode(attr.Mode),
+		Nlink:   max(attr.Links, 1), // for a directory 1 means unknown, so find does not trust it
+		Owner:   s.owner,
+		Blksize: blockSize,
+	}
+	if !attr.ModTime.IsZero() {
+		out.SetTimes(&attr.ModTime, &attr.ModTime, &attr.ModTime)
+	}
+}
+
+var modeBits = [...]struct {
+	portable fs.FileMode
+	unix     uint32
+}{{fs.ModeSetuid, syscall.S_ISUID}, {fs.ModeSetgid, syscall.S_ISGID}, {fs.ModeSticky, syscall.S_ISVTX}}
+
+func unixMode(mode fs.FileMode) uint32 {
+	bits := uint32(mode.Perm())
+	for _, bit := range modeBits {
+		if mode&bit.portable != 0 {
+			bits |= bit.unix
+		}
+	}
+	switch mode.Type() {
+	case fs.ModeDir:
+		return bits | syscall.S_IFDIR
+	case fs.ModeSymlink:
+		return bits | syscall.S_IFLNK
+	}
+	return bits | syscall.S_IFREG
+}
+
+func (s *server) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	target := s.table.get(in.NodeId).node.(node.Link).Target()
+	if len(target) >= os.Getpagesize() { // a longer reply would be refused, and the reader left waiting
+		return nil, s.fail(fault.Unsupportedf("a symbolic link to %.60q... is %d bytes long, which the kernel does not allow", target, len(target)))
+	}
+	return []byte(target), fuse.OK
+}
+
+// StatFs shows a full disk the size of the sources.
+func (s *server) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	*out = fuse.StatfsOut{
+		Blocks:  uint64(s.tree.Size/blockSize + 1), // df hides a file system of no blocks
+		Files:   uint64(s.table.count()),
+		Bsize:   blockSize,
+		Frsize:  blockSize,
+		NameLen: 255,
+	}
+	return fuse.OK
+}

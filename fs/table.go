@@ -1,0 +1,192 @@
+package fs
+
+import (
+	"hash/maphash"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/arrayfs/arrayfs/internal/node"
+)
+
+// An identity tells a node from all others.
+type identity struct {
+	// inode is st_ino. It is a hash of the path, so it is the same on every mount.
+	inode uint64
+	// check is a second hash, with a secret seed, so that names whose inode
+	// numbers collide are still two nodes.
+	check uint32
+}
+
+var checkSeed = maphash.MakeSeed()
+
+// child returns the identity of a name in a directory. Hard links share one.
+func (dir identity) child(name string, attr node.Attr) identity {
+	if attr.LinkID != 0 {
+		return identity{inode: inodeOf(attr.LinkID), check: uint32(attr.LinkID)}
+	}
+	return identity{
+		inode: inodeOf(scramble(dir.inode) + xxhash.Sum64String(name)),
+		check: uint32(scramble(uint64(dir.check)) + maphash.String(checkSeed, name)),
+	}
+}
+
+// inodeOf avoids 0, the root's 1, and what a signed integer would show as negative.
+func inodeOf(hash uint64) uint64 { return max(scramble(hash)>>1, 2) }
+
+func scramble(x uint64) uint64 {
+	const golden = 0x9E3779B97F4A7C15
+	x = (x ^ x>>32) * golden
+	x = (x ^ x>>29) * golden
+	return x ^ x>>32
+}
+
+// A slot holds a node for as long as the kernel does. Its 48 bytes are most
+// of what a listed file costs.
+type slot struct {
+	node       node.Node
+	inode      uint64
+	check      uint32
+	generation atomic.Uint32 // counts the slot's uses, so that no node id is used twice
+	lookups    uint32        // that the kernel has not forgotten
+	chain      uint32        // the next slot in the bucket, or in the free list
+	follower   atomic.Uint32 // a file's next in its listing; a directory's last listed
+	push       atomic.Uint32 // a pushState
+}
+
+func (s *slot) identity() identity { return identity{s.inode, s.check} }
+
+const (
+	slotsPerPage = 1 << 12
+	rootSlot     = 1 // FUSE_ROOT_ID; slot 0 stands for none
+)
+
+// A table maps node ids to nodes. An id is a slot's generation and its number.
+// Reading a slot takes no lock: the kernel forgets no node that it is asking about.
+type table struct {
+	pages atomic.Pointer[[]*[slotsPerPage]slot]
+
+	mu      sync.Mutex
+	buckets []uint32 // by inode number; the length is a power of two
+	used    uint32   // slots ever handed out
+	free    uint32
+	live    int
+}
+
+func newTable(root node.Dir) *table {
+	t := &table{buckets: make([]uint32, slotsPerPage), used: rootSlot}
+	t.pages.Store(&[]*[slotsPerPage]slot{new([slotsPerPage]slot)})
+	t.remember(identity{inode: 1}, root)
+	t.slot(rootSlot).lookups = math.MaxUint32
+	return t
+}
+
+func (t *table) slot(number uint32) *slot {
+	return &(*t.pages.Load())[number/slotsPerPage][number%slotsPerPage]
+}
+
+// get returns the slot of an id that the kernel holds.
+func (t *table) get(id uint64) *slot { return t.slot(uint32(id)) }
+
+func (t *table) idOf(number uint32) uint64 {
+	return uint64(t.slot(number).generation.Load())<<32 | uint64(number)
+}
+
+func (t *table) bucket(inode uint64) *uint32 { return &t.buckets[inode&uint64(len(t.buckets)-1)] }
+
+// find returns the number of the slot with an identity, or 0. The caller holds mu.
+func (t *table) find(who identity) uint32 {
+	number := *t.bucket(who.inode)
+	for number != 0 && t.slot(number).identity() != who {
+		number = t.slot(number).chain
+	}
+	return number
+}
+
+// known returns the node that the kernel holds under an identity, or nil.
+func (t *table) known(who identity) node.Node {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.slot(t.find(who)).node
+}
+
+// remember counts one lookup of n, and returns its id.
+func (t *table) remember(who identity, n node.Node) uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	number := t.find(who)
+	if number == 0 {
+		number = t.allocate()
+		s, bucket := t.slot(number), t.bucket(who.inode)
+		s.node, s.inode, s.check = n, who.inode, who.check
+		s.chain, *bucket = *bucket, number
+	}
+	if s := t.slot(number); s.lookups < math.MaxUint32 { // a full count stays for good
+		s.lookups++
+	}
+	return t.idOf(number)
+}
+
+func (t *table) allocate() uint32 {
+	if t.live++; t.live > len(t.buckets) {
+		t.grow()
+	}
+	if number := t.free; number != 0 {
+		t.free = t.slot(number).chain
+		return number
+	}
+	if pages := *t.pages.Load(); int(t.used) == len(pages)*slotsPerPage {
+		pages = append(pages, new([slotsPerPage]slot))
+		t.pages.Store(&pages)
+	}
+	t.used++
+	return t.used - 1
+}
+
+func (t *table) grow() {
+	t.buckets = make([]uint32, 2*len(t.buckets))
+	for number := range t.used {
+		if s := t.slot(number); s.node != nil {
+			bucket := t.bucket(s.inode)
+			s.chain, *bucket = *bucket, number
+		}
+	}
+}
+
+// forget takes back lookups, and frees the slot with the last.
+func (t *table) forget(id, lookups uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.get(id)
+	if s.lookups == math.MaxUint32 {
+		return
+	}
+	if s.lookups -= uint32(lookups); s.lookups > 0 {
+		return
+	}
+	link := t.bucket(s.inode)
+	for *link != uint32(id) {
+		link = &t.slot(*link).chain
+	}
+	*link = s.chain
+	s.node, s.chain, t.free = nil, t.free, uint32(id)
+	s.generation.Add(1)
+	s.follower.Store(0)
+	s.push.Store(0)
+	t.live--
+}
+
+// peek returns what a slot holds now, for a caller that no request protects.
+func (t *table) peek(number uint32) (id uint64, n node.Node) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.idOf(number), t.slot(number).node
+}
+
+func (t *table) count() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.live
+}

@@ -1,0 +1,191 @@
+package nodes
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/nodes/internal/archivetree"
+	"github.com/arrayfs/arrayfs/nodes/internal/arraytree"
+)
+
+const (
+	infoName = "info.json"
+	// loggedWarnings bounds what one dataset adds to the log. info.json has all.
+	loggedWarnings = 20
+)
+
+// A datasetDir is the directory of one dataset: info.json, and what its kind adds.
+type datasetDir struct {
+	node.Dir
+	dataset  formats.Dataset
+	warnings []error
+}
+
+func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, modTime time.Time) *datasetDir {
+	d := &datasetDir{dataset: ds, warnings: slices.Concat(ds.Describe().Warnings, layout.Warnings)}
+	info := node.Child{Name: infoName, Open: func() (node.Node, error) {
+		messages := value.List{}
+		for _, warning := range d.warnings {
+			messages = append(messages, value.Text(warning.Error()))
+		}
+		head := value.Object{}.With("kind", value.Text(kind)).With("format", value.Text(ds.Describe().Format))
+		text := value.Document(append(head, layout.Info...).With("warnings", messages))
+		return node.NewFile(source.Bytes(infoName, text), modTime), nil
+	}}
+	d.Dir = &node.Fixed{ModTime: modTime, Children: append([]node.Child{info}, layout.Children...)}
+	return d
+}
+
+// show returns the directory of a dataset that was just opened, and reports its warnings.
+func (t *Tree) show(ds formats.Dataset, at site) (node.Dir, error) {
+	d, err := t.layOut(ds, at)
+	if err != nil {
+		return nil, err
+	}
+	t.report(d.warnings)
+	return d, nil
+}
+
+// A site is what a dataset's directory takes from its surroundings.
+type site struct {
+	modTime time.Time
+	// parent is the group that the dataset is a child of, or nil.
+	parent *groupDir
+	// stored is an array before the flags that shaped it, or nil.
+	stored *formats.Array
+}
+
+func (t *Tree) report(warnings []error) {
+	for _, warning := range warnings[:min(len(warnings), loggedWarnings)] {
+		t.env.Log.Warn(warning.Error())
+	}
+	if more := len(warnings) - loggedWarnings; more > 0 {
+		t.env.Log.Warnf("%d more warnings are in %s", more, infoName)
+	}
+	if i := slices.IndexFunc(warnings, func(w error) bool { return errors.Is(w, fault.ErrDamaged) }); i >= 0 {
+		t.damage.CompareAndSwap(nil, &warnings[i])
+	}
+}
+
+func (t *Tree) layOut(ds formats.Dataset, at site) (*datasetDir, error) {
+	switch ds := ds.(type) {
+	case *formats.Archive, *formats.Records:
+		return t.layOutSamples(ds, []formats.Dataset{ds}, at.modTime)
+	case *formats.Shards:
+		return t.layOutSamples(ds, ds.Parts, at.modTime, t.shardsChild(ds, at.modTime))
+	case *formats.Array:
+		return newArrayDir(arraytree.Array{Array: ds, Stored: at.stored, ModTime: at.modTime}), nil
+	case *formats.Group:
+		return t.newGroupDir(ds, at), nil
+	case *formats.Value:
+		layout := node.Layout{Children: []node.Child{{Name: "data.json", Costly: true, Open: t.valueFile(ds, at.modTime)}}}
+		if ds.Attrs != nil {
+			layout.Info = value.Object{}.With("attrs", ds.Attrs)
+		}
+		return newDatasetDir(ds, "value", layout, at.modTime), nil
+	}
+	return nil, fmt.Errorf("%w: no layout for a %T", fault.ErrPanic, ds)
+}
+
+func newArrayDir(a arraytree.Array) *datasetDir {
+	a.Show = func(view arraytree.Array) node.Dir { return newArrayDir(view) }
+	return newDatasetDir(a.Array, "array", a.Layout(), a.ModTime)
+}
+
+// layOutSamples shows parts, which are all archives or all records, as one.
+func (t *Tree) layOutSamples(ds formats.Dataset, parts []formats.Dataset, modTime time.Time, more ...node.Child) (*datasetDir, error) {
+	var layout node.Layout
+	var err error
+	kind := "archive"
+	if archives := only[*formats.Archive](parts); len(archives) > 0 {
+		layout, err = archivetree.New(t.env, archives, modTime)
+	} else {
+		kind = "records"
+		err = fault.Unsupportedf("records have no layout")
+	}
+	if err != nil {
+		return nil, err
+	}
+	layout.Children = append(layout.Children, more...)
+	return newDatasetDir(ds, kind, layout, modTime), nil
+}
+
+func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
+	for _, ds := range datasets {
+		if match, ok := ds.(T); ok {
+			found = append(found, match)
+		}
+	}
+	return found
+}
+
+func (t *Tree) shardsChild(shards *formats.Shards, modTime time.Time) node.Child {
+	return node.Child{Name: "shards", Type: fs.ModeDir, Open: func() (node.Node, error) {
+		return node.Lazy(modTime, func() (node.Dir, error) {
+			return nest(shards.Names, modTime, func(i int, name string) []node.Child {
+				alone := func() (node.Dir, error) { return t.layOut(shards.Parts[i], site{modTime: modTime}) }
+				return []node.Child{node.Ready(name, node.Lazy(modTime, alone))}
+			}), nil
+		}), nil
+	}}
+}
+
+// nest makes the directories that paths lead through. leaves returns what
+// stands for path i, whose last element is name.
+func nest(paths []string, modTime time.Time, leaves func(i int, name string) []node.Child) node.Dir {
+	dirs := map[string]*node.Fixed{"": {ModTime: modTime}}
+	for i, path := range paths {
+		parts, at := strings.Split(path, "/"), ""
+		for _, part := range parts[:len(parts)-1] {
+			parent := dirs[at]
+			if at += "/" + part; dirs[at] == nil {
+				dirs[at] = &node.Fixed{ModTime: modTime}
+				parent.Children = append(parent.Children, node.Ready(part, dirs[at]))
+			}
+		}
+		dirs[at].Children = append(dirs[at].Children, leaves(i, parts[len(parts)-1])...)
+	}
+	return dirs[""]
+}
+
+// valueFile opens data.json, whose text lives in the cache.
+func (t *Tree) valueFile(v *formats.Value, modTime time.Time) func() (node.Node, error) {
+	file := &valueFile{v, t.env.Cache, cache.Key{Owner: cache.NewOwner()}, modTime}
+	return func() (node.Node, error) { return file, nil }
+}
+
+type valueFile struct {
+	value   *formats.Value
+	cache   *cache.Cache
+	key     cache.Key
+	modTime time.Time
+}
+
+func (f *valueFile) Content() (source.Source, error) {
+	return cache.Value(f.cache, f.key, func() (source.Source, int64, error) {
+		data, err := f.value.Load()
+		if err != nil {
+			return nil, 0, err
+		}
+		text := value.Document(data)
+		return source.Bytes("data.json", text), int64(cap(text)), nil
+	})
+}
+
+func (f *valueFile) Attr() (node.Attr, error) {
+	content, err := f.Content()
+	if err != nil {
+		return node.Attr{}, err
+	}
+	return node.FileAttr(content.Size(), f.modTime), nil
+}

@@ -1,0 +1,143 @@
+package nodes
+
+import (
+	"io/fs"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// maxGroupDepth ends a walk through groups that nest without end.
+const maxGroupDepth = 256
+
+// A groupDir adds a group's children to its info.json.
+type groupDir struct {
+	node.Dir // info.json alone
+	site
+	tree  *Tree
+	group *formats.Group
+	depth int
+	names atomic.Pointer[[]string]
+}
+
+func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
+	d := newDatasetDir(g, "group", node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}, at.modTime)
+	children := &groupDir{Dir: d.Dir, site: at, tree: t, group: g}
+	if at.parent != nil {
+		children.depth = at.parent.depth + 1
+	}
+	d.Dir = children
+	return d
+}
+
+func (d *groupDir) childNames() ([]string, error) {
+	if names := d.names.Load(); names != nil {
+		return *names, nil
+	}
+	names, err := d.group.Names()
+	if err == nil {
+		d.names.Store(&names)
+	}
+	return names, err
+}
+
+// unescape undoes node.Escape, and accepts no other spelling.
+func unescape(name string) (string, bool) {
+	if name == node.Escape("") {
+		return "", true
+	}
+	own, err := url.PathUnescape(strings.NewReplacer("%", "%25", "~", "%").Replace(name))
+	return own, err == nil && node.Escape(own, infoName) == name
+}
+
+// Lookup asks for the child before the names, since a store may not be listable.
+func (d *groupDir) Lookup(name string) (node.Node, error) {
+	own, ok := unescape(name)
+	if !ok {
+		return d.Dir.Lookup(name)
+	}
+	child, err := d.open(own)
+	if err == nil {
+		return child, nil
+	}
+	if node.Absent(err) {
+		if names, _ := d.childNames(); !slices.Contains(names, own) {
+			return nil, fs.ErrNotExist
+		}
+	}
+	return d.lazy(own), nil
+}
+
+// open returns a child's directory, or a link if the child is an ancestor.
+func (d *groupDir) open(name string) (node.Node, error) {
+	child, err := d.child(name)
+	if err != nil {
+		return nil, err
+	}
+	if g, ok := child.(*formats.Group); ok && g.ID != "" {
+		target := "."
+		for above := d; above != nil; above = above.parent {
+			if above.group.ID == g.ID {
+				return node.NewLink(target, d.modTime), nil
+			}
+			target = strings.TrimPrefix(target+"/..", "./")
+		}
+	}
+	return d.show(child)
+}
+
+func (d *groupDir) child(name string) (child formats.Dataset, err error) {
+	if d.depth == maxGroupDepth {
+		return nil, fault.Unsupportedf("the group above %q is nested %d deep, which is the limit", name, maxGroupDepth)
+	}
+	err = fault.Guard(func() (err error) {
+		child, err = d.group.Child(name)
+		return err
+	})
+	if err == nil && child.Describe().Format == "" {
+		child = formats.WithHeader(child, formats.Header{Format: d.group.Format, Warnings: child.Describe().Warnings})
+	}
+	return child, err
+}
+
+func (d *groupDir) show(child formats.Dataset) (node.Dir, error) {
+	return d.tree.show(child, site{modTime: d.modTime, parent: d})
+}
+
+func (d *groupDir) lazy(name string) node.Dir {
+	return node.Lazy(d.modTime, func() (node.Dir, error) {
+		child, err := d.child(name)
+		if err != nil {
+			return nil, err
+		}
+		return d.show(child)
+	})
+}
+
+func (d *groupDir) List(from int64, yield func(node.Entry) bool) error {
+	names, err := d.childNames()
+	if err != nil {
+		return err
+	}
+	if from == 0 && !yield(node.Entry{Name: infoName, Next: 1}) {
+		return nil
+	}
+	for i := max(from-1, 0); i < int64(len(names)); i++ {
+		var child node.Node = d.lazy(names[i])
+		if d.group.ID != "" { // only opening a child shows whether it is a link
+			if opened, err := d.open(names[i]); err == nil {
+				child = opened
+			}
+		}
+		if !yield(node.Entry{Name: node.Escape(names[i], infoName), Type: node.TypeOf(child), Node: child, Next: i + 2}) {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package nodes
+
+import (
+	"io/fs"
+	"path"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+)
+
+var (
+	_ fs.StatFS     = (*Tree)(nil)
+	_ fs.ReadLinkFS = (*Tree)(nil)
+)
+
+// maxLinks is how many symbolic links one path may lead through, as on Linux.
+const maxLinks = 40
+
+// Open implements fs.FS. A file is also an io.ReaderAt and an io.Seeker. Links
+// are followed as long as they stay in the tree. A name need not be UTF-8.
+func (t *Tree) Open(name string) (fs.File, error) {
+	return at(t, "open", name, true, func(n node.Node) (fs.File, error) { return openNode(name, n) })
+}
+
+// Stat implements fs.StatFS.
+func (t *Tree) Stat(name string) (fs.FileInfo, error) {
+	return at(t, "stat", name, true, func(n node.Node) (fs.FileInfo, error) { return infoOf(name, n) })
+}
+
+// Lstat implements fs.ReadLinkFS.
+func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
+	return at(t, "lstat", name, false, func(n node.Node) (fs.FileInfo, error) { return infoOf(name, n) })
+}
+
+// ReadLink implements fs.ReadLinkFS.
+func (t *Tree) ReadLink(name string) (string, error) {
+	return at(t, "readlink", name, false, func(n node.Node) (string, error) {
+		if link, ok := n.(node.Link); ok {
+			return link.Target(), nil
+		}
+		return "", fs.ErrInvalid
+	})
+}
+
+// at calls use with the node at a path.
+func at[T any](t *Tree, op, name string, follow bool, use func(node.Node) (T, error)) (result T, err error) {
+	err = guard(op, name, func() error {
+		if !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
+			return fs.ErrInvalid
+		}
+		n, _, err := (&walk{tree: t}).resolve(name, follow)
+		if err == nil {
+			result, err = use(n)
+		}
+		return err
+	})
+	return result, err
+}
+
+func guard(op, name string, work func() error) error {
+	if err := fault.Guard(work); err != nil {
+		return &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	return nil
+}
+
+// A walk follows one path.
+type walk struct {
+	tree  *Tree
+	links int
+}
+
+// resolve returns the node at a path, and the path to it that has no links.
+func (w *walk) resolve(name string, follow bool) (node.Node, string, error) {
+	if name == "." {
+		return w.tree.served.Root, ".", nil
+	}
+	if dir, ok := w.tree.recent.get(name); ok {
+		return dir, name, nil
+	}
+	parentName, base := ".", name
+	if cut := strings.LastIndexByte(name, '/'); cut >= 0 {
+		parentName, base = name[:cut], name[cut+1:]
+	}
+	parent, real, err := w.resolve(parentName, true)
+	dir, isDir := parent.(node.Dir)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case !isDir:
+		return nil, "", fault.Missingf("%w", syscall.ENOTDIR)
+	case base == "" || base == ".":
+		return dir, real, nil
+	case base == "..":
+		if real == "." {
+			return nil, "", errLeavesTree
+		}
+		return w.resolve(path.Dir(real), true)
+	}
+	child, err := w.tree.served.Lookup(dir, base)
+	switch child := child.(type) {
+	case node.Dir:
+		w.tree.recent.put(path.Join(real, base), child)
+	case node.Link:
+		if follow {
+			return w.follow(real, child.Target())
+		}
+	}
+	return child, path.Join(real, base), err
+}
+
+var errLeavesTree = fault.Missingf("a symbolic link leads out of the tree")
+
+func (w *walk) follow(dir, target string) (node.Node, string, error) {
+	if w.links++; w.links > maxLinks {
+		return nil, "", syscall.ELOOP
+	} else if path.IsAbs(target) {
+		return nil, "", errLeavesTree
+	}
+	return w.resolve(dir+"/"+target, true)
+}
+
+// recentDirs does for paths what the kernel does for a mount: it keeps a
+// dataset that NAME.d opened from being opened again for each file in it.
+type recentDirs struct {
+	mu         sync.Mutex
+	young, old map[string]node.Dir
+}
+
+const recentDirCount = 1024
+
+func (r *recentDirs) get(name string) (node.Dir, bool) {
+	r.mu.Lock()
+	dir, isYoung := r.young[name]
+	aged, isOld := r.old[name]
+	r.mu.Unlock()
+	if !isYoung && isOld {
+		r.put(name, aged)
+		return aged, true
+	}
+	return dir, isYoung
+}
+
+func (r *recentDirs) put(name string, dir node.Dir) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.young == nil || len(r.young) == recentDirCount {
+		r.young, r.old = map[string]node.Dir{}, r.young
+	}
+	r.young[name] = dir
+}

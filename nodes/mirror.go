@@ -1,0 +1,165 @@
+package nodes
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/stream"
+)
+
+// A mirrorDir shows a directory that is no dataset as it is, with NAME.d
+// beside each container. It lists the directory once, when first asked to.
+type mirrorDir struct {
+	tree *Tree
+	dir  source.Dir
+	attr node.Attr
+
+	mu      sync.Mutex
+	entries []source.Entry
+}
+
+// mirror returns the node that shows a place unchanged.
+func (t *Tree) mirror(place source.Place) node.Node {
+	if place.File == nil {
+		return &mirrorDir{tree: t, dir: place.Dir, attr: storedAttr(place.Dir, ".", node.DirAttr(time.Time{}))}
+	}
+	size := place.File.Size()
+	attr := storedAttr(place.Dir, place.Base, node.FileAttr(size, source.TraitsOf(place.File).ModTime))
+	return &mirrorFile{place.File, attr}
+}
+
+// storedAttr adds the mode and time that dir stores for a name, if it does.
+func storedAttr(dir source.Dir, name string, attr node.Attr) node.Attr {
+	if linked, ok := dir.(source.Linked); ok {
+		if info, err := linked.Lstat(name); err == nil && info.Mode().Type() == attr.Mode.Type() {
+			attr.Mode, attr.ModTime = info.Mode(), info.ModTime()
+		}
+	}
+	return attr
+}
+
+type mirrorFile struct {
+	content source.Source
+	attr    node.Attr
+}
+
+func (f *mirrorFile) Attr() (node.Attr, error)        { return f.attr, nil }
+func (f *mirrorFile) Content() (source.Source, error) { return f.content, nil }
+
+func (d *mirrorDir) Attr() (node.Attr, error) { return d.attr, nil }
+
+// Backing implements backed.
+func (d *mirrorDir) Backing() (source.Dir, error) { return d.dir, nil }
+
+func (d *mirrorDir) Lookup(name string) (node.Node, error) {
+	if link, ok := d.link(name); ok {
+		return link, nil
+	}
+	place, err := source.Find(d.dir, name)
+	if err == nil {
+		return d.tree.mirror(place), nil
+	} else if !node.Absent(err) {
+		return nil, err
+	}
+	if stem, ok := strings.CutSuffix(name, node.OpenSuffix); ok && d.tree.isContainer(source.Entry{Name: stem}) {
+		place, err := source.Find(d.dir, stem)
+		if err == nil && d.tree.isContainer(source.Entry{Name: stem, IsDir: place.File == nil}) {
+			return d.tree.lazyInside(place), nil
+		} else if link, ok := d.link(stem); ok {
+			return linkInside(link), nil
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+// link returns the symbolic link of that name. With FollowLinks one that leads
+// to a file is shown as the file, as a Hugging Face cache needs.
+func (d *mirrorDir) link(name string) (node.Link, bool) {
+	linked, ok := d.dir.(source.Linked)
+	if !ok {
+		return nil, false
+	}
+	info, err := linked.Lstat(name)
+	if err != nil || info.Mode().Type() != fs.ModeSymlink {
+		return nil, false
+	}
+	if d.tree.env.FollowLinks {
+		if _, err := d.dir.Open(name); err == nil {
+			return nil, false
+		}
+	}
+	target, err := linked.Readlink(name)
+	return node.NewLink(target, info.ModTime()), err == nil
+}
+
+// isContainer judges by name alone, so that a listing reads no file.
+func (t *Tree) isContainer(entry source.Entry) bool {
+	_, stem, _ := stream.ByExtension(entry.Name)
+	return slices.ContainsFunc(t.env.Formats, func(f *formats.Format) bool {
+		return !f.Leaf && (!entry.IsDir || f.SniffDir != nil) && (f.Claims(entry.Name) || f.Claims(stem))
+	})
+}
+
+func (d *mirrorDir) listing() ([]source.Entry, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.entries != nil {
+		return d.entries, nil
+	}
+	real, err := d.dir.List()
+	if err != nil {
+		return nil, err
+	}
+	d.entries = make([]source.Entry, 0, len(real))
+	for _, entry := range real {
+		d.entries = append(d.entries, entry)
+		inside := source.Entry{Name: entry.Name + node.OpenSuffix, IsDir: true}
+		_, taken := slices.BinarySearchFunc(real, inside, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
+		if !taken && d.tree.isContainer(entry) {
+			d.entries = append(d.entries, inside)
+		}
+	}
+	return d.entries, nil
+}
+
+func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
+	entries, err := d.listing()
+	if err != nil {
+		return err
+	}
+	_, isLocal := d.dir.(source.Linked)
+	for i := from; i < int64(len(entries)); i++ {
+		entry := node.Entry{Name: entries[i].Name, Next: i + 1}
+		if entries[i].IsDir {
+			entry.Type = fs.ModeDir
+		}
+		if isLocal { // elsewhere a lookup may cost a request
+			if child, err := d.Lookup(entry.Name); err == nil {
+				entry.Node, entry.Type = child, node.TypeOf(child)
+			}
+		}
+		if !yield(entry) {
+			break
+		}
+	}
+	return nil
+}
+
+// sideBySide shows sources that are not one dataset as a mirrored directory would.
+func (t *Tree) sideBySide(places []source.Place, modTime time.Time) node.Dir {
+	return nest(formats.DistinctNames(places), modTime, func(i int, name string) []node.Child {
+		place := places[i]
+		children := []node.Child{node.Ready(name, t.mirror(place))}
+		inside := node.Ready(name+node.OpenSuffix, t.lazyInside(place))
+		if !t.isContainer(source.Entry{Name: place.Base, IsDir: place.File == nil}) {
+			inside.Unlisted, inside.Open = true, func() (node.Node, error) { return t.inside(place) }
+		}
+		return append(children, inside)
+	})
+}

@@ -1,0 +1,102 @@
+package nodes
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// A backed directory shows a directory of sources, which formats then use directly.
+type backed interface {
+	Backing() (source.Dir, error)
+}
+
+// placeOf returns a file or directory of the tree as something that a format can open.
+func placeOf(parent node.Dir, child node.Node, name string) (place source.Place, err error) {
+	place.Base = name
+	switch child := child.(type) {
+	case node.Dir:
+		place.Dir, err = sourceDir(child, name)
+	case node.File:
+		if place.File, err = child.Content(); err == nil {
+			place.Dir, err = sourceDir(parent, "the directory of "+place.File.Name())
+		}
+	default:
+		err = fault.Unsupportedf("%s: it is a symbolic link; name its target", name)
+	}
+	return place, node.Unreadable(err)
+}
+
+func sourceDir(dir node.Dir, name string) (source.Dir, error) {
+	if b, ok := dir.(backed); ok {
+		return b.Backing()
+	}
+	return &treeDir{dir, name}, nil
+}
+
+// A treeDir shows a directory of the tree to formats.
+type treeDir struct {
+	dir  node.Dir
+	name string
+}
+
+func (d *treeDir) Name() string { return d.name }
+
+func (d *treeDir) find(name string) (node.Node, error) {
+	var at node.Node = d.dir
+	for part := range strings.SplitSeq(name, "/") {
+		dir, ok := at.(node.Dir)
+		if !ok {
+			return nil, d.missing(name)
+		} else if part == "." {
+			continue
+		}
+		var err error
+		if at, err = dir.Lookup(part); node.Absent(err) {
+			return nil, d.missing(name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return at, nil
+}
+
+func (d *treeDir) missing(name string) error {
+	return fault.Missingf("%s: there is no %q in it", d.name, name)
+}
+
+func (d *treeDir) Open(name string) (source.Source, error) {
+	found, err := d.find(name)
+	if _, isDir := found.(node.Dir); isDir {
+		return nil, d.missing(name)
+	} else if err != nil {
+		return nil, err
+	}
+	place, err := placeOf(d.dir, found, name)
+	return place.File, err
+}
+
+func (d *treeDir) Sub(name string) (source.Dir, error) {
+	found, err := d.find(name)
+	if err != nil {
+		return nil, err
+	}
+	if dir, ok := found.(node.Dir); ok {
+		return sourceDir(dir, path.Join(d.name, name))
+	}
+	return nil, d.missing(name)
+}
+
+func (d *treeDir) List() (entries []source.Entry, err error) {
+	err = d.dir.List(0, func(entry node.Entry) bool {
+		entries = append(entries, source.Entry{Name: entry.Name, IsDir: entry.Type == fs.ModeDir})
+		return true
+	})
+	slices.SortFunc(entries, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, err
+}
