@@ -16,6 +16,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/nodes/internal/archivetree"
 	"github.com/arrayfs/arrayfs/nodes/internal/arraytree"
+	"github.com/arrayfs/arrayfs/nodes/internal/recordtree"
 )
 
 const (
@@ -111,7 +112,7 @@ func (t *Tree) layOutSamples(ds formats.Dataset, parts []formats.Dataset, modTim
 		layout, err = archivetree.New(t.env, archives, modTime)
 	} else {
 		kind = "records"
-		err = fault.Unsupportedf("records have no layout")
+		layout, err = recordtree.New(t.env, only[*formats.Records](parts), modTime)
 	}
 	if err != nil {
 		return nil, err

@@ -1,7 +1,50 @@
 // Package all lists every format that arrayfs reads.
 package all
 
-import "github.com/arrayfs/arrayfs/formats"
+import (
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/audio"
+	"github.com/arrayfs/arrayfs/formats/blo"
+	"github.com/arrayfs/arrayfs/formats/blosc2"
+	"github.com/arrayfs/arrayfs/formats/bmp"
+	"github.com/arrayfs/arrayfs/formats/dm"
+	"github.com/arrayfs/arrayfs/formats/empad"
+	"github.com/arrayfs/arrayfs/formats/exr"
+	"github.com/arrayfs/arrayfs/formats/flac"
+	"github.com/arrayfs/arrayfs/formats/flow"
+	"github.com/arrayfs/arrayfs/formats/frms6"
+	"github.com/arrayfs/arrayfs/formats/gif"
+	"github.com/arrayfs/arrayfs/formats/hdf5"
+	"github.com/arrayfs/arrayfs/formats/jpeg"
+	"github.com/arrayfs/arrayfs/formats/k2is"
+	"github.com/arrayfs/arrayfs/formats/mib"
+	"github.com/arrayfs/arrayfs/formats/mrc"
+	"github.com/arrayfs/arrayfs/formats/npy"
+	"github.com/arrayfs/arrayfs/formats/parquet"
+	"github.com/arrayfs/arrayfs/formats/png"
+	"github.com/arrayfs/arrayfs/formats/pnm"
+	"github.com/arrayfs/arrayfs/formats/raw"
+	"github.com/arrayfs/arrayfs/formats/seq"
+	"github.com/arrayfs/arrayfs/formats/ser"
+	"github.com/arrayfs/arrayfs/formats/tar"
+	"github.com/arrayfs/arrayfs/formats/tfds"
+	"github.com/arrayfs/arrayfs/formats/tfrecord"
+	"github.com/arrayfs/arrayfs/formats/tiff"
+	"github.com/arrayfs/arrayfs/formats/tvips"
+	"github.com/arrayfs/arrayfs/formats/video"
+	"github.com/arrayfs/arrayfs/formats/wav"
+	"github.com/arrayfs/arrayfs/formats/webp"
+	"github.com/arrayfs/arrayfs/formats/zarr"
+	"github.com/arrayfs/arrayfs/formats/zip"
+)
 
 // Formats is every format. Of equal matches the first wins.
-var Formats []*formats.Format
+var Formats = []*formats.Format{
+	tar.Format, zip.Format,
+	tfrecord.Format, tfds.Format, parquet.Format,
+	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
+	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, raw.Format,
+	png.Format, jpeg.Format, gif.Format, bmp.Format, webp.Format, pnm.Format, pnm.PFM, tiff.Format, exr.Format, flow.Flo, flow.Float3,
+	video.MP4, video.Matroska, video.AVI, video.MPEG, video.MPEGTS,
+	wav.Format, flac.Format, audio.MP3, audio.Ogg,
+}

@@ -196,4 +196,3 @@ func (p *pipeline) addPackBits() error {
 	p.item = dtype.Uint8
 	return nil
 }
-

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -31,15 +32,6 @@ func wantError(t *testing.T, err, kind error, message string) {
 	t.Helper()
 	if !errors.Is(err, kind) || !strings.Contains(err.Error(), message) {
 		t.Errorf("got %v, want %q (%v)", err, message, kind)
-	}
-}
-
-// The values are those that the hash's author publishes.
-func TestLookup3(t *testing.T) {
-	for text, want := range map[string]uint32{"": 0xdeadbeef, "Four score and seven years ago": 0x17770551} {
-		if got := lookup3([]byte(text)); got != want {
-			t.Errorf("%q: got %#x, want %#x", text, got, want)
-		}
 	}
 }
 
@@ -74,7 +66,7 @@ func FuzzSealedStructure(f *testing.F) {
 		f.Add(uint(i), []byte(parser.seed))
 	}
 	f.Fuzz(func(_ *testing.T, kind uint, data []byte) {
-		data = binary.LittleEndian.AppendUint32(slices.Clone(data), lookup3(data))
+		data = binary.LittleEndian.AppendUint32(slices.Clone(data), codec.Lookup3(data))
 		parsers[kind%uint(len(parsers))].parse(bare(append(data, make([]byte, 64)...)))
 	})
 }

@@ -3,6 +3,8 @@ package disk
 import (
 	"cmp"
 	"encoding/binary"
+
+	"github.com/arrayfs/arrayfs/internal/codec"
 )
 
 // A fractalHeap holds the links or attributes of an object that has many. Its
@@ -114,7 +116,7 @@ func (h *fractalHeap) checkDirect(r *reader) {
 	}
 	if field := r.bytes(checksumSize); field != nil {
 		want := binary.LittleEndian.Uint32(field)
-		if clear(field); lookup3(r.data) != want {
+		if clear(field); codec.Lookup3(r.data) != want {
 			r.failf("fails its checksum")
 		}
 	}

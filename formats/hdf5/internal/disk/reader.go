@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -153,7 +154,7 @@ func (r *reader) version(oldest, newest int) int {
 
 // checksum reads the checksum of all that came before it.
 func (r *reader) checksum() {
-	if sum := lookup3(r.data[:r.at]); sum != uint32(r.uint32()) {
+	if sum := codec.Lookup3(r.data[:r.at]); sum != uint32(r.uint32()) {
 		r.failf("fails its checksum")
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -46,21 +44,6 @@ func TestDecode(t *testing.T) {
 			t.Errorf("%s: got %q, %v; want %q, %v", c.name, got, err, c.want, c.kind)
 		}
 	}
-}
-
-func TestFletcher32AgreesWithItsDefinition(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		data := rapid.SliceOf(rapid.SampledFrom([]byte{0, 1, 0x80, 0xff})).Draw(t, "data")
-		var sum, sums uint32
-		add := func(a, b uint32) uint32 { return (a+b)&0xffff + (a+b)>>16 }
-		for i, padded := 0, append(data[:len(data):len(data)], 0); i < len(data); i += 2 {
-			sum = add(sum, uint32(padded[i])<<8|uint32(padded[i+1]))
-			sums = add(sums, sum)
-		}
-		if got := fletcher32(data); got != sums<<16|sum {
-			t.Fatalf("got %#x, want %#x", got, sums<<16|sum)
-		}
-	})
 }
 
 func FuzzDecode(f *testing.F) {

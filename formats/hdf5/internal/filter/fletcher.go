@@ -3,6 +3,7 @@ package filter
 import (
 	"encoding/binary"
 
+	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -12,44 +13,10 @@ const fletcherSize = 4
 // bytes of each half swapped.
 func checkFletcher32(_ Filter, src []byte, _ *output) ([]byte, error) {
 	if n := len(src) - fletcherSize; n >= 0 {
-		stored, sum := binary.LittleEndian.Uint32(src[n:]), fletcher32(src[:n])
+		stored, sum := binary.LittleEndian.Uint32(src[n:]), codec.Fletcher32(src[:n])
 		if stored == sum || stored == sum&0x00ff00ff<<8|sum>>8&0x00ff00ff {
 			return src[:n], nil
 		}
 	}
 	return nil, fault.Damagedf("it fails its fletcher32 checksum")
-}
-
-// fletcher32 sums big-endian words, the last padded with a zero byte.
-func fletcher32(data []byte) uint32 {
-	const run = 1 << 20 // over which the sums fit 64 bits
-	var sum, sums uint64
-	for len(data) > 0 {
-		part := data[:min(run, len(data))]
-		data = data[len(part):]
-		for ; len(part) >= 8; part = part[8:] {
-			words := binary.BigEndian.Uint64(part)
-			a := sum + words>>48
-			b := a + words>>32&0xffff
-			c := b + words>>16&0xffff
-			sum = c + words&0xffff
-			sums += a + b + c + sum
-		}
-		for ; len(part) > 0; part = part[min(2, len(part)):] {
-			var word [2]byte
-			copy(word[:], part)
-			sum += uint64(binary.BigEndian.Uint16(word[:]))
-			sums += sum
-		}
-		sum, sums = fold(sum), fold(sums)
-	}
-	return uint32(sums<<16 | sum)
-}
-
-// fold reduces n modulo 65535 as ones' complement does: only 0 gives 0.
-func fold(n uint64) uint64 {
-	if n == 0 {
-		return 0
-	}
-	return (n-1)%0xffff + 1
 }

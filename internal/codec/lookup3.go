@@ -1,13 +1,13 @@
-package disk
+package codec
 
 import (
 	"encoding/binary"
 	"math/bits"
 )
 
-// lookup3 is Bob Jenkins's hash of that name with a seed of 0, the checksum of
+// Lookup3 is Bob Jenkins's hash of that name with a seed of 0, the checksum of
 // HDF5's metadata.
-func lookup3(data []byte) uint32 {
+func Lookup3(data []byte) uint32 {
 	seed := 0xdeadbeef + uint32(len(data))
 	a, b, c := seed, seed, seed
 	if len(data) == 0 {
