@@ -76,17 +76,17 @@ func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
 	}
-	entry, _ := mounts.At(point)
-	entry.Point = point
-	s := &Server{entry: entry, done: make(chan struct{})}
+	s := &Server{done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		kernel.Serve()
 	}()
+	s.entry, _ = mounts.At(point) // this asks the mount, so it must be served by now
+	s.entry.Point = point
 	if err := kernel.WaitMount(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err), s.Unmount())
 	}
-	widenReadAhead(entry)
+	widenReadAhead(s.entry)
 	return s, nil
 }
 
