@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -57,6 +56,21 @@ func S3(t testing.TB) string {
 
 // Testdata returns the absolute path of a fixture.
 func Testdata(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", "testdata"}, elem...)...)
+	return Path(append([]string{"testdata"}, elem...)...)
 }
+
+// Path returns the absolute path of a file of the project.
+func Path(elem ...string) string {
+	return filepath.Join(append([]string{moduleRoot}, elem...)...)
+}
+
+// moduleRoot is found at the start, while a test still runs in its package's directory.
+var moduleRoot = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
