@@ -47,6 +47,9 @@ func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, modTime 
 	return d
 }
 
+// Dataset returns what the directory shows, for package verify.
+func (d *datasetDir) Dataset() (formats.Dataset, []error) { return d.dataset, d.warnings }
+
 // show returns the directory of a dataset that was just opened, and reports its warnings.
 func (t *Tree) show(ds formats.Dataset, at site) (node.Dir, error) {
 	d, err := t.layOut(ds, at)

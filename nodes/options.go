@@ -40,6 +40,8 @@ type Options struct {
 	IO        string
 	IndexDir  string
 	CacheSize int64
+	// NoIndexes neither uses nor saves an index, so that every header is read and checked.
+	NoIndexes bool
 	// DiskCacheSize is negative for no disk cache.
 	DiskCacheSize int64
 	EndpointURL   string

@@ -146,6 +146,9 @@ func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
 }
 
 func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, error) {
+	if t.options.NoIndexes {
+		return nil, nil
+	}
 	options := index.Options{Dir: cachedir.Indexes(), Portable: portable, Log: env.Log}
 	switch dir := t.options.IndexDir; {
 	case remote.IsURL(dir):

@@ -67,7 +67,7 @@ unsupported, 4 source damaged, 5 cannot mount.`,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
 	}
-	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newStatus())
+	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newVerify(), newStatus())
 	return root
 }
 

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/sirupsen/logrus"
+	"github.com/spf13/cobra"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	meter "github.com/arrayfs/arrayfs/internal/progress"
+	"github.com/arrayfs/arrayfs/internal/verify"
+	"github.com/arrayfs/arrayfs/nodes"
+)
+
+func newVerify() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify [flags] SOURCE...",
+		Short: "Read everything, and list what is damaged",
+		Long: `Verify reads every sample, chunk and frame on all cores and checks every checksum.
+It trusts no saved index and no disk cache. It prints a line for each path that
+cannot be read, and exits 4 if one is damaged, else 3 if one is unsupported.
+In a directory it opens each file that is named as a dataset.`,
+		Example: `  arrayfs verify 'train-*.tfrecord'
+  arrayfs verify --json cube.zarr | jq -r '.findings[].path'`,
+		Args: needs(1, "a SOURCE"),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print the report as JSON")
+	options := addSourceFlags(cmd)
+	for _, name := range []string{"strict", "index-dir", "disk-cache-size"} {
+		cobra.CheckErr(cmd.Flags().MarkHidden(name)) // taken, so that a mount's flags can be pasted
+	}
+	cmd.RunE = func(_ *cobra.Command, sources []string) error {
+		report, err := verifySources(sources, *options, newLog())
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(os.Stdout)
+		if *asJSON {
+			err = json.NewEncoder(out).Encode(report)
+		} else {
+			printReport(out, report)
+		}
+		if err := errors.Join(err, out.Flush()); err != nil {
+			return err
+		}
+		return statusOfReport(report)
+	}
+	return cmd
+}
+
+func verifySources(sources []string, options nodes.Options, log *logrus.Logger) (verify.Report, error) {
+	options.Strict, options.NoIndexes, options.DiskCacheSize = false, true, -1
+	tree, err := openTree(sources, options, log)
+	if errors.Is(err, fault.ErrDamaged) {
+		return verify.Report{Findings: []verify.Finding{verify.FindingOf(".", err)}}, nil
+	} else if err != nil {
+		return verify.Report{}, err
+	}
+	defer tree.Close()
+	bar := newProgress("verifying", log)
+	defer bar.end()
+	var work meter.Meter
+	done := make(chan verify.Report)
+	go func() { done <- verify.Tree(tree.Nodes(), &work) }()
+	for tick := time.Tick(200 * time.Millisecond); ; {
+		select {
+		case <-tick:
+			bar.update(work.Read())
+		case report := <-done:
+			return report, nil
+		}
+	}
+}
+
+func printReport(out io.Writer, report verify.Report) {
+	for _, f := range report.Findings {
+		fmt.Fprintf(out, "%s: %s: %s\n", f.Kind, printable(f.Path), printable(f.Message))
+	}
+	var read, found []string
+	for _, part := range []struct {
+		count int64
+		noun  string
+	}{{report.Samples, "sample"}, {report.Chunks, "chunk"}, {report.Frames, "frame"}, {report.Files, "file"}} {
+		if part.count > 0 {
+			read = append(read, english.Plural(int(part.count), part.noun, ""))
+		}
+	}
+	for _, kind := range []verify.Kind{verify.Damaged, verify.Unsupported, verify.Failed} {
+		if n := report.Count(kind); n > 0 {
+			found = append(found, fmt.Sprint(n, " ", kind))
+		}
+	}
+	if found == nil {
+		found = []string{"no damage found"}
+	}
+	fmt.Fprintf(out, "read %s: %s\n", strings.Join(append(read, bytesText(report.Bytes)), ", "), strings.Join(found, ", "))
+}
+
+func statusOfReport(report verify.Report) error {
+	switch {
+	case report.Count(verify.Damaged) > 0:
+		return fault.Damagedf("damage was found; fetch or copy those sources again")
+	case report.Count(verify.Failed) > 0:
+		return errors.New("some reads failed, so not everything was verified")
+	case report.Count(verify.Unsupported) > 0:
+		return fault.Unsupportedf("some parts cannot be decoded, so not everything was verified")
+	}
+	return nil
+}
