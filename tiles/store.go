@@ -43,6 +43,15 @@ func Plain(src source.Source, t dtype.Type, shape []int64) (*Array, error) {
 	return Strided(nil, src, t, shape, stridesOf(shape, int64(t.Size)), 0)
 }
 
+// Exact is Plain for a container that also states the array's length in bytes,
+// which is the size of src. It is damage if the two disagree.
+func Exact(src source.Source, t dtype.Type, shape []int64) (*Array, error) {
+	if size, err := sizeOf(shape, t.Size); err == nil && size != src.Size() {
+		return nil, fault.Damagedf("%s: shape %v of %.80s takes %d bytes, but %d are stored", src.Name(), shape, t, size, src.Size())
+	}
+	return Plain(src, t, shape)
+}
+
 // Strided returns the array whose first item is at offset in src, and whose
 // next one along each axis is a stride further, in bytes. A stride may be zero
 // or negative. Long runs stay lent from src.

@@ -24,9 +24,11 @@ import (
 	"github.com/arrayfs/arrayfs/formats/png"
 	"github.com/arrayfs/arrayfs/formats/pnm"
 	"github.com/arrayfs/arrayfs/formats/raw"
+	"github.com/arrayfs/arrayfs/formats/safetensors"
 	"github.com/arrayfs/arrayfs/formats/seq"
 	"github.com/arrayfs/arrayfs/formats/ser"
 	"github.com/arrayfs/arrayfs/formats/tar"
+	"github.com/arrayfs/arrayfs/formats/tenbin"
 	"github.com/arrayfs/arrayfs/formats/tfds"
 	"github.com/arrayfs/arrayfs/formats/tfrecord"
 	"github.com/arrayfs/arrayfs/formats/tiff"
@@ -43,6 +45,7 @@ var Formats = []*formats.Format{
 	tar.Format, zip.Format,
 	tfrecord.Format, tfds.Format, parquet.Format,
 	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
+	safetensors.Format, tenbin.Format,
 	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, raw.Format,
 	png.Format, jpeg.Format, gif.Format, bmp.Format, webp.Format, pnm.Format, pnm.PFM, tiff.Format, exr.Format, flow.Flo, flow.Float3,
 	video.MP4, video.Matroska, video.AVI, video.MPEG, video.MPEGTS,

@@ -36,7 +36,19 @@ const (
 	BFloat16     Narrow = "bfloat16"
 	Float8E4M3FN Narrow = "float8_e4m3fn"
 	Float8E5M2   Narrow = "float8_e5m2"
+
+	Float8E4M3FNUZ Narrow = "float8_e4m3fnuz"
+	Float8E5M2FNUZ Narrow = "float8_e5m2fnuz"
+	Float8E8M0FNU  Narrow = "float8_e8m0fnu"
 )
+
+// Type returns the little-endian type of such floats.
+func (n Narrow) Type() Type {
+	if n == BFloat16 {
+		return Type{Kind: Float, Size: 2, Narrow: n}
+	}
+	return Type{Kind: Float, Size: 1, Narrow: n}
+}
 
 // A Type is the layout of one item.
 type Type struct {

@@ -97,9 +97,35 @@ func (n Narrow) Widen(bits uint16) float32 {
 		return math.Float32frombits(uint32(bits) << 16)
 	case n == Float8E5M2:
 		return WidenHalf(bits << 8)
+	case n == Float8E4M3FNUZ:
+		return widenFNUZ(bits, 3, 8)
+	case n == Float8E5M2FNUZ:
+		return widenFNUZ(bits, 2, 16)
+	case n == Float8E8M0FNU && bits == 0xff:
+		return math.Float32frombits(torchNaN)
+	case n == Float8E8M0FNU:
+		return float32(math.Ldexp(1, int(bits)-127))
 	case bits&0x7f == 0x7f: // E4M3FN has one NaN of each sign and no infinity.
 		return math.Float32frombits(uint32(bits>>7)<<31 | 0x7ff00000)
 	}
 	// Read as a half, whose bias is 8 more, subnormals too are 2^8 too small.
 	return WidenHalf(bits>>7<<15|bits&0x7f<<7) * (1 << 8)
+}
+
+// torchNaN is what torch widens the NaN of a type to that has only one.
+const torchNaN = 0x7f800001
+
+// widenFNUZ reads a float8 that has no infinity, and NaN in place of -0.
+func widenFNUZ(bits uint16, fractionBits, bias int) float32 {
+	if bits == 0x80 {
+		return math.Float32frombits(torchNaN)
+	}
+	exponent, fraction := int(bits&0x7f)>>fractionBits, int(bits)&(1<<fractionBits-1)
+	if exponent > 0 {
+		fraction |= 1 << fractionBits
+	}
+	if bits&0x80 != 0 {
+		fraction = -fraction
+	}
+	return float32(math.Ldexp(float64(fraction), max(exponent, 1)-bias-fractionBits))
 }

@@ -66,6 +66,20 @@ func Ints(numbers []int64) List {
 	return list
 }
 
+// Lengths undoes Ints. It reports false unless v is a list of integers, none negative.
+func Lengths(v Value) ([]int64, bool) {
+	list, ok := v.(List)
+	lengths := make([]int64, len(list))
+	for i, item := range list {
+		n, isInt := item.(Int)
+		if !isInt || n < 0 {
+			return nil, false
+		}
+		lengths[i] = int64(n)
+	}
+	return lengths, ok
+}
+
 // Append appends v to dst as compact JSON.
 func Append(dst []byte, v Value) []byte {
 	if v == nil {
