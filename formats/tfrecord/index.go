@@ -68,7 +68,7 @@ func buildIndex(src source.Source, meter *progress.Meter) ([][]byte, error) {
 		defer func() { meter.Add(src.Size() - s.end()) }()
 	}
 	why, err := s.scan()
-	if errors.Is(err, fault.ErrDamaged) && s.sequential {
+	if errors.Is(err, fault.ErrDamaged) && source.TraitsOf(src).Decoded != "" {
 		why = "lies where the compressed stream is cut short or damaged"
 	} else if err != nil {
 		return nil, err
