@@ -8,21 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
 	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
 )
-
-// Deflate decodes a raw deflate stream.
-func Deflate(dst, src []byte) error { return deflateStream.fill(dst, src) }
-
-// Zlib decodes a zlib stream and checks its checksum.
-func Zlib(dst, src []byte) error { return zlibStream.fill(dst, src) }
-
-// Gzip decodes gzip members and checks their checksums.
-func Gzip(dst, src []byte) error { return gzipStream.fill(dst, src) }
 
 // Bzip2 decodes bzip2 streams and checks their checksums.
 func Bzip2(dst, src []byte) error { return bzip2Stream.fill(dst, src) }
@@ -32,16 +20,6 @@ func XZ(dst, src []byte) error { return xzStream.fill(dst, src) }
 
 // LZMA decodes a stream in the old .lzma container.
 func LZMA(dst, src []byte) error { return lzmaStream.fill(dst, src) }
-
-// AppendZlib is Zlib for at most limit bytes, which it appends to dst.
-func AppendZlib(dst, src []byte, limit int) ([]byte, error) {
-	return zlibStream.append(dst, src, limit)
-}
-
-// AppendGzip is Gzip for at most limit bytes, which it appends to dst.
-func AppendGzip(dst, src []byte, limit int) ([]byte, error) {
-	return gzipStream.append(dst, src, limit)
-}
 
 // AppendBzip2 is Bzip2 for at most limit bytes, which it appends to dst.
 func AppendBzip2(dst, src []byte, limit int) ([]byte, error) {
@@ -76,24 +54,6 @@ type session struct {
 }
 
 var (
-	deflateStream = stream{name: "deflate", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
-		if r, ok := old.(flate.Resetter); ok {
-			return old, r.Reset(in, nil)
-		}
-		return flate.NewReader(in), nil
-	}}
-	zlibStream = stream{name: "zlib", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
-		if r, ok := old.(zlib.Resetter); ok {
-			return old, r.Reset(in, nil)
-		}
-		return zlib.NewReader(in)
-	}}
-	gzipStream = stream{name: "gzip", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
-		if r, ok := old.(*gzip.Reader); ok {
-			return r, r.Reset(in)
-		}
-		return gzip.NewReader(in)
-	}}
 	bzip2Stream = stream{name: "bzip2", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
 		return bzip2.NewReader(in), nil
 	}}
