@@ -1,0 +1,245 @@
+"""Runs arrayfs and its peers in turn on the same work, and checks that they give the same bytes.
+
+    @workload
+    def long_member(b: Bench) -> None:
+        size = b.scaled(2 << 30)
+        tar = write_tar(b.dir / "long.tar", size)              # b.dir is deleted afterwards
+        row = Row("one 2 GiB member", size / 1e6, "MB/s", targets={"ratarmount": 3})
+        b.compare([tar], {
+            "arrayfs": lambda t: t.read(row, [t.arrayfs(tar) / "files/long.bin"]),
+            "ratarmount": lambda t: t.read(row, [t.ratarmount(tar) / "long.bin"]),
+        })
+
+A peer in this process uses `with t.timed(row):` and then `t.saw(row, buffers)`.
+The first round is not measured: it checks the bytes, saves indexes and warms the page cache.
+"""
+
+import os
+import shutil
+import subprocess
+import threading
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+
+US = "arrayfs"
+Argument = str | Path
+
+
+@dataclass(eq=False)
+class Row:
+    """One line of the table. Its title gives the sizes of scale 1."""
+
+    title: str
+    amount: float = 0
+    """The work of one trial, in the numerator of `unit`. Without it the row shows seconds."""
+    unit: str = "s"
+    targets: Mapping[str, float] = field(default_factory=dict)
+    """The least speed of arrayfs, as a multiple of each peer's."""
+    cold_targets: Mapping[str, float] = field(default_factory=dict)
+    max_seconds: float | None = None
+    max_megabytes: float | None = None
+
+
+@dataclass
+class Sample:
+    seconds: float = 0
+    cpu: float = 0
+    """Seconds that the reader, the server and their children spent on any core."""
+    megabytes: float = 0
+    """The server's peak anonymous memory; for a peer in this process, how much that grew."""
+
+
+@dataclass
+class Fact:
+    """A figure that is no time, and the most that it should be."""
+
+    title: str
+    value: float
+    unit: str
+    most: float | None = None
+
+
+class Trial:
+    """One contender's turn. What it starts ends with it."""
+
+    def __init__(self, bench: "Bench", name: str, checking: bool, cold: Sequence[Path]) -> None:
+        self.checking = checking
+        """Whether this is the round that is checked and not measured."""
+        self.samples: dict[Row, Sample] = {}
+        self.digests: dict[Row, int] = {}
+        self.cleanup = ExitStack()
+        self.cache = bench.dir / f"cache-{name}".replace(" ", "-")
+        """The contender's cache directory, which lasts from round to round."""
+        self.cache.mkdir(exist_ok=True)
+        self._bench, self._cold = bench, cold
+        self._servers: list[subprocess.Popen[bytes]] = []
+
+    def forget_indexes(self) -> None:
+        """Makes the next mount a first one."""
+        shutil.rmtree(self.cache)
+        self.cache.mkdir()
+
+    def serve(self, *command: Argument, env: Mapping[str, str] | None = None) -> Path:
+        """Starts a FUSE server that stays in the foreground and takes the mount point last."""
+        point = self._bench.dir / f"mount-{len(self._servers)}"
+        point.mkdir(exist_ok=True)
+        log = self.cleanup.enter_context((self._bench.dir / "server.log").open("w+"))
+        variables = os.environ | {"XDG_CACHE_HOME": str(self.cache)} | dict(env or {})
+        server = subprocess.Popen([*command, point], env=variables, stdout=log, stderr=log)
+        self._servers.append(server)
+        self.cleanup.callback(_unmount, server, point)
+        while not point.is_mount():
+            if server.poll() is not None:
+                raise RuntimeError(f"{command} ended: {Path(log.name).read_text()}")
+            time.sleep(0.002)
+        return point
+
+    def arrayfs(self, *args: Argument) -> Path:
+        return self.serve(self._bench.arrayfs, "mount", "-f", *args)
+
+    def ratarmount(self, archive: Argument) -> Path:
+        return self.serve("ratarmount", "-f", "--index-file", self.cache / "index.sqlite", archive)
+
+    @contextmanager
+    def timed(self, row: Row) -> Iterator[Sample]:
+        """Measures the block, which may start servers."""
+        if not self.samples:
+            evict(self._cold)
+        sample, done = Sample(), threading.Event()
+        self.samples[row] = sample
+        own_memory = _anonymous_megabytes(os.getpid())
+
+        def watch_memory() -> None:
+            servers = sum(_anonymous_megabytes(server.pid) for server in self._servers)
+            sample.megabytes = max(sample.megabytes, servers or _anonymous_megabytes(os.getpid()) - own_memory)
+
+        def keep_watching() -> None:
+            while not done.wait(0.05):
+                watch_memory()
+
+        watcher = threading.Thread(target=keep_watching)
+        watcher.start()
+        cpu, start = self._cpu(), time.perf_counter()
+        try:
+            yield sample
+        finally:
+            sample.seconds, sample.cpu = time.perf_counter() - start, self._cpu() - cpu
+            done.set()
+            watcher.join()
+            watch_memory()
+
+    def read(self, row: Row, paths: Iterable[Argument], threads: int = 1, skip: int = 0) -> None:
+        """Measures reading whole files. The check leaves out the first `skip` bytes of each, such as an npy header."""
+        command = [str(self._bench.reader), f"-threads={threads}", f"-skip={skip}", f"-check={self.checking}"]
+        names = "".join(f"{path}\n" for path in paths)
+        with self.timed(row) as sample:
+            seconds, _, digest = subprocess.check_output(command, input=names, text=True).split()
+        sample.seconds, self.digests[row] = float(seconds), int(digest)
+
+    def saw(self, row: Row, files: Iterable[bytes | npt.NDArray[np.generic]]) -> None:
+        """Says what the files that `read` is given hold, in any order. Only the checking round iterates."""
+        if self.checking:
+            self.digests[row] = sum(zlib.crc32(f if isinstance(f, bytes) else np.ascontiguousarray(f).data) for f in files)
+
+    def _cpu(self) -> float:
+        return sum(os.times()[:4]) + sum(_cpu_seconds(server.pid) for server in self._servers)
+
+
+Contender = Callable[[Trial], object]
+
+
+@dataclass
+class Bench:
+    """What a workload gets: a place for its data, its size, and a way to compare."""
+
+    dir: Path
+    scale: float
+    runs: int
+    states: Sequence[str]
+    arrayfs: Path
+    reader: Path
+    samples: dict[tuple[Row, str], dict[str, list[Sample]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
+    )
+    facts: list[Fact] = field(default_factory=list)
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
+
+    def compare(self, sources: Sequence[Path], contenders: Mapping[str, Contender]) -> None:
+        """Runs the contenders in turn. A cold round evicts `sources`, which are files or folders; with none there is no such round."""
+        os.sync()
+        checked = {name: self._trial(name, run, True, ()).digests for name, run in contenders.items()}
+        for name, digests in checked.items():
+            for row, digest in digests.items():
+                if digest != checked[US].get(row):
+                    raise RuntimeError(f"{row.title}: {US} and {name} give different bytes")
+        for state in self.states if sources else ["warm"]:
+            for _ in range(self.runs):
+                for name, run in contenders.items():
+                    for row, sample in self._trial(name, run, False, sources if state == "cold" else ()).samples.items():
+                        self.samples[row, state][name].append(sample)
+
+    def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path]) -> Trial:
+        trial = Trial(self, name, checking, cold)
+        evict(cold)  # pages that a server has mapped cannot be evicted later
+        with trial.cleanup:
+            run(trial)
+        return trial
+
+
+WORKLOADS: dict[str, Callable[[Bench], None]] = {}
+
+
+def workload(define: Callable[[Bench], None]) -> Callable[[Bench], None]:
+    WORKLOADS[f"{define.__module__}.{define.__name__}"] = define
+    return define
+
+
+def evict(sources: Iterable[Path]) -> None:
+    for source in sources:
+        for path in source.rglob("*") if source.is_dir() else [source]:
+            descriptor = os.open(path, os.O_RDONLY)
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+            os.close(descriptor)
+
+
+def _unmount(server: subprocess.Popen[bytes], point: Path) -> None:
+    subprocess.run(["fusermount3", "-uzq", point], check=False)
+    try:
+        server.wait(30)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
+
+
+def _cpu_seconds(pid: int) -> float:
+    """Of a process and its children, ended or not."""
+    try:
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    except OSError:
+        return 0
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(_cpu_seconds, _children(pid)))
+
+
+def _children(pid: int) -> list[int]:
+    try:
+        return [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    except OSError:
+        return []
+
+
+def _anonymous_megabytes(pid: int) -> float:
+    try:
+        resident, shared = Path(f"/proc/{pid}/statm").read_text().split()[1:3]
+    except OSError:
+        return 0
+    return (int(resident) - int(shared)) * os.sysconf("SC_PAGESIZE") / 1e6

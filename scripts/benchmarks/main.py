@@ -1,0 +1,53 @@
+"""Runs the workloads and prints the table. Start it through scripts/bench."""
+
+import argparse
+import importlib
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import report
+from harness import WORKLOADS, Bench
+
+MODULES = ["archives", "chunked", "detectors", "fields", "streams"]
+QUICK_SCALE = 0.05
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures arrayfs beside its peers.")
+    parser.add_argument("only", nargs="?", default="", help="a regular expression for the workloads to run")
+    parser.add_argument("--quick", action="store_true", help="a twentieth of the size, warm, once")
+    parser.add_argument("--scale", type=float, action="append", help="the size, 1 being that of the titles (default: 1 and 10)")
+    parser.add_argument("--runs", type=int, help="measured rounds (default: 3, and 1 above scale 1)")
+    parser.add_argument("--warm", action="store_true", help="leave out the cold rounds, as is done above scale 1")
+    parser.add_argument("--list", action="store_true", help="name the workloads and stop")
+    parser.add_argument(
+        "--publish", action="store_true", help="rewrite docs/performance.md and its chart from the latest results"
+    )
+    parser.add_argument("--work", type=Path, required=True, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    for module in MODULES:
+        if Path(__file__).with_name(f"{module}.py").exists():
+            importlib.import_module(module)
+    names = [name for name in WORKLOADS if re.search(args.only, name)]
+    results = args.work / "results"
+    if args.list:
+        print(*names, sep="\n")
+        return
+    if args.publish:
+        report.publish(*([report.load(results, name, scale) for name in names] for scale in (1, 10)))
+        return
+    for scale in [QUICK_SCALE] if args.quick else args.scale or [1, 10]:
+        runs = args.runs or (3 if scale == 1 else 1)
+        states = ["warm"] if args.quick or args.warm or scale > 1 else ["warm", "cold"]
+        for name in names:
+            print(f"\n{name}, scale {scale:g}", file=sys.stderr, flush=True)
+            with tempfile.TemporaryDirectory(dir=args.work) as data:
+                bench = Bench(Path(data), scale, runs, states, args.work / "arrayfs", args.work / "reader")
+                WORKLOADS[name](bench)
+            print(report.tables([report.save(results, name, bench)], []), flush=True)
+
+
+if __name__ == "__main__":
+    main()
