@@ -82,7 +82,8 @@ func (d *decoder) match(tokenAt, n int) []byte {
 }
 
 func (d *decoder) cell(size int) []byte {
-	tokenAt, token := d.at, d.take(1)[0]
+	tokenAt := d.at
+	token := d.take(1)[0]
 	switch token {
 	case literalCell:
 		return d.take(size)
