@@ -9,9 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/all"
@@ -98,7 +96,9 @@ func open(sources []string, options Options, portable bool) (*Tree, error) {
 		for _, location := range sources {
 			t.served.Sources = append(t.served.Sources, remote.Redact(location))
 		}
-		defer t.watchProgress()()
+		if options.Progress != nil {
+			defer t.env.Meter.Watch(options.Progress)()
+		}
 		t.served.Root, err = t.openRoot(sources)
 		return err
 	})
@@ -164,29 +164,6 @@ func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, err
 		}
 	}
 	return index.NewStore(options), nil
-}
-
-// watchProgress reports to the caller until stop is called.
-func (t *Tree) watchProgress() (stop func()) {
-	if t.options.Progress == nil {
-		return func() {}
-	}
-	done := make(chan struct{})
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		for tick := time.Tick(200 * time.Millisecond); ; {
-			select {
-			case <-tick:
-				t.options.Progress(t.env.Meter.Read())
-			case <-done:
-				return
-			}
-		}
-	})
-	return func() {
-		close(done)
-		watcher.Wait()
-	}
 }
 
 // Close gives up the descriptors and mappings of the sources. Unmount first.

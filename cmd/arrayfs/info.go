@@ -1,10 +1,19 @@
 package main
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image/png"
+	"io/fs"
 	"os"
+	"path"
 
 	"github.com/spf13/cobra"
 
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/preview"
+	"github.com/arrayfs/arrayfs/internal/summary"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -12,8 +21,62 @@ func newInfo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info [flags] SOURCE...",
 		Short: "Say what a dataset holds",
-		Long:  "Info prints the dataset's info.json.",
+		Long: `Info shows a dataset's fields, children or shape, and some paths to try with
+arrayfs cat or in a mount.`,
+		Example: `  arrayfs info 'train-*.tar'
+  arrayfs info scan.h5 --path entry/data --preview frames.png`,
 	}
-	cmd.Flags().Bool("json", false, "print info.json")
-	return onTree(cmd, func(tree *nodes.Tree) error { return copyFile(os.Stdout, tree, "info.json") })
+	name := addPathFlag(cmd, "describe the dataset at `PATH` in the tree (default: the top)")
+	asJSON := cmd.Flags().Bool("json", false, "print info.json")
+	sheet := cmd.Flags().String("preview", "", "also draw some samples or frames into the PNG `FILE`")
+	return onTree(cmd, func(tree *nodes.Tree) error {
+		dir, err := summary.Locate(tree, name())
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			err = printInfoFile(tree, dir)
+		} else {
+			err = printSummary(tree, dir)
+		}
+		if err != nil || *sheet == "" {
+			return err
+		}
+		return writePreview(tree, dir, *sheet)
+	})
+}
+
+func printInfoFile(tree *nodes.Tree, dir string) error {
+	err := copyFile(os.Stdout, tree, path.Join(dir, "info.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Unsupportedf("a plain folder has no info.json; name one dataset in it, or leave out --json")
+	}
+	return err
+}
+
+func printSummary(tree *nodes.Tree, dir string) error {
+	var stored int64
+	if dir == "." {
+		stored = max(tree.Nodes().Size, summary.FolderSize(tree.Nodes().Sources))
+	}
+	sections, err := summary.Describe(tree, dir, stored)
+	for _, section := range sections {
+		fmt.Println(printable(section.Title))
+		if err := printTable("  ", section.Rows); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func writePreview(tree *nodes.Tree, dir, name string) error {
+	sheet, err := preview.ContactSheet(tree, dir)
+	if err != nil {
+		return fmt.Errorf("--preview: %w", err)
+	}
+	var encoded bytes.Buffer
+	if err := png.Encode(&encoded, sheet); err != nil {
+		return err
+	}
+	return os.WriteFile(name, encoded.Bytes(), 0o666)
 }

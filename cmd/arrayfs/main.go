@@ -27,9 +27,19 @@ const (
 // version is set by the linker for releases.
 var version string
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() { os.Exit(run(os.Args)) }
 
-func run(args []string) int {
+func run(argv []string) int {
+	args := argv[1:]
+	if calledByMount(argv) {
+		var err error
+		if args, err = helperArgs(args); err != nil {
+			fmt.Fprintln(os.Stderr, "arrayfs:", printable(err.Error()))
+			return exitUsage
+		} else if args == nil {
+			return 0
+		}
+	}
 	root := newRoot()
 	root.SetArgs(args)
 	understood := false
@@ -67,7 +77,7 @@ unsupported, 4 source damaged, 5 cannot mount.`,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
 	}
-	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newVerify(), newStatus())
+	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newVerify(), newStatus(), newExport(), newCache(), newManual())
 	return root
 }
 

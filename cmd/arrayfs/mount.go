@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/mountlog"
 	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -62,6 +63,7 @@ func (job mountJob) serve(sources []string, mountPoint string, parent *parentPip
 		return err
 	}
 	log := newLog()
+	hush(log, job.quiet)
 	server, logFile, err := job.start(sources, point, log, parent != nil)
 	if err != nil {
 		if errors.Is(lookErr, os.ErrNotExist) {
@@ -71,13 +73,12 @@ func (job mountJob) serve(sources []string, mountPoint string, parent *parentPip
 	}
 	if parent != nil {
 		log.SetOutput(io.Discard)
-		if err := parent.detach(logFile, fmt.Sprintf("mounted at %s; the log is %s", point, logFile.Name())); err != nil {
+		hush(log, false)
+		if err := parent.detach(logFile.File, fmt.Sprintf("mounted at %s; the log is %s", point, logFile.Name())); err != nil {
 			return errors.Join(err, server.Unmount())
 		}
 	}
-	if parent != nil || !job.quiet {
-		log.Infof("mounted at %s", point)
-	}
+	log.Infof("mounted at %s", point)
 	return server.wait()
 }
 
@@ -87,13 +88,13 @@ type watchedServer struct {
 	signals chan os.Signal
 }
 
-func (job mountJob) start(sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *os.File, err error) {
+func (job mountJob) start(sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *mountlog.Log, err error) {
 	if job.mount.LogFile != "" || needsLog {
 		if logFile, err = openLog(job.mount.LogFile, point); err != nil {
 			return server, nil, err
 		}
 		job.mount.LogFile = logFile.Name()
-		log.AddHook(fileHook{logFile})
+		log.AddHook(&fileHook{file: logFile})
 	}
 	job.tree.MountPoint = point
 	tree, err := openTree(sources, *job.tree, log)
@@ -127,6 +128,7 @@ func newUnmount() *cobra.Command {
 		Use:     "unmount MOUNTPOINT",
 		Aliases: []string{"umount"},
 		Short:   "End a mount",
+		Long:    "Unmount ends a mount, also one whose server has died. umount and fusermount3 -u work too.",
 		Args:    cobra.MatchAll(needs(1, "a MOUNTPOINT"), cobra.MaximumNArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			mount, err := findMount(args[0])

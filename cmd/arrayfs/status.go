@@ -60,7 +60,7 @@ func printStatuses(statuses []mounts.Status) {
 		fmt.Println(printable(s.MountPoint))
 		row("source", "%s", s.Source)
 		if s.Unreachable != "" {
-			row("silent", "%s", s.Unreachable)
+			row("state", "%s", s.Unreachable)
 			continue
 		}
 		row("process", "%d, since %s", s.PID, s.Started.Format(time.DateTime))

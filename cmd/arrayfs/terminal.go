@@ -9,9 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/mattn/go-runewidth"
 	"github.com/sirupsen/logrus"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
 	"github.com/arrayfs/arrayfs/nodes"
@@ -64,66 +63,47 @@ func newLog() *logrus.Logger {
 	return log
 }
 
+// hush keeps a quiet command's log to warnings and errors.
+func hush(log *logrus.Logger, quiet bool) {
+	if log.SetLevel(logrus.InfoLevel); quiet {
+		log.SetLevel(logrus.WarnLevel)
+	}
+}
+
+// printTable aligns rows of text that may come from a dataset. A row's last cell takes no part in that.
+func printTable(indent string, rows [][]string) error {
+	var widths []int
+	for i, row := range rows {
+		for len(row) > 1 && row[len(row)-1] == "" {
+			row = row[:len(row)-1]
+		}
+		rows[i] = row
+		for column := range row {
+			if row[column] = printable(row[column]); column == len(widths) {
+				widths = append(widths, 0)
+			}
+			if column < len(row)-1 {
+				widths[column] = max(widths[column], runewidth.StringWidth(row[column]))
+			}
+		}
+	}
+	for _, row := range rows {
+		for column := range len(row) - 1 {
+			row[column] = runewidth.FillRight(row[column], widths[column])
+		}
+		if _, err := fmt.Println(indent + strings.Join(row, "  ")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // openTree opens sources, with warnings and progress on log.
 func openTree(sources []string, options nodes.Options, log *logrus.Logger) (*nodes.Tree, error) {
 	bar := newProgress("indexing", log)
 	defer bar.end()
 	options.Log, options.Progress = log, bar.update
 	return nodes.Open(sources, options)
-}
-
-const (
-	// quietFor is how long work may take before its progress is shown.
-	quietFor = time.Second
-	// lineEvery spaces the lines that stand in for a bar where there is no terminal.
-	lineEvery = 5 * time.Second
-)
-
-// A progress shows long work as a bar on a terminal, and else as log lines.
-// One goroutine at a time may use it.
-type progress struct {
-	what          string
-	log           *logrus.Logger
-	started, next time.Time
-	display       *mpb.Progress
-	bar           *mpb.Bar
-}
-
-func newProgress(what string, log *logrus.Logger) *progress {
-	now := time.Now()
-	return &progress{what: what, log: log, started: now, next: now.Add(quietFor)}
-}
-
-// update takes the bytes done, and the total so far.
-func (p *progress) update(done, total int64) {
-	now := time.Now()
-	if total == 0 || now.Before(p.next) {
-		return
-	}
-	if !isTerminal(os.Stderr) {
-		p.next = now.Add(lineEvery)
-		rate := float64(done) / now.Sub(p.started).Seconds()
-		p.log.Infof("%s: %s of %s, %s/s", p.what, bytesText(done), bytesText(total), bytesText(int64(rate)))
-		return
-	}
-	if p.bar == nil {
-		p.display = mpb.New(mpb.WithOutput(os.Stderr))
-		p.bar = p.display.AddBar(0, mpb.BarRemoveOnComplete(),
-			mpb.PrependDecorators(decor.Name(p.what+" "), decor.Counters(decor.SizeB1024(0), "% .1f / % .1f")),
-			mpb.AppendDecorators(decor.NewAverageSpeed(decor.SizeB1024(0), "% .0f", p.started), decor.Name("  "),
-				decor.NewAverageETA(decor.ET_STYLE_GO, p.started, nil), decor.Name(" left")))
-		p.log.SetOutput(p.display)
-	}
-	p.bar.SetTotal(total, false)
-	p.bar.SetCurrent(done)
-}
-
-func (p *progress) end() {
-	if p.bar != nil {
-		p.log.SetOutput(os.Stderr)
-		p.bar.SetTotal(-1, true)
-		p.display.Wait()
-	}
 }
 
 func bytesText(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -3,7 +3,7 @@ package mounts
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"syscall"
 	"time"
 	"unsafe"
@@ -49,11 +49,28 @@ type Failure struct {
 	Message string    `json:"message"`
 }
 
+// patience keeps one stuck mount from hiding the others.
+const patience = 10 * time.Second
+
 // Status asks the mount's server.
 func (m Entry) Status() Status {
-	status := Status{Errors: []Failure{}}
-	if err := ask(m.Point, &status); err != nil {
-		status.Unreachable = err.Error()
+	answer := make(chan Status, 1)
+	go func() {
+		status := Status{Errors: []Failure{}}
+		switch err := ask(m.Point, &status); {
+		case errors.Is(err, syscall.ENOTCONN):
+			status.Unreachable = "its server has ended; unmount it, or mount over it"
+		case errors.Is(err, syscall.EACCES):
+			status.Unreachable = "it is another user's, and was mounted without --allow-other"
+		case err != nil:
+			status.Unreachable = err.Error()
+		}
+		answer <- status
+	}()
+	status := Status{Errors: []Failure{}, Unreachable: "its server does not answer; it may be stopped, or waiting for a disk"}
+	select {
+	case status = <-answer:
+	case <-time.After(patience):
 	}
 	status.MountPoint, status.Source = m.Point, m.Source
 	return status
@@ -67,9 +84,7 @@ func ask(point string, status *Status) error {
 	defer syscall.Close(fd)
 	reply := make([]byte, StatusSize)
 	_, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), StatusRequest, uintptr(unsafe.Pointer(&reply[0])))
-	if errno == syscall.ENOTCONN {
-		return fmt.Errorf("its server has ended; unmount it, or mount over it")
-	} else if errno != 0 {
+	if errno != 0 {
 		return errno
 	}
 	return json.Unmarshal(bytes.TrimRight(reply, "\x00"), status)

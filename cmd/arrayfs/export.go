@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/arrayfs/arrayfs/internal/export"
+	meter "github.com/arrayfs/arrayfs/internal/progress"
+	"github.com/arrayfs/arrayfs/nodes"
+)
+
+// remoteWorkers hides a network's latency.
+const remoteWorkers = 32
+
+func newExport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [flags] SOURCE... [--path PATH] DEST",
+		Short: "Copy a part of the tree out, without mounting",
+		Long: `Export makes DEST a copy of PATH, on all cores. A file goes into DEST if that is a
+directory or ends in a slash. Files take their final names only when whole, and
+after an interruption the same command goes on where it stopped.`,
+		Example: `  arrayfs export scan.mib --path frames/tif frames
+  arrayfs export cube.zarr --path slice/0:100/data.npy first.npy`,
+		Args: needs(2, "a SOURCE and a DEST"),
+	}
+	name := addPathFlag(cmd, "the `PATH` in the tree to copy (default: all that is listed)")
+	quiet := cmd.Flags().BoolP("quiet", "q", false, "say nothing but warnings and errors")
+	options := addSourceFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		sources := args[:len(args)-1]
+		job := export.Job{Path: name(), Dest: args[len(args)-1], Meter: new(meter.Meter)}
+		if err := job.CheckApart(sources); err != nil {
+			return err
+		}
+		log := newLog()
+		hush(log, *quiet)
+		tree, err := openTree(sources, *options, log)
+		if err != nil {
+			return err
+		}
+		defer tree.Close()
+		job.Tree, job.Identity = tree, identity(tree, sources, *options)
+		job.Failed = func(err error) { log.Error(err.Error()) }
+		if tree.Nodes().Remote {
+			job.Workers = remoteWorkers
+		}
+
+		ctx, stopListening := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+		defer stopListening()
+		context.AfterFunc(ctx, stopListening) // a second signal ends the process
+		bar := newProgress("exporting", log)
+		stopWatching := job.Meter.Watch(bar.update)
+		result, err := export.Copy(ctx, job)
+		stopWatching()
+		bar.end()
+		if err == nil && !*quiet {
+			printExported(result, job.Dest)
+		}
+		return err
+	}
+	return cmd
+}
+
+// identity describes all that the tree's bytes depend on.
+func identity(tree *nodes.Tree, sources []string, o nodes.Options) string {
+	files := export.Fingerprint(slices.Concat(sources, []string{o.Spec, o.ROI, o.Dark, o.Gain, o.ExcludedPixels})...)
+	o.IO, o.IndexDir, o.CacheSize, o.DiskCacheSize, o.RemoteTimeout = "", "", 0, 0, 0
+	flags, _ := json.Marshal(struct {
+		nodes.Options
+		Progress bool // hides the function, which JSON refuses
+	}{Options: o})
+	newest, _ := tree.Nodes().Root.Attr()
+	return fmt.Sprint(buildVersion(), files, string(flags), tree.Nodes().Size, newest.ModTime.UnixNano())
+}
+
+func printExported(result export.Result, dest string) {
+	line := fmt.Sprintf("exported %s, %s, to %s", english.Plural(int(result.Files), "file", ""), bytesText(result.Bytes), printable(dest))
+	if result.Resumed > 0 {
+		line += fmt.Sprintf("; %s were there already", bytesText(result.Resumed))
+	}
+	fmt.Println(line)
+}

@@ -1,0 +1,248 @@
+// Package export copies a part of a tree to a local directory. Start at Copy.
+//
+// A file takes its final name only once it is whole. Every write goes through
+// an os.Root, and no link is followed, so nothing lands outside the destination.
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/progress"
+)
+
+// A Job is one copy.
+type Job struct {
+	// Tree's files are io.ReaderAt.
+	Tree fs.ReadLinkFS
+	// Dest becomes a copy of Path. A file goes into Dest if that is a directory or ends in a slash.
+	Path, Dest string
+	// Identity differs whenever the tree's bytes may. Only an equal job is resumed.
+	Identity string
+	// Workers is how many files are copied at once. Zero suits a local source.
+	Workers int
+	// Meter counts bytes. It learns a total only where Path is a file.
+	Meter *progress.Meter
+	// Failed hears of each file or directory that is left out, from any goroutine.
+	Failed func(error)
+}
+
+// A Result counts regular files.
+type Result struct {
+	Files, Bytes int64
+	// Resumed is how many of Bytes an earlier run had written.
+	Resumed int64
+}
+
+// Copy copies all that it can. After an error, the same job continues where this one stopped.
+func Copy(ctx context.Context, job Job) (Result, error) {
+	info, err := fs.Stat(job.Tree, job.Path)
+	if err != nil {
+		return Result{}, err
+	}
+	folder, base := job.Dest, path.Base(job.Path)
+	if there, err := os.Stat(job.Dest); !info.IsDir() && !strings.HasSuffix(job.Dest, "/") && (err != nil || !there.IsDir()) {
+		if err == nil && !there.Mode().IsRegular() {
+			return Result{}, fault.Usagef("%s is not a regular file; `arrayfs cat` writes to devices and pipes", job.Dest)
+		}
+		folder, base = filepath.Dir(job.Dest), filepath.Base(job.Dest)
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return Result{}, err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return Result{}, err
+	}
+	defer root.Close()
+	c := &copier{Job: job}
+	if c.journal, err = openJournal(root, job.Identity, job.Path, base); err != nil {
+		return Result{}, err
+	}
+	c.ctx, c.abort = context.WithCancelCause(ctx)
+	defer c.abort(nil)
+	top := &directory{Root: root}
+	if info.IsDir() {
+		c.copyTree(top)
+	} else {
+		c.Meter.Expect(info.Size())
+		c.fail(c.copyFile(file{top, job.Path, base}, make([]byte, bufferSize)))
+	}
+	err = c.outcome()
+	return Result{c.files.Load(), c.bytes.Load(), c.resumed.Load()}, errors.Join(err, c.journal.close(err == nil))
+}
+
+type copier struct {
+	Job
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	journal *journal
+	walkers errgroup.Group
+	queue   chan file
+
+	files, bytes, resumed atomic.Int64
+	failures              atomic.Int64
+	firstFailure          atomic.Pointer[error]
+}
+
+// fail notes that something is left out, and stops the job if all else would be too.
+func (c *copier) fail(err error) {
+	switch {
+	case err == nil || c.ctx.Err() != nil:
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS):
+		c.abort(err)
+	default:
+		c.failures.Add(1)
+		c.firstFailure.CompareAndSwap(nil, &err)
+		if c.Failed != nil && c.queue != nil {
+			c.Failed(err)
+		}
+	}
+}
+
+func (c *copier) outcome() error {
+	first := c.firstFailure.Load()
+	switch {
+	case c.ctx.Err() != nil:
+		return fmt.Errorf("%w; the same command resumes the export", context.Cause(c.ctx))
+	case first == nil:
+		return nil
+	case c.queue == nil:
+		return *first
+	}
+	return fmt.Errorf("all is exported but %d of the files and directories; the first: %w", c.failures.Load(), *first)
+}
+
+// A directory of the destination stays open while anything in it is unfinished.
+type directory struct {
+	*os.Root
+	// modTime is set at the end, since each new entry changes it.
+	modTime    time.Time
+	unfinished atomic.Int64
+}
+
+func (d *directory) release() {
+	if d.unfinished.Add(-1) == 0 {
+		_ = d.Chtimes(".", time.Time{}, d.modTime) // not allowed in another user's directory
+		d.Close()
+	}
+}
+
+func (c *copier) copyTree(top *directory) {
+	workers := cmp.Or(c.Workers, 2*runtime.GOMAXPROCS(0))
+	c.queue = make(chan file, workers)
+	var copying sync.WaitGroup
+	for range workers {
+		copying.Go(func() {
+			buffer := make([]byte, bufferSize)
+			for f := range c.queue {
+				c.fail(c.copyFile(f, buffer))
+				f.dir.release()
+			}
+		})
+	}
+	c.walkers.SetLimit(workers / 2)
+	top.unfinished.Add(1) // never released: Copy closes it
+	c.fail(c.copyEntries(c.Path, top))
+	_ = c.walkers.Wait() // they report through fail
+	close(c.queue)
+	copying.Wait()
+}
+
+func (c *copier) copyEntries(name string, to *directory) error {
+	opened, err := c.Tree.Open(name)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	for c.ctx.Err() == nil {
+		entries, err := opened.(fs.ReadDirFile).ReadDir(256)
+		for _, entry := range entries {
+			c.fail(c.copyEntry(name, entry, to))
+		}
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) copyEntry(parent string, entry fs.DirEntry, to *directory) error {
+	base := entry.Name()
+	if base == "" || base == "." || base == ".." || strings.Contains(base, "/") {
+		return fault.Unsupportedf("%s: no file can be named %q", parent, base)
+	}
+	f := file{to, path.Join(parent, base), base}
+	switch {
+	case entry.Type() == fs.ModeSymlink:
+		return c.copyLink(f)
+	case entry.IsDir():
+		to.unfinished.Add(1)
+		walk := func() error {
+			c.fail(c.copyDir(f, entry))
+			to.release()
+			return nil
+		}
+		if !c.walkers.TryGo(walk) {
+			return walk()
+		}
+	default:
+		to.unfinished.Add(1)
+		c.queue <- f
+	}
+	return nil
+}
+
+// copyDir leaves a directory open to its owner, so that it can be filled, now and on resuming.
+func (c *copier) copyDir(f file, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	if err := f.dir.Mkdir(f.base, info.Mode().Perm()|0o700); err != nil {
+		if there, lookErr := f.dir.Lstat(f.base); lookErr != nil {
+			return f.cannotWrite(err)
+		} else if !there.IsDir() {
+			return f.cannotWrite(errors.New("a file or a link is in the way of this directory; remove it"))
+		}
+	}
+	root, err := f.dir.OpenRoot(f.base)
+	if err != nil {
+		return f.cannotWrite(err)
+	}
+	dir := &directory{Root: root, modTime: info.ModTime()}
+	dir.unfinished.Add(1)
+	defer dir.release()
+	return c.copyEntries(f.name, dir)
+}
+
+func (c *copier) copyLink(f file) error {
+	target, err := c.Tree.ReadLink(f.name)
+	if err != nil {
+		return err
+	}
+	partial := c.journal.partialName(f.name)
+	_ = f.dir.Remove(partial) // Symlink fails if one stays
+	if err := f.dir.Symlink(target, partial); err != nil {
+		return f.cannotWrite(err)
+	}
+	return f.publish(partial)
+}

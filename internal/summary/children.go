@@ -1,0 +1,124 @@
+package summary
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// An outline is a walk through a group or a folder.
+type outline struct {
+	*writer
+	bytes int64
+	// partial is set once bytes is not the whole.
+	partial bool
+	// best is the path to try: the largest array, or the first samples.
+	best      string
+	bestBytes int64
+}
+
+// children draws the tree below the directory. It returns the bytes of its arrays, or 0 if it did not see all.
+func (w *writer) children() (int64, error) {
+	w.details.Title = "children"
+	o := &outline{writer: w, bestBytes: -1}
+	err := o.walk(w.dir, 0)
+	if o.best != "" {
+		w.paths.add(o.best)
+	}
+	if o.partial {
+		return 0, err
+	}
+	return o.bytes, err
+}
+
+func (o *outline) walk(dir string, depth int) error {
+	info, err := ReadInfo(o.tree, dir)
+	entries, more, listErr := FirstEntries(o.tree, dir, maxRows)
+	indent := strings.Repeat("  ", depth)
+	for i, entry := range entries {
+		if info.Kind != "" && entry.Name() == "info.json" {
+			continue
+		}
+		// The top level is always shown, however long the first child's tree is.
+		if depth > 0 && len(o.details.Rows) >= maxRows && i > 0 {
+			more = true
+			break
+		}
+		o.child(path.Join(dir, entry.Name()), indent+entry.Name(), entry, depth, info.Kind == "")
+	}
+	if more {
+		o.partial = true
+		o.details.add(indent + ellipsis)
+	}
+	return cmp.Or(err, listErr)
+}
+
+// child adds a row. What a plain folder holds is not opened, since each may need indexing.
+func (o *outline) child(name, label string, entry fs.DirEntry, depth int, inFolder bool) {
+	switch {
+	case entry.Type() == fs.ModeSymlink:
+		target, _ := fs.ReadLink(o.tree, name)
+		o.details.add(label, "-> "+target)
+	case inFolder && entry.IsDir():
+		o.details.add(label + "/")
+		if strings.HasSuffix(name, ".d") {
+			o.offer(name+"/info.json", 0)
+		}
+	case inFolder:
+		if file, err := entry.Info(); err == nil {
+			o.details.add(label, sizeText(file.Size()))
+		} else {
+			o.unreadable(label, err)
+		}
+	default:
+		o.dataset(name, label, depth)
+	}
+}
+
+func (o *outline) dataset(name, label string, depth int) {
+	info, err := ReadInfo(o.tree, name)
+	switch {
+	case err != nil:
+		o.unreadable(label, err)
+	case info.Kind == "array":
+		size, chunks := arrayBytes(o.tree, name), ""
+		if info.Chunks != nil {
+			chunks = "chunks " + shapeText(info.Chunks)
+		}
+		o.details.add(label, info.Type()+" "+shapeText(info.Shape), sizeText(size), chunks)
+		o.bytes += size
+		o.offer(name+"/data.npy", size)
+	case info.Kind == "value":
+		o.details.add(label, "value")
+		o.offer(name+"/data.json", 0)
+	case info.Kind == "archive" || info.Kind == "records":
+		o.partial = true
+		o.details.add(label, info.Format+" "+info.Kind, humanize.Comma(info.Samples)+" samples")
+		if info.Samples > 0 {
+			o.offer(SampleDir(name, 0)+"/", 0)
+		}
+	default:
+		o.details.add(label + "/")
+		if err := o.walk(name, depth+1); err != nil {
+			o.unreadable(label, err)
+		}
+	}
+}
+
+func (o *outline) unreadable(label string, err error) {
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
+	o.partial = true
+	o.details.add(label, "unreadable: "+err.Error())
+}
+
+func (o *outline) offer(name string, size int64) {
+	if size > o.bestBytes {
+		o.best, o.bestBytes = name, size
+	}
+}

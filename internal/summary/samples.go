@@ -1,0 +1,175 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// samplesRead is few, since in a remote or compressed source each costs a read.
+const samplesRead = 10
+
+// A field is one name in the samples that were read.
+type field struct {
+	name, first       string
+	count             int
+	smallest, largest int64
+	// inside is what NAME.d says, with the axes that differ marked.
+	inside     Info
+	rankVaries bool
+}
+
+func (w *writer) samples(info Info) error {
+	w.facts.add("samples", humanize.Comma(info.Samples))
+	if info.Kind == "archive" {
+		w.facts.add("files", humanize.Comma(info.Files))
+	}
+	read := min(info.Samples, samplesRead)
+	w.details.Title = fmt.Sprintf("fields of the first %d samples", read)
+	if read == info.Samples {
+		w.details.Title = "fields"
+	}
+	var fields []*field
+	for i := range read {
+		if err := w.gatherFields(&fields, SampleDir(w.dir, i), ""); err != nil {
+			w.details.add(fmt.Sprint("sample ", i), "unreadable: "+err.Error())
+		}
+	}
+	for _, f := range fields {
+		size := sizeText(f.smallest)
+		if largest := sizeText(f.largest); largest != size {
+			size += " to " + largest
+		}
+		presence := ""
+		if int64(f.count) < read {
+			presence = fmt.Sprintf("in %d of %d", f.count, read)
+		}
+		w.details.add(f.name, w.content(f), size, presence)
+	}
+	if len(fields) == maxRows {
+		w.details.add(ellipsis)
+	}
+	w.suggestFields(fields)
+	return w.suggestMember(info)
+}
+
+// gatherFields adds the files below a sample's directory. The first of a numbered list stands for it.
+func (w *writer) gatherFields(fields *[]*field, sample, below string) error {
+	entries, _, err := FirstEntries(w.tree, path.Join(sample, below), maxRows)
+	if len(entries) > 0 && strings.HasPrefix(entries[0].Name(), "00000000") {
+		entries = entries[:1]
+	}
+	for _, entry := range entries {
+		name := path.Join(below, entry.Name())
+		at := slices.IndexFunc(*fields, func(f *field) bool { return f.name == name })
+		switch {
+		case at < 0 && len(*fields) == maxRows:
+			continue
+		case entry.IsDir():
+			if err := w.gatherFields(fields, sample, name); err != nil {
+				return err
+			}
+			continue
+		}
+		file, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		inside, _ := ReadInfo(w.tree, path.Join(sample, name)+".d") // most fields are no dataset
+		if at < 0 {
+			at, *fields = len(*fields), append(*fields, &field{name: name, first: path.Join(sample, name), smallest: file.Size(), inside: inside})
+		}
+		(*fields)[at].merge(file.Size(), inside)
+	}
+	return err
+}
+
+func (f *field) merge(size int64, inside Info) {
+	f.count++
+	f.smallest, f.largest = min(f.smallest, size), max(f.largest, size)
+	if len(inside.Shape) != len(f.inside.Shape) {
+		f.rankVaries = true
+		return
+	}
+	for axis, side := range inside.Shape {
+		if side != f.inside.Shape[axis] {
+			f.inside.Shape[axis] = varies
+		}
+	}
+}
+
+// content says what a field holds: an array's type and shape, or the start of a text.
+func (w *writer) content(f *field) string {
+	switch {
+	case f.inside.Kind == "array" && f.rankVaries:
+		return f.inside.Type() + ", shape varies"
+	case f.inside.Kind == "array":
+		return f.inside.Type() + " " + shapeText(f.inside.Shape)
+	case f.inside.Kind != "" && path.Ext(f.name) != ".json":
+		return f.inside.Format + " " + f.inside.Kind
+	}
+	file, err := w.tree.Open(f.first)
+	if err != nil {
+		return "unreadable"
+	}
+	defer file.Close()
+	const shown = 30
+	head, err := io.ReadAll(io.LimitReader(file, shown*utf8.UTFMax))
+	text := []rune(strings.Join(strings.Fields(string(head)), " "))
+	start := string(text[:min(len(text), shown)])
+	switch {
+	case err != nil:
+		return "unreadable"
+	case strings.ContainsFunc(start, func(r rune) bool { return r < ' ' || r == utf8.RuneError }):
+		return "bytes"
+	case len(text) > shown:
+		start += ellipsis
+	}
+	return "text: " + start
+}
+
+// suggestFields offers the largest field, as stored and decoded, and a column.
+func (w *writer) suggestFields(fields []*field) {
+	if len(fields) == 0 {
+		return
+	}
+	largest := slices.MaxFunc(fields, func(a, b *field) int { return cmp.Compare(a.largest, b.largest) })
+	w.paths.add(largest.first)
+	if largest.inside.Kind == "array" && largest.inside.Format != "npy" {
+		w.paths.add(largest.first + ".d/data.npy")
+	}
+	// To stat a column would read every sample, so these are not tried.
+	for _, f := range fields {
+		if name, ok := strings.CutPrefix(f.name, "sample."); ok && slices.Contains([]string{"cls", "txt", "json"}, name) {
+			w.paths.add(path.Join(w.dir, "columns", name+".jsonl"))
+			return
+		} else if name, isArray := strings.CutSuffix(f.name, ".npy"); !ok && isArray && !strings.Contains(name, "/") && fields[0].name != "key.txt" {
+			w.paths.add(path.Join(w.dir, "columns", name+".jsonl"))
+			return
+		}
+	}
+}
+
+// suggestMember offers an archive's first file.
+func (w *writer) suggestMember(info Info) error {
+	if info.Kind != "archive" || info.Files == 0 {
+		return nil
+	}
+	for name := path.Join(w.dir, "files"); ; {
+		entries, _, err := FirstEntries(w.tree, name, 1)
+		if err != nil || len(entries) == 0 {
+			w.paths.add(name + "/")
+			return err
+		}
+		if name = path.Join(name, entries[0].Name()); !entries[0].IsDir() {
+			w.paths.add(name)
+			return nil
+		}
+	}
+}
