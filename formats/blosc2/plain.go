@@ -66,7 +66,11 @@ func (f *frame) chunkStarts() ([]int64, error) {
 	}
 	starts := []int64{0}
 	for i := range f.chunks {
-		chunk, err := f.chunk(i, anySize)
+		size := int64(anySize)
+		if f.chunkSize > 0 { // A special chunk has no header to give its size.
+			size = min(f.chunkSize, f.size-starts[i])
+		}
+		chunk, err := f.chunk(i, size)
 		if err != nil {
 			return nil, err
 		}
