@@ -20,7 +20,9 @@ import (
 	"github.com/arrayfs/arrayfs/formats/mib"
 	"github.com/arrayfs/arrayfs/formats/mrc"
 	"github.com/arrayfs/arrayfs/formats/npy"
+	"github.com/arrayfs/arrayfs/formats/packed"
 	"github.com/arrayfs/arrayfs/formats/parquet"
+	"github.com/arrayfs/arrayfs/formats/pickle"
 	"github.com/arrayfs/arrayfs/formats/png"
 	"github.com/arrayfs/arrayfs/formats/pnm"
 	"github.com/arrayfs/arrayfs/formats/raw"
@@ -32,6 +34,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/tfds"
 	"github.com/arrayfs/arrayfs/formats/tfrecord"
 	"github.com/arrayfs/arrayfs/formats/tiff"
+	"github.com/arrayfs/arrayfs/formats/torch"
 	"github.com/arrayfs/arrayfs/formats/tvips"
 	"github.com/arrayfs/arrayfs/formats/video"
 	"github.com/arrayfs/arrayfs/formats/wav"
@@ -45,7 +48,7 @@ var Formats = []*formats.Format{
 	tar.Format, zip.Format,
 	tfrecord.Format, tfds.Format, parquet.Format,
 	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
-	safetensors.Format, tenbin.Format,
+	safetensors.Format, tenbin.Format, torch.Format, pickle.Format, packed.Msgpack, packed.CBOR,
 	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, raw.Format,
 	png.Format, jpeg.Format, gif.Format, bmp.Format, webp.Format, pnm.Format, pnm.PFM, tiff.Format, exr.Format, flow.Flo, flow.Float3,
 	video.MP4, video.Matroska, video.AVI, video.MPEG, video.MPEGTS,

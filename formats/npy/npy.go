@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/unpickle"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -23,7 +26,7 @@ import (
 //	6       2       major and minor version
 //	8       2 or 4  n, little-endian; 2 bytes in version 1
 //	        n       a Python dict of descr, fortran_order and shape; UTF-8 in version 3, else Latin-1
-//	                the items
+//	                the items, or a pickle of the array if they are Python objects
 var Format = &formats.Format{
 	Name:       "npy",
 	Extensions: []string{".npy"},
@@ -88,25 +91,32 @@ func parseHeader(text string) (header, error) {
 	}
 	dict, _ := parsed.(value.Object)
 	fortran, hasOrder := dict.Get("fortran_order").(value.Bool)
-	lengths, hasShape := dict.Get("shape").(value.List)
+	shape, hasShape := value.Lengths(dict.Get("shape"))
 	if !hasOrder || !hasShape || dict.Get("descr") == nil {
-		return header{}, errors.New("it lacks descr, fortran_order or shape")
+		return header{}, errors.New("it lacks a sound descr, fortran_order or shape")
 	}
-	h := header{descr: dict.Get("descr"), fortran: bool(fortran), shape: []int64{}}
-	for _, item := range lengths {
-		length, ok := item.(value.Int)
-		if !ok || length < 0 {
-			return header{}, errors.New("its shape is not a tuple of lengths")
-		}
-		h.shape = append(h.shape, int64(length))
+	return header{descr: dict.Get("descr"), fortran: bool(fortran), shape: shape}, nil
+}
+
+// holdsObjects reports whether a descr, or any field of it, is of Python objects.
+func holdsObjects(descr value.Value) bool {
+	if text, ok := descr.(value.Text); ok {
+		return strings.HasPrefix(strings.TrimLeft(string(text), "|<>="), "O")
 	}
-	return h, nil
+	fields, _ := descr.(value.List)
+	return slices.ContainsFunc(fields, func(field value.Value) bool {
+		parts, _ := field.(value.List)
+		return len(parts) > 1 && holdsObjects(parts[1])
+	})
 }
 
 func open(env *formats.Env, src source.Source) (formats.Dataset, error) {
 	h, err := readHeader(src)
 	if err != nil {
 		return nil, err
+	}
+	if holdsObjects(h.descr) {
+		return unpickle.Open(env.Cache, src, h.end)
 	}
 	t, err := dtype.FromDescr(h.descr)
 	if err != nil {

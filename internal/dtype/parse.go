@@ -21,9 +21,7 @@ var named = map[string]Type{
 	"float16": Float16, "float32": Float32, "float64": Float64,
 	"half": Float16, "single": Float32, "double": Float64,
 	"complex64": Complex64, "complex128": Complex128,
-	string(BFloat16):     {Kind: Float, Size: 2, Narrow: BFloat16},
-	string(Float8E4M3FN): {Kind: Float, Size: 1, Narrow: Float8E4M3FN},
-	string(Float8E5M2):   {Kind: Float, Size: 1, Narrow: Float8E5M2},
+	string(BFloat16): BFloat16.Type(), string(Float8E4M3FN): Float8E4M3FN.Type(), string(Float8E5M2): Float8E5M2.Type(),
 }
 
 // sizes are those that each kind of fixed size comes in. A long double is

@@ -15,7 +15,27 @@ const MaxDepth = 512
 // more than linear time.
 const maxDigits = 100_000
 
-var errTooDeep = fault.Unsupportedf("lists and maps nest deeper than the limit of %d", MaxDepth)
+// maxItems bounds the values in a document. One of a byte takes 16 or more once parsed.
+const maxItems = 1 << 26
+
+var errTooMany = fault.Unsupportedf("it holds more values than the limit of %d", maxItems)
+
+// A tally counts the values that a parser has begun.
+type tally int
+
+// admit counts one more value, at a depth.
+func (t *tally) admit(depth int) error {
+	switch *t++; {
+	case depth > MaxDepth:
+		return ErrTooDeep
+	case *t > maxItems:
+		return errTooMany
+	}
+	return nil
+}
+
+// ErrTooDeep refuses data that nests past MaxDepth.
+var ErrTooDeep = fault.Unsupportedf("lists and maps nest deeper than the limit of %d", MaxDepth)
 
 // unsigned returns n as an Int where it fits, so that a caller who wants a
 // size or an index has one type to expect.
@@ -26,8 +46,8 @@ func unsigned(n uint64) Value {
 	return Uint(n)
 }
 
-// integer returns n in the first of Int, Uint and Raw that holds it.
-func integer(n *big.Int) (Value, error) {
+// Integer returns n in the first of Int, Uint and Raw that holds it.
+func Integer(n *big.Int) (Value, error) {
 	switch {
 	case n.IsInt64():
 		return Int(n.Int64()), nil
@@ -39,9 +59,9 @@ func integer(n *big.Int) (Value, error) {
 	return Raw(n.String()), nil
 }
 
-// keyText spells a map's key as a JSON key: text as it is, and any other
+// Key spells a map's key as a JSON key: text as it is, and any other
 // value as its JSON.
-func keyText(key Value) (string, error) {
+func Key(key Value) (string, error) {
 	var inside List
 	switch key := key.(type) {
 	case Text:
@@ -69,7 +89,7 @@ func readPair(next func() (Value, error)) (pair Pair, err error) {
 	if err != nil {
 		return pair, err
 	}
-	if pair.Key, err = keyText(key); err != nil {
+	if pair.Key, err = Key(key); err != nil {
 		return pair, err
 	}
 	pair.Value, err = next()

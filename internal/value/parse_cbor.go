@@ -26,14 +26,14 @@ func ParseCBOR(data []byte) (Value, error) {
 	var v Value
 	err := cborMode.Wellformed(data)
 	if err == nil {
-		v, err = (&cborParser{data}).value(0)
+		v, err = (&cborParser{rest: data}).value(0)
 	}
 	var deep *cbor.MaxNestedLevelError
 	switch {
 	case err == nil:
 		return v, nil
 	case errors.As(err, &deep):
-		return nil, errTooDeep
+		return nil, ErrTooDeep
 	case errors.Is(err, fault.ErrUnsupported):
 		return nil, err
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -52,11 +52,14 @@ const (
 
 // cborParser walks the containers of well-formed data itself, since the
 // module's maps lose their order, and leaves all else to the module.
-type cborParser struct{ rest []byte }
+type cborParser struct {
+	tally
+	rest []byte
+}
 
 func (p *cborParser) value(depth int) (Value, error) {
-	if depth > MaxDepth {
-		return nil, errTooDeep
+	if err := p.admit(depth); err != nil {
+		return nil, err
 	}
 	next := func() (Value, error) { return p.value(depth + 1) }
 	switch p.rest[0] >> 5 {
@@ -128,7 +131,7 @@ func (p *cborParser) scalar() (v Value, err error) {
 	case []byte:
 		return Text(scalar), nil
 	case big.Int:
-		return integer(&scalar)
+		return Integer(&scalar)
 	case cbor.SimpleValue:
 		return Object{{"simple", Int(scalar)}}, nil
 	}

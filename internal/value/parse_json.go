@@ -54,6 +54,7 @@ func toUTF8(data []byte) ([]byte, error) {
 
 // jsonParser exists because encoding/json refuses NaN.
 type jsonParser struct {
+	tally
 	text string
 	at   int
 }
@@ -100,9 +101,9 @@ func (p *jsonParser) take(token string) bool {
 }
 
 func (p *jsonParser) value(depth int) (Value, error) {
-	switch {
-	case depth > MaxDepth:
-		return nil, errTooDeep
+	switch err := p.admit(depth); {
+	case err != nil:
+		return nil, err
 	case p.take(`"`):
 		text, err := p.string()
 		return Text(text), err

@@ -17,7 +17,7 @@ import (
 // {"ext": type, "data": bytes}. The result does not refer to data.
 func ParseMsgpack(data []byte) (Value, error) {
 	rest := bytes.NewReader(data)
-	v, err := msgpackParser{msgpack.NewDecoder(rest), rest}.value(0)
+	v, err := (&msgpackParser{Decoder: msgpack.NewDecoder(rest), rest: rest}).value(0)
 	switch {
 	case errors.Is(err, fault.ErrUnsupported):
 		return nil, err
@@ -34,16 +34,18 @@ func ParseMsgpack(data []byte) (Value, error) {
 
 type msgpackParser struct {
 	*msgpack.Decoder
+	tally
 	rest *bytes.Reader // which the decoder reads with no buffer of its own
 }
 
-func (p msgpackParser) value(depth int) (Value, error) {
+func (p *msgpackParser) value(depth int) (Value, error) {
 	code, err := p.PeekCode()
+	if err == nil {
+		err = p.admit(depth)
+	}
 	switch {
 	case err != nil:
 		return nil, err
-	case depth > MaxDepth:
-		return nil, errTooDeep
 	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
 		return p.list(depth + 1)
 	case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:
@@ -75,7 +77,7 @@ func fromScalar(scalar any) Value {
 }
 
 // text reads n bytes, unless reading their length failed with err.
-func (p msgpackParser) text(n int, err error) (Value, error) {
+func (p *msgpackParser) text(n int, err error) (Value, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +89,7 @@ func (p msgpackParser) text(n int, err error) (Value, error) {
 	return Text(data), err
 }
 
-func (p msgpackParser) list(depth int) (Value, error) {
+func (p *msgpackParser) list(depth int) (Value, error) {
 	list := List{}
 	n, err := p.DecodeArrayLen()
 	for ; n > 0 && err == nil; n-- {
@@ -98,7 +100,7 @@ func (p msgpackParser) list(depth int) (Value, error) {
 	return list, err
 }
 
-func (p msgpackParser) object(depth int) (Value, error) {
+func (p *msgpackParser) object(depth int) (Value, error) {
 	object := Object{}
 	n, err := p.DecodeMapLen()
 	for ; n > 0 && err == nil; n-- {

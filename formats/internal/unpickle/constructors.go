@@ -1,0 +1,165 @@
+package unpickle
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// A constructor stands for a Python function. It reports a failure in args.err.
+type constructor func(m *machine, args *arguments) object
+
+// constructorOf is the whole list of what a pickle may call.
+func constructorOf(name global) constructor {
+	switch name {
+	case "collections.OrderedDict":
+		return orderedDict
+	case "collections.defaultdict":
+		return func(m *machine, _ *arguments) object { return m.container(dict, nil) }
+	case "builtins.set", "builtins.frozenset", "torch.Size":
+		return copyList
+	case "builtins.bytes", "builtins.bytearray", "_codecs.encode":
+		return makeBytes
+	case "builtins.complex":
+		return func(m *machine, args *arguments) object {
+			return m.container(list, []object{argument[value.Float](args, 0), argument[value.Float](args, 1)})
+		}
+	case "copyreg._reconstructor": // The class that it would make is the better name to refuse.
+		return func(_ *machine, args *arguments) object { return argument[global](args, 0) }
+
+	case "numpy.dtype":
+		return newItemType
+	case "numpy.core._internal._convert_to_stringdtype_kwargs":
+		return func(*machine, *arguments) object { return &itemType{objects: true} }
+	case "numpy.core.multiarray._reconstruct":
+		return reconstruct
+	case "numpy.core.numeric._frombuffer":
+		return fromBuffer
+	case "numpy.core.multiarray.scalar":
+		return scalar
+
+	case "torch._utils._rebuild_tensor":
+		return rebuildTensor
+	case "torch._utils._rebuild_tensor_v2":
+		return rebuildTensorV2
+	case "torch._utils._rebuild_tensor_v3":
+		return rebuildTensorV3
+	case "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state", "torch.nn.parameter.Parameter":
+		return func(_ *machine, args *arguments) object { return args.at(0) }
+	case rebuildFromTypeName:
+		return rebuildFromType
+	case "torch.storage._load_from_bytes":
+		return loadFromBytes
+	}
+	return nil
+}
+
+// modules gives one name to the modules that Python 3 and NumPy 2 renamed.
+var modules = strings.NewReplacer("__builtin__", "builtins", "copy_reg", "copyreg", "numpy._core", "numpy.core")
+
+func (m *machine) global(module, name string) global {
+	if strings.HasSuffix(module, "joblib.numpy_pickle") {
+		// Its arrays lie between the opcodes, so nothing after this one can be read.
+		m.fail(source.Unsupportedf(m.src, "joblib wrote it, and its arrays are no part of the pickle; save it with pickle.dump or numpy.savez"))
+	}
+	m.budget.spend(int64(len(module)+len(name)), 1)
+	return global(modules.Replace(module) + "." + name)
+}
+
+func (m *machine) call(callee object, args *arguments) object {
+	name, ok := callee.(global)
+	if !ok {
+		return refusal{misfit(callee)}
+	}
+	construct := constructorOf(name)
+	var made object = name
+	if construct != nil {
+		m.budget.spend(1, callCost)
+		if made = construct(m, args); args.err != nil {
+			made = refuse(name, args.err)
+		}
+	}
+	if _, shown := made.(*array); !shown && strings.HasPrefix(string(name), "torch._utils._rebuild") {
+		return boxed(made) // A tensor that is refused still makes a Group of its dict.
+	}
+	return made
+}
+
+// build gives an object its state. That of a dict is its attributes, which are not shown.
+func (m *machine) build(target, state object) {
+	args := argumentsOf(state)
+	switch target := target.(type) {
+	case *itemType:
+		if target.setState(m, args); args.err != nil {
+			target.err = refuse("numpy.dtype", args.err).error
+		}
+	case *container:
+		if target.kind != box {
+			return
+		}
+		m.budget.spend(1, callCost)
+		if target.items[0] = arrayOfState(m, args); args.err != nil {
+			target.items[0] = refuse("numpy.ndarray", args.err)
+		}
+	}
+}
+
+// orderedDict takes pairs from Python 2. Python 3 adds them afterwards.
+func orderedDict(m *machine, args *arguments) object {
+	var items []object
+	for _, item := range itemsOf(m, args) {
+		pair := argumentsOf(item)
+		if len(pair.items) != 2 {
+			args.fail(misfit(item))
+			return nil
+		}
+		items = append(items, pair.items...)
+	}
+	return m.container(dict, items)
+}
+
+func copyList(m *machine, args *arguments) object { return m.container(list, itemsOf(m, args)) }
+
+// itemsOf returns the items of the first argument, if there is one, and charges for a copy.
+func itemsOf(m *machine, args *arguments) []object {
+	if len(args.items) == 0 {
+		return nil
+	}
+	inner := argumentsOf(args.at(0))
+	args.fail(inner.err)
+	m.budget.spend(int64(len(inner.items)), 2*slotCost)
+	return inner.items
+}
+
+// makeBytes takes nothing, bytes, or text and "latin1", which is how protocols
+// before 3 store bytes.
+func makeBytes(m *machine, args *arguments) object {
+	if len(args.items) == 0 {
+		return value.Text("")
+	}
+	encoded := len(args.items) > 1
+	if encoding := args.at(1); encoded && encoding != value.Text("latin1") && encoding != value.Text("latin-1") {
+		args.fail(unknownName("_codecs.encode"))
+	}
+	switch text := args.at(0).(type) {
+	case value.Text:
+		if !encoded {
+			return text
+		}
+		m.budget.spend(int64(len(text)), 1)
+		if narrow, ok := appendLatin1(nil, []byte(text), len(text)); ok {
+			return value.Text(narrow)
+		}
+	case *blob:
+		if !encoded {
+			return text
+		}
+		if text.decode == nil {
+			return &blob{text.stored, sync.OnceValues(func() (source.Source, error) { return newLatin1(text.stored) })}
+		}
+	}
+	args.fail(misfit(args.at(0)))
+	return nil
+}

@@ -1,0 +1,182 @@
+package unpickle
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// An object is what a pickle builds: nil, a value.Value, *blob, *container,
+// *array, *itemType, *storage, global or refusal.
+type object any
+
+// A global is a name in a module, such as "numpy.ndarray". It also stands for
+// whatever calling it would make, unless it is one of the constructors.
+type global string
+
+// A refusal stands for an object that cannot be shown.
+type refusal struct{ error }
+
+// An unknownName is the error of a global that would have to be run.
+type unknownName global
+
+func (unknownName) Unwrap() error { return fault.ErrUnsupported }
+
+func (n unknownName) Error() string {
+	return fmt.Sprintf("it needs Python's %.200q, and arrayfs runs no code; save dicts, lists, numbers, strings and arrays instead", string(n))
+}
+
+type containerKind uint8
+
+const (
+	list containerKind = iota // or a tuple, or a set
+	dict                      // keys and values take turns
+	// A box is an array that was made before its content was known, or that
+	// cannot be shown. Its one item is that content.
+	box
+)
+
+type container struct {
+	kind     containerKind
+	progress progress
+	items    []object
+	facts    facts
+}
+
+func boxed(content object) *container { return &container{kind: box, items: []object{content}} }
+
+// An array is items of one type, which are read only when they are asked for.
+type array struct {
+	item  dtype.Type
+	shape []int64
+	// One of these says where the items are.
+	packed *packedItems
+	view   *storageView
+}
+
+// maxShort is the longest string that is kept in memory.
+const maxShort = 256
+
+// A blob is a long string or run of bytes.
+type blob struct {
+	stored source.Source
+	// decode, if set, gives the content. It is no longer than what is stored.
+	decode func() (source.Source, error)
+}
+
+// contentOf returns the bytes of a string, long or short.
+func contentOf(o object, name string) (source.Source, error) {
+	switch o := o.(type) {
+	case value.Text:
+		return source.Bytes(name, []byte(o)), nil
+	case *blob:
+		if o.decode != nil {
+			return o.decode()
+		}
+		return o.stored, nil
+	}
+	return nil, misfit(o)
+}
+
+// textOf reads all of a string.
+func textOf(o object) (value.Text, error) {
+	if text, ok := o.(value.Text); ok {
+		return text, nil
+	}
+	content, err := contentOf(o, "")
+	if err != nil {
+		return "", err
+	}
+	data, err := source.ReadAll(content, maxText)
+	return value.Text(data), err
+}
+
+var errMisfit = fault.Damagedf("an object is not of the kind that Python writes there")
+
+// misfit explains an argument of the wrong kind.
+func misfit(o object) error {
+	switch o := o.(type) {
+	case global:
+		return unknownName(o)
+	case refusal:
+		return o.error
+	}
+	return errMisfit
+}
+
+// arguments reads a tuple. The first item that is missing or of the wrong kind
+// sets err, and gives a zero value.
+type arguments struct {
+	items []object
+	err   error
+}
+
+func argumentsOf(tuple object) *arguments {
+	if c, ok := tuple.(*container); ok && c.kind == list {
+		return &arguments{items: c.items}
+	}
+	return &arguments{err: misfit(tuple)}
+}
+
+// at returns item i, or nil if there is none.
+func (a *arguments) at(i int) object {
+	if i < len(a.items) {
+		return a.items[i]
+	}
+	return nil
+}
+
+func (a *arguments) fail(err error) {
+	if a.err == nil {
+		a.err = err
+	}
+}
+
+func argument[T object](a *arguments, i int) T {
+	item, ok := a.at(i).(T)
+	if !ok {
+		a.fail(misfit(a.at(i)))
+	}
+	return item
+}
+
+// maxCount bounds a length, an offset or a stride, so that it can be turned into bytes.
+const maxCount = 1 << 56
+
+func (a *arguments) count(i int) int64 {
+	n := argument[value.Int](a, i)
+	if n < 0 || n > maxCount {
+		a.fail(misfit(nil))
+		return 0
+	}
+	return int64(n)
+}
+
+// maxAxes is NumPy's limit.
+const maxAxes = 64
+
+func (a *arguments) counts(i int) []int64 {
+	tuple := argumentsOf(a.at(i))
+	if len(tuple.items) > maxAxes {
+		a.fail(fault.Unsupportedf("%d axes is past the limit of %d", len(tuple.items), maxAxes))
+		return nil
+	}
+	counts := make([]int64, len(tuple.items))
+	for axis := range counts {
+		counts[axis] = tuple.count(axis)
+	}
+	a.fail(tuple.err)
+	return counts
+}
+
+// refuse says which call an error came from, unless the error is clear alone.
+func refuse(called global, err error) refusal {
+	if errors.Is(err, errMisfit) {
+		return refusal{fault.Damagedf("%s is called with arguments that Python never writes", called)}
+	}
+	return refusal{err}
+}

@@ -1,0 +1,36 @@
+// Package pickle reads a Python pickle as data: an Array, a Group where arrays
+// lie in dicts and lists, or else a Value. Nothing in it is ever run.
+package pickle
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/unpickle"
+)
+
+// Format is a pickle of protocol 0 to 5.
+var Format = &formats.Format{
+	Name:       "pickle",
+	Extensions: []string{".pkl", ".pickle", ".pyd", ".pck"},
+	Sniff:      sniff,
+	Open: func(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+		return unpickle.Open(env.Cache, in.File, 0)
+	},
+}
+
+// openings are how a container or an object begins: in a frame, in protocols 2
+// and 3, and in the two before them, which have no mark of their own.
+var openings = []string{
+	"\x80\x04\x95", "\x80\x05\x95",
+	"\x80\x02}", "\x80\x02]", "\x80\x02(", "\x80\x02c", "\x80\x03}", "\x80\x03]", "\x80\x03(", "\x80\x03c",
+	"(dp0\n", "(dp1\n", "(lp0\n", "(lp1\n", "}q\x00(", "}q\x01(", "]q\x00(", "]q\x01(", "cnumpy.",
+}
+
+func sniff(_ formats.Input, head []byte) formats.Match {
+	if slices.ContainsFunc(openings, func(opening string) bool { return bytes.HasPrefix(head, []byte(opening)) }) {
+		return formats.Likely
+	}
+	return formats.IfNamed
+}
