@@ -50,8 +50,10 @@ func (c *converted) fill(dst []byte, off int64) error {
 }
 
 func (c *converted) convert(dst []byte, first int64) error {
-	return source.View(c.src, first*c.in, int64(len(dst))/c.out*c.in, func(src []byte) error {
-		c.run(dst, src)
+	return source.ViewParts(c.src, first*c.in, int64(len(dst))/c.out*c.in, c.in, func(src []byte) error {
+		n := int64(len(src)) / c.in * c.out
+		c.run(dst[:n], src)
+		dst = dst[n:]
 		return nil
 	})
 }

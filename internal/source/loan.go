@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -163,6 +164,12 @@ func (l *Loan) settle(work func() error) error {
 // there is one. use must not write to them or keep them. View checks the range
 // before it allocates, and afterwards that the source did not change.
 func View(src Source, off, n int64, use func(b []byte) error) error {
+	return ViewParts(src, off, n, max(n, 1), use)
+}
+
+// ViewParts is View for bytes that need not lie together, such as frames with
+// headers between them. It calls use with each part, a multiple of unit bytes.
+func ViewParts(src Source, off, n, unit int64, use func(b []byte) error) error {
 	if err := CheckRange(src, off, n); err != nil {
 		return err
 	}
@@ -171,7 +178,15 @@ func View(src Source, off, n int64, use func(b []byte) error) error {
 		if err := loan.Borrow(src, off, n); err != nil {
 			return err
 		}
-		return loan.Whole(use)
+		if len(loan.slices) < 2 || slices.ContainsFunc(loan.slices, func(b []byte) bool { return int64(len(b))%unit != 0 }) {
+			return loan.Whole(use)
+		}
+		for _, part := range loan.slices {
+			if err := use(slices.Clip(part)); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

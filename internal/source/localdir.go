@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -111,19 +113,32 @@ func (d *localDir) List() ([]Entry, error) {
 		return nil, d.explain(".", err)
 	}
 	defer file.Close()
-	// Not ReadDir: in a Root it asks for the status of every entry, the mount point's too.
-	names, err := file.Readdirnames(-1)
+	// In a Root, ReadDir asks for the status of every entry, the mount point's
+	// too. On a copy of the descriptor it takes their types from the listing.
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, pathError(d.name, err)
+	}
+	listing := os.NewFile(uintptr(fd), d.name)
+	defer listing.Close()
+	found, err := listing.ReadDir(-1)
 	if err != nil {
 		return nil, d.explain(".", err)
 	}
-	slices.Sort(names)
-	entries := make([]Entry, 0, len(names))
-	for _, name := range names {
-		info, err := d.stat(name, opener.Stat)
-		if err != nil || info.IsDir() || info.Mode().IsRegular() {
-			entries = append(entries, Entry{Name: name, IsDir: err == nil && info.IsDir()})
+	entries := make([]Entry, 0, len(found))
+	for _, entry := range found {
+		kind := entry.Type()
+		if kind == fs.ModeSymlink {
+			kind = 0 // One that leads nowhere is listed as a file.
+			if info, err := d.stat(entry.Name(), opener.Stat); err == nil {
+				kind = info.Mode().Type()
+			}
+		}
+		if kind.IsDir() || kind.IsRegular() {
+			entries = append(entries, Entry{Name: entry.Name(), IsDir: kind.IsDir()})
 		}
 	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
 }
 
