@@ -77,7 +77,7 @@ unsupported, 4 source damaged, 5 cannot mount.`,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
 	}
-	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newVerify(), newStatus(), newExport(), newCache(), newManual())
+	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newRun(), newVerify(), newStatus(), newExport(), newCache(), newManual())
 	return root
 }
 

@@ -215,7 +215,7 @@ func decode(dst []byte, data source.Source, e *members.Entry) error {
 
 // readExactly stops at the end of dst, since LZMA data need not mark its own end.
 func readExactly(dst []byte, c stream.Codec, data source.Source) error {
-	_, err := io.ReadFull(stream.NewReader(c, source.NewReader(data)), dst)
+	_, err := io.ReadFull(stream.NewSizedReader(c, source.NewReader(data), int64(len(dst))), dst)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fault.Damagedf("it holds fewer than its %d bytes", len(dst))
 	}

@@ -232,8 +232,12 @@ func (d *decoder) whole(err error) int64 {
 
 // NewReader decodes r in order. Its errors have a kind, and the caller adds the
 // source's name. A checksum is checked after the bytes that it covers are given.
-func NewReader(c Codec, r io.Reader) io.Reader {
-	d := newDecoder(c, r, point{}, -1)
+func NewReader(c Codec, r io.Reader) io.Reader { return NewSizedReader(c, r, -1) }
+
+// NewSizedReader is NewReader for content of a known size, which LZMA data
+// needs, since it may not mark its own end.
+func NewSizedReader(c Codec, r io.Reader, size int64) io.Reader {
+	d := newDecoder(c, r, point{}, size)
 	d.due = never
 	return &reader{d: d}
 }
