@@ -71,9 +71,10 @@ func TestRunPassesOnStreamsAndStatus(t *testing.T) {
 
 func TestRunPassesOnDescriptorsAndNoneOfItsOwn(t *testing.T) {
 	testenv.FUSE(t)
-	const script = `echo given | arrayfs run "$0" -- sh -c 'cat <&3; ls /proc/$$/fd; env | grep _ARRAYFS_; true' 3<&0`
-	if got := finish(t, command(t, "sh", "-c", script, runSource)).succeeded(t); got != "given\n0\n1\n2\n3\n" {
-		t.Errorf("got %q", got)
+	const script = `echo given | "$@" sh -c 'cat <&3; ls /proc/$$/fd; env | grep _ARRAYFS_; true' 3<&0`
+	want := finish(t, command(t, "sh", "-c", script, "sh")).succeeded(t)
+	if got := finish(t, command(t, "sh", "-c", script, "sh", "arrayfs", "run", runSource, "--")).succeeded(t); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

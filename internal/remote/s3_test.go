@@ -1,8 +1,6 @@
 package remote
 
 import (
-	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,32 +9,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/sourcetest"
-	"github.com/arrayfs/arrayfs/internal/testenv"
 )
-
-func newS3Site(t *testing.T, bucket string) *site {
-	endpoint, folder := testenv.S3(t), rand.Text()+"/"
-	client := must(newS3Service(Options{EndpointURL: endpoint})).client
-	s := &site{proxy: newProxy(t, forwardTo(endpoint)), root: "s3://" + bucket + "/" + folder}
-	s.options.EndpointURL = s.url
-	s.put = func(name string, data []byte) {
-		if key := folder + name; data == nil {
-			must(client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &bucket, Key: &key}))
-		} else {
-			must(client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(data)}))
-		}
-	}
-	return s
-}
 
 func TestGlob(t *testing.T) {
 	s := newS3Site(t, "private")
 	for _, name := range []string{"a/t-1.tar", "a/t-2.tar", "a/.t-3.tar", "a/v-1.tar", "b/t-10.tar", "b/z.zarr/zarr.json"} {
-		s.put(name, []byte(name))
+		s.Put(name, []byte(name))
 	}
 	for pattern, want := range map[string]string{
 		"a/*.tar":     "a/t-1.tar a/t-2.tar a/v-1.tar",
@@ -48,8 +29,8 @@ func TestGlob(t *testing.T) {
 		"a/t-1.tar/*": "",
 	} {
 		var got []string
-		for _, place := range must(s.store().Glob(s.root + pattern)) {
-			name := strings.TrimPrefix(place.Name(), s.root)
+		for _, place := range must(s.store().Glob(s.Root + pattern)) {
+			name := strings.TrimPrefix(place.Name(), s.Root)
 			if got = append(got, name); place.File != nil {
 				sourcetest.Expect(t, place.File, []byte(name), 0, len(name))
 			}
@@ -58,12 +39,12 @@ func TestGlob(t *testing.T) {
 			t.Errorf("%s matches %q", pattern, got)
 		}
 	}
-	s.traffic()
-	must(s.store().Glob(s.root + "a/*.tar"))
-	if requests, _ := s.traffic(); requests != 1 {
+	s.Traffic()
+	must(s.store().Glob(s.Root + "a/*.tar"))
+	if requests, _ := s.Traffic(); requests != 1 {
 		t.Errorf("a glob took %d requests", requests)
 	}
-	if _, err := s.store().Glob(s.root + "a/["); !errors.Is(err, fault.ErrUsage) {
+	if _, err := s.store().Glob(s.Root + "a/["); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a bad pattern gave %v", err)
 	}
 }
@@ -71,27 +52,27 @@ func TestGlob(t *testing.T) {
 func TestListingIsPagedThrough(t *testing.T) {
 	s := newS3Site(t, "public")
 	s.options.NoSignRequest = true // so that the proxy may shorten the pages
-	s.inject(always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, fmt.Sprint("max-keys=", pageSize), "max-keys=2", 1)
 		server.ServeHTTP(w, r)
 	})
 	const files = 7
 	for i := range files {
-		s.put(fmt.Sprint(i), []byte{1})
+		s.Put(fmt.Sprint(i), []byte{1})
 	}
-	entries := must(must(s.store().Locate(s.root)).Dir.List())
-	if requests, _ := s.traffic(); len(entries) != files || requests < files/2 {
+	entries := must(must(s.store().Locate(s.Root)).Dir.List())
+	if requests, _ := s.Traffic(); len(entries) != files || requests < files/2 {
 		t.Errorf("%d entries in %d requests", len(entries), requests)
 	}
 }
 
 func TestCredentials(t *testing.T) {
 	public, private := newS3Site(t, "public"), newS3Site(t, "private")
-	public.put("file", content[:10])
-	private.put("file", content[:10])
+	public.Put("file", content[:10])
+	private.Put("file", content[:10])
 	refused := func(want string) {
 		t.Helper()
-		_, err := private.store().Locate(private.root + "file")
+		_, err := private.store().Locate(private.Root + "file")
 		if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -110,7 +91,7 @@ func TestCredentials(t *testing.T) {
 func mockS3(t *testing.T, answer http.HandlerFunc) *store {
 	t.Setenv("AWS_ACCESS_KEY_ID", "id")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
-	return NewStore(Options{EndpointURL: newProxy(t, answer).url}, nil).(*store)
+	return NewStore(Options{EndpointURL: remotetest.NewProxy(t, answer).URL}, nil).(*store)
 }
 
 func TestBucketInAnotherRegion(t *testing.T) {

@@ -3,7 +3,9 @@ package remote
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	stdlog "log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,20 +17,21 @@ import (
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/diskcache"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/sourcetest"
 )
 
 func TestPlainServersAreSources(t *testing.T) {
-	for name, m := range map[string]mishap{
-		"ignores ranges": without("Range"),
-		"tells no size":  without("Range", "Content-Length"),
-		"has no version": without("Etag", "Last-Modified"),
+	for name, m := range map[string]remotetest.Mishap{
+		"ignores ranges": remotetest.Without("Range"),
+		"tells no size":  remotetest.Without("Range", "Content-Length"),
+		"has no version": remotetest.Without("Etag", "Last-Modified"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, data := newWebSite(t), content[:1_500_000]
-			s.put("file", data)
-			s.inject(always, m)
+			s.Put("file", data)
+			s.Inject(remotetest.Always, m)
 			s.options.Cache = cache.New(2 * blockSize)
 			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file("file") })
 		})
@@ -37,38 +40,38 @@ func TestPlainServersAreSources(t *testing.T) {
 
 func TestServerThatIgnoresRangesIsDownloadedOnce(t *testing.T) {
 	s := newWebSite(t)
-	s.put("file", content)
-	s.inject(always, without("Range"))
+	s.Put("file", content)
+	s.Inject(remotetest.Always, remotetest.Without("Range"))
 	log, lines := test.NewNullLogger()
 	s.options = Options{Cache: cache.New(1), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil), Log: log}
 	file := s.file("file")
-	s.traffic()
+	s.Traffic()
 	for _, off := range []int{2 << 20, 0, len(content) - 10, 1 << 20, 4 << 20} {
 		sourcetest.Expect(t, file, content, off, 10)
 	}
-	if requests, _ := s.traffic(); requests != 1 || len(lines.AllEntries()) != 1 {
+	if requests, _ := s.Traffic(); requests != 1 || len(lines.AllEntries()) != 1 {
 		t.Errorf("%d requests, %d lines logged", requests, len(lines.AllEntries()))
 	}
 }
 
 func TestAnswersAreHeldToTheRange(t *testing.T) {
 	s := newWebSite(t)
-	s.put("file", content)
-	answer := func(span string) mishap {
+	s.Put("file", content)
+	answer := func(span string) remotetest.Mishap {
 		return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			r.Header.Set("Range", span)
 			server.ServeHTTP(w, r)
 		}
 	}
 	const off = 4 * blockSize
-	for _, usable := range []mishap{without("Range"), answer("bytes=1000-"), answer(fmt.Sprintf("bytes=%d-%d", off, off+99))} {
+	for _, usable := range []remotetest.Mishap{remotetest.Without("Range"), answer("bytes=1000-"), answer(fmt.Sprintf("bytes=%d-%d", off, off+99))} {
 		file := s.file("file")
-		s.inject(1, usable)
+		s.Inject(1, usable)
 		sourcetest.Expect(t, file, content, off, 1000)
 	}
-	for _, wrong := range []mishap{answer(fmt.Sprintf("bytes=%d-", off+1)), without("Content-Range")} {
+	for _, wrong := range []remotetest.Mishap{answer(fmt.Sprintf("bytes=%d-", off+1)), remotetest.Without("Content-Range")} {
 		file := s.file("file")
-		s.inject(1, wrong)
+		s.Inject(1, wrong)
 		if _, err := file.ReadAt(make([]byte, 10), off); err == nil {
 			t.Error("a wrong range was taken")
 		}
@@ -78,18 +81,18 @@ func TestAnswersAreHeldToTheRange(t *testing.T) {
 func TestDirectoryOnAServerWithNoListings(t *testing.T) {
 	for _, code := range []int{403, 404} {
 		s := newWebSite(t)
-		s.put("a.zarr/.zarray", []byte("{}"))
-		s.inject(always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		s.Put("a.zarr/.zarray", []byte("{}"))
+		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			if strings.HasSuffix(r.URL.Path, ".zarray") {
 				server.ServeHTTP(w, r)
 			} else {
 				w.WriteHeader(code)
 			}
 		})
-		if _, err := must(s.store().Locate(s.root + "a.zarr")).Dir.List(); !errors.Is(err, fault.ErrUnsupported) {
+		if _, err := must(s.store().Locate(s.Root + "a.zarr")).Dir.List(); !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("%d: listing gave %v", code, err)
 		}
-		if _, err := s.store().Locate(s.root + "b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
+		if _, err := s.store().Locate(s.Root + "b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
 			t.Errorf("%d: an absent directory gave %v", code, err)
 		}
 	}
@@ -97,9 +100,9 @@ func TestDirectoryOnAServerWithNoListings(t *testing.T) {
 
 func TestSecretsReachOnlyTheServer(t *testing.T) {
 	s := newWebSite(t)
-	s.put("file", content)
-	s.put("beside", content[:1])
-	s.inject(always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+	s.Put("file", content)
+	s.Put("beside", content[:1])
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if _, password, _ := r.BasicAuth(); password != "hush" || !strings.HasPrefix(r.URL.Query().Get("X-Amz-Signature"), "hush") {
 			t.Errorf("%s came without its credentials", r.URL.Path)
 		}
@@ -108,7 +111,7 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 	log, lines := test.NewNullLogger()
 	log.SetLevel(logrus.DebugLevel)
 	s.options.Log = log
-	store, signed := s.store(), strings.Replace(s.root, "://", "://me:hush@", 1)+"%s?X-Amz-Signature=hush"
+	store, signed := s.store(), strings.Replace(s.Root, "://", "://me:hush@", 1)+"%s?X-Amz-Signature=hush"
 	place := must(store.Locate(fmt.Sprintf(signed, "file")))
 	if again := must(s.store().Locate(fmt.Sprintf(signed, "file") + "-again")); source.KeyOf(again.File) != source.KeyOf(place.File) {
 		t.Error("a new signature changes the key")
@@ -117,13 +120,13 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 	_, invalid := store.Locate(strings.Replace(signed, "%s", "%zz", 1))
 	said := fmt.Sprint(place.Name(), place.Dir.Name(), place.Base, source.KeyOf(place.File), must(place.Dir.Open("beside")).Name(), absent, invalid)
 
-	s.inject(2, reset)
+	s.Inject(2, remotetest.Reset)
 	sourcetest.Expect(t, place.File, content, 0, 1)
-	s.inject(always, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		if r.Referer() != "" {
 			t.Error("a redirect names where it came from")
 		}
-		http.Redirect(w, r, s.root+"loop?token=hush", http.StatusFound)
+		http.Redirect(w, r, s.Root+"loop?token=hush", http.StatusFound)
 	})
 	_, looped := place.File.ReadAt(make([]byte, 1), 4<<20)
 	said += looped.Error()
@@ -137,23 +140,23 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 
 func TestQueryTellsObjectsApart(t *testing.T) {
 	s := newWebSite(t)
-	s.put("file", content[:1])
+	s.Put("file", content[:1])
 	store := s.store()
-	one, two := must(store.Glob(s.root+"file?id=1")), must(store.Glob(s.root+"file?id=2"))
+	one, two := must(store.Glob(s.Root+"file?id=1")), must(store.Glob(s.Root+"file?id=2"))
 	if source.KeyOf(one[0].File) == source.KeyOf(two[0].File) {
 		t.Error("they share a key")
 	}
-	if _, err := store.Glob(s.root + "*.tar"); !errors.Is(err, fault.ErrUsage) {
+	if _, err := store.Glob(s.Root + "*.tar"); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a wildcard gave %v", err)
 	}
 }
 
 func TestHopelessServersFailAtOnce(t *testing.T) {
 	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
-	untrusted.Config.ErrorLog = quiet
+	untrusted.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
 	untrusted.StartTLS()
 	defer untrusted.Close()
-	plain := strings.Replace(newWebSite(t).url, "http:", "https:", 1)
+	plain := strings.Replace(newWebSite(t).URL, "http:", "https:", 1)
 	for _, url := range []string{untrusted.URL, plain} {
 		if _, err := NewStore(Options{}, nil).Locate(url + "/file"); err == nil || strings.Contains(err.Error(), "gave up") {
 			t.Errorf("%s gave %v", url, err)

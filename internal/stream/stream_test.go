@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sirupsen/logrus/hooks/test"
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/diskcache"
@@ -153,6 +155,18 @@ func TestReadOutlivesAFailingSource(t *testing.T) {
 	src.failure.Store(nil)
 	if got, err := readAll(t, s); err != nil || !bytes.Equal(got, content) {
 		t.Errorf("got %d bytes and %v", len(got), err)
+	}
+}
+
+func TestLZMAWithNoEndMarker(t *testing.T) {
+	content := sourcetest.Content(100_000)
+	var file bytes.Buffer
+	w := must(lzma.WriterConfig{Size: int64(len(content))}.NewWriter(&file))
+	must(w.Write(content))
+	must(0, w.Close())
+	stored := slices.Concat([]byte{9, 4, 5, 0}, file.Bytes()[:5], file.Bytes()[lzma.HeaderLen:])
+	if got, err := io.ReadAll(NewSizedReader(LZMA, bytes.NewReader(stored), int64(len(content)))); err != nil || !bytes.Equal(got, content) {
+		t.Errorf("%d bytes and %v", len(got), err)
 	}
 }
 
