@@ -95,6 +95,8 @@ func (n Narrow) Widen(bits uint16) float32 {
 	switch {
 	case n == BFloat16:
 		return math.Float32frombits(uint32(bits) << 16)
+	case n == Float8E5M2 && bits&0x7f == 0x7d: // torch makes the signalling NaN quiet.
+		return WidenHalf((bits | 2) << 8)
 	case n == Float8E5M2:
 		return WidenHalf(bits << 8)
 	case n == Float8E4M3FNUZ:
