@@ -4,12 +4,12 @@
 package flac
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"sort"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/id3"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -56,19 +56,8 @@ type stream struct {
 	item                       dtype.Type
 }
 
-// skipTag returns the length of the ID3 tag that some programs put first.
-func skipTag(head []byte) (size int64) {
-	if len(head) < 10 || !bytes.HasPrefix(head, []byte("ID3")) {
-		return 0
-	}
-	for _, b := range head[6:10] {
-		size = size<<7 | int64(b&0x7f)
-	}
-	return 10 + size
-}
-
 func sniff(in formats.Input, head []byte) formats.Match {
-	if at := skipTag(head); at > 0 {
+	if at := id3.Size(head); at > 0 {
 		head, _ = source.Read(in.File, at, int64(len(magic)))
 	}
 	return raster.Magic(magic)(in, head)
@@ -104,7 +93,7 @@ func (s *stream) readMetadata() error {
 	if err != nil {
 		return err
 	}
-	at := skipTag(head)
+	at := id3.Size(head)
 	if head, err = source.Read(s.src, at, 8+streamInfoSize); err != nil {
 		return err
 	}

@@ -80,13 +80,19 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err := a.Check(a.src); err != nil {
 		return nil, err
 	}
-	shape, tile := a.Shape(), a.Shape()
-	if len(a.frames) > 1 {
-		shape, tile = append([]int64{int64(len(a.frames))}, shape...), append([]int64{1}, tile...)
+	shape, tile, count := a.Shape(), a.Shape(), len(a.frames)
+	if damage != nil && s.at > s.mark { // Many writers leave out the trailer, so a cut shows only inside a part.
+		count++
+	}
+	if count > 1 {
+		shape, tile = append([]int64{int64(count)}, shape...), append([]int64{1}, tile...)
 	}
 	grid := raster.NewGrid(a.src, "GIF", a.Type, shape, tile)
 	grid.Open = func(at []int64) (tiles.Tile, error) {
 		i := int(at[0])
+		if i == len(a.frames) {
+			return tiles.Tile{}, damage
+		}
 		return tiles.Tile{Decode: func(_ int, dst []byte) error { return a.render(dst, i) }}, nil
 	}
 	data, err := tiles.Tiled(env.Cache, grid)
@@ -110,6 +116,7 @@ func (a *animation) scan(s *scanner) error {
 	a.palette, a.background = s.palette(screen[10], nil), screen[11]
 	next := frame{transparent: -1}
 	for s.err == nil {
+		s.mark = s.at
 		switch s.take(1)[0] { // Other bytes are padding, which some writers leave.
 		case extensionMark:
 			s.extension(&next)
@@ -151,9 +158,10 @@ func (a *animation) addFrame(s *scanner, f frame) error {
 
 // A scanner reads in order. After an error it gives zeros.
 type scanner struct {
-	r   *bufio.Reader
-	at  int64
-	err error
+	r    *bufio.Reader
+	at   int64
+	mark int64 // where the current part starts
+	err  error
 }
 
 func (s *scanner) take(n int) []byte {

@@ -30,6 +30,8 @@ var Format = &formats.Format{
 
 const maxPages = 1 << 22
 
+var errLoop = errors.New("the chain of pages leads back to an earlier one")
+
 // A document is the pages of a file, up to any damage.
 type document struct {
 	pages       []*page
@@ -67,8 +69,12 @@ func readDocument(src source.Source) (*document, error) {
 	case err == nil:
 	case len(doc.pages) == 0 || !errors.Is(err, fault.ErrDamaged):
 		return nil, err
-	default:
-		doc.warnings = append(doc.warnings, fault.Damagedf("%w; only the first %d pages are shown", err, len(doc.pages)))
+	case errors.Is(err, errLoop):
+		doc.warnings = []error{err}
+	default: // The page that is lost is listed, so that the file never reads as a sound, shorter one.
+		lost := *doc.pages[len(doc.pages)-1]
+		lost.refusal = fault.Damagedf("%w; only the first %d pages can be read", err, len(doc.pages))
+		doc.pages, doc.warnings = append(doc.pages, &lost), []error{lost.refusal}
 	}
 	return doc, nil
 }
@@ -76,7 +82,7 @@ func readDocument(src source.Source) (*document, error) {
 func (doc *document) readPages(f *file, at int64) error {
 	for seen := map[int64]bool{}; at != 0; {
 		if seen[at] {
-			return source.Damagedf(f.src, at, "the chain of pages leads back to an earlier one")
+			return source.Damagedf(f.src, at, "%w", errLoop)
 		}
 		if seen[at] = true; len(seen) > maxPages {
 			return source.Unsupportedf(f.src, "it has more than the limit of %d pages", maxPages)

@@ -13,16 +13,34 @@ import (
 // frame is written or dropped. The filter prints only frames that have metadata.
 const stampFilters = `metadata=add:key=arrayfs:value=1,metadata=print:key=arrayfs:direct=1:file=pipe\\:4`
 
-// command decodes to RGB the frames that the filter trim lets through. If
-// strict, ffmpeg stops at damage that it would otherwise paint over.
-func (t *timeline) command(strict bool, trim string, seek ...string) ffmpeg.Command {
-	input := append([]string{"-copyts"}, seek...)
-	if strict {
+// A check is how ffmpeg is kept from painting over damage.
+type check int
+
+const (
+	noCheck check = iota
+	// anyError stops at whatever the decoder finds wrong.
+	anyError
+	// paintedFrame stops at a frame that the decoder marks as mended, which
+	// H.264's does reliably only on one thread. It is the check after openGOP.
+	paintedFrame
+)
+
+// openGOP is the error that sound H.264 gives when decoding starts at a key
+// frame whose successors name pictures from before it.
+const openGOP = "mmco: unref short failure"
+
+// command decodes to RGB the frames that the filter trim lets through.
+func (t *timeline) command(c check, trim string, seek ...string) ffmpeg.Command {
+	input, threads := append([]string{"-copyts"}, seek...), 0
+	switch c {
+	case anyError:
 		input = append(input, "-xerror", "-err_detect", "crccheck+explode")
+	case paintedFrame:
+		input, threads = append(input, "-xerror"), 1
 	}
 	// One frame a second satisfies the writer, whatever the clip's timestamps are.
 	filters := stampFilters + "," + trim + ",setpts=N/TB"
-	return ffmpeg.Command{Program: "ffmpeg", Input: input, Output: []string{
+	return ffmpeg.Command{Program: "ffmpeg", Threads: threads, Input: input, Output: []string{
 		"-map", "0:V:0", "-fps_mode", "passthrough", "-vf", filters, "-s", fmt.Sprintf("%dx%d", t.Width, t.Height),
 		"-pix_fmt", "rgb24", "-threads", "1", "-f", "rawvideo", "-avioflags", "direct", "-flush_packets", "1", "pipe:1",
 	}}
@@ -31,9 +49,20 @@ func (t *timeline) command(strict bool, trim string, seek ...string) ffmpeg.Comm
 // plans tries the container's own seek, then one to well before the key frame,
 // then none. A seek can land anywhere, so every frame is checked.
 func (t *timeline) plans(first int64) (plans []ffmpeg.Plan) {
-	strict, trim := t.sums == nil, fmt.Sprintf("trim=start_frame=%d", first)
+	trim := fmt.Sprintf("trim=start_frame=%d", first)
 	if t.Increasing {
 		trim = fmt.Sprintf("trim=start_pts=%d", t.stamps[first])
+	}
+	add := func(from int64, seek ...string) {
+		plan := func(c check, cures string) ffmpeg.Plan {
+			r := &reader{timeline: t, next: from, seeking: len(seek) > 0}
+			return ffmpeg.Plan{Command: t.command(c, trim, seek...), Read: r.read, Cures: cures}
+		}
+		if t.sums != nil {
+			plans = append(plans, plan(noCheck, ""))
+		} else {
+			plans = append(plans, plan(anyError, ""), plan(paintedFrame, openGOP))
+		}
 	}
 	if key := t.keyBefore(first); key > 0 {
 		times := []float64{float64(t.stamps[first])*t.Tick + 1e-6, float64(t.stamps[key])*t.Tick - 1}
@@ -42,12 +71,12 @@ func (t *timeline) plans(first int64) (plans []ffmpeg.Plan) {
 		}
 		for _, seconds := range times {
 			if seconds > max(float64(t.stamps[0])*t.Tick, 0) {
-				command := t.command(strict, trim, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", fmt.Sprintf("%.6f", seconds))
-				plans = append(plans, ffmpeg.Plan{Command: command, Read: (&reader{timeline: t, next: key, seeking: true}).read})
+				add(key, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", fmt.Sprintf("%.6f", seconds))
 			}
 		}
 	}
-	return append(plans, ffmpeg.Plan{Command: t.command(strict, trim), Read: (&reader{timeline: t}).read})
+	add(0)
+	return plans
 }
 
 // A reader follows one process through the timeline.

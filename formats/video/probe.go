@@ -33,7 +33,7 @@ type packet struct {
 type probe struct {
 	fields  map[string]string // of the stream
 	packets []packet
-	damage  error
+	ffmpeg.Report
 }
 
 func runProbe(clip *ffmpeg.Clip) (*probe, error) {
@@ -42,7 +42,7 @@ func runProbe(clip *ffmpeg.Clip) (*probe, error) {
 	command := ffmpeg.Command{Program: "ffprobe", Threads: 1, Output: []string{"-select_streams", "V:0", "-show_entries", entries, "-of", "compact"}}
 	p := &probe{fields: map[string]string{}}
 	var err error
-	p.damage, err = clip.Run(command, func(process *ffmpeg.Process) error {
+	p.Report, err = clip.Run(command, func(process *ffmpeg.Process) error {
 		lines := bufio.NewScanner(process.Out)
 		for lines.Scan() {
 			if p.parseLine(lines.Bytes()); len(p.packets) > maxFrames {
@@ -55,7 +55,7 @@ func runProbe(clip *ffmpeg.Clip) (*probe, error) {
 	case err != nil:
 		return nil, err
 	case p.fields["codec_name"] == "":
-		return nil, cmp.Or(p.damage, errNoVideo)
+		return nil, cmp.Or(p.Damage, errNoVideo)
 	}
 	return p, nil
 }
@@ -105,6 +105,16 @@ func (p *probe) number(field string) float64 {
 	return float64(n) / float64(d)
 }
 
+// rate is the mean number of frames a second. Where the container gives none,
+// ffprobe's own guess is only a rate at which all timestamps can be written.
+func (p *probe) rate(stamps []int64) float64 {
+	rate, n := p.number("avg_frame_rate"), len(stamps)
+	if tick := p.number("time_base"); rate == 0 && n > 1 && tick > 0 && increasing(stamps) {
+		rate = float64(n-1) / (float64(stamps[n-1]-stamps[0]) * tick)
+	}
+	return cmp.Or(rate, p.number("r_frame_rate"))
+}
+
 // oneToOne lists the codecs whose every packet gives one frame.
 var oneToOne = []string{"h264", "hevc", "vp9", "av1", "ffv1", "mjpeg", "png", "rawvideo", "prores", "dnxhd", "huffyuv", "ffvhuff", "utvideo"}
 
@@ -112,7 +122,7 @@ var oneToOne = []string{"h264", "hevc", "vp9", "av1", "ffv1", "mjpeg", "png", "r
 // packets prove them. The decoder checks each later.
 func (p *probe) stamps() []int64 {
 	interlaced := slices.Contains([]string{"tt", "bb", "tb", "bt"}, p.fields["field_order"]) // A field may be a packet.
-	if p.damage != nil || interlaced || len(p.packets) == 0 || !p.packets[0].key || !slices.Contains(oneToOne, p.fields["codec_name"]) {
+	if p.Damage != nil || interlaced || len(p.packets) == 0 || !p.packets[0].key || !slices.Contains(oneToOne, p.fields["codec_name"]) {
 		return nil
 	}
 	var stamps []int64

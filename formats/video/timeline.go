@@ -13,6 +13,8 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
@@ -25,6 +27,9 @@ type timeline struct {
 	keys   []int64 // the frames at which decoding can start; the first is 0
 	// sums has each frame's CRC-32C if the clip had to be decoded to count them.
 	sums []uint32
+	// damage is what that pass met, and incomplete is set if frames are missing after these.
+	damage     error
+	incomplete bool
 }
 
 type summary struct {
@@ -36,7 +41,6 @@ type summary struct {
 	Increasing bool
 	// Indexed is set if the container can seek to a key frame, and not just near a time.
 	Indexed bool
-	Damage  string
 }
 
 func (s *summary) picture() raster.Picture {
@@ -47,11 +51,12 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // loadTimeline saves only what packets gave: checksums of frames hold for one
 // build of ffmpeg on one machine.
-func loadTimeline(env *formats.Env, clip *ffmpeg.Clip, demuxer string) (*timeline, error) {
+func (c container) loadTimeline(env *formats.Env, reel *ffmpeg.Reel) (*timeline, error) {
+	clip := reel.Clip
 	var unsaved *timeline
 	kind := index.Kind{Name: "video", Version: 1, MinSize: 32 << 20}
 	saved, err := env.Indexes.Open(clip.Source(), kind, func() ([][]byte, error) {
-		t, err := buildTimeline(clip, demuxer)
+		t, err := c.buildTimeline(reel)
 		if err != nil {
 			return nil, err
 		}
@@ -80,47 +85,77 @@ func loadTimeline(env *formats.Env, clip *ffmpeg.Clip, demuxer string) (*timelin
 	return t, t.picture().Check(clip.Source())
 }
 
-func buildTimeline(clip *ffmpeg.Clip, demuxer string) (*timeline, error) {
-	p, err := runProbe(clip)
+func (c container) buildTimeline(reel *ffmpeg.Reel) (*timeline, error) {
+	src := reel.Clip.Source()
+	p, err := runProbe(reel.Clip)
 	if err != nil {
 		return nil, err
 	}
+	if cut := c.cut(src); cut != nil {
+		p.Damage, p.Lost = cut, true
+	}
 	t := &timeline{keys: []int64{0}, summary: summary{
 		Codec: p.fields["codec_name"], Width: int(p.number("width")), Height: int(p.number("height")),
-		Rate: cmp.Or(p.number("avg_frame_rate"), p.number("r_frame_rate")), Tick: p.number("time_base"),
-		Indexed: !strings.HasPrefix(demuxer, "mpeg"),
+		Tick: p.number("time_base"), Indexed: c.indexed,
 	}}
 	if math.Mod(math.Abs(p.number("rotation")), 180) == 90 { // ffmpeg turns the frames upright.
 		t.Width, t.Height = t.Height, t.Width
 	}
-	if err := t.picture().Check(clip.Source()); err != nil {
-		return nil, cmp.Or(p.damage, err)
+	if err := t.picture().Check(src); err != nil {
+		return nil, cmp.Or(p.Damage, err)
 	}
 	if t.Indexed {
 		t.stamps = p.stamps()
 	}
 	if t.stamps == nil {
-		if err := t.count(clip, p); err != nil {
+		if err := t.count(reel, p); err != nil {
 			return nil, err
 		}
 	}
-	if t.Increasing = increasing(t.stamps); t.Increasing {
+	if t.Rate, t.Increasing = p.rate(t.stamps), increasing(t.stamps); t.Increasing {
 		t.keys = p.keys(t.stamps)
 	}
 	return t, nil
 }
 
 // count decodes the whole clip, up to the first damage.
-func (t *timeline) count(clip *ffmpeg.Clip, p *probe) error {
-	// A recording that starts between key frames gives errors until the first.
-	command := t.command(len(p.packets) > 0 && p.packets[0].key, "null")
-	command.Threads = 2 // Where an error stops ffmpeg depends on it.
-	damage, err := clip.Run(command, func(process *ffmpeg.Process) error {
-		frame := make([]byte, t.picture().Size())
-		for len(t.stamps) < maxFrames {
+func (t *timeline) count(reel *ffmpeg.Reel, p *probe) error {
+	c := anyError
+	if len(p.packets) == 0 || !p.packets[0].key {
+		c = noCheck // A recording that starts between key frames gives errors until the first.
+	}
+	report, err := t.decodeAll(reel, c)
+	if report.Stopped && strings.Contains(report.Damage.Error(), openGOP) {
+		report, err = t.decodeAll(reel, paintedFrame)
+	}
+	if err != nil {
+		return err
+	}
+	if p.Lost || p.Stopped {
+		t.dropAfterGap(p.packets)
+	}
+	t.damage, t.incomplete = cmp.Or(p.Damage, report.Damage), p.Lost || p.Stopped || report.Lost || report.Stopped
+	if len(t.stamps) == 0 {
+		return cmp.Or(t.damage, fault.Damagedf("%s: its video stream has no frames", reel.Name()))
+	}
+	return nil
+}
+
+func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) {
+	t.stamps, t.sums = nil, nil
+	reel.Owner, reel.PieceSize = cache.NewOwner(), int64(t.picture().Size())
+	command := t.command(c, "null")
+	command.Threads = cmp.Or(command.Threads, 2) // Where an error stops ffmpeg depends on it.
+	return reel.Clip.Run(command, func(process *ffmpeg.Process) error {
+		scratch := codec.NewScratch(t.picture().Size())
+		defer scratch.Release()
+		for frame := scratch.Bytes; len(t.stamps) < maxFrames; {
 			stamp, err := readStamp(process)
 			if err == nil {
 				_, err = io.ReadFull(process.Out, frame)
+			}
+			if err == nil {
+				err = reel.Keep(int64(len(t.stamps)), frame)
 			}
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				return nil
@@ -129,32 +164,18 @@ func (t *timeline) count(clip *ffmpeg.Clip, p *probe) error {
 			}
 			t.stamps, t.sums = append(t.stamps, stamp), append(t.sums, crc32.Checksum(frame, castagnoli))
 		}
-		return tooLong(clip.Source())
+		return tooLong(reel.Clip.Source())
 	})
-	if err != nil {
-		return err
-	}
-	if p.damage != nil {
-		t.dropAfterGap(p.packets)
-	}
-	damage = cmp.Or(p.damage, damage)
-	switch {
-	case len(t.stamps) == 0:
-		return cmp.Or(damage, fault.Damagedf("%s: its video stream has no frames", clip.Source().Name()))
-	case damage != nil:
-		t.Damage = strings.TrimPrefix(damage.Error(), clip.Source().Name()+": ")
-	}
-	return nil
 }
 
-// dropAfterGap leaves out the last frames of a cut clip that lost packets
-// would have come before. A packet is never shown before it is decoded.
+// dropAfterGap leaves out the frames of a cut clip that its last, perhaps partial,
+// packet or a lost one may have a part in. None is shown before it is decoded.
 func (t *timeline) dropAfterGap(packets []packet) {
 	if len(packets) == 0 || packets[len(packets)-1].dts == noStamp {
 		return
 	}
 	last := packets[len(packets)-1].dts
-	if n := slices.IndexFunc(t.stamps, func(stamp int64) bool { return stamp > last }); n >= 0 && increasing(t.stamps) {
+	if n := slices.IndexFunc(t.stamps, func(stamp int64) bool { return stamp >= last }); n >= 0 && increasing(t.stamps) {
 		t.stamps, t.sums = t.stamps[:n], t.sums[:n]
 	}
 }

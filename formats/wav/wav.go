@@ -58,7 +58,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	if h.codec != codecInteger && h.codec != codecFloat {
-		return audio.Decode(env, ffmpeg.NewClip(src, "wav"))
+		return audio.Decode(env, ffmpeg.NewClip(src, "wav"), source.CheckRange(src, h.dataAt, h.dataLen))
 	}
 	data, err := h.samples(env, src)
 	if err != nil {

@@ -16,8 +16,11 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-// maxCopy bounds a clip that has to be copied to a temporary file.
-const maxCopy = 64 << 30
+const (
+	// maxCopy bounds a clip that has to be copied to a temporary file.
+	maxCopy   = 64 << 30
+	inputPath = "/dev/fd/3"
+)
 
 // A Clip is a source as ffmpeg's input. ffmpeg needs to seek, so it gets a
 // descriptor and a range: of the local file that holds the source, or else of
@@ -42,9 +45,9 @@ func NewClip(src source.Source, demuxer string) *Clip { return &Clip{src: src, d
 // Source returns the clip's bytes.
 func (c *Clip) Source() source.Source { return c.src }
 
-// arguments name the input, which is descriptor 3. They hold nothing from the dataset.
+// arguments name the input. They hold nothing from the dataset.
 func (c *Clip) arguments() []string {
-	url := fmt.Sprintf("subfile,,start,%d,end,%d,,:/dev/fd/3", c.offset, c.offset+c.src.Size())
+	url := fmt.Sprintf("subfile,,start,%d,end,%d,,:%s", c.offset, c.offset+c.src.Size(), inputPath)
 	return []string{"-protocol_whitelist", "subfile,file", "-f", c.demuxer, "-i", url}
 }
 

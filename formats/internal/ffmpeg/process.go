@@ -8,24 +8,16 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-const (
-	// maxAlloc bounds each of ffmpeg's allocations.
-	maxAlloc = 1 << 30
-	// maxLog is how much of a process's messages is kept.
-	maxLog = 16 << 10
-
-	install = "video and lossy audio need ffmpeg 5.1 or later, with ffprobe, on the PATH: install the package ffmpeg (apt, dnf, conda or brew)"
-)
+// maxAlloc bounds each of ffmpeg's allocations.
+const maxAlloc = 1 << 30
 
 // patience is how long a process may give nothing before it is ended.
 var patience = time.Minute
@@ -48,7 +40,7 @@ type Process struct {
 	clip  *Clip
 	cmd   *exec.Cmd
 	pipes []*os.File
-	log   head
+	log   log
 }
 
 type patientReader struct{ pipe *os.File }
@@ -58,14 +50,6 @@ func (r patientReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return r.pipe.Read(p)
-}
-
-// A head keeps the start of what is written to it.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxLog-len(*h))]...)
-	return len(p), nil
 }
 
 // start needs the clip to be held, and a place in the pool.
@@ -119,66 +103,35 @@ func (p *Process) stop(grace time.Duration) error {
 	return p.cmd.Wait()
 }
 
-var complaint = regexp.MustCompile(`\[(?:panic|fatal|error)\] (.+)|\[warning\] (Packet corrupt.*|filesize and duration do not match.*)`)
-
-// complaints returns the first signs of damage that a stopped process printed.
-func (p *Process) complaints() string {
-	var found []string
-	for _, match := range complaint.FindAllSubmatch(p.log, 3) {
-		text := string(match[1]) + string(match[2])
-		if _, rest, named := strings.Cut(text, "/dev/fd/3: "); named {
-			text = rest
-		}
-		found = append(found, strings.TrimSpace(text))
-	}
-	return strings.Join(slices.Compact(found), "; ")
-}
-
-// explain names the source in the error that a stopped process led to.
-func (p *Process) explain(err error) error {
-	src, said := p.clip.src, p.complaints()
-	switch {
-	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrPanic):
-		return err
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("%s: ffmpeg gave nothing for %v, and was ended", src.Name(), patience)
-	case strings.Contains(said, "Unrecognized option"), strings.Contains(said, "ecoder") && strings.Contains(said, "found"):
-		return source.Unsupportedf(src, "this ffmpeg cannot decode it: %q; %s", said, install)
-	case said != "":
-		return fault.Damagedf("%s: ffmpeg reports %q", src.Name(), said)
-	}
-	return fault.Damagedf("%s: decoding with ffmpeg: %w", src.Name(), err)
-}
-
-// Run gives a process to use, which reads its output to the end. damage is
-// set if the process failed or complained, when use may have seen only a part;
-// err is set if nothing it gave counts.
-func (c *Clip) Run(command Command, use func(*Process) error) (damage, err error) {
+// Run gives a process to use, which reads its output to the end. The error is
+// set if nothing that the process gave counts.
+func (c *Clip) Run(command Command, use func(*Process) error) (Report, error) {
 	if err := c.hold(); err != nil {
-		return nil, err
+		return Report{}, err
 	}
 	defer c.release()
 	threads := processes.enter()
 	defer processes.leave()
 	p, err := start(c, command, threads)
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
 	if err = fault.Guard(func() error { return use(p) }); err != nil {
 		_ = p.stop(0) // It is killed, which says nothing.
-		return nil, p.explain(err)
+		return Report{}, p.explain(err)
 	}
 	exit := p.stop(patience)
 	if err := c.unchanged(); err != nil {
-		return nil, err
+		return Report{}, err
 	}
 	if exit != nil && !p.cmd.ProcessState.Exited() {
-		return nil, fmt.Errorf("%s: %s: %w", c.src.Name(), command.Program, exit)
+		return Report{}, fmt.Errorf("%s: %s: %w", c.src.Name(), command.Program, exit)
 	}
-	if exit != nil || p.complaints() != "" {
-		if damage = p.explain(exit); !errors.Is(damage, fault.ErrDamaged) {
-			return nil, damage
+	report := Report{Stopped: exit != nil, Lost: p.log.lost}
+	if exit != nil || len(p.log.complaints) > 0 {
+		if report.Damage = p.explain(exit); !errors.Is(report.Damage, fault.ErrDamaged) {
+			return Report{}, report.Damage
 		}
 	}
-	return damage, nil
+	return report, nil
 }

@@ -3,6 +3,8 @@ package ffmpeg
 import (
 	"cmp"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/codec"
@@ -17,6 +19,9 @@ const (
 	maxWindow  = 32
 	// restartCost is about how much can be decoded while a new process starts.
 	restartCost = 32 << 20
+	// scanSize is how far a reader goes in order before the pieces that it has
+	// passed are dropped, and maxDisorder how far back its reads may still come.
+	scanSize, maxDisorder = 32 << 20, 8 << 20
 )
 
 // A Reel is the decoded content of a clip, as a source. It comes in pieces,
@@ -37,12 +42,17 @@ type Reel struct {
 
 	// failures has, by origin, the first piece that no plan could give. The pool's lock guards it.
 	failures map[int64]failure
+	// passed has the last pieces that were read to their end, in turn. The same lock guards it.
+	passed []int64
+	streak int64 // how many pieces have been passed in order
 }
 
 // A Plan is a command and the way to read its output.
 type Plan struct {
 	Command
 	Read ReadPiece
+	// Cures, if set, is the complaint that the plan before must have failed with.
+	Cures string
 }
 
 // A ReadPiece fills dst with the next piece, or fails if that is not piece i.
@@ -75,11 +85,57 @@ func (r *Reel) Lend(loan *source.Loan, off, n int64) error {
 			return err
 		}
 		part := entry.Bytes()[off%r.PieceSize:]
+		if n >= int64(len(part)) {
+			r.pass(off / r.PieceSize)
+		}
 		part = part[:min(n, int64(len(part)))]
 		off, n = off+int64(len(part)), n-int64(len(part))
 		loan.Add(part, entry)
 	}
 	return nil
+}
+
+// pass notes that piece i was read, and drops one that a scan has left behind.
+// Its buffer is then reused, which spares page faults and the rest of the cache.
+func (r *Reel) pass(i int64) {
+	processes.Lock()
+	defer processes.Unlock()
+	behind := min(max(maxDisorder/r.PieceSize, 2), maxWindow)
+	if n := len(r.passed); n > 0 && (i > r.passed[n-1]+behind || i < r.passed[n-1]-behind) {
+		r.passed, r.streak = r.passed[:0], 0
+	}
+	if slices.Contains(r.passed, i) {
+		return
+	}
+	r.passed, r.streak = append(r.passed, i), r.streak+1
+	if int64(len(r.passed)) > behind {
+		if r.streak*r.PieceSize > scanSize {
+			r.Cache.Forget(r.key(r.passed[0]))
+		}
+		r.passed = slices.Delete(r.passed, 0, 1)
+	}
+}
+
+// Keep offers the cache a piece that opening the clip had to decode, so that a
+// short clip is decoded only once.
+func (r *Reel) Keep(i int64, piece []byte) error {
+	if (i+1)*r.PieceSize > r.Cache.Budget()/4 {
+		return nil
+	}
+	entry, err := r.Cache.Bytes(r.key(i), len(piece), func(dst []byte) error {
+		copy(dst, piece)
+		return nil
+	})
+	if err == nil {
+		entry.Release()
+	}
+	return err
+}
+
+// EndingIn returns the reel followed by size bytes that fail with damage. A
+// clip that is cut thus never reads as a sound, shorter one.
+func (r *Reel) EndingIn(damage error, size int64) source.Source {
+	return source.Concat(r.Name(), r, source.Broken(r.Name(), size, damage))
 }
 
 func (r *Reel) pieces() int64         { return (r.Length + r.PieceSize - 1) / r.PieceSize }
@@ -156,6 +212,9 @@ func (r *Reel) seek(i int64) (entry *cache.Entry, err error) {
 	defer pool.rest(d)
 	var firstErr error
 	for _, plan := range r.Plans(first) {
+		if err != nil && !strings.Contains(err.Error(), plan.Cures) {
+			continue
+		}
 		d.next, d.read = first, plan.Read
 		pool.Unlock()
 		d.process, err = start(r.Clip, plan.Command, threads)

@@ -1,0 +1,9 @@
+package gif
+
+import (
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+)
+
+func FuzzGIF(f *testing.F) { formattest.Fuzz(f, Format, "media/*.gif") }

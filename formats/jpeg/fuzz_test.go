@@ -1,0 +1,9 @@
+package jpeg
+
+import (
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+)
+
+func FuzzJPEG(f *testing.F) { formattest.Fuzz(f, Format, "media/*.jpg") }

@@ -1,0 +1,11 @@
+package pnm
+
+import (
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+)
+
+func FuzzPNM(f *testing.F) { formattest.Fuzz(f, Format, "media/*.p[bgpa]m") }
+
+func FuzzPFM(f *testing.F) { formattest.Fuzz(f, PFM, "media/*.pfm") }

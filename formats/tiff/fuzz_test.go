@@ -1,0 +1,9 @@
+package tiff
+
+import (
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+)
+
+func FuzzTIFF(f *testing.F) { formattest.Fuzz(f, Format, "media/*.tif") }

@@ -1,0 +1,48 @@
+"""Writes and reads a shard of images with TensorFlow, for fields.py. It runs in TensorFlow's own environment.
+
+    tfdata.py SHARD COUNT
+
+Once the shard is written, each line "BATCH CHECK" on standard input reads it and prints seconds, CPU seconds and a digest.
+"""
+
+import sys
+import time
+import zlib
+
+import numpy as np
+import tensorflow as tf
+
+FEATURES = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
+
+
+def write(shard: str, count: int) -> None:
+    rng = np.random.default_rng(0)
+    noise = (rng.integers(0, 256, (rng.integers(150, 260), 200, 3), "u1") for _ in range(64))
+    images = [tf.io.encode_jpeg(pixels, quality=85).numpy() for pixels in noise]
+    with tf.io.TFRecordWriter(shard) as writer:
+        for i in range(count):
+            example = tf.train.Example()
+            example.features.feature["image"].bytes_list.value.append(images[i % len(images)])
+            example.features.feature["label"].int64_list.value.append(i % 1000)
+            writer.write(example.SerializeToString())
+
+
+def read(shard: str, batch: int, check: bool) -> None:
+    records = tf.data.TFRecordDataset(shard)
+    if batch:
+        images = records.batch(batch).map(lambda some: tf.io.parse_example(some, FEATURES)["image"])
+    else:
+        images = records.map(lambda one: tf.io.parse_single_example(one, FEATURES)["image"])
+    digest, cpu, start = 0, time.process_time(), time.perf_counter()
+    for item in images.prefetch(tf.data.AUTOTUNE).as_numpy_iterator():
+        if check:
+            digest += sum(map(zlib.crc32, item if batch else [item]))
+    print(time.perf_counter() - start, time.process_time() - cpu, digest, flush=True)
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], int(sys.argv[2]))
+    print("written", flush=True)
+    for line in sys.stdin:
+        size, checking = map(int, line.split())
+        read(sys.argv[1], size, bool(checking))
