@@ -11,9 +11,11 @@ import (
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
-// fillItem returns a fill value as one stored item, or nil for null, which is zeros.
+// fillItem returns a fill value as one stored item, or nil for zeros.
 func fillItem(t dtype.Type, fill value.Value) ([]byte, error) {
-	if fill == nil {
+	if fill == nil && (t.Kind == dtype.Datetime || t.Kind == dtype.Timedelta) {
+		fill = value.Text("NaT") // as zarr-python reads it
+	} else if fill == nil {
 		return nil, nil
 	}
 	item := make([]byte, t.Size)

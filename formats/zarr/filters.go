@@ -47,7 +47,7 @@ func (p *pipeline) addFilter(e extension) (bool, error) {
 	if p.size == unknownSize || p.size%f.decoded.Size != 0 {
 		return true, fault.Unsupportedf("the filter %s is given bytes that are not items of type %s", e.name, f.decoded)
 	}
-	p.filtered = true
+	p.filtered, p.bigFilter = true, p.bigFilter || f.decoded.Big || f.encoded.Big
 	p.add(stage{name: e.name, fill: f.undo}, p.size/f.decoded.Size*f.encoded.Size)
 	p.item = f.encoded
 	return true, nil

@@ -33,11 +33,12 @@ type pipeline struct {
 	order   []int
 
 	// What a writer holds after the codecs so far.
-	shape    []int64 // before order is applied
-	item     dtype.Type
-	size     int
-	varies   bool
-	filtered bool
+	shape  []int64 // before order is applied
+	item   dtype.Type
+	size   int
+	varies bool
+	// filtered is set after a filter, and bigFilter after one of big-endian items.
+	filtered, bigFilter bool
 }
 
 func newPipeline(shape []int64, item dtype.Type, varies bool) (*pipeline, error) {
@@ -245,8 +246,9 @@ func (p *pipeline) addSerializer(e extension) (bool, error) {
 	written := p.item.WithOrder(endian == "big")
 	if !p.filtered {
 		p.stored = written
-	} else if !written.Equal(p.item) {
-		p.add(stage{name: e.name, fill: filter{decoded: p.item, work: p.item.Shown(), encoded: written}.undo}, p.size)
+	} else if p.bigFilter || written.Big {
+		// zarr-python hands a filter bytes in one order that it reads in the other.
+		return true, fault.Unsupportedf("the byte order of a Zarr 3 filter with big-endian items is ambiguous; store them little-endian")
 	}
 	return true, err
 }

@@ -165,6 +165,9 @@ func (c *BloscChunk) decompress(dst, src []byte) error {
 	case codecBloscLZ:
 		return bloscLZ(dst, src)
 	case codecLZ4:
+		if c.dict == nil {
+			return LZ4Block(dst, src)
+		}
 		return lz4WithDict(dst, src, c.dict)
 	case codecSnappy:
 		return Snappy(dst, src)

@@ -13,21 +13,9 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/snappy"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
-
-// LZ4Block decodes one raw LZ4 block, which has no frame and no length.
-func LZ4Block(dst, src []byte) error { return lz4WithDict(dst, src, nil) }
-
-func lz4WithDict(dst, src, dict []byte) error {
-	n, err := lz4.UncompressBlockWithDict(src, dst[:len(dst):len(dst)], dict)
-	if err != nil {
-		return corrupt("lz4", err)
-	}
-	return checkLength("lz4", n, len(dst))
-}
 
 // Snappy decodes one raw Snappy block.
 func Snappy(dst, src []byte) error {
