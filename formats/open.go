@@ -17,6 +17,8 @@ import (
 const (
 	// maxStreams bounds how many compressed streams may lie one inside the other.
 	maxStreams = 4
+	// maxNesting bounds archives inside archives, since one can be made to hold itself.
+	maxNesting = 32
 	// remoteOpeners is how many remote sources are opened at once.
 	remoteOpeners = 32
 	// bundleFormat is the format whose content is offered to formats of directories.
@@ -161,6 +163,9 @@ func (e *Env) through(r recipe, codec stream.Codec) (recipe, error) {
 }
 
 func (e *Env) openFile(in Input, want *Format) (Dataset, error) {
+	if source.TraitsOf(in.File).Nesting > maxNesting {
+		return nil, source.Unsupportedf(in.File, "it is nested past the limit of %d archives; copy it out first", maxNesting)
+	}
 	r, known, err := e.recall(in, want)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -165,7 +166,16 @@ func cutChangesMeaning(name string) bool {
 	case ".tvips": // the scan's first frame shows only once a whole row has followed
 		return true
 	}
-	return filepath.Base(name) == "crlf.ppm" // only its length says that LF is no pixel
+	return slices.Contains([]string{
+		"crlf.ppm",  // only its length says that LF is no pixel
+		"piped.wav", // its writer could not go back to state the length
+	}, filepath.Base(name)) || isPlainPNM(name)
+}
+
+// isPlainPNM reports a picture in decimal text, whose last number may lose a digit.
+func isPlainPNM(name string) bool {
+	data, _ := os.ReadFile(name)
+	return bytes.HasPrefix(data, []byte("P2")) || bytes.HasPrefix(data, []byte("P3"))
 }
 
 // unbounded formats declare no length, so a cut between two records leaves a sound file.

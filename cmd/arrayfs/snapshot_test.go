@@ -149,8 +149,8 @@ func (s *snapshot) differsWhenCut(want *snapshot, mayBeSilent bool) error {
 	return nil
 }
 
-// differsWhenFlipped checks the files that kept their names. No checksum covers
-// a zip member's name, and another name makes other samples.
+// differsWhenFlipped checks the files that can still be read. A zip member whose
+// name is damaged makes other samples, so there only files/ is compared.
 func (s *snapshot) differsWhenFlipped(want *snapshot) error {
 	for name, was := range want.files {
 		if now, present := s.files[name]; present && !now.equal(was) && (!want.isArchive || strings.HasPrefix(name, "files/")) {

@@ -2,13 +2,10 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/sirupsen/logrus"
@@ -42,13 +39,11 @@ In a directory it opens each file that is named as a dataset.`,
 		if err != nil {
 			return err
 		}
-		out := bufio.NewWriter(os.Stdout)
+		show := printReport
 		if *asJSON {
-			err = json.NewEncoder(out).Encode(report)
-		} else {
-			printReport(out, report)
+			show = printJSON
 		}
-		if err := errors.Join(err, out.Flush()); err != nil {
+		if err := show(report); err != nil {
 			return err
 		}
 		return statusOfReport(report)
@@ -68,19 +63,12 @@ func verifySources(sources []string, options nodes.Options, log *logrus.Logger) 
 	bar := newProgress("verifying", log)
 	defer bar.end()
 	var work meter.Meter
-	done := make(chan verify.Report)
-	go func() { done <- verify.Tree(tree.Nodes(), &work) }()
-	for tick := time.Tick(200 * time.Millisecond); ; {
-		select {
-		case <-tick:
-			bar.update(work.Read())
-		case report := <-done:
-			return report, nil
-		}
-	}
+	defer work.Watch(bar.update)()
+	return verify.Tree(tree.Nodes(), &work), nil
 }
 
-func printReport(out io.Writer, report verify.Report) {
+func printReport(report verify.Report) error {
+	out := bufio.NewWriter(os.Stdout)
 	for _, f := range report.Findings {
 		fmt.Fprintf(out, "%s: %s: %s\n", f.Kind, printable(f.Path), printable(f.Message))
 	}
@@ -102,6 +90,7 @@ func printReport(out io.Writer, report verify.Report) {
 		found = []string{"no damage found"}
 	}
 	fmt.Fprintf(out, "read %s: %s\n", strings.Join(append(read, bytesText(report.Bytes)), ", "), strings.Join(found, ", "))
+	return out.Flush()
 }
 
 func statusOfReport(report verify.Report) error {

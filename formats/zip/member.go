@@ -101,12 +101,26 @@ func (m *member) start() (int64, error) {
 	length, err := headerLength(src, e.Offset)
 	if m.Index.Foreign() && (err == nil && !m.isIndexed(length) || errors.Is(err, fault.ErrDamaged)) {
 		err = index.Stale(src.Name())
+	} else if err == nil {
+		err = m.checkName(length)
 	}
 	if err != nil {
 		return 0, err
 	}
 	state.Or(uint32(length))
 	return e.Offset + length, nil
+}
+
+// checkName compares the two copies of a name, which no checksum covers. A
+// damaged one could otherwise take another member's place.
+func (m *member) checkName(length int64) error {
+	src, off, nameSum := m.Index.Source, m.Entry().Offset, m.Table.Extra(m.Number)
+	return source.View(src, off, length, func(header []byte) error {
+		if name := header[localSize:][:le.Uint16(header[26:])]; len(nameSum) == 4 && le.Uint32(nameSum) != crc32.ChecksumIEEE(name) {
+			return source.Damagedf(src, off, "the directory calls this member %q, but its header %q; fetch or copy the zip file again", m.Table.Path(m.Number), name)
+		}
+		return nil
+	})
 }
 
 // isIndexed compares the local header with a table that may be another file's.

@@ -36,5 +36,6 @@ func (f File) Key() string {
 func (f File) Traits() source.Traits {
 	traits := source.TraitsOf(f.Index.Source)
 	traits.Sequential, traits.ModTime = false, f.Entry().Time()
+	traits.Nesting++
 	return traits
 }

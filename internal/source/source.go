@@ -36,6 +36,8 @@ type Traits struct {
 	// Sequential is set where the first call of Size costs a pass over the
 	// source. Scan it in order until io.EOF and ask for its size afterwards.
 	Sequential bool
+	// Nesting counts the archives that the bytes lie inside.
+	Nesting int
 	// ModTime is when the bytes were written, or zero.
 	ModTime time.Time
 }
