@@ -42,8 +42,8 @@ func TestDetectorHeadersGivePixelSizeAndAttrs(t *testing.T) {
 			if a.PixelSize[0] != a.PixelSize[1] || math.Abs(a.PixelSize[0]-c.metres) > 1e-6*c.metres {
 				t.Errorf("pixel size %v, want %v", a.PixelSize, c.metres)
 			}
-			if attrs := string(value.Document(a.Attrs)); !strings.Contains(attrs, c.attr) {
-				t.Errorf("attrs %s lack %s", attrs, c.attr)
+			if attrs := string(value.Document(a.Attrs)); !strings.Contains(attrs, c.attr) || strings.Contains(attrs, "pixel_size_m") != (c.metres > 0) {
+				t.Errorf("attrs %s lack %s or the pixel size", attrs, c.attr)
 			}
 		})
 	}

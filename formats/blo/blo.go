@@ -82,7 +82,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.PixelSize = frames.PixelSize(1/float64(h.PixelsPerMetre), 1/float64(h.PixelsPerMetre))
+	frames.SetPixelSize(a, 1/float64(h.PixelsPerMetre), 1/float64(h.PixelsPerMetre))
 	return a, nil
 }
 

@@ -85,7 +85,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	if len(axes.Children) >= 2 {
-		a.PixelSize = frames.PixelSize(step(&axes.Children[1]), step(&axes.Children[0]))
+		frames.SetPixelSize(a, step(&axes.Children[1]), step(&axes.Children[0]))
 	}
 	return a, nil
 }

@@ -111,7 +111,8 @@ func fromRaw(folder *frames.Folder, in formats.Input) (*acquisition, error) {
 }
 
 // scan returns the declared shape. The file does not say in which mode it was
-// taken, so "search" is chosen where only that has the count of frames stored.
+// taken, so another than "acquire" is chosen where only that has the count of
+// frames stored. Early versions of the software also wrote pix_y and pix_x.
 func (a *acquisition) scan(count int64) ([]int64, error) {
 	switch kind := strings.TrimSpace(a.root.Child("type").Text); kind {
 	case "series":
@@ -128,18 +129,26 @@ func (a *acquisition) scan(count int64) ([]int64, error) {
 	if search, err := a.resolution("search"); err == nil && search[0]*search[1] == count {
 		return search, nil
 	}
+	if pix, err := a.lengths(a.root, "pix"); err == nil && pix[0]*pix[1] == count {
+		return pix, nil
+	}
 	return acquire, err
 }
 
 func (a *acquisition) resolution(mode string) ([]int64, error) {
 	for _, e := range a.root.Children {
 		if e.XMLName.Local == "scan_parameters" && e.Attr("mode") == mode {
-			y, errY := frames.Count(a.xml, "scan_resolution_y", e.Child("scan_resolution_y").Text)
-			x, errX := frames.Count(a.xml, "scan_resolution_x", e.Child("scan_resolution_x").Text)
-			return []int64{y, x}, cmp.Or(errY, errX)
+			return a.lengths(&e, "scan_resolution")
 		}
 	}
 	return nil, fault.Damagedf("%s: it has no scan_parameters of mode %q", a.xml.Name(), mode)
+}
+
+// lengths reads the children NAME_y and NAME_x.
+func (a *acquisition) lengths(e *frames.Element, name string) ([]int64, error) {
+	y, errY := frames.Count(a.xml, name+"_y", e.Child(name+"_y").Text)
+	x, errX := frames.Count(a.xml, name+"_x", e.Child(name+"_x").Text)
+	return []int64{y, x}, cmp.Or(errY, errX)
 }
 
 // attrs shows an element's attributes and children. One with a mode has that in its key.

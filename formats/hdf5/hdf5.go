@@ -41,12 +41,31 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	if at, _ := disk.FindSuperblock(src); at != disk.Undefined {
 		return formats.Likely
 	}
+	if olderFormat(head) != "" {
+		return formats.IfNamed
+	}
 	return formats.No
+}
+
+// olderFormat describes a file of a format that shares its extensions with HDF5, or returns "".
+func olderFormat(head []byte) string {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x0e\x03\x13\x01")):
+		return "HDF4; convert it with h4toh5"
+	case bytes.HasPrefix(head, []byte("CDF")):
+		return "classic NetCDF; convert it with nccopy -k nc4"
+	case bytes.HasPrefix(head, []byte("MATLAB 5.0")):
+		return "a MATLAB file older than version 7.3; save it again with -v7.3"
+	}
+	return ""
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	f, err := (&fileSet{env: env, files: map[string]*file{}}).open(in.Place)
 	if err != nil {
+		if head, _ := source.Read(in.File, 0, 16); olderFormat(head) != "" {
+			return nil, source.Unsupportedf(in.File, "it is not HDF5 but %s", olderFormat(head))
+		}
 		return nil, err
 	}
 	if _, err := f.Links(f.Root); err != nil {

@@ -41,7 +41,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		Name: gtg.Name(), Type: dtype.Uint16, Shape: []int64{height, width}, Count: count,
 		Decode: c.decode, Traits: source.TraitsOf(c[0].file),
 	}
-	series.Traits.Decoded, series.Traits.Sequential = "12-bit blocks", false
+	series.Traits.Decoded = "12-bit blocks"
 	scan := frames.Scan{Within: true}
 	if scan.Start, err = c.shutterOpens(count); err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type recording struct {
 	model    frameHeader
 	hdr      hdr
 	warnings []error
+	// startLost says that a damaged file comes before all those that open.
+	startLost bool
 }
 
 func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
@@ -132,8 +134,12 @@ func (r *recording) frames() (*frames.Set, error) {
 	for _, warning := range r.warnings {
 		set.Warn(warning)
 	}
+	first := parts[0].number
+	if r.startLost {
+		first = min(first, 1) // The Merlin counts from 1.
+	}
 	for _, p := range parts {
-		if next := parts[0].number + set.Count(); p.number > next {
+		if next := first + set.Count(); p.number > next {
 			set.AddLost(p.number-next, fault.Damagedf("%s: frames %d to %d before it are in no whole file of the set; copy the whole acquisition", p.file.Name(), next, p.number-1))
 		}
 		set.AddAll(p.file, 0, r.model.headerSize, 0)
@@ -160,7 +166,7 @@ func (r *recording) openParts(anchor part, stride int64) ([]part, error) {
 	for i, p := range parts {
 		switch {
 		case errors.Is(errs[i], fault.ErrDamaged):
-			r.warnings = append(r.warnings, errs[i])
+			r.warnings, r.startLost = append(r.warnings, errs[i]), r.startLost || like == nil
 		case errs[i] != nil:
 			return nil, errs[i]
 		case p.layout == anchor.layout:
@@ -174,6 +180,7 @@ func (r *recording) openParts(anchor part, stride int64) ([]part, error) {
 		if before := like[i-1]; like[i].number < before.number+max(before.file.Size()/stride, 1) {
 			r.warnings = append(r.warnings, fmt.Errorf("%s and %s both hold frame %d, so they are separate recordings and only %q is shown",
 				before.file.Name(), like[i].file.Name(), like[i].number, r.anchor))
+			r.startLost = false
 			return []part{anchor}, nil
 		}
 	}

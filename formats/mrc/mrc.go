@@ -109,7 +109,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.PixelSize = frames.PixelSize(h.step(1)*1e-10, h.step(0)*1e-10)
+	frames.SetPixelSize(a, h.step(1)*1e-10, h.step(0)*1e-10)
 	return a, nil
 }
 

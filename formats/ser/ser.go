@@ -91,7 +91,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	if s.Kind == images {
-		a.PixelSize = frames.PixelSize(e.step(1), e.step(0))
+		frames.SetPixelSize(a, e.step(1), e.step(0))
 	}
 	return a, nil
 }

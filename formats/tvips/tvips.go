@@ -85,7 +85,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	if a.Set = first.Name(); h.BinX <= 1 && h.BinY <= 1 {
-		a.PixelSize = frames.PixelSize(float64(h.PixelSize)/1e9, float64(h.PixelSize)/1e9)
+		frames.SetPixelSize(a, float64(h.PixelSize)/1e9, float64(h.PixelSize)/1e9)
 	}
 	return a, nil
 }

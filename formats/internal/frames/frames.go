@@ -27,11 +27,11 @@ type Series struct {
 	Type  dtype.Type
 	Shape []int64
 	Count int64
-	// Stored holds the frames end to end. Where it is nil, Decode gives each
-	// and Traits says why.
-	Stored source.Source
+	// Decode gives a frame, and Traits says why it is needed. A Set whose
+	// frames need none has them end to end in stored.
 	Decode func(frame int64, dst []byte) error
 	Traits source.Traits
+	stored source.Source
 
 	Warnings []error
 }
@@ -62,8 +62,8 @@ func (s *Series) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.
 			a.Warnings = append(a.Warnings, fault.Damagedf("%s: its header declares %s frames but only %d are whole, which are shown along one axis; arrange them with --nav-shape",
 				s.Name, pyliteral.Tuple(scan.Shape), left))
 		case positions < left && !scan.Within:
-			a.Warnings = append(a.Warnings, fmt.Errorf("%s: it holds %d frames more than the %s that its header declares; reach them with --nav-shape or --sync-offset",
-				s.Name, left-positions, pyliteral.Tuple(scan.Shape)))
+			a.Warnings = append(a.Warnings, fmt.Errorf("%s: it holds %d frames, more than the %s that its header declares; reach the rest with --nav-shape or --sync-offset",
+				s.Name, left, pyliteral.Tuple(scan.Shape)))
 			fallthrough
 		default:
 			nav = scan.Shape
@@ -82,10 +82,10 @@ func (s *Series) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.
 // view arranges the frames from start on as nav.
 func (s *Series) view(c *cache.Cache, start int64, nav []int64) (a *tiles.Array, err error) {
 	shape := slices.Concat(nav, s.Shape)
-	if s.Stored != nil {
-		skip := start * (s.Stored.Size() / s.Count)
+	if s.stored != nil {
+		skip := start * (s.stored.Size() / s.Count)
 		size, _ := product(shape, int64(s.Type.Size))
-		a, err = tiles.Plain(source.Section(s.Stored, skip, size), s.Type, shape)
+		a, err = tiles.Plain(source.Section(s.stored, skip, size), s.Type, shape)
 	} else {
 		a, err = tiles.Tiled(c, tiles.Grid{
 			Name: s.Name, Traits: s.Traits, Type: s.Type, Shape: shape,
@@ -103,6 +103,14 @@ func (s *Series) view(c *cache.Cache, start int64, nav []int64) (a *tiles.Array,
 		return nil, err
 	}
 	return a.WithSig(len(s.Shape))
+}
+
+// SetPixelSize gives a its steps along y and x in metres, if both are plausible lengths.
+func SetPixelSize(a *formats.Array, y, x float64) {
+	if y > 0 && y < 1 && x > 0 && x < 1 {
+		a.PixelSize = [2]float64{y, x}
+		a.Attrs = a.Attrs.With("pixel_size_m", value.List{value.Float(y), value.Float(x)})
+	}
 }
 
 // maxBytes leaves room to add sizes and offsets without overflow.

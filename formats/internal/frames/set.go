@@ -104,7 +104,7 @@ func (s *Set) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.Arr
 		return nil, fault.Damagedf("%s: %d frames are more than any file holds", series.Name, series.Count)
 	}
 	if s.unpack == nil {
-		series.Stored = s
+		series.stored = s
 	} else {
 		series.Decode, series.Traits.Decoded = s.decode, s.why
 	}

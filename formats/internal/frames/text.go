@@ -62,7 +62,7 @@ func ReadXML(file source.Source) (*Element, error) {
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	var root Element
 	if err := decoder.Decode(&root); err != nil {
-		return nil, fault.Damagedf("%s: %w", file.Name(), err)
+		return nil, fault.Damagedf("%s: it is not a whole XML document (%w); fetch or copy it again", file.Name(), err)
 	}
 	return &root, nil
 }
@@ -121,12 +121,4 @@ func ReadStruct[T any](file source.Source, off int64, order binary.ByteOrder, he
 		_, err = binary.Decode(b, order, header)
 	}
 	return err
-}
-
-// PixelSize returns steps along y and x in metres, or zeros unless both are plausible lengths.
-func PixelSize(y, x float64) [2]float64 {
-	if y > 0 && y < 1 && x > 0 && x < 1 {
-		return [2]float64{y, x}
-	}
-	return [2]float64{}
 }
