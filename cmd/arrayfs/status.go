@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
+	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,10 +43,16 @@ func newStatus() *cobra.Command {
 	return cmd
 }
 
+// lateControls are those that JSON may hold unescaped, and that a terminal acts on.
+var lateControls = regexp.MustCompile(`[\x7f-\x9f]`)
+
 func printJSON[T any](report T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	text, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Println(lateControls.ReplaceAllStringFunc(string(text), func(c string) string { return fmt.Sprintf(`\u%04x`, []rune(c)[0]) }))
+	return err
 }
 
 func printStatuses(statuses []mounts.Status) {
