@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/internal/fixture"
+	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+// countReads counts the requests for content outside the folder of indexes.
+// Asking for a size takes one byte on a web server.
+func countReads(s *remotetest.Site) *atomic.Int64 {
+	reads := new(atomic.Int64)
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if span := r.Header.Get("Range"); span != "" && span != "bytes=0-0" && path.Base(path.Dir(r.URL.Path)) != "indexes" {
+			reads.Add(1)
+		}
+		server.ServeHTTP(w, r)
+	})
+	return reads
+}
+
+func publishIndexes(t *testing.T, s *remotetest.Site, args ...string) (url string) {
+	t.Helper()
+	dir := t.TempDir()
+	arrayfs(t, append([]string{"index", "--endpoint-url", s.Endpoint, "--index-dir", dir}, args...)...).succeeded(t)
+	eachFileIn(t, dir, func(name string, content []byte) { s.Put("indexes/"+name, content) })
+	onNewMachine(t)
+	return s.Root + "indexes"
+}
+
+func TestIndexesAtAURLFetchOneSampleInOneRequest(t *testing.T) {
+	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+		local := t.TempDir()
+		for i := range 3 {
+			name, shard := fmt.Sprint(i, ".tar"), shardOf(100*i, 100)
+			s.Put(name, shard)
+			if err := os.WriteFile(filepath.Join(local, name), shard, 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		indexes, reads := publishIndexes(t, s, local+"/*.tar"), countReads(s)
+		point := mountedFrom(t, s, "--index-dir", indexes, s.Root+"{0..2}.tar")
+		finish(t, command(t, "ls", "-lR", point)).succeeded(t)
+		if n := reads.Load(); n != 0 {
+			t.Errorf("mounting and listing read shards %d times", n)
+		}
+		for _, i := range []int{157, 7, 299, 62} {
+			s.Traffic()
+			expectShardSamples(t, point, i)
+			if requests, bytes := s.Traffic(); requests != 1 || bytes >= 1<<20 {
+				t.Errorf("sample %d took %d requests for %d bytes", i, requests, bytes)
+			}
+		}
+	})
+}
+
+func TestIndexesSpareEveryKindOfShard(t *testing.T) {
+	t.Chdir(testenv.Testdata())
+	chosen := []string{"streams/blocks.tar.gz", "streams/frames.tar.zst", "streams/cut-blocks.tar.xz", "streams/deflate.zip", "specs/tfds"}
+	for _, c := range fixture.All(t) {
+		if len(c.Args) != 1 || c.Exit != 0 || !slices.Contains(chosen, c.Args[0]) && !strings.Contains(c.Args[0], ".tfrecord") {
+			continue
+		}
+		t.Run(c.Group+"/"+c.Name, func(t *testing.T) {
+			if _, err := os.Stat(c.Args[0]); err != nil {
+				t.Skip("it is a pattern")
+			}
+			s := remotetest.NewWebSite(t)
+			eachFileIn(t, c.Group, func(name string, content []byte) { s.Put(c.Group+"/"+name, content) })
+			indexes, reads := publishIndexes(t, s, c.Args[0]), countReads(s)
+			tree, got := openArgs(t, []string{"--index-dir", indexes, s.Root + c.Args[0]})
+			if n := reads.Load(); n > 0 {
+				t.Errorf("opening read %d times", n)
+			}
+			checkCase(t, c, got, tree)
+		})
+	}
+}
+
+func TestIndexOfOtherContentGivesEIO(t *testing.T) {
+	s := remotetest.NewWebSite(t)
+	s.Put("a.tar", shardOf(0, 10))
+	indexes := publishIndexes(t, s, s.Root+"a.tar")
+	s.Put("a.tar", shardOf(10, 10))
+	if err := readShardSample(t, mounted(t, "--index-dir", indexes, s.Root+"a.tar"), 3); !errors.Is(err, syscall.EIO) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestManyShardsMountUnderFewDescriptors(t *testing.T) {
+	const shards = 300
+	dir, indexes, point := t.TempDir(), t.TempDir(), mountPoint(t)
+	for i := range shards {
+		if err := os.WriteFile(fmt.Sprintf("%s/%d.tar", dir, i), shardOf(2*i, 2), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const script = `ulimit -n 64; arrayfs index "$1" --index-dir "$2" && arrayfs mount "$1" --index-dir "$2" "$3"`
+	finish(t, command(t, "sh", "-c", script, "sh", dir+"/*.tar", indexes, point)).succeeded(t)
+	for i := range 2 * shards {
+		expectShardSamples(t, point, i)
+	}
+}

@@ -1,0 +1,313 @@
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/internal/fixture"
+	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+const shardSampleSize = 32 << 10
+
+// shardSample is the content of sample i.
+func shardSample(i int) []byte {
+	content := make([]byte, shardSampleSize)
+	_, _ = rand.NewChaCha8([32]byte{byte(i), byte(i >> 8), byte(i >> 16)}).Read(content)
+	return content
+}
+
+// shardOf returns a tar of count samples, from sample first on.
+func shardOf(first, count int) []byte {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for i := first; i < first+count; i++ {
+		_ = w.WriteHeader(&tar.Header{Name: fmt.Sprintf("%06d.bin", i), Size: shardSampleSize, Mode: 0o644})
+		_, _ = w.Write(shardSample(i))
+	}
+	w.Close()
+	return out.Bytes()
+}
+
+// readShardSample fails the test on wrong bytes, and returns any error.
+func readShardSample(t *testing.T, point string, i int) error {
+	t.Helper()
+	got, err := os.ReadFile(fmt.Sprintf("%s/samples/%08d/sample.bin", point, i))
+	if err == nil && !bytes.Equal(got, shardSample(i)) {
+		t.Fatalf("sample %d has wrong bytes", i)
+	}
+	return err
+}
+
+func expectShardSamples(t *testing.T, point string, numbers ...int) {
+	t.Helper()
+	for _, i := range numbers {
+		if err := readShardSample(t, point, i); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// onNewMachine gives the commands that follow an empty cache directory.
+func onNewMachine(t *testing.T) string {
+	dir := t.TempDir()
+	t.Setenv("XDG_CACHE_HOME", dir)
+	return dir
+}
+
+func mountedFrom(t *testing.T, s *remotetest.Site, args ...string) string {
+	t.Helper()
+	return mounted(t, append([]string{"--endpoint-url", s.Endpoint}, args...)...)
+}
+
+// eachFileIn visits the regular files below dir, by their relative names.
+func eachFileIn(t *testing.T, dir string, visit func(name string, content []byte)) {
+	t.Helper()
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		visit(name, content)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// localOnly names the cases about what a bucket lacks: links, modes and empty directories.
+var localOnly = regexp.MustCompile(`^$`)
+
+// TestFixturesAtURLs holds every format to its manifest on S3 and on a web server.
+func TestFixturesAtURLs(t *testing.T) {
+	t.Chdir(testenv.Testdata())
+	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+		eachFileIn(t, ".", s.Put)
+		for _, c := range fixture.All(t) {
+			name, args := c.Group+"/"+c.Name, []string{"--endpoint-url", s.Endpoint}
+			if c.Exit != 0 || localOnly.MatchString(name) || s.Endpoint == "" && strings.ContainsAny(strings.Join(c.Args, ""), "*?[#%") {
+				continue
+			}
+			for _, arg := range c.Args {
+				args = append(args, strings.Replace(arg, c.Group+"/", s.Root+c.Group+"/", 1))
+			}
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				if c.NeedsFFmpeg() {
+					testenv.Program(t, "ffmpeg")
+				}
+				tree, got := openArgs(t, args)
+				checkCase(t, c, got, tree)
+			})
+		}
+	})
+}
+
+func TestRemoteShardsAreNumberedInNaturalOrder(t *testing.T) {
+	s := remotetest.NewS3Site(t, "public")
+	for i := range 11 {
+		s.Put(fmt.Sprintf("train-%d.tar", i), shardOf(2*i, 2))
+	}
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+	for _, pattern := range []string{"train-*.tar", "train-{0..10}.tar"} {
+		expectShardSamples(t, mountedFrom(t, s, "--no-sign-request", s.Root+pattern), 0, 5, 19, 21)
+	}
+	for pattern, status := range map[string]int{"val-*.tar": exitUnsupported, "train-{9..11}.tar": exitUnsupported} {
+		if got := arrayfs(t, "info", "--endpoint-url", s.Endpoint, "--no-sign-request", s.Root+pattern); got.status != status {
+			t.Errorf("%s: %+v", pattern, got)
+		}
+	}
+}
+
+func TestRemoteMountOutlivesMishaps(t *testing.T) {
+	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+		const count = 100
+		s.Put("a.tar", shardOf(0, count))
+		mishaps := []remotetest.Mishap{remotetest.Status(503), remotetest.Reset, remotetest.BreakAfter(70_000, false), remotetest.Status(429)}
+		var requests atomic.Int64
+		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if n := int(requests.Add(1)); n%2 == 1 {
+				mishaps[n/2%len(mishaps)](w, r, server)
+			} else {
+				server.ServeHTTP(w, r)
+			}
+		})
+		point := mountedFrom(t, s, "--disk-cache-size", "0", "--cache-size", "1MiB", s.Root+"a.tar")
+		expectShardSamples(t, point, rand.New(rand.NewPCG(1, 2)).Perm(count)...)
+	})
+}
+
+func TestRemoteOutageAndReplacementGiveEIO(t *testing.T) {
+	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+		s.Put("a.tar", shardOf(0, 100))
+		arrayfs(t, "index", "--endpoint-url", s.Endpoint, "--disk-cache-size", "0", s.Root+"a.tar").succeeded(t)
+		log := filepath.Join(t.TempDir(), "log")
+		point := mountedFrom(t, s, "--log-file", log, s.Root+"a.tar")
+		failsWith := func(i int, cause string) {
+			t.Helper()
+			err := readShardSample(t, point, i)
+			if said, _ := os.ReadFile(log); !errors.Is(err, syscall.EIO) || !strings.Contains(string(said), cause) {
+				t.Errorf("sample %d gave %v, and the log says %s", i, err, said)
+			}
+		}
+		s.Inject(remotetest.Always, remotetest.Status(403))
+		failsWith(30, "403")
+		s.Inject(0, nil)
+		expectShardSamples(t, point, 30)
+		s.Put("a.tar", shardOf(1000, 100))
+		failsWith(80, "replaced")
+
+		got, err := os.ReadFile(mountedFrom(t, s, s.Root+"a.tar") + "/files/001030.bin")
+		if err != nil || !bytes.Equal(got, shardSample(1030)) {
+			t.Errorf("the next mount does not show the new object: %v", err)
+		}
+	})
+}
+
+func TestServerThatIgnoresRangesMounts(t *testing.T) {
+	s := remotetest.NewWebSite(t)
+	s.Put("a.tar", shardOf(0, 200))
+	s.Inject(remotetest.Always, remotetest.Without("Range"))
+	expectShardSamples(t, mounted(t, "--cache-size", "1MiB", s.Root+"a.tar"), 199, 3, 120, 0)
+}
+
+func TestOnly404IsAMissingChunk(t *testing.T) {
+	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+		s.Put("a.zarr/.zarray", []byte(`{"zarr_format": 2, "shape": [3, 2], "chunks": [1, 2], "dtype": "|u1",
+			"fill_value": 7, "order": "C", "compressor": null, "filters": null}`))
+		s.Put("a.zarr/0.0", []byte{1, 2})
+		point := mountedFrom(t, s, s.Root+"a.zarr")
+		for _, code := range []int{400, 403, 410} {
+			s.Inject(remotetest.Always, remotetest.Status(code))
+			if got, err := os.ReadFile(point + "/frames/raw/00000002.raw"); !errors.Is(err, syscall.EIO) {
+				t.Errorf("%d gave %v, %v", code, got, err)
+			}
+		}
+		s.Inject(0, nil)
+		if got, err := os.ReadFile(point + "/data.raw"); err != nil || !bytes.Equal(got, []byte{1, 2, 7, 7, 7, 7}) {
+			t.Errorf("got %v, %v", got, err)
+		}
+	})
+}
+
+func TestDiskCacheStaysWithinItsSize(t *testing.T) {
+	const limit = 1 << 20
+	s, cache := remotetest.NewWebSite(t), onNewMachine(t)
+	s.Put("a.tar", shardOf(0, 200))
+	arrayfs(t, "verify", "--disk-cache-size", fmt.Sprint(limit), s.Root+"a.tar").succeeded(t)
+	used := 0
+	eachFileIn(t, filepath.Join(cache, "arrayfs", "blocks"), func(_ string, content []byte) { used += len(content) })
+	if used > limit || used < limit/4 {
+		t.Errorf("the cache holds %d bytes", used)
+	}
+}
+
+func TestSecretsAreShownNowhere(t *testing.T) {
+	const secret = "hush"
+	s, cache, indexes := remotetest.NewWebSite(t), onNewMachine(t), t.TempDir()
+	s.Put("0.tar", shardOf(0, 50))
+	s.Put("1.tar", shardOf(50, 50)[:1<<20]) // cut, for a warning that names it
+	s.Put("outer.tar", []byte(readFileOrFail(t, testenv.Testdata("streams", "one.tar.gz"))))
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if _, password, _ := r.BasicAuth(); password != secret || r.URL.Query().Get("sig") != secret+"/x.d/" {
+			t.Errorf("%s came without its credentials", r.URL)
+		}
+		server.ServeHTTP(w, r)
+	})
+	signed := func(name string) string {
+		return strings.Replace(s.Root, "://", "://me:"+secret+"@", 1) + name + "?sig=" + secret + "/x.d/"
+	}
+	shown := map[string]string{}
+	note := func(name string, content []byte) { shown[name] = string(content) }
+	run := func(status int, args ...string) {
+		t.Helper()
+		got := arrayfs(t, args...)
+		if shown[fmt.Sprint(args)] = got.stdout + got.stderr; got.status != status {
+			t.Errorf("%v: %+v", args, got)
+		}
+	}
+	run(0, "index", "--disk-cache-size", "0", signed("{0..1}.tar"), "--index-dir", indexes)
+	eachFileIn(t, indexes, func(name string, content []byte) { s.Put("indexes/"+name, content) })
+	point := mountPoint(t)
+	run(0, "mount", "--index-dir", signed("indexes"), "train="+signed("{0..1}.tar"), point)
+	expectShardSamples(t, point+"/train", 3)
+	run(0, "info", signed("outer.tar.d/files"))
+	run(exitUnsupported, "info", signed("outer.tar.d/absent"))
+	run(exitUnsupported, "info", signed("absent.tar"))
+	run(exitUsage, "info", signed("0.tar"), "val="+signed("1.tar"))
+	run(exitUsage, "info", "--spec", signed("absent.json"), signed("0.tar"))
+	run(exitUsage, "info", "--sig-dims", signed("0.tar"))
+	run(exitUsage, signed("0.tar"))
+	run(exitFailure, "unmount", signed("0.tar"))
+	s.Inject(remotetest.Always, remotetest.Status(403))
+	if err := readShardSample(t, point+"/train", 40); !errors.Is(err, syscall.EIO) {
+		t.Errorf("a refused read gave %v", err)
+	}
+	run(0, "status", "--json")
+	for _, name := range []string{"/proc/self/mountinfo", point + "/info.json", point + "/train/info.json", point + "/train/columns/__url__.jsonl"} {
+		shown[name] = readFileOrFail(t, name)
+	}
+	eachFileIn(t, cache, note)
+	eachFileIn(t, indexes, note)
+	for _, place := range slices.Sorted(maps.Keys(shown)) {
+		if strings.Contains(shown[place], secret) {
+			t.Errorf("%s shows it: %.500q", place, shown[place])
+		}
+	}
+}
+
+func readFileOrFail(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func TestDaskExampleReadsEachSampleOnce(t *testing.T) {
+	testenv.FUSE(t)
+	python, s := testenv.Python(t, "distributed"), remotetest.NewS3Site(t, "private")
+	const shards, each = 5, 7
+	for i := range shards {
+		s.Put(fmt.Sprintf("train-%d.tar", i), shardOf(i*each, each))
+	}
+	t.Setenv("AWS_ENDPOINT_URL_S3", s.Endpoint)
+	indexes, temp, source := t.TempDir(), t.TempDir(), s.Root+"train-*.tar"
+	arrayfs(t, "index", source, "--index-dir", indexes).succeeded(t)
+	onNewMachine(t)
+	cmd := command(t, python, testenv.Path("examples", "dask_shards.py"), "--workers=2", "--batch=4", "--index-dir", indexes, source)
+	cmd.Env = append(os.Environ(), "TMPDIR="+temp)
+	lines := strings.Split(strings.TrimSpace(finish(t, cmd).succeeded(t)), "\n")
+	if len(lines) != shards*each {
+		t.Fatalf("got %q", lines)
+	}
+	workers := map[string]bool{}
+	for i, line := range lines {
+		worker, ok := strings.CutPrefix(line, fmt.Sprintf("%d\t%06d\t%08x\t", i, i, crc32.ChecksumIEEE(shardSample(i))))
+		if workers[worker] = true; !ok {
+			t.Errorf("line %d is %q", i, line)
+		}
+	}
+	if left, _ := filepath.Glob(path.Join(temp, "arrayfs-*")); len(workers) != 2 || len(left) > 0 {
+		t.Errorf("the workers were %v, and left %v", workers, left)
+	}
+}
