@@ -69,12 +69,13 @@ var insideMark = regexp.MustCompile(`[^/]\.d(/|$)`)
 
 // locateThroughTree follows a path that may go on inside a dataset: scan.h5.d/entry/data.
 func (t *Tree) locateThroughTree(location string) ([]source.Place, error) {
-	for _, mark := range insideMark.FindAllStringIndex(location, -1) {
-		outer, rest := location[:mark[0]+1], location[mark[1]:]
+	whole, query := remote.CutQuery(location)
+	for _, mark := range insideMark.FindAllStringIndex(whole, -1) {
+		outer, rest := whole[:mark[0]+1], whole[mark[1]:]
 		if t.exists(outer + node.OpenSuffix) {
 			continue
 		}
-		containers, err := t.locateInStore(outer)
+		containers, err := t.locateInStore(outer + query)
 		if node.Absent(err) {
 			continue
 		} else if err != nil {

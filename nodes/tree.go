@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -92,7 +91,7 @@ func open(sources []string, options Options, portable bool) (*Tree, error) {
 			return err
 		}
 		t.served = node.Tree{OpenInside: t.openInside, Cache: t.env.Cache, Log: t.env.Log}
-		t.served.Remote = options.FollowLinks || slices.ContainsFunc(sources, remote.IsURL) // a link may be a URL
+		t.served.Remote = options.FollowLinks || strings.Contains(strings.Join(sources, " "), "://") // a link or a split may be a URL
 		for _, location := range sources {
 			t.served.Sources = append(t.served.Sources, remote.Redact(location))
 		}
@@ -152,7 +151,8 @@ func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, err
 	options := index.Options{Dir: cachedir.Indexes(), Portable: portable, Log: env.Log}
 	switch dir := t.options.IndexDir; {
 	case remote.IsURL(dir):
-		place, err := env.Store.Locate(strings.TrimSuffix(dir, "/") + "/")
+		dir, query := remote.CutQuery(dir)
+		place, err := env.Store.Locate(strings.TrimSuffix(dir, "/") + "/" + query)
 		if err != nil {
 			return nil, fmt.Errorf("--index-dir: %w", err)
 		}

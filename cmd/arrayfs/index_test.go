@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -18,12 +17,14 @@ import (
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
 
-// countReads counts the requests for content outside the folder of indexes.
-// Asking for a size takes one byte on a web server.
+var notShard = regexp.MustCompile(`/indexes/|\.json$`)
+
+// countReads counts the requests for shards' content. Asking for a size takes
+// one byte on a web server.
 func countReads(s *remotetest.Site) *atomic.Int64 {
 	reads := new(atomic.Int64)
 	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if span := r.Header.Get("Range"); span != "" && span != "bytes=0-0" && path.Base(path.Dir(r.URL.Path)) != "indexes" {
+		if span := r.Header.Get("Range"); span != "" && span != "bytes=0-0" && !notShard.MatchString(r.URL.Path) {
 			reads.Add(1)
 		}
 		server.ServeHTTP(w, r)
@@ -69,14 +70,12 @@ func TestIndexesAtAURLFetchOneSampleInOneRequest(t *testing.T) {
 func TestIndexesSpareEveryKindOfShard(t *testing.T) {
 	t.Chdir(testenv.Testdata())
 	chosen := []string{"streams/blocks.tar.gz", "streams/frames.tar.zst", "streams/cut-blocks.tar.xz", "streams/deflate.zip", "specs/tfds"}
+	records := regexp.MustCompile(`^records/[\w-]+\.tfrecord[.\w]*$`)
 	for _, c := range fixture.All(t) {
-		if len(c.Args) != 1 || c.Exit != 0 || !slices.Contains(chosen, c.Args[0]) && !strings.Contains(c.Args[0], ".tfrecord") {
+		if len(c.Args) != 1 || c.Exit != 0 || !slices.Contains(chosen, c.Args[0]) && !records.MatchString(c.Args[0]) {
 			continue
 		}
 		t.Run(c.Group+"/"+c.Name, func(t *testing.T) {
-			if _, err := os.Stat(c.Args[0]); err != nil {
-				t.Skip("it is a pattern")
-			}
 			s := remotetest.NewWebSite(t)
 			eachFileIn(t, c.Group, func(name string, content []byte) { s.Put(c.Group+"/"+name, content) })
 			indexes, reads := publishIndexes(t, s, c.Args[0]), countReads(s)

@@ -13,6 +13,7 @@ import (
 
 	fuse "github.com/arrayfs/arrayfs/fs"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/remote"
 )
 
 // The exit statuses.
@@ -53,10 +54,10 @@ func run(argv []string) int {
 		return int(status)
 	}
 	if !understood {
-		fmt.Fprintf(os.Stderr, "arrayfs: %s\nSee `%s --help`.\n", printableLines(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "arrayfs: %s\nSee `%s --help`.\n", printableLines(remote.Redact(err.Error())), cmd.CommandPath())
 		return exitUsage
 	}
-	fmt.Fprintln(os.Stderr, "arrayfs:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "arrayfs:", printable(remote.Redact(err.Error())))
 	return statusOf(err)
 }
 

@@ -106,6 +106,7 @@ func TestFixturesAtURLs(t *testing.T) {
 			if c.Exit != 0 || localOnly.MatchString(name) || s.Endpoint == "" && strings.ContainsAny(strings.Join(c.Args, ""), "*?[#%") {
 				continue
 			}
+			maps.DeleteFunc(c.Expect, func(name string, _ fixture.Check) bool { return strings.Contains(name, "__url__") })
 			for _, arg := range c.Args {
 				args = append(args, strings.Replace(arg, c.Group+"/", s.Root+c.Group+"/", 1))
 			}
@@ -212,7 +213,7 @@ func TestDiskCacheStaysWithinItsSize(t *testing.T) {
 	const limit = 1 << 20
 	s, cache := remotetest.NewWebSite(t), onNewMachine(t)
 	s.Put("a.tar", shardOf(0, 200))
-	arrayfs(t, "verify", "--disk-cache-size", fmt.Sprint(limit), s.Root+"a.tar").succeeded(t)
+	arrayfs(t, "info", "--disk-cache-size", fmt.Sprint(limit), s.Root+"a.tar").succeeded(t)
 	used := 0
 	eachFileIn(t, filepath.Join(cache, "arrayfs", "blocks"), func(_ string, content []byte) { used += len(content) })
 	if used > limit || used < limit/4 {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -26,6 +27,8 @@ var landmarks = []string{"zarr.json", ".zarray", ".zgroup", ".zmetadata", "datas
 type dir struct {
 	store *store
 	at    address
+	// browsed is set by a listing, after which files are opened for their size.
+	browsed atomic.Bool
 }
 
 func (d *dir) Name() string { return d.at.name() }
@@ -44,21 +47,22 @@ func (d *dir) Open(rel string) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := d.store.open(at, true)
+	file, err := d.store.open(at, !d.browsed.Load() || strings.Contains(rel, "/"))
 	if err != nil {
 		return nil, err
 	}
 	return file, nil
 }
 
-// Sub takes a directory on trust where it cannot be listed.
+// Sub takes a directory on trust where it cannot be listed, unless the server
+// has already said that it knows nothing of that name.
 func (d *dir) Sub(rel string) (source.Dir, error) {
 	at, err := d.inside(rel, true)
 	if err != nil {
 		return nil, err
 	}
-	sub := &dir{d.store, at}
-	if err := sub.confirm(true); err != nil {
+	sub := &dir{store: d.store, at: at}
+	if err := sub.confirm(!d.store.denied(d.at.join(path.Clean(rel), false))); err != nil {
 		return nil, err
 	}
 	return sub, nil
@@ -139,6 +143,7 @@ func (d *dir) List() ([]source.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.browsed.Store(true)
 	entries := make([]source.Entry, len(items))
 	for i, it := range items {
 		entries[i] = source.Entry{Name: it.name, IsDir: it.isDir}
@@ -172,7 +177,7 @@ func (d *dir) glob(patterns []string) ([]source.Place, error) {
 	if wild := strings.IndexAny(pattern, `*?[\`); wild >= 0 {
 		prefix = pattern[:wild]
 	} else if len(rest) > 0 {
-		return (&dir{d.store, d.at.join(pattern, true)}).glob(rest)
+		return (&dir{store: d.store, at: d.at.join(pattern, true)}).glob(rest)
 	}
 	items, err := d.items(prefix)
 	if err != nil {
@@ -194,7 +199,7 @@ func (d *dir) glob(patterns []string) ([]source.Place, error) {
 
 func (d *dir) matched(it item, rest []string) ([]source.Place, error) {
 	if it.isDir {
-		return (&dir{d.store, d.at.join(it.name, true)}).glob(rest)
+		return (&dir{store: d.store, at: d.at.join(it.name, true)}).glob(rest)
 	}
 	if len(rest) > 0 {
 		return nil, nil

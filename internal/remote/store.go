@@ -97,6 +97,15 @@ func IsURL(location string) bool {
 	return ok && scheme != "" && strings.Trim(strings.ToLower(scheme), "abcdefghijklmnopqrstuvwxyz0123456789+-") == ""
 }
 
+// CutQuery splits a web address before its query. No other location has one.
+func CutQuery(location string) (before, query string) {
+	scheme, _, _ := strings.Cut(strings.ToLower(location), "://")
+	if at := strings.IndexByte(location, '?'); at >= 0 && (scheme == "http" || scheme == "https") {
+		return location[:at], location[at:]
+	}
+	return location, ""
+}
+
 func (s *store) parse(location string) (address, error) {
 	switch scheme, rest, _ := strings.Cut(location, "://"); strings.ToLower(scheme) {
 	case "http", "https":
@@ -130,7 +139,7 @@ func (s *store) Locate(location string) (source.Place, error) {
 			return source.Place{}, err
 		}
 	}
-	d := &dir{s, at.join(".", true)}
+	d := &dir{store: s, at: at.join(".", true)}
 	if dirErr := d.confirm(at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
 		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, errRefused) {
 			err = dirErr
@@ -141,7 +150,7 @@ func (s *store) Locate(location string) (source.Place, error) {
 }
 
 func (s *store) filePlace(file *object) source.Place {
-	return source.Place{File: file, Dir: &dir{s, file.at.join("..", true)}, Base: file.at.base()}
+	return source.Place{File: file, Dir: &dir{store: s, at: file.at.join("..", true)}, Base: file.at.base()}
 }
 
 // Glob implements source.Store.
@@ -156,7 +165,7 @@ func (s *store) Glob(pattern string) ([]source.Place, error) {
 	if at, ok := at.(s3Address); ok {
 		root := at
 		root.key = ""
-		return (&dir{s, root}).glob(strings.FieldsFunc(at.key, func(r rune) bool { return r == '/' }))
+		return (&dir{store: s, at: root}).glob(strings.FieldsFunc(at.key, func(r rune) bool { return r == '/' }))
 	}
 	// In a web address, ? begins the query and brackets may hold the host.
 	if before, _, _ := strings.Cut(pattern, "?"); strings.Contains(before, "*") {
@@ -174,12 +183,22 @@ type lookup struct {
 	once sync.Once
 	file *object
 	err  error
+
+	denied bool // under the store's lock
 }
 
 // open returns the object at an address. If soon is set, the request that asks
 // for its size also fetches its first block.
 func (s *store) open(at address, soon bool) (*object, error) {
 	return s.remember(at, func() (*object, error) { return s.probe(at, soon) })
+}
+
+// denied reports whether a request for the address has been answered with 404.
+func (s *store) denied(at address) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.known[at.id()]
+	return l != nil && l.denied
 }
 
 // remember calls find unless the object, or its absence, is known already.
@@ -203,9 +222,11 @@ func (s *store) remember(at address, find func() (*object, error)) (*object, err
 			l.file, err = find()
 			return err
 		})
-		if l.err != nil && !errors.Is(l.err, fs.ErrNotExist) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if errors.Is(l.err, fs.ErrNotExist) {
+			l.denied = !errors.Is(l.err, errDirectory)
+		} else if l.err != nil {
 			delete(s.known, id)
 		}
 	})

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 )
@@ -71,8 +72,12 @@ func Find(dir Dir, name string) (Place, error) {
 	if err == nil {
 		return Place{File: file, Dir: dir, Base: base}, nil
 	}
-	if sub, subErr := dir.Sub(base); subErr == nil {
-		return Place{Dir: sub, Base: base}, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		if sub, subErr := dir.Sub(base); subErr == nil {
+			return Place{Dir: sub, Base: base}, nil
+		} else if !errors.Is(subErr, fs.ErrNotExist) {
+			err = subErr
+		}
 	}
 	return Place{}, err
 }

@@ -8,9 +8,9 @@ import (
 	"hash/adler32"
 	"hash/crc32"
 	"io"
+	"unsafe"
 
-	"github.com/klauspost/compress/flate"
-
+	"github.com/arrayfs/arrayfs/internal/codec/inflate"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -44,7 +44,7 @@ func isZlibHeader(b []byte) bool {
 // Their state is a memberState and the window.
 type deflateFraming struct {
 	d        *decoder
-	inflater io.Reader
+	inflater inflate.Reader
 	member   memberState
 	ended    bool
 }
@@ -55,25 +55,25 @@ type memberState struct {
 }
 
 func (f *deflateFraming) next(d *decoder) (io.Reader, error) {
-	f.d, d.memory = d, 2*maxHistory
-	from := flate.InflateCheckpoint{UncompressedOffset: d.out}
+	f.d, d.memory = d, int64(unsafe.Sizeof(*f))
+	var window []byte
+	var skip uint
 	if state := d.resume(); len(state) > 0 {
 		n, err := binary.Decode(state, binary.LittleEndian, &f.member)
 		if err != nil {
 			return nil, errState
 		}
-		if from.Window, err = unpackWindow(state[n:]); err != nil {
+		if window, err = unpackWindow(state[n:]); err != nil {
 			return nil, err
 		}
-		from.BitOffset = uint8(d.start.bit % 8)
+		skip = uint(d.start.bit % 8)
 	} else if err := f.beginMember(); err != nil {
 		return nil, err
 	}
 	if d.codec != Deflate {
 		d.unchecked = f.member.Start
 	}
-	from.CompressedOffset = d.offset()
-	f.inflater = flate.NewReaderOpts(d.in, flate.WithResumeFrom(from), flate.WithEobCallback(f.blockEnded))
+	f.inflater.Reset(d.in, skip, window)
 	return f, nil
 }
 
@@ -131,19 +131,6 @@ func skipGzipHeader(d *decoder) error {
 	return unexpected(err)
 }
 
-// blockEnded runs inside Read. The end of the window has yet to be given out.
-func (f *deflateFraming) blockEnded(at flate.InflateCheckpoint) {
-	if at.Final {
-		return
-	}
-	f.d.mark(at.UncompressedOffset, at.CompressedOffset*8+int64(at.BitOffset), func() []byte {
-		member := f.member
-		member.Sum = f.sum(at.Window[len(at.Window)-int(at.UncompressedOffset-f.d.out):])
-		state, _ := binary.Append(nil, binary.LittleEndian, member)
-		return appendWindow(state, at.Window)
-	})
-}
-
 // sum returns the member's checksum as it would be after p.
 func (f *deflateFraming) sum(p []byte) uint32 {
 	switch f.d.codec {
@@ -165,6 +152,12 @@ func joinAdler(first, second uint32, n int) uint32 {
 }
 
 func (f *deflateFraming) Read(p []byte) (int, error) {
+	if unused, window, ok := f.inflater.Boundary(); ok {
+		f.d.mark(f.d.out, f.d.offset()*8-int64(unused), func() []byte {
+			state, _ := binary.Append(nil, binary.LittleEndian, f.member)
+			return appendWindow(state, window)
+		})
+	}
 	n, err := f.inflater.Read(p)
 	f.member.Sum = f.sum(p[:n])
 	length := f.d.out + int64(n) - f.member.Start

@@ -1,7 +1,7 @@
-// Package inflate decodes a deflate stream (RFC 1951) whose input and output
-// are both whole in memory. With no window to keep and no reader to call, it is
-// much faster than a streaming decoder (BenchmarkZlib). It is safe for
-// concurrent use.
+// Package inflate decodes deflate streams (RFC 1951) from one buffer straight
+// into another, which is much faster than calling a reader for each byte
+// (BenchmarkZlib). Its functions take a stream that is whole in memory, and are
+// safe for concurrent use. A Reader takes a longer one.
 package inflate
 
 import (
