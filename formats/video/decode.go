@@ -1,10 +1,13 @@
 package video
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"strings"
+	"regexp"
 
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 )
@@ -20,14 +23,17 @@ const (
 	noCheck check = iota
 	// anyError stops at whatever the decoder finds wrong.
 	anyError
-	// paintedFrame stops at a frame that the decoder marks as mended, which
-	// H.264's does reliably only on one thread. It is the check after openGOP.
+	// paintedFrame stops at a frame that the decoder marks as mended or that
+	// fails its checksum. Only on one thread is it certain which frame that is.
 	paintedFrame
 )
 
-// openGOP is the error that sound H.264 gives when decoding starts at a key
-// frame whose successors name pictures from before it.
-const openGOP = "mmco: unref short failure"
+const badChecksum = "CRC mismatch"
+
+// needsCloserLook matches the errors that paintedFrame follows up. Sound H.264
+// gives the first when decoding starts at a key frame whose successors name
+// pictures from before it.
+var needsCloserLook = regexp.MustCompile("mmco: unref short failure|" + badChecksum)
 
 // command decodes to RGB the frames that the filter trim lets through.
 func (t *timeline) command(c check, trim string, seek ...string) ffmpeg.Command {
@@ -40,7 +46,7 @@ func (t *timeline) command(c check, trim string, seek ...string) ffmpeg.Command 
 	}
 	// One frame a second satisfies the writer, whatever the clip's timestamps are.
 	filters := stampFilters + "," + trim + ",setpts=N/TB"
-	return ffmpeg.Command{Program: "ffmpeg", Threads: threads, Input: input, Output: []string{
+	return ffmpeg.Command{Program: "ffmpeg", Threads: threads, NoteErrors: c != noCheck, Input: input, Output: []string{
 		"-map", "0:V:0", "-fps_mode", "passthrough", "-vf", filters, "-s", fmt.Sprintf("%dx%d", t.Width, t.Height),
 		"-pix_fmt", "rgb24", "-threads", "1", "-f", "rawvideo", "-avioflags", "direct", "-flush_packets", "1", "pipe:1",
 	}}
@@ -54,14 +60,14 @@ func (t *timeline) plans(first int64) (plans []ffmpeg.Plan) {
 		trim = fmt.Sprintf("trim=start_pts=%d", t.stamps[first])
 	}
 	add := func(from int64, seek ...string) {
-		plan := func(c check, cures string) ffmpeg.Plan {
+		plan := func(c check, cures *regexp.Regexp) ffmpeg.Plan {
 			r := &reader{timeline: t, next: from, seeking: len(seek) > 0}
 			return ffmpeg.Plan{Command: t.command(c, trim, seek...), Read: r.read, Cures: cures}
 		}
 		if t.sums != nil {
-			plans = append(plans, plan(noCheck, ""))
+			plans = append(plans, plan(noCheck, nil))
 		} else {
-			plans = append(plans, plan(anyError, ""), plan(paintedFrame, openGOP))
+			plans = append(plans, plan(anyError, nil), plan(paintedFrame, needsCloserLook))
 		}
 	}
 	if key := t.keyBefore(first); key > 0 {
@@ -107,7 +113,7 @@ func (r *reader) passTo(p *ffmpeg.Process, i int64) error {
 		r.next = i
 	}
 	for r.next <= i {
-		stamp, err := readStamp(p)
+		stamp, err := readStamp(p.Notes)
 		switch want := r.stamps[r.next]; {
 		case err != nil:
 			return err
@@ -122,15 +128,17 @@ func (r *reader) passTo(p *ffmpeg.Process, i int64) error {
 }
 
 // readStamp reads up to a line such as "frame:0    pts:6656    pts_time:0.52".
-func readStamp(p *ffmpeg.Process) (int64, error) {
+func readStamp(notes *bufio.Reader) (int64, error) {
 	for {
-		line, err := p.Notes.ReadSlice('\n')
-		if err != nil {
+		line, err := notes.ReadSlice('\n')
+		switch _, rest, found := bytes.Cut(line, []byte(" pts:")); {
+		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
 			return 0, err
-		}
-		if _, rest, ok := strings.Cut(string(line), " pts:"); ok {
-			text, _, _ := strings.Cut(rest, " ")
-			return parseStamp(text), nil
+		case found && bytes.HasPrefix(line, []byte("frame:")):
+			text, _, _ := bytes.Cut(rest, []byte(" "))
+			return parseStamp(string(text)), nil
+		case bytes.Contains(line, []byte(badChecksum)): // FFV1's decoder says so, and carries on.
+			return 0, errors.New(badChecksum)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
@@ -125,7 +124,7 @@ func (t *timeline) count(reel *ffmpeg.Reel, p *probe) error {
 		c = noCheck // A recording that starts between key frames gives errors until the first.
 	}
 	report, err := t.decodeAll(reel, c)
-	if report.Stopped && strings.Contains(report.Damage.Error(), openGOP) {
+	if report.Stopped && needsCloserLook.MatchString(report.Damage.Error()) {
 		report, err = t.decodeAll(reel, paintedFrame)
 	}
 	if err != nil {
@@ -146,11 +145,11 @@ func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) 
 	reel.Owner, reel.PieceSize = cache.NewOwner(), int64(t.picture().Size())
 	command := t.command(c, "null")
 	command.Threads = cmp.Or(command.Threads, 2) // Where an error stops ffmpeg depends on it.
-	return reel.Clip.Run(command, func(process *ffmpeg.Process) error {
+	report, err := reel.Clip.Run(command, func(process *ffmpeg.Process) error {
 		scratch := codec.NewScratch(t.picture().Size())
 		defer scratch.Release()
 		for frame := scratch.Bytes; len(t.stamps) < maxFrames; {
-			stamp, err := readStamp(process)
+			stamp, err := readStamp(process.Notes)
 			if err == nil {
 				_, err = io.ReadFull(process.Out, frame)
 			}
@@ -166,6 +165,10 @@ func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) 
 		}
 		return tooLong(reel.Clip.Source())
 	})
+	if errors.Is(err, fault.ErrDamaged) {
+		return ffmpeg.Report{Damage: err, Stopped: true}, nil
+	}
+	return report, err
 }
 
 // dropAfterGap leaves out the frames of a cut clip that its last, perhaps partial,

@@ -29,6 +29,8 @@ type Command struct {
 	Input, Output []string
 	// Threads is how many decode. 0 takes a share of the cores.
 	Threads int
+	// NoteErrors repeats its errors among the Notes, where their order tells which output they concern.
+	NoteErrors bool
 }
 
 // A Process is a running Command. Its pipes fail if it stays silent too long.
@@ -64,6 +66,10 @@ func start(c *Clip, command Command, threads int) (*Process, error) {
 		common = append(common, "-nostdin", "-filter_threads", count)
 	}
 	p := &Process{clip: c, cmd: exec.Command(path, slices.Concat(common, command.Input, c.arguments(), command.Output)...)}
+	p.cmd.Env = append(os.Environ(), "AV_LOG_FORCE_NOCOLOR=1")
+	if command.NoteErrors {
+		p.cmd.Env = append(p.cmd.Env, "FFREPORT=file=/dev/fd/4:level=16")
+	}
 	if err := p.launch(); err != nil {
 		p.closePipes()
 		return nil, fmt.Errorf("%s: starting %s: %w", c.src.Name(), command.Program, err)
@@ -83,7 +89,6 @@ func (p *Process) launch() error {
 	}
 	p.Out, p.Notes = patientReader{p.pipes[0]}, bufio.NewReader(patientReader{p.pipes[1]})
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = ends[0], &p.log, []*os.File{p.clip.file, ends[1]}
-	p.cmd.Env = append(os.Environ(), "AV_LOG_FORCE_NOCOLOR=1")
 	p.cmd.WaitDelay = time.Second
 	prepare(p.cmd, ends[0])
 	return p.cmd.Start()

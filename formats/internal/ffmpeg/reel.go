@@ -3,8 +3,8 @@ package ffmpeg
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/codec"
@@ -51,8 +51,8 @@ type Reel struct {
 type Plan struct {
 	Command
 	Read ReadPiece
-	// Cures, if set, is the complaint that the plan before must have failed with.
-	Cures string
+	// Cures, if set, must match what the plan before failed with.
+	Cures *regexp.Regexp
 }
 
 // A ReadPiece fills dst with the next piece, or fails if that is not piece i.
@@ -212,7 +212,7 @@ func (r *Reel) seek(i int64) (entry *cache.Entry, err error) {
 	defer pool.rest(d)
 	var firstErr error
 	for _, plan := range r.Plans(first) {
-		if err != nil && !strings.Contains(err.Error(), plan.Cures) {
+		if err != nil && plan.Cures != nil && !plan.Cures.MatchString(err.Error()) {
 			continue
 		}
 		d.next, d.read = first, plan.Read

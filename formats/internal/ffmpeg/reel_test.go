@@ -1,0 +1,229 @@
+package ffmpeg
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+const (
+	linePieces = 4000
+	lineSize   = 1024
+	keyEvery   = 500
+	// printLines prints the numbers from $first on, a piece each.
+	printLines = `exec seq -f %01023g $first 3999`
+)
+
+// A stage has a shell script in place of ffmpeg, and a pool of its own.
+type stage struct {
+	t      *testing.T
+	starts string
+}
+
+// newStage installs a script that notes its process, how many of those before
+// it still exist, and its last argument, which is $first in body.
+func newStage(t *testing.T, limit int, body string) *stage {
+	dir := t.TempDir()
+	s := &stage{t, filepath.Join(dir, "starts")}
+	script := fmt.Sprintf(`#!/bin/sh
+for first; do :; done
+alive=1
+while read -r pid _; do kill -0 "$pid" 2>/dev/null && alive=$((alive + 1)); done <%[1]q
+echo $$ $alive "$first" >>%[1]q
+%s
+`, s.starts, body)
+	if err := errors.Join(os.WriteFile(s.starts, nil, 0o600), os.WriteFile(filepath.Join(dir, "ffmpeg"), []byte(script), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	s.waitUntilEmpty()
+	processes.Lock()
+	defer processes.Unlock()
+	old := processes.limit
+	processes.limit = limit
+	t.Cleanup(func() {
+		s.waitUntilEmpty()
+		processes.limit = old
+	})
+	return s
+}
+
+func (s *stage) waitUntilEmpty() {
+	processes.Lock()
+	defer processes.Unlock()
+	for processes.taken > 0 {
+		processes.makeRoom()
+	}
+}
+
+// column returns one of the three numbers of every start.
+func (s *stage) column(i int) (numbers []int) {
+	text, err := os.ReadFile(s.starts)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for line := range strings.Lines(string(text)) {
+		n, _ := strconv.Atoi(strings.Fields(line)[i])
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+func (s *stage) firsts() []int { return s.column(2) }
+
+func lineReel(budget int64) *Reel {
+	read := func(p *Process, _ int64, dst []byte) error {
+		_, err := io.ReadFull(p.Out, dst)
+		return err
+	}
+	return &Reel{
+		Clip: NewClip(source.Bytes("clip.mp4", []byte("content")), "mov"), Cache: cache.New(budget), Owner: cache.NewOwner(),
+		Length: linePieces * lineSize, PieceSize: lineSize,
+		Origin: func(i int64) int64 { return i / keyEvery * keyEvery },
+		Plans: func(first int64) []Plan {
+			return []Plan{{Command: Command{Program: "ffmpeg", Output: []string{fmt.Sprint(first)}}, Read: read}}
+		},
+	}
+}
+
+func checkLine(r *Reel, i int64) error {
+	got, err := source.Read(r, i*lineSize, lineSize)
+	if err == nil && !bytes.Equal(got, fmt.Appendf(nil, "%01023d\n", i)) {
+		return fmt.Errorf("piece %d holds %q", i, bytes.TrimLeft(got, "0"))
+	}
+	return err
+}
+
+func TestReaderInOrderKeepsOneProcess(t *testing.T) {
+	for _, budget := range []int64{lineSize, 1 << 20} {
+		t.Run(fmt.Sprint(budget), func(t *testing.T) {
+			s, r := newStage(t, 4, printLines), lineReel(budget)
+			for i := range int64(linePieces) {
+				if err := checkLine(r, i); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got := s.firsts(); !slices.Equal(got, []int{0}) {
+				t.Errorf("processes started at %d, want one at 0", got)
+			}
+		})
+	}
+}
+
+func TestSeekStartsANewProcessOnlyWhenThatIsSooner(t *testing.T) {
+	s, r := newStage(t, 4, printLines), lineReel(1<<20)
+	for _, i := range []int64{3000, 3200, 500, 2000, 700} {
+		if err := checkLine(r, i); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, want := s.firsts(), []int{3000, 500, 2000}; !slices.Equal(got, want) {
+		t.Errorf("processes started at %d, want %d", got, want)
+	}
+}
+
+func TestManyReadersShareABoundedPool(t *testing.T) {
+	const limit = 3
+	s := newStage(t, limit, printLines)
+	reels := []*Reel{lineReel(64 << 10), lineReel(1 << 20), lineReel(1 << 20)}
+	var readers sync.WaitGroup
+	for seed := range uint64(24) {
+		readers.Go(func() {
+			random := rand.New(rand.NewPCG(seed, 0))
+			for range 3 {
+				r, first := reels[random.IntN(len(reels))], random.Int64N(linePieces-50)
+				for i := first; i < first+50; i++ {
+					if err := checkLine(r, i); err != nil {
+						t.Errorf("seed %d: %v", seed, err)
+						return
+					}
+				}
+			}
+		})
+	}
+	readers.Wait()
+	if most := slices.Max(s.column(1)); most != limit {
+		t.Errorf("up to %d processes existed at once, want %d", most, limit)
+	}
+}
+
+func shorten(t *testing.T, d *time.Duration) {
+	old := *d
+	*d = 20 * time.Millisecond
+	t.Cleanup(func() { *d = old })
+}
+
+func TestIdleProcessEnds(t *testing.T) {
+	shorten(t, &idleTime)
+	s := newStage(t, 4, printLines)
+	if err := checkLine(lineReel(1<<20), 0); err != nil {
+		t.Fatal(err)
+	}
+	processes.Lock()
+	for processes.taken > 0 {
+		processes.changed.Wait()
+	}
+	processes.Unlock()
+	if exec.Command("sh", "-c", fmt.Sprintf("kill -0 %d", s.column(0)[0])).Run() == nil {
+		t.Error("the process outlived its place in the pool")
+	}
+}
+
+func TestSilentProcessFailsTheRead(t *testing.T) {
+	shorten(t, &patience)
+	newStage(t, 4, "exec sleep 600")
+	if err := checkLine(lineReel(1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDamageFailsOnlyTheRestOfItsRun(t *testing.T) {
+	s := newStage(t, 4, `[ $first -ge 500 ] && `+printLines+`
+seq -f %01023g $first 99
+echo '[h264 @ 0x1] [error] error while decoding MB 1 2' >&2`)
+	r := lineReel(1 << 20)
+	for _, i := range []int64{100, 101, 499} {
+		if err := checkLine(r, i); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "decoding MB 1 2") {
+			t.Errorf("piece %d: got %v, want ffmpeg's complaint as damage", i, err)
+		}
+	}
+	if n := len(s.firsts()); n != 1 {
+		t.Errorf("%d processes met the same damage", n)
+	}
+	if err := errors.Join(checkLine(r, 99), checkLine(r, 0), checkLine(r, 500)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestScanLeavesLittleInTheCache(t *testing.T) {
+	newStage(t, 4, "exec cat /dev/zero")
+	r := lineReel(1 << 30)
+	r.PieceSize, r.Length = 1<<20, 128<<20
+	if _, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, source.NewReader(r), make([]byte, 300<<10)); err != nil {
+		t.Fatal(err)
+	}
+	held := int64(0)
+	for i := range r.pieces() {
+		if r.Cache.Has(r.key(i)) {
+			held += r.PieceSize
+		}
+	}
+	if held > scanSize+maxDisorder {
+		t.Errorf("the cache holds %d bytes after a scan", held)
+	}
+}
