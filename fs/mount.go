@@ -70,7 +70,7 @@ func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error
 	if err != nil {
 		return nil, err
 	}
-	handler := newServer(tree.Nodes())
+	handler := newServer(tree.Nodes(), point)
 	handler.books.logFile = options.LogFile
 	kernel, err := connect(handler, point, fuseOptions(handler, options))
 	if err != nil {
@@ -102,6 +102,7 @@ func fuseOptions(handler *server, options Options) *fuse.MountOptions {
 		DisableSplice:            true,
 		EnableSymlinkCaching:     true,
 		ExplicitDataCacheControl: true,
+		ExtraCapabilities:        fuse.CAP_DIRECT_IO_ALLOW_MMAP,
 		Logger:                   log.New(debugLog{handler}, "", 0),
 		PanicHandler: func(cause any) fuse.Status {
 			return handler.fail(fmt.Errorf("internal error, please report it: %v", cause))

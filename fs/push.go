@@ -1,7 +1,10 @@
 package fs
 
 import (
+	"runtime"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -28,6 +31,7 @@ const (
 	windowBytes = 8 << 20
 	// maxPushers bounds the readers that are served ahead at one moment.
 	maxPushers = 16
+	maxHands   = 4
 	// patience is how many reads by others may come between two of one reader.
 	patience = 32
 )
@@ -41,6 +45,7 @@ const (
 	expectedTwice           // and so was the one before that
 	queued                  // it is about to be pushed
 	marker
+	readThrough // a long file whose end was read directly
 
 	stepBits = 3
 )
@@ -105,13 +110,20 @@ func (p *pusher) advance(next uint32, firstIsPushed bool) error {
 	for _, c := range files {
 		table.get(c.id).push.Store(uint32(queued))
 	}
-	var err error
-	for _, c := range files {
-		if table.get(c.id).push.CompareAndSwap(uint32(queued), uint32(idle)) && err == nil {
-			err = p.store(c)
-		}
+	// Storing a file takes longer than reading it, so it takes several hands to stay ahead.
+	var taken atomic.Int32
+	var hands errgroup.Group
+	for range min(runtime.GOMAXPROCS(0), maxHands) {
+		hands.Go(func() (err error) {
+			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
+				if c := files[i]; table.get(c.id).push.CompareAndSwap(uint32(queued), uint32(idle)) && err == nil {
+					err = fault.Guard(func() error { return p.store(c) })
+				}
+			}
+			return err
+		})
 	}
-	return err
+	return hands.Wait()
 }
 
 // window appends the files of the window that begins at a slot, and returns the slot after it.

@@ -87,7 +87,12 @@ func (s *server) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byte) (
 		return fuse.ReadResultData(nil), fuse.OK
 	}
 	s.books.served(r)
-	if r.atEnd {
+	if in.Fh == directHandle {
+		s.ledger.book(int64(r.size), 1)
+		if r.atEnd {
+			s.table.get(in.NodeId).push.Store(uint32(readThrough))
+		}
+	} else if r.atEnd && in.NodeId&longBit == 0 {
 		s.pusher.noteRead(uint32(in.NodeId))
 	}
 	return r, fuse.OK

@@ -23,50 +23,35 @@ const (
 
 // A server answers the kernel. Round trips are what a mount costs, so it
 // refuses with ENOSYS, as the embedded default does, every request that the
-// kernel then stops sending: OPEN, OPENDIR, FLUSH, ACCESS, GETXATTR, LSEEK.
-// Its methods run concurrently.
+// kernel then stops sending: OPENDIR, FLUSH, ACCESS, GETXATTR, LSEEK, and in
+// time OPEN. Its methods run concurrently.
 type server struct {
 	fuse.RawFileSystem
-	tree   *node.Tree
-	table  *table
-	owner  fuse.Owner
-	kernel *fuse.Server
-	pusher pusher
-	books  books
+	tree     *node.Tree
+	table    *table
+	owner    fuse.Owner
+	kernel   *fuse.Server
+	point    string
+	pusher   pusher
+	ledger   ledger
+	passages passages
+	books    books
 }
 
-func newServer(tree *node.Tree) *server {
+func newServer(tree *node.Tree, point string) *server {
 	s := &server{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		tree:          tree,
+		point:         point,
 		table:         newTable(tree.Root),
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 	}
-	s.pusher.server = s
+	s.pusher.server, s.passages.server = s, s
 	s.books.started = time.Now()
 	return s
 }
 
 func (s *server) Init(kernel *fuse.Server) { s.kernel = kernel }
-
-// refuseIfAllowed returns ENOSYS where the kernel takes that for "always yes".
-func (s *server) refuseIfAllowed(capability uint64) fuse.Status {
-	if s.kernel.KernelSettings().Flags64()&capability != 0 {
-		return fuse.ENOSYS
-	}
-	return fuse.OK
-}
-
-func (s *server) Open(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
-	return s.refuseIfAllowed(fuse.CAP_NO_OPEN_SUPPORT)
-}
-
-func (s *server) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, _ *fuse.OpenOut) fuse.Status {
-	return s.refuseIfAllowed(fuse.CAP_NO_OPENDIR_SUPPORT)
-}
-
-func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
 
 func (s *server) Forget(id, lookups uint64) { s.table.forget(id, lookups) }
 
@@ -114,6 +99,9 @@ func (s *server) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, 
 // enter hands a node to the kernel, which holds it until it says FORGET.
 func (s *server) enter(who identity, child found, out *fuse.EntryOut) {
 	out.NodeId = s.table.remember(who, child.node)
+	if child.attr.Size >= longFile {
+		out.NodeId |= longBit
+	}
 	out.SetEntryTimeout(forever)
 	out.SetAttrTimeout(forever)
 	s.describe(who.inode, child.attr, &out.Attr)
@@ -126,6 +114,9 @@ func (s *server) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.A
 		return s.fail(err)
 	}
 	out.SetTimeout(forever)
+	if in.NodeId&longBit != 0 && s.passages.revoked(in.NodeId) {
+		attr.Mode = fs.ModeDir
+	}
 	s.describe(held.inode, attr, &out.Attr)
 	return fuse.OK
 }
@@ -139,6 +130,9 @@ func (s *server) describe(inode uint64, attr node.Attr, out *fuse.Attr) {
 		Nlink:   max(attr.Links, 1), // for a directory 1 means unknown, so find does not trust it
 		Owner:   s.owner,
 		Blksize: blockSize,
+	}
+	if attr.Size >= longFile {
+		out.Blksize = maxRead // many programs size their buffers by it
 	}
 	if !attr.ModTime.IsZero() {
 		out.SetTimes(&attr.ModTime, &attr.ModTime, &attr.ModTime)

@@ -61,6 +61,8 @@ func (s *slot) identity() identity { return identity{s.inode, s.check} }
 const (
 	slotsPerPage = 1 << 12
 	rootSlot     = 1 // FUSE_ROOT_ID; slot 0 stands for none
+	// longBit is set in the id of a long file, so that OPEN need not ask for its size.
+	longBit = 1 << 63
 )
 
 // A table maps node ids to nodes. An id is a slot's generation and its number.
@@ -91,7 +93,7 @@ func (t *table) slot(number uint32) *slot {
 func (t *table) get(id uint64) *slot { return t.slot(uint32(id)) }
 
 func (t *table) idOf(number uint32) uint64 {
-	return uint64(t.slot(number).generation.Load())<<32 | uint64(number)
+	return uint64(t.slot(number).generation.Load())<<32&^longBit | uint64(number)
 }
 
 func (t *table) bucket(inode uint64) *uint32 { return &t.buckets[inode&uint64(len(t.buckets)-1)] }

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/internal/mounts"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+// longContent is long enough to be read past the kernel's cache.
+func longContent() []byte {
+	content := make([]byte, 17<<20+5)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // it never fails
+	return content
+}
+
+func mustRead(t *testing.T, name string, want []byte) {
+	t.Helper()
+	if got, err := os.ReadFile(name); err != nil || !bytes.Equal(got, want) {
+		t.Fatalf("%s: %d bytes and %v, want the %d that were stored", name, len(got), err, len(want))
+	}
+}
+
+func mustMap(t *testing.T, name string, want []byte) {
+	t.Helper()
+	// Another process maps it: a page fault would hold up this one's scheduler.
+	const compare = "import mmap, sys; f = open(sys.argv[1]); sys.exit(mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)[:] != sys.stdin.buffer.read())"
+	cmd := command(t, testenv.Python(t), "-c", compare, name)
+	cmd.Stdin = bytes.NewReader(want)
+	finish(t, cmd).succeeded(t)
+}
+
+func servedBytes(point string) int64 {
+	mount, _ := mounts.At(point)
+	return mount.Status().MmapBytes
+}
+
+// A mount changes how it opens files as they are used, and none of the ways may show.
+func TestLongAndShortFilesInAnyOrder(t *testing.T) {
+	long := longContent()
+	var archive bytes.Buffer
+	members := tar.NewWriter(&archive)
+	add := func(name string, content []byte) {
+		err := members.WriteHeader(&tar.Header{Name: name, Size: int64(len(content)), Mode: 0o644})
+		if _, writeErr := members.Write(content); errors.Join(err, writeErr) != nil {
+			t.Fatal(err, writeErr)
+		}
+	}
+	add("long", long)
+	const shortFiles = 2000
+	for i := range shortFiles {
+		add(fmt.Sprintf("%04d", i), long[i:3*i+1])
+	}
+	source := filepath.Join(t.TempDir(), "a.tar")
+	if err := errors.Join(members.Close(), os.WriteFile(source, archive.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	files := filepath.Join(mounted(t, source), "files")
+	early, err := os.Open(files + "/long")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer early.Close()
+	mustMap(t, files+"/long", long)
+	for range 3 {
+		mustRead(t, files+"/long", long)
+	}
+	if _, err := os.ReadDir(files); err != nil {
+		t.Fatal(err)
+	}
+	for i := range shortFiles {
+		mustRead(t, fmt.Sprintf("%s/%04d", files, i), long[i:3*i+1])
+	}
+	mustRead(t, files+"/long", long)
+	if got, err := io.ReadAll(early); err != nil || !bytes.Equal(got, long) {
+		t.Errorf("the file that was opened first gives %d bytes and %v", len(got), err)
+	}
+}
+
+func TestPassthroughEndsBeforeItsSourceIsWritten(t *testing.T) {
+	testenv.Root(t)
+	items := longContent()
+	header := fmt.Sprintf("{'descr': '|u1', 'fortran_order': False, 'shape': (%d,), }", len(items))
+	stored := append(fmt.Appendf(nil, "\x93NUMPY\x01\x00\x76\x00%-117s\n", header), items...)
+	source := filepath.Join(t.TempDir(), "a.npy")
+	if err := os.WriteFile(source, stored, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	point := mounted(t, source)
+	mustRead(t, point+"/data.npy", stored)
+	if servedBytes(point) > 0 {
+		testenv.Missing(t, "FUSE passthrough: Linux 6.9, and a temporary directory that is no overlay")
+	}
+	mustMap(t, point+"/data.npy", stored)
+	reader, err := os.Open(point + "/data.npy")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	for range 1000 {
+		if _, err := os.ReadFile(point + "/info.json"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	mustRead(t, point+"/data.npy", stored)
+	mustRead(t, point+"/data.raw", items)
+
+	if err := os.WriteFile(source, make([]byte, len(stored)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if n, err := reader.Read(make([]byte, 100)); !errors.Is(err, syscall.EIO) {
+		t.Errorf("a reader gets %d bytes and %v from an overwritten source, want EIO", n, err)
+	}
+	reader.Close()
+	if _, err := os.ReadFile(point + "/data.npy"); !errors.Is(err, syscall.EIO) {
+		t.Errorf("a new reader gets %v, want EIO", err)
+	}
+}

@@ -1,0 +1,71 @@
+package fs
+
+import (
+	"sync/atomic"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/arrayfs/arrayfs/internal/node"
+)
+
+// A long file is read fastest past the kernel's cache, which costs a page and a
+// second copy (the benchmark long_member). Only a reply to OPEN can ask for that,
+// and then every short file pays two more round trips, as does every short read
+// of a long one. So a mount answers OPEN for as long as it has gained by it, and
+// then says ENOSYS, after which the kernel never asks again.
+const (
+	// longFile is the size from which a file is read directly.
+	longFile = 16 << 20
+	// roundTrip is what one costs, in bytes that the kernel could cache in that time.
+	roundTrip = 64 << 10
+	// The credit starts at firstCredit and stays below maxCredit.
+	firstCredit = 256 * roundTrip
+	maxCredit   = 16384 * roundTrip
+
+	// directHandle marks the reads of a file that was opened for direct I/O.
+	directHandle = 1
+)
+
+// A ledger weighs the bytes that went past the kernel's cache against the round trips that it cost.
+type ledger struct{ gain atomic.Int64 }
+
+func (l *ledger) book(bytes, trips int64) {
+	if l.gain.Add(bytes-trips*roundTrip) > maxCredit {
+		l.gain.Store(maxCredit)
+	}
+}
+
+func (l *ledger) overdrawn() bool { return l.gain.Load() < -firstCredit }
+
+func (s *server) kernelHas(capability uint64) bool {
+	return s.kernel.KernelSettings().Flags64()&capability != 0
+}
+
+func (s *server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	held, long := s.table.get(in.NodeId), in.NodeId&longBit != 0
+	if long && s.passages.open(in.NodeId, held.node.(node.File), out) {
+		s.ledger.book(maxCredit, 0)
+		return fuse.OK
+	}
+	s.ledger.book(0, 2)
+	switch {
+	case s.ledger.overdrawn() && s.kernelHas(fuse.CAP_NO_OPEN_SUPPORT) && s.passages.end():
+		return fuse.ENOSYS
+	case long && pushState(held.push.Load()) != readThrough && !s.ledger.overdrawn() && s.kernelHas(fuse.CAP_DIRECT_IO_ALLOW_MMAP):
+		out.Fh, out.OpenFlags = directHandle, fuse.FOPEN_DIRECT_IO|fuse.FOPEN_KEEP_CACHE
+	default: // a long file is worth caching when it is read a second time
+		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+	}
+	return fuse.OK
+}
+
+func (s *server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { s.passages.release(in) }
+
+func (s *server) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, _ *fuse.OpenOut) fuse.Status {
+	if s.kernelHas(fuse.CAP_NO_OPENDIR_SUPPORT) {
+		return fuse.ENOSYS
+	}
+	return fuse.OK
+}
+
+func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
