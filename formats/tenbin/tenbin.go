@@ -76,10 +76,10 @@ func scan(src source.Source) (arrays []array, err error) {
 			return arrays, err
 		}
 		arrays = append(arrays, a)
-		if err := source.CheckRange(src, a.items.off, a.items.size); err != nil {
+		off = a.items.next()
+		if err := source.CheckRange(src, a.items.off, off-a.items.off); err != nil {
 			return arrays, err
 		}
-		off = a.items.next()
 	}
 	return arrays, nil
 }

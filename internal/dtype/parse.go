@@ -105,6 +105,16 @@ func badDescr(v value.Value) error {
 	return fault.Unsupportedf("%.80s does not describe a type", value.Append(nil, v))
 }
 
+// isSubarray tells a descr and a shape, such as ('<f4', (2,)), from a list of two fields.
+func isSubarray(descr value.Value) bool {
+	pair, _ := descr.(value.List)
+	if len(pair) != 2 {
+		return false
+	}
+	_, hasShape := value.Lengths(pair[1])
+	return hasShape
+}
+
 func fieldFromDescr(item value.Value) (f Field, size int, err error) {
 	parts, _ := item.(value.List)
 	if len(parts) != 2 && len(parts) != 3 {
@@ -118,11 +128,16 @@ func fieldFromDescr(item value.Value) (f Field, size int, err error) {
 		return f, 0, badDescr(item)
 	}
 	f.Name = string(name)
-	if f.Type, err = FromDescr(parts[1]); err != nil {
+	descr, shapes := parts[1], slices.Clone(parts[2:])
+	for isSubarray(descr) {
+		pair := descr.(value.List)
+		descr, shapes = pair[0], append(shapes, pair[1])
+	}
+	if f.Type, err = FromDescr(descr); err != nil {
 		return f, 0, err
 	}
 	count := 1
-	for _, shape := range parts[2:] {
+	for _, shape := range shapes {
 		lengths, isList := shape.(value.List)
 		if !isList {
 			lengths = value.List{shape}

@@ -1,0 +1,36 @@
+package npy
+
+import (
+	"encoding/binary"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
+
+func TestBadHeadersAreRefused(t *testing.T) {
+	const sound = "{'descr': '<u2', 'fortran_order': False, 'shape': (2,)}"
+	for name, c := range map[string]struct {
+		header string
+		kind   error
+	}{
+		"sound":           {sound, nil},
+		"negative length": {strings.Replace(sound, "2,", "-2,", 1), fault.ErrDamaged},
+		"order as text":   {strings.Replace(sound, "False", "'C'", 1), fault.ErrDamaged},
+		"no dict":         {"[1]", fault.ErrDamaged},
+		"unknown type":    {strings.Replace(sound, "u2", "u3", 1), fault.ErrUnsupported},
+		"too many axes":   {strings.Replace(sound, "2,", strings.Repeat("1,", 65), 1), fault.ErrUnsupported},
+		"too long":        {sound + strings.Repeat(" ", maxHeader), fault.ErrUnsupported},
+		"no pickle":       {strings.Replace(sound, "<u2", "|O", 1), fault.ErrDamaged},
+	} {
+		file := binary.LittleEndian.AppendUint32([]byte(magic+"\x02\x00"), uint32(len(c.header)))
+		file = append(file, c.header+"\x01\x00\x02\x00"...)
+		if _, err := formattest.Env(Format).Open(formattest.Input("a.npy", file)); !errors.Is(err, c.kind) {
+			t.Errorf("%s: got %v, want %v", name, err, c.kind)
+		}
+	}
+}
+
+func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "npy/*.npy", "tensors/*.npy") }

@@ -1,0 +1,9 @@
+package tenbin
+
+import (
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+)
+
+func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "tensors/*.ten", "tensors/*.tb") }
