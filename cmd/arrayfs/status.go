@@ -17,13 +17,13 @@ func newStatus() *cobra.Command {
 		Use:   "status [MOUNTPOINT]",
 		Short: "Show the live mounts, and the causes of their last errors",
 		Long: `Status shows what each mount has served and how its cache does. After an
-"Input/output error" it gives the reason.`,
+"Input/output error" it gives the reason. Any path in a mount stands for the mount.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			entries, err := mounts.List()
 			if len(args) == 1 {
 				entries = make([]mounts.Entry, 1)
-				entries[0], err = findMount(args[0])
+				entries[0], err = findMount(mounts.Holding(args[0]))
 			}
 			if err != nil {
 				return err

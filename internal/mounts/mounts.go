@@ -61,6 +61,20 @@ func At(point string) (Entry, bool) {
 	return Entry{}, false
 }
 
+// Holding returns the point of the mount of ours that name lies in, or else
+// name. It looks at nothing inside the mount, which could add to its errors.
+func Holding(name string) string {
+	absolute, _ := filepath.Abs(name)
+	for end := 1; end <= len(absolute); end++ {
+		if end == len(absolute) || absolute[end] == '/' {
+			if entry, ok := At(absolute[:end]); ok {
+				return entry.Point
+			}
+		}
+	}
+	return name
+}
+
 // Dead reports whether the mount's server has ended. statfs always asks it.
 func (m Entry) Dead() bool {
 	var status syscall.Statfs_t

@@ -2,12 +2,12 @@ package summary
 
 import (
 	"cmp"
-	"errors"
 	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // An outline is a walk through a group or a folder.
@@ -87,7 +87,7 @@ func (o *outline) dataset(name, label string, depth int) {
 	case info.Kind == "array":
 		size, chunks := arrayBytes(o.tree, name), ""
 		if info.Chunks != nil {
-			chunks = "chunks " + shapeText(info.Chunks)
+			o.chunked, chunks = true, "chunks "+shapeText(info.Chunks)
 		}
 		o.details.add(label, info.Type()+" "+shapeText(info.Shape), sizeText(size), chunks)
 		o.bytes += size
@@ -97,7 +97,7 @@ func (o *outline) dataset(name, label string, depth int) {
 		o.offer(name+"/data.json", 0)
 	case info.Kind == "archive" || info.Kind == "records":
 		o.partial = true
-		o.details.add(label, info.Format+" "+info.Kind, humanize.Comma(info.Samples)+" samples")
+		o.details.add(label, info.Format+" "+info.Kind, humanize.Comma(info.Samples)+" "+english.PluralWord(int(info.Samples), "sample", ""))
 		if info.Samples > 0 {
 			o.offer(SampleDir(name, 0)+"/", 0)
 		}
@@ -110,11 +110,8 @@ func (o *outline) dataset(name, label string, depth int) {
 }
 
 func (o *outline) unreadable(label string, err error) {
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		err = named.Err
-	}
 	o.partial = true
-	o.details.add(label, "unreadable: "+err.Error())
+	o.details.add(label, unreadable(err))
 }
 
 func (o *outline) offer(name string, size int64) {

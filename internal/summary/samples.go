@@ -38,7 +38,7 @@ func (w *writer) samples(info Info) error {
 	var fields []*field
 	for i := range read {
 		if err := w.gatherFields(&fields, SampleDir(w.dir, i), ""); err != nil {
-			w.details.add(fmt.Sprint("sample ", i), "unreadable: "+err.Error())
+			w.details.add(fmt.Sprint("sample ", i), unreadable(err))
 		}
 	}
 	for _, f := range fields {
@@ -55,7 +55,7 @@ func (w *writer) samples(info Info) error {
 	if len(fields) == maxRows {
 		w.details.add(ellipsis)
 	}
-	w.suggestFields(fields)
+	w.suggestFields(info, fields)
 	return w.suggestMember(info)
 }
 
@@ -135,7 +135,7 @@ func (w *writer) content(f *field) string {
 }
 
 // suggestFields offers the largest field, as stored and decoded, and a column.
-func (w *writer) suggestFields(fields []*field) {
+func (w *writer) suggestFields(info Info, fields []*field) {
 	if len(fields) == 0 {
 		return
 	}
@@ -144,16 +144,21 @@ func (w *writer) suggestFields(fields []*field) {
 	if largest.inside.Kind == "array" && largest.inside.Format != "npy" {
 		w.paths.add(largest.first + ".d/data.npy")
 	}
-	// To stat a column would read every sample, so these are not tried.
 	for _, f := range fields {
-		if name, ok := strings.CutPrefix(f.name, "sample."); ok && slices.Contains([]string{"cls", "txt", "json"}, name) {
-			w.paths.add(path.Join(w.dir, "columns", name+".jsonl"))
-			return
-		} else if name, isArray := strings.CutSuffix(f.name, ".npy"); !ok && isArray && !strings.Contains(name, "/") && fields[0].name != "key.txt" {
-			w.paths.add(path.Join(w.dir, "columns", name+".jsonl"))
+		if column, ok := columnOf(info, f.name); ok {
+			w.paths.add(path.Join(w.dir, "columns", column+".jsonl")) // untried, since its size takes every sample
 			return
 		}
 	}
+}
+
+// columnOf returns the column of a field that holds labels, captions or numbers.
+func columnOf(info Info, name string) (string, bool) {
+	if info.Kind == "archive" {
+		return strings.TrimPrefix(name, "sample."), slices.Contains([]string{"sample.cls", "sample.txt", "sample.json"}, name)
+	}
+	column, isNumbers := strings.CutSuffix(name, ".npy")
+	return column, isNumbers && !strings.Contains(name, "/")
 }
 
 // suggestMember offers an archive's first file.

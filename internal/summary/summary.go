@@ -3,6 +3,7 @@ package summary
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -31,6 +32,8 @@ type writer struct {
 	dir  string
 	// facts comes first, details next, and paths to try last.
 	facts, details, paths Section
+	// chunked is set once an array has been seen that may be compressed.
+	chunked bool
 }
 
 // Describe summarises the dataset at dir. stored is its size on disk, or 0 if unknown.
@@ -57,9 +60,9 @@ func Describe(tree fs.FS, dir string, stored int64) ([]Section, error) {
 	if decoded > 0 {
 		w.facts.add("size", sizeText(decoded))
 	}
-	if stored > 0 && decoded > 0 {
+	if stored > 0 && decoded > 0 && w.chunked {
 		w.facts.add("stored", fmt.Sprintf("%s, ratio %.2f", sizeText(stored), float64(decoded)/float64(stored)))
-	} else if stored > 0 {
+	} else if stored > 0 && info.Kind != "array" { // a detector's source may be just its header
 		w.facts.add("stored", sizeText(stored))
 	}
 	rest := slices.DeleteFunc([]Section{w.details, attributes(info.Attrs), w.paths}, func(s Section) bool { return s.Rows == nil })
@@ -85,6 +88,7 @@ func (w *writer) array(info Info) int64 {
 		w.facts.add("dtype", info.Type())
 	}
 	if info.Chunks != nil {
+		w.chunked = true
 		w.facts.add("chunks", shapeText(info.Chunks))
 	}
 	w.facts.add("frames", humanize.Comma(info.Frames)+" of "+shapeText(info.FrameShape))
@@ -129,6 +133,14 @@ func attributes(attrs json.RawMessage) Section {
 		section.add(oneLine(fmt.Append(nil, name)), oneLine(compact.Bytes()))
 	}
 	return section
+}
+
+// unreadable gives the cause alone, since its row names the path.
+func unreadable(err error) string {
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
+	return "unreadable: " + err.Error()
 }
 
 func sizeText(n int64) string { return humanize.IBytes(uint64(n)) }

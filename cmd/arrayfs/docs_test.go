@@ -1,0 +1,97 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/arrayfs/arrayfs/internal/testenv"
+)
+
+func manualPages(t *testing.T) []string {
+	pages, _ := filepath.Glob(testenv.Path("*.md"))
+	for _, folder := range []string{"docs", "examples"} {
+		check(t, filepath.WalkDir(testenv.Path(folder), func(name string, _ fs.DirEntry, err error) error {
+			if filepath.Ext(name) == ".md" {
+				pages = append(pages, name)
+			}
+			return err
+		}))
+	}
+	return pages
+}
+
+func readText(t testing.TB, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	check(t, err)
+	return string(text)
+}
+
+func TestDocs(t *testing.T) { playAll(t, manualPages(t), "bash") }
+
+// This covers the commands that cannot be run, such as those on made-up sources.
+func TestDocsUseRealFlags(t *testing.T) {
+	texts := map[string]string{}
+	for _, page := range manualPages(t) {
+		texts[page] = strings.ReplaceAll(readText(t, page), "\\\n", " ")
+	}
+	root := newRoot()
+	for _, cmd := range append(root.Commands(), root) {
+		texts[cmd.CommandPath()+" --help"] = cmd.Example
+	}
+	call := regexp.MustCompile("\\barrayfs ([a-z][^\n`|;#]*)")
+	for place, text := range texts {
+		for _, found := range call.FindAllStringSubmatch(text, -1) {
+			line, _, _ := strings.Cut(found[1], " -- ")
+			words := strings.Fields(line)
+			cmd, _, err := root.Find(words)
+			if err != nil || cmd == root {
+				continue // a sentence
+			}
+			for _, word := range words {
+				if name := regexp.MustCompile(`^--([a-z-]+)`).FindStringSubmatch(word); name != nil && name[1] != "help" && cmd.Flag(name[1]) == nil {
+					t.Errorf("%s: `%s` has no %s", place, cmd.CommandPath(), name[0])
+				}
+			}
+		}
+	}
+}
+
+func TestDocsLinkToRealFiles(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([\w./-]+)(#[^)]*)?\)`)
+	for _, page := range manualPages(t) {
+		for _, found := range link.FindAllStringSubmatch(readText(t, page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), found[1])); err != nil {
+				t.Errorf("%s: there is no %s", page, found[1])
+			}
+		}
+	}
+}
+
+func TestDocsNameEveryCommandAndFlag(t *testing.T) {
+	page := readText(t, testenv.Path("docs", "commands.md"))
+	var visit func(*cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		if !strings.Contains(page, cmd.CommandPath()) {
+			t.Errorf("docs/commands.md lacks `%s`", cmd.CommandPath())
+		}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if !regexp.MustCompile("--" + flag.Name + "[^a-z-]").MatchString(page) {
+				t.Errorf("docs/commands.md lacks --%s, of `%s`", flag.Name, cmd.CommandPath())
+			}
+		})
+		for _, child := range cmd.Commands() {
+			if !child.Hidden {
+				visit(child)
+			}
+		}
+	}
+	visit(newRoot())
+}
