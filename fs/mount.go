@@ -93,7 +93,7 @@ func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error
 func fuseOptions(handler *server, options Options) *fuse.MountOptions {
 	o := &fuse.MountOptions{
 		Name:                     mounts.Subtype,
-		FsName:                   tableName(handler.tree.Sources),
+		FsName:                   mounts.Name(handler.tree.Sources),
 		Options:                  []string{"ro", "nosuid", "nodev"},
 		AllowOther:               options.AllowOther,
 		MaxWrite:                 maxRead,
@@ -115,16 +115,6 @@ func fuseOptions(handler *server, options Options) *fuse.MountOptions {
 		o.Options = append(o.Options, "noexec")
 	}
 	return o
-}
-
-// tableName is what the mount table shows as the source. The kernel refuses a long one.
-func tableName(sources []string) string {
-	const limit = 200
-	name := sources[0][:min(len(sources[0]), limit)]
-	if len(sources) > 1 {
-		name += fmt.Sprintf(" (+%d)", len(sources)-1)
-	}
-	return strings.ToValidUTF8(name, "?")
 }
 
 // debugLog takes go-fuse's remarks, such as on requests it does not know.

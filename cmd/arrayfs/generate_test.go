@@ -124,13 +124,6 @@ func writeOne(t testing.TB, name string, data []byte) string {
 	return filepath.Join(writeAll(t, contents{name: data}), name)
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // checkFiles fails the test unless each file has its bytes or, if that is allowed, gives EIO.
 func checkFiles(t testing.TB, tree fs.FS, want contents, allowEIO bool) {
 	t.Helper()

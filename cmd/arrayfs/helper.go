@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/arrayfs/arrayfs/internal/mounts"
 )
 
 // mount(8) runs this program as its helper, in one of two ways:
@@ -20,6 +23,13 @@ func calledByMount(argv []string) bool {
 	return strings.HasPrefix(filepath.Base(argv[0]), "mount.") || len(argv) == 5 && argv[3] == "-o"
 }
 
+// restorePath lets us find fusermount3 and ffmpeg, although mount(8) takes PATH away.
+func restorePath() {
+	if os.Getenv("PATH") == "" {
+		os.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin")
+	}
+}
+
 // genericOptions are for mount(8) or systemd, or change nothing on a file
 // system that is always ro, nosuid and nodev. mount(8) passes rw by default.
 var genericOptions = strings.Fields(`defaults ro rw suid nosuid dev nodev exec auto noauto nofail _netdev comment
@@ -27,7 +37,7 @@ var genericOptions = strings.Fields(`defaults ro rw suid nosuid dev nodev exec a
 	lazytime nolazytime sync async dirsync iversion noiversion mand nomand silent loud default_permissions nonempty`)
 
 // helperArgs turns a mount helper's arguments into those of `arrayfs mount`.
-// It returns none for a fake mount.
+// It returns none where there is nothing to do.
 func helperArgs(args []string) ([]string, error) {
 	f := pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.SetOutput(io.Discard)
@@ -60,7 +70,8 @@ func helperArgs(args []string) ([]string, error) {
 			return nil, fmt.Errorf("unknown option %q; the options are the flags of `arrayfs mount --help`, without the dashes", name)
 		}
 	}
-	if *fake {
+	// `mount -a` skips what is mounted, but does not know the table's name for several sources.
+	if old, ok := mounts.At(f.Arg(1)); *fake || ok && len(sources) > 1 && old.Source == mounts.Name(sources) && !old.Dead() {
 		return nil, nil
 	}
 	return slices.Concat(command, []string{"--"}, sources, []string{f.Arg(1)}), nil

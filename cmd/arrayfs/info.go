@@ -47,11 +47,13 @@ arrayfs cat or in a mount.`,
 }
 
 func printInfoFile(tree *nodes.Tree, dir string) error {
-	err := copyFile(os.Stdout, tree, path.Join(dir, "info.json"))
+	text, err := fs.ReadFile(tree, path.Join(dir, "info.json"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Unsupportedf("a plain folder has no info.json; name one dataset in it, or leave out --json")
+	} else if err != nil {
+		return err
 	}
-	return err
+	return printJSONText(text)
 }
 
 func printSummary(tree *nodes.Tree, dir string) error {

@@ -27,7 +27,7 @@ var layers = [][]string{
 
 // keptFrom lists, for an import, the folders that must not have it although they lie above.
 var keptFrom = map[string][]string{
-	"formats": {"cmd", "fs", "internal"},
+	"formats": {"cmd", "fs", "internal/export", "internal/preview", "internal/summary"},
 	"tiles":   {"fs"},
 }
 

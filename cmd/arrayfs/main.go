@@ -33,6 +33,7 @@ func main() { os.Exit(run(os.Args)) }
 func run(argv []string) int {
 	args := argv[1:]
 	if calledByMount(argv) {
+		restorePath()
 		var err error
 		if args, err = helperArgs(args); err != nil {
 			fmt.Fprintln(os.Stderr, "arrayfs:", printable(err.Error()))

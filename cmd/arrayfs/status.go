@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,18 +39,6 @@ func newStatus() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list, with an object for each mount")
 	return cmd
-}
-
-// lateControls are those that JSON may hold unescaped, and that a terminal acts on.
-var lateControls = regexp.MustCompile(`[\x7f-\x9f]`)
-
-func printJSON[T any](report T) error {
-	text, err := json.MarshalIndent(report, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Println(lateControls.ReplaceAllStringFunc(string(text), func(c string) string { return fmt.Sprintf(`\u%04x`, []rune(c)[0]) }))
-	return err
 }
 
 func printStatuses(statuses []mounts.Status) {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -61,6 +64,25 @@ func newLog() *logrus.Logger {
 	log := logrus.New()
 	log.SetFormatter(lineFormat{})
 	return log
+}
+
+func printJSON[T any](report T) error {
+	text, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	return printJSONText(append(text, '\n'))
+}
+
+// bareInJSON is what JSON need not escape but a terminal acts on.
+var bareInJSON = regexp.MustCompile(`[\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+func printJSONText(text []byte) error {
+	if isTerminal(os.Stdout) {
+		text = bareInJSON.ReplaceAllFunc(text, func(r []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(r)[0]) })
+	}
+	_, err := os.Stdout.Write(text)
+	return err
 }
 
 // hush keeps a quiet command's log to warnings and errors.

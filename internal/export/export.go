@@ -157,8 +157,8 @@ func (c *copier) copyTree(top *directory) {
 			}
 		})
 	}
-	c.walkers.SetLimit(workers / 2)
-	top.unfinished.Add(1) // never released: Copy closes it
+	c.walkers.SetLimit(workers / 2) // with none free, a directory is walked in place
+	top.unfinished.Add(1)           // never released: Copy closes it
 	c.fail(c.copyEntries(c.Path, top))
 	_ = c.walkers.Wait() // they report through fail
 	close(c.queue)

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/moby/sys/mountinfo"
@@ -23,6 +24,16 @@ type Entry struct {
 	Point, Source string
 	// Device is "major:minor".
 	Device string
+}
+
+// Name is what the mount table shows as the source. The kernel refuses a long one.
+func Name(sources []string) string {
+	const limit = 200
+	name := sources[0][:min(len(sources[0]), limit)]
+	if len(sources) > 1 {
+		name += fmt.Sprintf(" (+%d)", len(sources)-1)
+	}
+	return strings.ToValidUTF8(name, "?")
 }
 
 // List returns our mounts, oldest first.

@@ -4,7 +4,9 @@
 set -eu
 [ $$ = 1 ]
 
+mount --make-rprivate /
 mount -t tmpfs -o mode=755 tmpfs /run
+umount --all --lazy --no-canonicalize --types fuse.arrayfs || true # our copies of other tests' mounts
 mkdir /run/{bin,sbin,real-sbin,work,home}
 cp -L "$(command -v arrayfs)" /run/bin/
 cp testdata/{archives/shards/*,views/cube.npy,corrections/{frames,darks}.npy} /run/work/
@@ -14,6 +16,7 @@ chown 65534 /run/home
 mount --bind /sbin/ /run/real-sbin
 ln -s /run/real-sbin/* /run/sbin/
 ln -sf /run/bin/arrayfs /run/sbin/mount.arrayfs
+ln -sf /run/bin/arrayfs /run/sbin/arrayfs
 rm -f /run/sbin/mount.fuse.arrayfs
 mount --bind /run/sbin /sbin/
 
