@@ -168,6 +168,7 @@ func onTerminal(t *testing.T, args ...string) string {
 	check(t, errors.Join(err, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0)))
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
 	check(t, err)
+	check(t, unix.IoctlSetWinsize(int(screen.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 100}))
 	cmd := command(t, "arrayfs", args...)
 	cmd.Stdout, cmd.Stderr = terminal, terminal
 	check(t, errors.Join(cmd.Start(), terminal.Close()))
