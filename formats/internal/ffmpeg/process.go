@@ -79,8 +79,8 @@ func start(c *Clip, command Command, threads int) (*Process, error) {
 
 func (p *Process) launch() error {
 	var ends [2]*os.File
-	for i := range ends {
-		r, w, err := os.Pipe()
+	for i, open := range []func() (r, w *os.File, err error){widePipe, os.Pipe} {
+		r, w, err := open()
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (p *Process) launch() error {
 	p.Out, p.Notes = patientReader{p.pipes[0]}, bufio.NewReader(patientReader{p.pipes[1]})
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = ends[0], &p.log, []*os.File{p.clip.file, ends[1]}
 	p.cmd.WaitDelay = time.Second
-	prepare(p.cmd, ends[0])
+	p.cmd.SysProcAttr = attributes()
 	return p.cmd.Start()
 }
 

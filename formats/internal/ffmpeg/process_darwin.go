@@ -2,10 +2,10 @@ package ffmpeg
 
 import (
 	"os"
-	"os/exec"
 	"syscall"
 )
 
-// prepare keeps the terminal's signals away. If our process dies, ffmpeg ends
-// at its next write.
-func prepare(cmd *exec.Cmd, _ *os.File) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+// attributes keep the terminal's signals away. If our process dies, ffmpeg ends at its next write.
+func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func widePipe() (r, w *os.File, err error) { return os.Pipe() }
