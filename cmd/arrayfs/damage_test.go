@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -29,12 +28,8 @@ var (
 	damageSeed   = flag.Uint64("damage.seed", 1, "chooses the cuts and flips of TestDamage")
 )
 
-const (
-	// ffmpegShare divides the trials of a format whose every read starts a process.
-	ffmpegShare = 25
-	// allocationLimit is far above what a fixture of some kilobytes can need.
-	allocationLimit = 512 << 20
-)
+// ffmpegShare divides the trials of a format whose every read starts a process.
+const ffmpegShare = 25
 
 // A subject is a sound fixture, and the files of it that may be damaged.
 type subject struct {
@@ -134,11 +129,8 @@ func (s *subject) try(t *testing.T, format string, random *rand.Rand, cut bool) 
 		panic(what + " hangs")
 	})
 	defer watchdog.Stop()
-	before := allocated()
-	got := takeSnapshot(s.args)
-	if grown := allocated() - before; grown > allocationLimit {
-		t.Errorf("%s allocates %s", what, bytesText(int64(grown)))
-	}
+	var got *snapshot
+	testenv.LimitAllocation(t, what, func() { got = takeSnapshot(s.args) })
 	err := errors.Join(slices.DeleteFunc(got.errs, func(err error) bool { return !errors.Is(err, fault.ErrPanic) })...)
 	switch {
 	case err != nil:
@@ -185,12 +177,6 @@ var unbounded = map[string]bool{"tfrecord": true, "tar": true, "raw": true}
 func hasChecksums(format, name string) bool {
 	return slices.Contains([]string{"tfrecord", "zip", "npz", "png"}, format) && !strings.HasSuffix(name, ".json") ||
 		slices.Contains([]string{".gz", ".xz", ".bz2"}, filepath.Ext(name))
-}
-
-func allocated() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
 }
 
 func readFile(t testing.TB, name string) []byte {

@@ -113,30 +113,47 @@ func TestPreadNeverServesAConcurrentWrite(t *testing.T) {
 	want := noise("long", 4<<20)
 	for range 5 {
 		name := writeOne(t, "a.tar", tarOf(contents{"long": want}))
-		file, err := os.OpenFile(filepath.Join(mounted(t, "--io", "pread", name), "files/long"), os.O_RDONLY|syscall.O_DIRECT, 0)
-		check(t, err)
-		var readers, started sync.WaitGroup
-		for range 4 {
-			started.Add(1)
-			readers.Go(func() {
-				begin := sync.OnceFunc(started.Done)
-				defer begin()
-				for got := make([]byte, len(want)); ; begin() {
-					n, err := file.ReadAt(got, 0)
-					if !bytes.Equal(got[:n], want[:n]) {
-						t.Error("bytes of the write were served")
-						return
-					} else if err != nil {
-						return
-					}
-				}
-			})
-		}
-		started.Wait()
-		check(t, overwrite(name))
-		readers.Wait()
-		file.Close()
+		readDuringWrite(t, filepath.Join(mounted(t, "--io", "pread", name), "files/long"), syscall.O_DIRECT, want, name)
 	}
+}
+
+func TestAFileThatTheKernelReadsItselfShowsNoWrite(t *testing.T) {
+	t.Parallel()
+	testenv.Root(t)
+	want := noise("long", 16<<20)
+	name := writeOne(t, "long", want)
+	point := mounted(t, filepath.Dir(name))
+	if readFile(t, filepath.Join(point, "long")); statusAt(t, point).MmapBytes > 0 {
+		t.Skip("this kernel or file system has no FUSE passthrough")
+	}
+	readDuringWrite(t, filepath.Join(point, "long"), 0, want, name)
+}
+
+// readDuringWrite overwrites a source while readers go through a file of its mount until they fail.
+func readDuringWrite(t *testing.T, name string, flags int, want []byte, source string) {
+	file, err := os.OpenFile(name, os.O_RDONLY|flags, 0)
+	check(t, err)
+	defer file.Close()
+	var readers, started sync.WaitGroup
+	for range 4 {
+		started.Add(1)
+		readers.Go(func() {
+			begin := sync.OnceFunc(started.Done)
+			defer begin()
+			for got := make([]byte, len(want)); ; begin() {
+				n, err := file.ReadAt(got, 0)
+				if !bytes.Equal(got[:n], want[:n]) {
+					t.Error("bytes of the write were served")
+					return
+				} else if err != nil {
+					return
+				}
+			}
+		})
+	}
+	started.Wait()
+	check(t, overwrite(source))
+	readers.Wait()
 }
 
 // A stallingServer serves one file, and can leave requests unanswered.

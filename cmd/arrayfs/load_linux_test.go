@@ -100,6 +100,9 @@ func TestSoak(t *testing.T) {
 		samples = append(samples, usageAt(t, m.point))
 		t.Logf("%d operations, %s compared, %+v", m.operations.Load(), bytesText(m.compared.Load()), samples[len(samples)-1])
 	}
+	if t.Failed() {
+		return
+	}
 	early, late := peakOf(samples[:len(samples)/2]), peakOf(samples[len(samples)*3/4:])
 	grew := func(early, late int) bool { return late > early+early/4+readers/2 }
 	if grew(early.memoryMiB, late.memoryMiB) || grew(early.descriptors, late.descriptors) || grew(early.goroutines, late.goroutines) {

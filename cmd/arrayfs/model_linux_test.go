@@ -65,7 +65,7 @@ func (m *model) run(readers int, more func() bool) {
 	byType := map[fs.FileMode][]operation{
 		fs.ModeSymlink: {{"readlink", m.readlink}},
 		fs.ModeDir:     {{"lstat", m.lstat}, {"list", m.list}, {"miss", m.miss}, {"read in order", m.readInOrder}},
-		0:              {{"lstat", m.lstat}, {"pread", m.reading(0, pread)}, {"mmap", m.reading(0, readMapped)}, {"O_DIRECT", m.reading(unix.O_DIRECT, pread)}},
+		0:              {{"lstat", m.lstat}, {"pread", m.reading(0, pread)}, {"mmap", m.reading(0, readMapped)}, {"O_DIRECT", m.reading(unix.O_DIRECT, readAligned)}},
 	}
 	var all sync.WaitGroup
 	for reader := range readers {
@@ -230,6 +230,21 @@ type readWay func(file *os.File, p []byte, off int64) error
 func pread(file *os.File, p []byte, off int64) error {
 	_, err := file.ReadAt(p, off)
 	return err
+}
+
+// readAligned reads whole pages into whole pages, as O_DIRECT may require.
+func readAligned(file *os.File, p []byte, off int64) error {
+	page := os.Getpagesize()
+	skip := int(off) % page
+	pages, err := unix.Mmap(-1, 0, (skip+len(p)+page-1)/page*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		return err
+	}
+	n, err := file.ReadAt(pages, off-int64(skip))
+	if copy(p, pages[skip:]); n >= skip+len(p) {
+		err = nil
+	}
+	return errors.Join(err, unix.Munmap(pages))
 }
 
 func readMapped(file *os.File, p []byte, off int64) error {

@@ -34,3 +34,7 @@ func TestBadHeadersAreRefused(t *testing.T) {
 }
 
 func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "npy/*.npy", "tensors/*.npy") }
+
+func FuzzZipped(f *testing.F) {
+	formattest.FuzzZipped(f, Zipped, "npy/compressed.npz", "tensors/objects.npz")
+}

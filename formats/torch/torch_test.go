@@ -20,3 +20,5 @@ func TestADataPickleAloneMakesNoCheckpoint(t *testing.T) {
 // The zip format shares all but its storages' places with this one, where no
 // checksum keeps the fuzzer out.
 func FuzzLegacy(f *testing.F) { formattest.Fuzz(f, Format, "tensors/*legacy*") }
+
+func FuzzZipped(f *testing.F) { formattest.FuzzZipped(f, Format, "tensors/*-zip.pt") }

@@ -3,10 +3,13 @@
 package formattest
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -51,27 +54,60 @@ func Fuzz(f *testing.F, format *formats.Format, patterns ...string) {
 		f.Add(uint(i), readFile(f, fixture))
 	}
 	f.Fuzz(func(t *testing.T, seed uint, data []byte) {
-		try(t, format, Input(names[seed%uint(len(names))], data))
+		Try(t, Env(format), Input(names[seed%uint(len(names))], data), format.Name)
 	})
 }
 
 // FuzzDir is Fuzz for a dataset of several files, one of which it replaces. A
 // pattern matches the dataset's directory, or its main file among its companions.
 func FuzzDir(f *testing.F, format *formats.Format, patterns ...string) {
-	type target struct {
-		files          map[string]source.Source
-		main, replaced string
-	}
-	var targets []target
+	var sets []fileSet
 	for _, fixture := range glob(f, patterns) {
 		dir, main := fixture, ""
 		if info, err := os.Stat(fixture); err == nil && !info.IsDir() {
 			dir, main = filepath.Split(fixture)
 		}
-		files := readDir(f, dir)
-		for _, name := range seedsOf(files, main) {
-			f.Add(uint(len(targets)), readFile(f, filepath.Join(dir, name)))
-			targets = append(targets, target{files, main, name})
+		sets = append(sets, fileSet{files: readTree(f, os.DirFS(dir)), main: main})
+	}
+	fuzzSets(f, format, sets)
+}
+
+// FuzzZipped is FuzzDir for the content of zip files, whose checksums would stop every change.
+func FuzzZipped(f *testing.F, format *formats.Format, patterns ...string) {
+	var sets []fileSet
+	for _, fixture := range glob(f, patterns) {
+		data := readFile(f, fixture)
+		archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+		if err != nil {
+			f.Fatal(err)
+		}
+		var content fs.FS = archive
+		if top, _ := fs.ReadDir(archive, "."); len(top) == 1 && top[0].IsDir() {
+			content, _ = fs.Sub(archive, top[0].Name())
+		}
+		sets = append(sets, fileSet{files: readTree(f, content), zipped: true})
+	}
+	fuzzSets(f, format, sets)
+}
+
+// A fileSet is a directory, or the file main among its companions.
+type fileSet struct {
+	files  map[string]source.Source
+	main   string
+	zipped bool
+}
+
+func fuzzSets(f *testing.F, format *formats.Format, sets []fileSet) {
+	type target struct {
+		fileSet
+		replaced string
+	}
+	var targets []target
+	for _, set := range sets {
+		for _, name := range seedsOf(set.files, set.main) {
+			data, _ := source.ReadAll(set.files[name], math.MaxInt64) // it is memory
+			f.Add(uint(len(targets)), data)
+			targets = append(targets, target{set, name})
 		}
 	}
 	f.Fuzz(func(t *testing.T, seed uint, data []byte) {
@@ -79,7 +115,7 @@ func FuzzDir(f *testing.F, format *formats.Format, patterns ...string) {
 		files := maps.Clone(chosen.files)
 		files[chosen.replaced] = source.Bytes(chosen.replaced, data)
 		place := source.Place{File: files[chosen.main], Dir: source.MapDir("fixture", files), Base: chosen.main}
-		try(t, format, formats.Input{Place: place})
+		Try(t, Env(format), formats.Input{Place: place, Zipped: chosen.zipped}, format.Name)
 	})
 }
 
@@ -105,13 +141,17 @@ func seedsOf(files map[string]source.Source, main string) []string {
 	return names
 }
 
-func try(t *testing.T, format *formats.Format, in formats.Input) {
+// Try opens and exercises an input, as the named format if there is a name. It
+// fails the test on a panic or on runaway memory, and not on an error.
+func Try(t *testing.T, env *formats.Env, in formats.Input, format string) {
 	t.Helper()
-	env := Env(format)
-	ds, err := env.OpenAs(in, format.Name)
-	if err == nil {
-		err = Exercise(ds)
-	}
+	var err error
+	testenv.LimitAllocation(t, in.Name(), func() {
+		var ds formats.Dataset
+		if ds, err = env.OpenAs(in, format); err == nil {
+			err = Exercise(ds)
+		}
+	})
 	if errors.Is(err, fault.ErrPanic) {
 		t.Fatal(err)
 	}
@@ -138,13 +178,15 @@ func readFile(f *testing.F, name string) []byte {
 	return data
 }
 
-func readDir(f *testing.F, dir string) map[string]source.Source {
+func readTree(f *testing.F, tree fs.FS) map[string]source.Source {
 	f.Helper()
 	files := map[string]source.Source{}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			files[name] = source.Bytes(name, readFile(f, filepath.Join(dir, name)))
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
 		}
+		data, err := fs.ReadFile(tree, name)
+		files[name] = source.Bytes(name, data)
 		return err
 	})
 	if err != nil {

@@ -1,0 +1,23 @@
+package testenv
+
+import (
+	"runtime/metrics"
+	"testing"
+)
+
+// allocationLimit is far above what an input of some kilobytes can need.
+const allocationLimit = 512 << 20
+
+// LimitAllocation fails the test if work, which reads a small input, allocates
+// as much as only a false size explains. No other test may run meanwhile.
+func LimitAllocation(t testing.TB, what string, work func()) {
+	t.Helper()
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(allocated)
+	before := allocated[0].Value.Uint64()
+	work()
+	metrics.Read(allocated)
+	if grown := allocated[0].Value.Uint64() - before; grown > allocationLimit {
+		t.Errorf("%s allocates %d MiB", what, grown>>20)
+	}
+}
