@@ -21,8 +21,8 @@ func unlzf(_ Filter, src []byte, out *output) ([]byte, error) {
 			if n = low + 1; n > len(src) || n > len(dst)-at {
 				return nil, errLZF
 			}
-			at += copy(dst[at:], src[:n])
-			src = src[n:]
+			copyShort(dst[at:], src, n)
+			at, src = at+n, src[n:]
 			continue
 		}
 		if n == 7 {
@@ -35,6 +35,10 @@ func unlzf(_ Filter, src []byte, out *output) ([]byte, error) {
 		if src = src[1:]; from < 0 || end > len(dst) {
 			return nil, errLZF
 		}
+		if n+2 <= at-from {
+			copyShort(dst[at:], dst[from:], n+2)
+			at = end
+		}
 		for at < end { // A copy may overlap itself, and then repeats.
 			at += copy(dst[at:end], dst[from:at])
 		}
@@ -43,4 +47,15 @@ func unlzf(_ Filter, src []byte, out *output) ([]byte, error) {
 		return nil, errLZF
 	}
 	return dst[:at], nil
+}
+
+// copyShort copies n bytes, and may overwrite more of dst: most runs are a few
+// bytes, and one move of a fixed size costs less than a call.
+func copyShort(dst, src []byte, n int) {
+	if n <= 16 && len(dst) >= 16 && len(src) >= 16 {
+		run := [16]byte(src)
+		*(*[16]byte)(dst) = run
+	} else {
+		copy(dst, src[:n])
+	}
 }

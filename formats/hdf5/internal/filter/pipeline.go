@@ -87,8 +87,8 @@ func (p Pipeline) Without(mask uint32) Pipeline {
 	return applied
 }
 
-// Check fails if the pipeline has a filter that cannot be undone.
-func (p Pipeline) Check() error {
+// check fails if the pipeline has a filter that cannot be undone.
+func (p Pipeline) check() error {
 	if i := slices.IndexFunc(p, func(f Filter) bool { return kinds[f.ID].undo == nil }); i >= 0 {
 		return fault.Unsupportedf("filter %d %.40q is not supported; rewrite the dataset with h5repack -f GZIP=4", p[i].ID, p[i].Name)
 	}
@@ -97,7 +97,7 @@ func (p Pipeline) Check() error {
 
 // Decode fills dst exactly with the chunk that is stored as src, or fails.
 func (p Pipeline) Decode(dst, src []byte) error {
-	if err := p.Check(); err != nil {
+	if err := p.check(); err != nil {
 		return err
 	}
 	// A compressor may enlarge noise, but by far less than this.

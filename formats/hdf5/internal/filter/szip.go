@@ -74,14 +74,6 @@ func (d *riceDecoder) decode(dst []byte, line int, big bool) error {
 	return nil
 }
 
-// unary counts the zeros before a one.
-func (d *riceDecoder) unary() (n uint64) {
-	for d.read(1) == 0 && d.err() == nil {
-		n++
-	}
-	return n
-}
-
 // readBlock reads one option's worth of a line of so many blocks.
 func (d *riceDecoder) readBlock(blocks int) bool {
 	start, option := len(d.samples), int(d.read(d.optionSize))
