@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,3 +75,16 @@ var moduleRoot = func() string {
 	}
 	return dir
 }()
+
+// RunWithOwnCache is the TestMain of a package whose tests would save indexes in the user's cache.
+func RunWithOwnCache(m *testing.M) {
+	dir, err := os.MkdirTemp("", "arrayfs-test-")
+	if err == nil {
+		err = os.Setenv("XDG_CACHE_HOME", dir)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	m.Run()
+}
