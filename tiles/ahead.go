@@ -2,6 +2,7 @@ package tiles
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -22,6 +23,7 @@ const (
 type readAhead struct {
 	*selection
 	frameSize int64
+	served    atomic.Int64
 
 	mu      sync.Mutex
 	cursors [maxCursors]cursor
@@ -46,7 +48,18 @@ func (r *readAhead) Lend(loan *source.Loan, off, n int64) error {
 	ahead, behind := r.follow(off, n)
 	r.eachPiece(behind, (*walk).forget)
 	r.eachPiece(ahead, (*walk).loadLater)
-	return r.selection.Lend(loan, off, n)
+	err := r.selection.Lend(loan, off, n)
+	if err == nil && r.finishes(n) {
+		r.eachPiece(extent{0, r.size}, func(w *walk) { r.store.cache.Retire(r.store.key(w.tile, w.block)) })
+	}
+	return err
+}
+
+// finishes reports that n more bytes complete the reading of a whole array that
+// is too small for a scan, such as a picture.
+func (r *readAhead) finishes(n int64) bool {
+	served := r.served.Add(n)
+	return served >= r.size && served-n < r.size && r.size <= scanSize && r.size == product(r.store.shape)*r.store.item
 }
 
 // follow notes a read, and returns what to load for its reader and what to drop.

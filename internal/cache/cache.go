@@ -36,6 +36,7 @@ type Cache struct {
 	shards       [1 << shardBits]shard
 	memory, disk pool
 	spill        spill
+	retired      retirees
 }
 
 type shard struct {
