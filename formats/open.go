@@ -63,8 +63,13 @@ func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
 	isGrave := func(err error) bool { return err != nil && !errors.Is(err, ErrUnknown) }
 	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
 	var failed atomic.Bool
+	// Until a format announces its work on an input, all of it counts as to do.
+	for _, in := range ins {
+		e.Meter.Expect(in.storedSize())
+	}
 	for i := 0; i < len(ins) && !failed.Load(); i++ {
 		group.Go(func() error {
+			e.Meter.Expect(-ins[i].storedSize())
 			if datasets[i], errs[i] = e.OpenAs(ins[i], name); isGrave(errs[i]) {
 				failed.Store(true)
 			}
@@ -79,6 +84,14 @@ func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
 		return datasets, errs[i]
 	}
 	return datasets, nil
+}
+
+// storedSize is the input's size where that costs nothing to learn, and else 0.
+func (in Input) storedSize() int64 {
+	if in.File == nil || source.TraitsOf(in.File).Decoded != "" {
+		return 0
+	}
+	return in.File.Size()
 }
 
 func (e *Env) format(name string) *Format {

@@ -258,12 +258,13 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	run(exitUsage, "info", "--sig-dims", signed("0.tar"))
 	run(exitUsage, signed("0.tar"))
 	run(exitFailure, "unmount", signed("0.tar"))
+	note("__url__", []byte(readFileOrFail(t, point+"/train/columns/__url__.jsonl")))
 	s.Inject(remotetest.Always, remotetest.Status(403))
 	if err := readShardSample(t, point+"/train", 40); !errors.Is(err, syscall.EIO) {
 		t.Errorf("a refused read gave %v", err)
 	}
 	run(0, "status", "--json")
-	for _, name := range []string{"/proc/self/mountinfo", point + "/info.json", point + "/train/info.json", point + "/train/columns/__url__.jsonl"} {
+	for _, name := range []string{"/proc/self/mountinfo", point + "/info.json", point + "/train/info.json"} {
 		shown[name] = readFileOrFail(t, name)
 	}
 	eachFileIn(t, cache, note)

@@ -28,7 +28,7 @@ const (
 	// The values of Entry.Method.
 	plain, sparse = 0, 1
 	// firstFetch is how much of a member is asked for together with its header.
-	firstFetch = 256 << 10
+	firstFetch = 4 << 20
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

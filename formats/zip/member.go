@@ -24,7 +24,7 @@ const (
 	// headerGuess is what is fetched for a local header, whose length is unknown.
 	headerGuess = 1 << 10
 	// firstFetch is how much of a member is asked for together with its header.
-	firstFetch = 256 << 10
+	firstFetch = 4 << 20
 )
 
 // The methods that have no stream.Codec. No zip file uses methodEncrypted's number.

@@ -49,6 +49,8 @@ type Cache struct {
 	log     logrus.FieldLogger
 	prepare func() error
 	warned  sync.Once
+	// turn spares goroutines a thread and a descriptor each while they wait for the ledger.
+	turn sync.Mutex
 }
 
 // New returns the cache of at most limit bytes in dir, or nil if limit is 0.

@@ -64,6 +64,8 @@ func (c *Cache) reserve(folder string, size int64) (*os.File, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
 	l, err := lockLedger(c.dir)
 	if err != nil {
 		return nil, err

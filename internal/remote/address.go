@@ -102,6 +102,11 @@ type item struct {
 	version *version // of a file, if the listing gives it
 }
 
+// isPlain reports whether a directory can have an entry of that name.
+func (it item) isPlain() bool {
+	return it.name != "" && it.name != "." && it.name != ".." && !strings.ContainsAny(it.name, "/\x00")
+}
+
 // joinPath is path.Join for a path from the root, where a slash marks a directory.
 // It leaves alone repeated slashes, which are part of an object's name.
 func joinPath(dir, rel string, isDir bool) string {

@@ -123,9 +123,7 @@ func (d *dir) items(prefix string) ([]item, error) {
 		all = append(all, p.items...)
 		return true
 	})
-	all = slices.DeleteFunc(all, func(it item) bool {
-		return it.name == "" || it.name == "." || it.name == ".." || strings.ContainsAny(it.name, "/\x00")
-	})
+	all = slices.DeleteFunc(all, func(it item) bool { return !it.isPlain() })
 	slices.SortFunc(all, func(a, b item) int {
 		if a.name == b.name && a.isDir {
 			return -1

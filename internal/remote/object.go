@@ -85,6 +85,7 @@ func (o *object) Lend(loan *source.Loan, off, n int64) error { return o.each(off
 func (o *object) each(off, n int64, use func(b []byte, pin source.Pin)) error {
 	end := off + n
 	from, to := o.readers.Observe(o.store.ahead, off, n)
+	o.dropBehind(from, to)
 	for first := off / blockSize; first*blockSize < end; first += batch {
 		last := min((end-1)/blockSize, first+batch-1)
 		claims := o.claim(first, last, (off+min(minFetch, o.Size()-off)-1)/blockSize)
@@ -110,6 +111,18 @@ func (o *object) each(off, n int64, use func(b []byte, pin source.Pin)) error {
 		}
 	}
 	return nil
+}
+
+// dropBehind frees as much memory behind a reader as the range that is about to
+// be read ahead of it, where the disk cache can give those blocks again.
+func (o *object) dropBehind(from, to int64) {
+	if o.store.Disk.Limit() < o.Size() {
+		return
+	}
+	lag := o.store.ahead.Max + o.store.ahead.Max/2
+	for b := max(from-lag, 0) / blockSize; b < (to-lag)/blockSize; b++ {
+		o.store.Cache.Forget(cache.Key{Owner: o.owner, Index: b})
+	}
 }
 
 // A claim is a block that is at hand, or the channel on which it will arrive.
@@ -176,7 +189,7 @@ func (o *object) Prefetch(off, n int64) {
 	var missing []int64
 	for b := off / blockSize; b*blockSize < off+n; b++ {
 		if _, coming := o.awaited[b]; !coming && !o.has(b) && o.expect(b) {
-			missing = append(missing, b)
+			missing, n = append(missing, b), max(n, min(minFetch, o.Size()-off))
 		}
 	}
 	o.request(missing, true)

@@ -179,6 +179,22 @@ func TestReadingInOrderFetchesAheadInParallel(t *testing.T) {
 	}
 }
 
+func TestReadingInOrderLeavesItsTrailOnDisk(t *testing.T) {
+	s := newWebSite(t)
+	s.Put("file", content)
+	s.options = Options{Cache: cache.New(1 << 30), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
+	file := s.file("file").(*object)
+	file.store.ahead.Max = 4 * blockSize
+	for range 2 {
+		for off := 0; off < len(content); off += blockSize {
+			sourcetest.Expect(t, file, content, off, min(blockSize, len(content)-off))
+		}
+	}
+	if _, bytes := s.Traffic(); bytes > int64(len(content))+1 || s.options.Cache.Stats().Used > int64(len(content))/2 {
+		t.Errorf("%d bytes were fetched, and %d are in memory", bytes, s.options.Cache.Stats().Used)
+	}
+}
+
 func TestNextMountReadsFromDisk(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.options.Disk = diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)
@@ -223,6 +239,12 @@ func TestDirectories(t *testing.T) {
 			if _, err := dir.Open(name); !errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("opening %q gave %v", name, err)
 			}
+		}
+		if place, err := source.Find(dir, "c"); err != nil || place.File != nil {
+			t.Errorf("finding a directory gave %v", err)
+		}
+		if _, err := source.Find(dir, "absent"); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("finding an absent name gave %v", err)
 		}
 		if _, err := store.Locate(s.Root + "a.zar"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent location gave %v", err)

@@ -183,10 +183,20 @@ func rawResponse(m middleware.Metadata) *http.Response {
 }
 
 func (a s3Address) list(ctx context.Context, prefix, token string, limit int32) (page, error) {
-	in := &s3.ListObjectsV2Input{Bucket: &a.bucket, Prefix: aws.String(a.key + prefix), Delimiter: aws.String("/"), MaxKeys: &limit}
+	in := &s3.ListObjectsV2Input{Prefix: aws.String(a.key + prefix), MaxKeys: &limit}
 	if token != "" {
 		in.ContinuationToken = &token
 	}
+	return a.page(ctx, in)
+}
+
+// listAfter makes one attempt at the names that follow a key.
+func (a s3Address) listAfter(ctx context.Context, key string) (page, error) {
+	return a.page(ctx, &s3.ListObjectsV2Input{Prefix: &a.key, StartAfter: &key, MaxKeys: aws.Int32(pageSize)})
+}
+
+func (a s3Address) page(ctx context.Context, in *s3.ListObjectsV2Input) (page, error) {
+	in.Bucket, in.Delimiter = &a.bucket, aws.String("/")
 	var out *s3.ListObjectsV2Output
 	if err := a.call(ctx, func(inRegion func(*s3.Options)) (err error) {
 		out, err = a.service.client.ListObjectsV2(ctx, in, inRegion)

@@ -66,6 +66,33 @@ func TestListingIsPagedThrough(t *testing.T) {
 	}
 }
 
+func TestARunOfNamesIsFoundByListing(t *testing.T) {
+	s := newS3Site(t, "private")
+	const files = 3 * askedPerPage
+	name := func(i int) string { return fmt.Sprintf("%03d", i) }
+	for i := range files {
+		s.Put(name(i), content[:i+1])
+	}
+	refuseListing := func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.URL.Query().Has("list-type") {
+			server = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+		}
+		server.ServeHTTP(w, r)
+	}
+	for _, want := range []int64{askedPerPage + 1, files + 1} {
+		store := s.store()
+		for i := range files {
+			if size := must(store.Locate(s.Root + name(i))).File.Size(); size != int64(i+1) {
+				t.Errorf("%s has %d bytes", name(i), size)
+			}
+		}
+		if requests, _ := s.Traffic(); requests != want {
+			t.Errorf("%d requests, want %d", requests, want)
+		}
+		s.Inject(remotetest.Always, refuseListing)
+	}
+}
+
 func TestCredentials(t *testing.T) {
 	public, private := newS3Site(t, "public"), newS3Site(t, "private")
 	public.Put("file", content[:10])

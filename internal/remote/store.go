@@ -62,6 +62,7 @@ type store struct {
 	ahead   readahead.Policy
 	slots   chan struct{} // a token for each request that reads ahead
 	reached sync.Map      // the origins that have ever answered
+	surveys sync.Map      // of prefixes
 	advised sync.Once
 
 	mu    sync.Mutex
@@ -130,6 +131,9 @@ func (s *store) Locate(location string) (source.Place, error) {
 		return source.Place{}, err
 	}
 	if !at.isDir() {
+		if at, ok := at.(s3Address); ok {
+			s.survey(at)
+		}
 		var file *object
 		if file, err = s.open(at, false); err == nil {
 			return s.filePlace(file), nil

@@ -83,6 +83,16 @@ func (s *stream) publish(b int64, content []byte) (*cache.Entry, error) {
 	})
 }
 
+// dropBehind keeps a first pass that has reached block b from filling the cache
+// with what is quick to decode again. Fresh memory costs about as much as
+// inflating does (the benchmark "first mount of a tar.gz").
+func (s *stream) dropBehind(b int64) {
+	b -= (s.store.longSpan + s.store.ahead.Max) / blockSize
+	if slow := s.codec == XZ || s.codec == LZMA || s.codec == Bzip2; b >= 0 && !slow && !s.spooled(b) {
+		s.store.options.Cache.Forget(cache.Key{Owner: s.owner, Index: b})
+	}
+}
+
 func (s *stream) diskKey(b int64) string { return diskcache.BlockKey(s.Key(), uint64(s.owner), b) }
 
 // unspool looks for block b in the disk cache.

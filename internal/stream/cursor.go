@@ -196,6 +196,9 @@ func (c *cursor) decode() (more bool, err error) {
 	s.addPoints(c.d.found)
 	c.d.found = nil
 	spooled := s.spooled(b)
+	if !ended {
+		s.dropBehind(b)
+	}
 	s.store.mu.Unlock()
 	if spooled {
 		s.spool(b, c.last)

@@ -86,6 +86,16 @@ func TestScanAndSizeAreOnePass(t *testing.T) {
 	}
 }
 
+func TestFirstPassLeavesTheCacheFree(t *testing.T) {
+	content, held := sourcetest.Content(16<<20), cache.New(1<<30)
+	s := open(Options{Cache: held}, source.Bytes("stored", pack(Gzip, content)), Gzip, -1)
+	s.store.longSpan = 4 << 20
+	if s.Size(); held.Stats().Used > 5<<20 {
+		t.Errorf("the cache holds %d bytes", held.Stats().Used)
+	}
+	sourcetest.Expect(t, s, content, 1<<20, 1<<20)
+}
+
 func TestEachReaderKeepsItsDecoder(t *testing.T) {
 	const part, step = 1 << 20, 64 << 10
 	content := sourcetest.Content(4 * part)

@@ -1,0 +1,48 @@
+package remote
+
+import "sync"
+
+// askedPerPage is how many names of one prefix are asked for one by one before a
+// page of its listing is tried. It bounds what listings that do not help can cost.
+const askedPerPage = 32
+
+// A survey lets a long run of names in one prefix, such as a brace range, learn
+// their versions from listings, a thousand to a request.
+type survey struct {
+	mu      sync.Mutex // held during a listing, which may spare those who wait their own request
+	asked   int
+	refused bool
+}
+
+// survey is called before the version of the object at an address is looked up.
+func (s *store) survey(at s3Address) {
+	parent := at.join("..", true).(s3Address)
+	shared, _ := s.surveys.LoadOrStore(parent.id(), new(survey))
+	v := shared.(*survey)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.refused || s.knows(at) {
+		return
+	}
+	if v.asked++; v.asked%askedPerPage != 0 {
+		return
+	}
+	var p page
+	_, err := s.try(func(a *attempt) (err error) {
+		p, err = parent.listAfter(a, at.key)
+		return err
+	})
+	v.refused = err != nil && !transient(err, true)
+	d := &dir{store: s, at: parent}
+	for _, it := range p.items {
+		if it.version != nil && it.isPlain() {
+			_, _ = d.listed(it)
+		}
+	}
+}
+
+func (s *store) knows(at address) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.known[at.id()] != nil
+}
