@@ -3,6 +3,8 @@ package tfds
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,16 +16,18 @@ import (
 
 const (
 	featuresName = "features.json"
-	// maxNameBytes bounds the names of all features together, which repeat their parents'.
-	maxNameBytes = 64 << 20
+	// maxWork bounds the bytes of all names, which repeat their parents', and of
+	// the JSON that older forms have parsed again at each level.
+	maxWork = 256 << 20
 )
 
 // A feature is a Feature of tensorflow_datasets/core/proto/feature.proto. The
 // kinds left out, such as text and images, are stored as they should be shown.
 type feature struct {
 	PythonClassName string
+	olderForm
 
-	FeaturesDict *struct{ Features map[string]feature }
+	FeaturesDict *featuresDict
 	Sequence     *struct{ Feature feature }
 	Tensor       *tensor
 	BoundingBox  *tensor
@@ -31,37 +35,54 @@ type feature struct {
 	Audio        *tensor
 }
 
+type featuresDict struct{ Features map[string]feature }
+
+type shape struct{ Dimensions []json.Number }
+
 type tensor struct {
-	Shape           struct{ Dimensions []json.Number }
+	Shape           shape
 	Dtype, Encoding string
 	// LazyDecode marks audio that is stored as a file.
 	LazyDecode bool
 }
 
-// readFeatures turns features.json into rules.
-func readFeatures(dir source.Dir) (*spec.Spec, error) {
+// readFeatures turns features.json into rules. It warns of each feature that it
+// cannot, and which so stays as it is stored.
+func readFeatures(dir source.Dir) (types *spec.Spec, warnings []error, err error) {
 	root, err := readJSON[feature](dir, featuresName)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c := converter{types: &spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}}
-	if root.PythonClassName == "" {
-		return nil, fault.Unsupportedf("%s is in the form of an old release of TensorFlow Datasets", c.types.Source)
+	if root.PythonClassName == "" && root.Type == "" {
+		return nil, nil, fault.Unsupportedf("%s is not as TensorFlow Datasets writes it", c.types.Source)
 	}
-	if c.add("", root, 0); c.nameBytes > maxNameBytes {
-		return nil, fault.Unsupportedf("%s: its names are past the limit of %d bytes", c.types.Source, maxNameBytes)
+	if c.add("", root, 0); c.work > maxWork {
+		return nil, nil, fault.Unsupportedf("%s: its names and nesting are past the limit of %d bytes", c.types.Source, maxWork)
 	}
-	return c.types, nil
+	return c.types, c.warnings, nil
 }
 
 type converter struct {
-	types     *spec.Spec
-	nameBytes int
+	types    *spec.Spec
+	warnings []error
+	work     int
+}
+
+func (c *converter) leave(name string, why error) {
+	c.warnings = append(c.warnings, fmt.Errorf("%s: feature %q stays as it is stored, unless --spec gives its type: %w", c.types.Source, name, why))
 }
 
 // add makes the rules of a feature that lies in some sequences.
 func (c *converter) add(name string, f feature, sequences int) {
-	if c.nameBytes += len(name); c.nameBytes > maxNameBytes {
+	if c.work += len(name) + len(f.Content); f.JSONFeature != nil {
+		c.work += len(f.JSONFeature.JSON)
+	}
+	if c.work > maxWork {
+		return
+	}
+	if err := f.modernise(); err != nil {
+		c.leave(name, err)
 		return
 	}
 	switch {
@@ -69,8 +90,8 @@ func (c *converter) add(name string, f feature, sequences int) {
 		if name != "" {
 			name += "/"
 		}
-		for child, f := range f.FeaturesDict.Features {
-			c.add(name+child, f, sequences)
+		for _, child := range slices.Sorted(maps.Keys(f.FeaturesDict.Features)) {
+			c.add(name+child, f.FeaturesDict.Features[child], sequences)
 		}
 	case f.Sequence != nil:
 		c.add(name, f.Sequence.Feature, sequences+1)
@@ -85,7 +106,15 @@ func (c *converter) add(name string, f feature, sequences int) {
 
 func (c *converter) addTensor(name string, t *tensor, sequences int) {
 	itemType, err := dtype.Parse(t.Dtype)
-	if err != nil || !spec.IsNumber(itemType) {
+	encoding := cmp.Or(strings.ToLower(t.Encoding), "none")
+	switch {
+	case slices.Contains([]string{"string", "str", "str_", "bytes_", "object"}, t.Dtype):
+		return
+	case err != nil || !spec.IsNumber(itemType):
+		c.leave(name, fmt.Errorf("its dtype %.40q is unknown", t.Dtype))
+		return
+	case encoding != "none" && encoding != "bytes" && encoding != "zlib":
+		c.leave(name, fmt.Errorf("its encoding %.40q is unknown", t.Encoding))
 		return
 	}
 	shape, unknown := []int64{}, 0
@@ -97,8 +126,7 @@ func (c *converter) addTensor(name string, t *tensor, sequences int) {
 		shape = append(shape, n)
 	}
 	rule := &spec.Rule{Type: &itemType}
-	encoding := strings.ToLower(t.Encoding)
-	if encoding == "bytes" || encoding == "zlib" {
+	if encoding != "none" {
 		rule = &spec.Rule{Raw: &itemType, Inflate: encoding == "zlib", Each: sequences > 0}
 	}
 	switch {

@@ -105,7 +105,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	f := &folder{env: env, dir: in.Dir, splits: map[string][]shard{}}
 	group := &formats.Group{Child: f.openSplit, Attrs: about.attrs()}
-	if f.types, err = readFeatures(in.Dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrUnsupported) {
+	if f.types, group.Warnings, err = readFeatures(in.Dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrUnsupported) {
 		group.Warnings = append(group.Warnings, fmt.Errorf("%s: features keep their stored types, unless --spec gives others: %s", in.Name(), err.Error()))
 	} else if err != nil {
 		return nil, err

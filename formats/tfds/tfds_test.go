@@ -2,14 +2,18 @@ package tfds
 
 import (
 	"errors"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/spec"
 )
 
 func folderOf(texts map[string]string) formats.Input {
@@ -70,6 +74,44 @@ func TestATemplateCannotLeadOutOfTheFolder(t *testing.T) {
 	group := openGroup(t, `{"name": "a", "splits": [{"name": "b", "numShards": 1, "filepathTemplate": "../other"}]}`)
 	if _, err := group.Child("b"); err == nil || !strings.Contains(err.Error(), "--follow-links") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOlderFormsOfFeaturesGiveTheSameRules(t *testing.T) {
+	const (
+		newLeaves = `{"features": {
+			"label": {"pythonClassName": "f.ClassLabel", "classLabel": {}},
+			"box": {"pythonClassName": "f.BBoxFeature", "boundingBox": {"shape": {"dimensions": ["4"]}, "dtype": "float32"}},
+			"points": {"pythonClassName": "f.Tensor", "tensor": {"shape": {"dimensions": ["-1", "3"]}, "dtype": "uint8", "encoding": "zlib"}}}}`
+		oldLeaves = `{
+			"label": {"type": "f.ClassLabel", "content": {"num_classes": 2}},
+			"box": {"type": "f.BBoxFeature", "content": {}},
+			"points": {"type": "f.Tensor", "content": {"shape": [null, 3], "dtype": "uint8", "encoding": "zlib"}}}`
+		mixed = `{"feature": {"type": "f.FeaturesDict", "proto_cls": "FeaturesDict", "content": ` + newLeaves + `}, "length": null}`
+	)
+	want := map[string]*spec.Rule{
+		"label":  {Type: &dtype.Int64, Shape: []int64{-1}},
+		"box":    {Type: &dtype.Float32, Shape: []int64{-1, 4}},
+		"points": {Raw: &dtype.Uint8, Shape: []int64{-1, 3}, Inflate: true, Each: true},
+	}
+	for _, text := range []string{
+		`{"pythonClassName": "f.Sequence", "sequence": {"feature": {"featuresDict": ` + newLeaves + `}}}`,
+		`{"type": "f.Sequence", "content": {"feature": {"type": "f.FeaturesDict", "content": ` + oldLeaves + `}, "length": null}}`,
+		`{"pythonClassName": "f.Dataset", "jsonFeature": {"json": ` + strconv.Quote(mixed) + `}}`,
+	} {
+		types, warnings, err := readFeatures(folderOf(map[string]string{featuresName: text}).Dir)
+		if err != nil || warnings != nil || !reflect.DeepEqual(types.Rules, want) {
+			t.Errorf("%.60s: got %v, %v, %v", text, types, warnings, err)
+		}
+	}
+}
+
+func TestAFeatureOfAnUnknownTypeGivesAWarning(t *testing.T) {
+	for tensor, want := range map[string]int{`{"dtype": "string"}`: 0, `{"dtype": "int4"}`: 1, `{"dtype": "int8", "encoding": "lz4"}`: 1} {
+		types, warnings, err := readFeatures(folderOf(map[string]string{featuresName: `{"pythonClassName": "f.Tensor", "tensor": ` + tensor + `}`}).Dir)
+		if err != nil || len(warnings) != want || len(types.Rules) != 0 {
+			t.Errorf("%s: got %v, %v, %v", tensor, types, warnings, err)
+		}
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -122,7 +122,11 @@ func (p *parser) object(text []byte, start int, visit func(key string, value []b
 
 func (p *parser) feature(name string, text []byte) error {
 	if name == versionKey && text[0] != '{' {
-		if string(text) != strconv.Itoa(version) {
+		var stated float64
+		if json.Unmarshal(text, &stated) != nil {
+			return fmt.Errorf("%s takes a number with no quotes, such as %d", versionKey, version)
+		}
+		if stated != version {
 			return fmt.Errorf("%s is %.40q, but this arrayfs reads version %d; a later release may read it", versionKey, text, version)
 		}
 		return nil
@@ -170,8 +174,9 @@ func (r *Rule) set(key string, value []byte) (err error) {
 }
 
 func parseShape(value []byte) ([]int64, error) {
-	var lengths []*int64
-	if json.Unmarshal(value, &lengths) != nil || lengths == nil || slices.Contains(lengths, nil) {
+	var lengths []*float64 // Programs write 4.0 for 4.
+	isNotWhole := func(n *float64) bool { return n == nil || *n != math.Trunc(*n) || math.Abs(*n) >= 1<<53 }
+	if json.Unmarshal(value, &lengths) != nil || lengths == nil || slices.ContainsFunc(lengths, isNotWhole) {
 		return nil, errors.New(`"shape" takes a list of whole numbers, such as [-1, 4], where -1 is the length left to work out`)
 	}
 	if len(lengths) > maxRank {
@@ -182,7 +187,7 @@ func parseShape(value []byte) ([]int64, error) {
 		if *n < -1 || *n == -1 && slices.Contains(shape, -1) {
 			return nil, errors.New(`"shape" may hold -1 once, and no other negative length`)
 		}
-		shape = append(shape, *n)
+		shape = append(shape, int64(*n))
 	}
 	return shape, nil
 }

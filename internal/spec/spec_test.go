@@ -58,6 +58,13 @@ func TestAFeatureMayHaveTheNameOfTheVersion(t *testing.T) {
 	}
 }
 
+func TestWholeNumbersMayHaveAPoint(t *testing.T) {
+	s, err := parse(`{"@version": 1.0, "x": {"shape": [-1.0, 4e0]}}`)
+	if err != nil || !reflect.DeepEqual(s.Rules["x"].Shape, []int64{-1, 4}) {
+		t.Errorf("got %v, %v", s, err)
+	}
+}
+
 func TestAMistakeGivesTheLineAndTheFeature(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                       "line 1: not valid JSON",

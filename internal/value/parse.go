@@ -16,12 +16,20 @@ const MaxDepth = 512
 const maxDigits = 100_000
 
 // maxItems bounds the values in a document. One of a byte takes 16 or more once parsed.
-const maxItems = 1 << 26
+const maxItems = 1 << 25
 
 var errTooMany = fault.Unsupportedf("it holds more values than the limit of %d", maxItems)
 
 // A tally counts the values that a parser has begun.
 type tally int
+
+// expect refuses a container whose count shows that it cannot fit, before any of it is parsed.
+func (t *tally) expect(count uint64) error {
+	if count > maxItems-uint64(*t) {
+		return errTooMany
+	}
+	return nil
+}
 
 // admit counts one more value, at a depth.
 func (t *tally) admit(depth int) error {

@@ -89,7 +89,11 @@ func (p *cborParser) head() (argument uint64, indefinite bool) {
 
 func cborItems[T any](p *cborParser, next func() (T, error)) ([]T, error) {
 	items := []T{}
-	for n, indefinite := p.head(); indefinite || uint64(len(items)) < n; {
+	n, indefinite := p.head()
+	if err := p.expect(n); err != nil {
+		return nil, err
+	}
+	for indefinite || uint64(len(items)) < n {
 		if indefinite && p.rest[0] == cborBreak {
 			p.rest = p.rest[1:]
 			break

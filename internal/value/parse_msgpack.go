@@ -89,9 +89,20 @@ func (p *msgpackParser) text(n int, err error) (Value, error) {
 	return Text(data), err
 }
 
+// count checks the length n of a list or a map, unless reading it failed with err.
+func (p *msgpackParser) count(n int, err error) (int, error) {
+	switch {
+	case err != nil:
+		return 0, err
+	case n > p.rest.Len():
+		return 0, io.ErrUnexpectedEOF
+	}
+	return n, p.expect(uint64(n))
+}
+
 func (p *msgpackParser) list(depth int) (Value, error) {
 	list := List{}
-	n, err := p.DecodeArrayLen()
+	n, err := p.count(p.DecodeArrayLen())
 	for ; n > 0 && err == nil; n-- {
 		var item Value
 		item, err = p.value(depth)
@@ -102,7 +113,7 @@ func (p *msgpackParser) list(depth int) (Value, error) {
 
 func (p *msgpackParser) object(depth int) (Value, error) {
 	object := Object{}
-	n, err := p.DecodeMapLen()
+	n, err := p.count(p.DecodeMapLen())
 	for ; n > 0 && err == nil; n-- {
 		var pair Pair
 		pair, err = readPair(func() (Value, error) { return p.value(depth) })

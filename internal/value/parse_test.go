@@ -1,6 +1,7 @@
 package value
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -79,6 +80,13 @@ func testParser(t *testing.T, parse func([]byte) (Value, error), cases []parseCa
 func TestParseJSON(t *testing.T)    { testParser(t, ParseJSON, jsonCases) }
 func TestParseMsgpack(t *testing.T) { testParser(t, ParseMsgpack, msgpackCases) }
 func TestParseCBOR(t *testing.T)    { testParser(t, ParseCBOR, cborCases) }
+
+func TestAListPastTheLimitIsRefusedByItsCount(t *testing.T) {
+	data := append(binary.BigEndian.AppendUint32([]byte{0xdd}, maxItems), make([]byte, maxItems)...)
+	if _, err := ParseMsgpack(data); !errors.Is(err, errTooMany) {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestJSONErrorSaysWhere(t *testing.T) {
 	_, err := ParseJSON([]byte("{\n  'a': 1}"))

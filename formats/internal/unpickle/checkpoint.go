@@ -25,7 +25,7 @@ type checkpoint struct {
 
 // OpenCheckpoint describes the pickle of a checkpoint whose storages are files.
 func OpenCheckpoint(c *cache.Cache, pickle source.Source, open Storages, bigEndian bool) (formats.Dataset, error) {
-	m := newMachine(pickle, 0, newBudget())
+	m := newMachine(pickle, 0, newBudget(pickle))
 	m.checkpoint = &checkpoint{open: open, bigEndian: bigEndian, storages: map[string]*storage{}}
 	root, err := m.load()
 	if err != nil {
@@ -42,7 +42,7 @@ const LegacyMagic = "119547037146038801333356"
 //	five pickles    LegacyMagic, a version, the machine's sizes, the object, the storages' keys
 //	for each key    a count of 8 bytes, and that many items; always little-endian
 func OpenLegacy(c *cache.Cache, src source.Source) (formats.Dataset, error) {
-	root, cut, err := loadLegacy(src, newBudget(), false)
+	root, cut, err := loadLegacy(src, newBudget(src), false)
 	if err != nil {
 		return nil, err
 	}

@@ -141,9 +141,9 @@ func (t *itemType) setFields(m *machine, state *arguments) {
 	}
 }
 
-// boundedProduct stops growing once it is past every limit here.
+// boundedProduct stops growing once it is past the size of an item and the length of any list.
 func boundedProduct(shape []int64) int64 {
-	const bound = maxMemory + 1
+	const bound = 1 << 30
 	product := int64(1)
 	for _, length := range shape {
 		product = min(product*min(length, bound), bound)

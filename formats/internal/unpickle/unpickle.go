@@ -16,7 +16,7 @@ import (
 
 // Open describes the pickle that begins at off.
 func Open(c *cache.Cache, src source.Source, off int64) (formats.Dataset, error) {
-	m := newMachine(src, off, newBudget())
+	m := newMachine(src, off, newBudget(src))
 	root, err := m.load()
 	if err != nil {
 		return nil, err
@@ -34,7 +34,8 @@ func Open(c *cache.Cache, src source.Source, off int64) (formats.Dataset, error)
 type budget int64
 
 const (
-	maxMemory = 1 << 30
+	// A pickle may take minMemory and memoryPerByte for each of its bytes, up to maxMemory.
+	minMemory, memoryPerByte, maxMemory = 1 << 30, 4, 4 << 30
 
 	opcodeCost    = 8
 	slotCost      = 16
@@ -42,9 +43,11 @@ const (
 	callCost      = 128
 )
 
-var errOverBudget = errors.New("its objects take more memory than the limit of 1 GiB, the items of arrays aside; save it in parts")
+var errOverBudget = errors.New("its objects take more memory than the limit for a pickle of its size; save it in parts, or its lists as arrays")
 
-func newBudget() *budget { return new(budget(maxMemory)) }
+func newBudget(src source.Source) *budget {
+	return new(budget(minMemory + memoryPerByte*min(src.Size(), (maxMemory-minMemory)/memoryPerByte)))
+}
 
 // spend charges n things of a cost, and reports whether they fit.
 func (b *budget) spend(n int64, cost budget) bool {
