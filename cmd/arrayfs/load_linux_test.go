@@ -104,7 +104,7 @@ func TestSoak(t *testing.T) {
 		return
 	}
 	early, late := peakOf(samples[:len(samples)/2]), peakOf(samples[len(samples)*3/4:])
-	grew := func(early, late int) bool { return late > early+early/4+readers/2 }
+	grew := func(early, late int) bool { return late > early+early/8+readers/2 }
 	if grew(early.memoryMiB, late.memoryMiB) || grew(early.descriptors, late.descriptors) || grew(early.goroutines, late.goroutines) {
 		t.Errorf("the server grew from %+v to %+v", early, late)
 	}
