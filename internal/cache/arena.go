@@ -68,7 +68,7 @@ func (a *arena) take(class int) (b buffer, err error) {
 	}
 	if a.file != nil {
 		// A full disk must show here, and not as SIGBUS in a decoder.
-		if err = unix.Fallocate(int(a.file.Fd()), 0, b.offset, int64(class)); err != nil {
+		if err = reserve(a.file, b); err != nil {
 			a.cold[class] = append(a.cold[class], b)
 		}
 	}
@@ -97,14 +97,13 @@ func (a *arena) trim(limit int64) {
 
 func (a *arena) dropPages(b buffer) {
 	if a.file != nil {
-		_ = unix.Madvise(b.data, unix.MADV_REMOVE)
+		unreserve(b)
 		return
 	}
 	if b.region.huge { // The kernel would fill the hole again to make a huge page.
-		_ = unix.Madvise(b.region.data, unix.MADV_NOHUGEPAGE)
-		b.region.huge = false
+		b.region.huge = adviseHugePages(b.region.data, false)
 	}
-	_ = unix.Madvise(b.data, unix.MADV_DONTNEED)
+	_ = unix.Madvise(b.data, adviceFree)
 }
 
 func (a *arena) carve(class int) (b buffer, err error) {
@@ -123,7 +122,7 @@ func (a *arena) carve(class int) (b buffer, err error) {
 }
 
 func (a *arena) mapRegion(size int) (buffer, error) {
-	fd, flags, offset := -1, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE, a.fileSize
+	fd, flags, offset := -1, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE, a.fileSize
 	if a.file != nil {
 		fd, flags = int(a.file.Fd()), unix.MAP_SHARED
 		a.fileSize += int64(size)
@@ -134,6 +133,6 @@ func (a *arena) mapRegion(size int) (buffer, error) {
 	}
 	runtime.AddCleanup(a, func(data []byte) { _ = unix.Munmap(data) }, data)
 	// Faulting in small pages takes longer than a fast codec takes to fill them.
-	huge := a.file == nil && unix.Madvise(data, unix.MADV_HUGEPAGE) == nil
+	huge := a.file == nil && adviseHugePages(data, true)
 	return buffer{data, &region{data, huge}, offset}, nil
 }

@@ -6,8 +6,6 @@ import (
 	"path"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 const maxDefaultBudget = 1 << 30
@@ -16,9 +14,8 @@ const maxDefaultBudget = 1 << 30
 // the machine has, or that the process's cgroup allows.
 func DefaultBudget() int64 {
 	memory := int64(4 * maxDefaultBudget)
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) == nil {
-		memory = min(memory, int64(info.Totalram)*int64(info.Unit))
+	if installed, err := installedMemory(); err == nil {
+		memory = min(memory, int64(installed))
 	}
 	return limitByCgroup(os.DirFS("/"), memory) / 4
 }

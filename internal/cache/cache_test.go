@@ -121,7 +121,7 @@ func TestBytesStayExactUnderPressure(t *testing.T) {
 
 func TestSpillUsesAnUnlinkedFileOrElseMemory(t *testing.T) {
 	dir := t.TempDir()
-	for place, spills := range map[string]bool{dir: true, filepath.Join(dir, "absent"): false} {
+	for place, spills := range map[string]bool{dir: true, filepath.Join(os.DevNull, "impossible"): false} {
 		c := New(1 << 20)
 		c.SpillTo(place)
 		e, err := c.Spill(Key{}, 1<<16, 1<<20, fillWith(7))

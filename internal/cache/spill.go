@@ -34,7 +34,7 @@ func (c *Cache) SpillRoom() int64 {
 			return
 		}
 		c.disk.init(c, 0, file)
-		c.spill.limit = min(int64(disk.Bavail)*disk.Bsize/2, maxSpill)
+		c.spill.limit = min(int64(disk.Bavail)*int64(disk.Bsize)/2, maxSpill) //nolint:unconvert // Bsize is narrower on macOS.
 	})
 	return c.spill.limit
 }
