@@ -2,7 +2,6 @@ package tiles
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -23,7 +22,6 @@ const (
 type readAhead struct {
 	*selection
 	frameSize int64
-	served    atomic.Int64
 
 	mu      sync.Mutex
 	cursors [maxCursors]cursor
@@ -47,18 +45,18 @@ func (r *readAhead) ReadAt(p []byte, off int64) (int, error) { return source.Rea
 func (r *readAhead) Lend(loan *source.Loan, off, n int64) error {
 	ahead, behind := r.follow(off, n)
 	r.eachPiece(behind, (*walk).forget)
-	r.eachPiece(ahead, (*walk).loadLater)
+	served := r.store.served.Add(n)
+	r.eachPiece(ahead, func(w *walk) { w.loadLater(ahead.low - off - n) })
 	err := r.selection.Lend(loan, off, n)
-	if err == nil && r.finishes(n) {
+	if err == nil && r.finishes(served, n) {
 		r.eachPiece(extent{0, r.size}, func(w *walk) { r.store.cache.Retire(r.store.key(w.tile, w.block)) })
 	}
 	return err
 }
 
-// finishes reports that n more bytes complete the reading of a whole array that
-// is too small for a scan, such as a picture.
-func (r *readAhead) finishes(n int64) bool {
-	served := r.served.Add(n)
+// finishes reports that the last n bytes of those served complete the reading of a whole
+// array that is too small for a scan, such as a picture.
+func (r *readAhead) finishes(served, n int64) bool {
 	return served >= r.size && served-n < r.size && r.size <= scanSize && r.size == product(r.store.shape)*r.store.item
 }
 
@@ -123,7 +121,7 @@ func (s *selection) Prefetch(off, n int64) {
 	switch {
 	case n <= 0:
 	case s.store.src == nil:
-		s.eachPiece(extent{off, off + min(n, s.window())}, (*walk).loadLater)
+		s.eachPiece(extent{off, off + min(n, s.window())}, func(w *walk) { w.loadLater(0) })
 	case s.runSize >= minLentRun:
 		s.eachPiece(extent{off, off + n}, func(w *walk) {
 			_ = eachWindow(0, w.offset, w.dims, storedGap, func(_, _, low, high int64) error {

@@ -92,21 +92,29 @@ func (p *pages) Lend(loan *source.Loan, off, n int64) error {
 type load struct {
 	selection              *selection
 	tile, block, low, high int64
+	// By the time the store has served this much, the reader has decoded the
+	// block itself. Once it has dropped it too, a load would only repeat that.
+	expiry int64
 }
 
-// loadLater offers the current piece to the workers.
-func (w *walk) loadLater() {
+// loadLater offers the current piece to the workers. lead is how much its
+// reader has yet to read before the walk's range.
+func (w *walk) loadLater(lead int64) {
 	st := w.selection.store
 	if st.cache.Has(st.key(w.tile, w.block)) {
 		return
 	}
 	low, high := span(w.offset, w.dims)
-	st.workers().offer(load{w.selection, w.tile, w.block, low, high})
+	st.workers().offer(load{w.selection, w.tile, w.block, low, high, st.served.Load() + lead + w.at + maxDisorder/2})
 }
 
 // run decodes what nobody has begun to.
 func (l load) run() error {
 	st := l.selection.store
+	// Remote loads wait long in any case, while other readers move the count on.
+	if !st.traits.Remote && st.served.Load() > l.expiry {
+		return nil
+	}
 	tile, err := st.tile(l.tile)
 	if err != nil {
 		return err

@@ -109,7 +109,7 @@ func (r *read) sendScout() {
 
 func (r *read) offer(pieces int64) {
 	for ; pieces > 0 && r.scout.next(); pieces-- {
-		r.scout.loadLater()
+		r.scout.loadLater(0)
 	}
 }
 

@@ -3,6 +3,7 @@ package tiles
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -28,6 +29,8 @@ type store struct {
 	cache     *cache.Cache
 	owner     cache.Owner
 	blockSize int64
+	// served counts the bytes that reads have asked for. Loads expire by it.
+	served atomic.Int64
 }
 
 // A storeAxis says how one index leads to a tile, a block in it and an offset in that.
