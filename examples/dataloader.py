@@ -1,6 +1,6 @@
 """Feeds PyTorch from mounted samples, in a true random order and with several workers.
 
-    python dataloader.py MOUNTPOINT IMAGE_FIELD LABEL_FIELD
+python dataloader.py MOUNTPOINT IMAGE_FIELD LABEL_FIELD
 """
 
 import json

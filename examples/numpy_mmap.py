@@ -1,6 +1,6 @@
 """Sums one frame of a mounted array. Only the chunks that hold it are decoded.
 
-    python numpy_mmap.py MOUNTPOINT FRAME
+python numpy_mmap.py MOUNTPOINT FRAME
 """
 
 import sys

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -59,6 +60,7 @@ func (c *copier) copyFile(f file, buffer []byte) error {
 	if size := info.Size(); size > 0 && t.soundPrefix(f.base, true) == size {
 		c.Meter.Add(size)
 		c.resumed.Add(size)
+		_ = f.dir.Remove(c.journal.partialName(f.name)) // left by a run that was killed while replacing an equal file
 	} else if err := t.write(); err != nil {
 		return err
 	}
@@ -143,8 +145,8 @@ func (t transfer) open(partial string, keep int64) (*os.File, error) {
 		}
 		return to, to.Truncate(keep)
 	}
-	for {
-		to, err := t.dir.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, t.info.Mode().Perm()|0o600)
+	for { // O_NONBLOCK spares package os four system calls
+		to, err := t.dir.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, t.info.Mode().Perm()|0o600)
 		if !errors.Is(err, fs.ErrExist) || t.dir.Remove(partial) != nil {
 			return to, err
 		}
