@@ -48,7 +48,8 @@ func (s *stream) cursorFor(b int64) *cursor {
 	var best *cursor
 	for _, c := range s.cursors {
 		holds := !c.busy && c.next == b+1 && c.last != nil
-		if (holds || c.next <= b && c.next >= first) && (best == nil || c.next > best.next) {
+		near := c.next >= first || c.busy && c.next == first-1 // It is passing the seek point.
+		if (holds || c.next <= b && near) && (best == nil || c.next > best.next) {
 			best = c
 		}
 	}
