@@ -84,7 +84,7 @@ func TestFramesAreAlignedAndStartAtTheShutter(t *testing.T) {
 				t.Fatal(err)
 			}
 			a := ds.(*formats.Array).Data
-			if want := append(c.nav, height, width); !slices.Equal(a.Shape(), want) {
+			if want := slices.Concat(c.nav, []int64{height, width}); !slices.Equal(a.Shape(), want) {
 				t.Fatalf("shape %v, want %v", a.Shape(), want)
 			}
 			for i, id := range c.ids {

@@ -125,7 +125,7 @@ func findScan(set *frames.Set, frameHeaderSize int64) (frames.Scan, error) {
 		return frames.Scan{}, nil
 	}
 	start, widest, sawOrigin := int64(-1), 0.0, false
-	for i := int64(0); i < min(set.Count(), max(start, 0)+maxSearched+1); i++ {
+	for i := int64(0); i < set.Count() && i <= max(start, 0)+maxSearched; i++ {
 		var b [8]byte
 		if err := set.ReadHeader(i, b[:], frameHeaderSize-positionOffset); err != nil {
 			return frames.Scan{}, err

@@ -89,7 +89,7 @@ func (f *File) Object(address int64) (*Object, error) {
 
 func (o *Object) readContinuations(modern bool) error {
 	f, seen := o.file, newVisits(o.file)
-	for i := 0; i < len(o.messages); i++ { // The list grows as it is read.
+	for i := 0; i < len(o.messages); i++ { //nolint:intrange // The list grows as it is read.
 		if o.messages[i].kind != continuationMessage {
 			continue
 		}
