@@ -20,7 +20,7 @@ DISTINCT = 16
 
 def _patterns(side: int) -> Frames:
     """Counts of electrons: a bright disc on a dim ground."""
-    y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
     return np.random.default_rng(0).poisson(2 + 400 * np.exp(-16 * (x * x + y * y)), (DISTINCT, side, side)).astype("<u2")
 
 
