@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -95,6 +98,25 @@ func TestIndexOfOtherContentGivesEIO(t *testing.T) {
 	s.Put("a.tar", shardOf(10, 10))
 	if err := readShardSample(t, mounted(t, "--index-dir", indexes, s.Root+"a.tar"), 3); !errors.Is(err, syscall.EIO) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCorruptStreamIsIndexedUpToItsBadMember(t *testing.T) {
+	const whole, memberSize = 10, 512 + shardSampleSize
+	shard := shardOf(0, 200)
+	var stored bytes.Buffer
+	for _, part := range [][]byte{shard[:whole*memberSize], shard[whole*memberSize:]} {
+		w, _ := gzip.NewWriterLevel(&stored, gzip.NoCompression)
+		_, _ = w.Write(part)
+		w.Close()
+	}
+	stored.Bytes()[stored.Len()-6]++ // in the last checksum
+	name := filepath.Join(t.TempDir(), "bad.tar.gz")
+	if err := os.WriteFile(name, stored.Bytes(), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if listed := arrayfs(t, "ls", name, "--path", "samples").succeeded(t); strings.Count(listed, "\n") != whole {
+		t.Errorf("the samples are %s", listed)
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -93,9 +92,6 @@ func eachFileIn(t *testing.T, dir string, visit func(name string, content []byte
 	}
 }
 
-// localOnly names the cases about what a bucket lacks: links, modes and empty directories.
-var localOnly = regexp.MustCompile(`^$`)
-
 // TestFixturesAtURLs holds every format to its manifest on S3 and on a web server.
 func TestFixturesAtURLs(t *testing.T) {
 	t.Chdir(testenv.Testdata())
@@ -103,7 +99,7 @@ func TestFixturesAtURLs(t *testing.T) {
 		eachFileIn(t, ".", s.Put)
 		for _, c := range fixture.All(t) {
 			name, args := c.Group+"/"+c.Name, []string{"--endpoint-url", s.Endpoint}
-			if c.Exit != 0 || localOnly.MatchString(name) || s.Endpoint == "" && strings.ContainsAny(strings.Join(c.Args, ""), "*?[#%") {
+			if c.Exit != 0 || s.Endpoint == "" && strings.ContainsAny(strings.Join(c.Args, ""), "*?[#%") {
 				continue
 			}
 			maps.DeleteFunc(c.Expect, func(name string, _ fixture.Check) bool { return strings.Contains(name, "__url__") })

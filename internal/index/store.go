@@ -60,13 +60,27 @@ func NewStore(o Options) *Store {
 // from 1 to 64 sections, the same ones whenever it is given the same bytes. Keep
 // the first one small, and keep paths and addresses out of all.
 func (s *Store) Open(src source.Source, kind Kind, build func() ([][]byte, error)) (*Index, error) {
-	x := &Index{store: s, subject: src.Name(), build: build}
+	x := &Index{store: s, subject: src.Name(), build: func() ([][]byte, error) { return buildSettled(src, build) }}
 	key := source.KeyOf(src)
 	if s == nil || key == "" {
 		_, err := x.hold()
 		return x, err
 	}
 	return x, s.open(x, kind, key, s.shelf().slotOf(key, kind))
+}
+
+// buildSettled builds again if a stream turns out to be corrupt. How much the
+// first try saw of the bad part depends on how far ahead the decoder was.
+func buildSettled(src source.Source, build func() ([][]byte, error)) ([][]byte, error) {
+	unsettled := source.TraitsOf(src).Sequential
+	sections, err := build()
+	if err != nil || !unsettled {
+		return sections, err
+	}
+	if src.Size(); source.TraitsOf(src).Retracted { // Size ends the pass.
+		return build()
+	}
+	return sections, nil
 }
 
 // Load is Open for a caller that needs all sections at once.

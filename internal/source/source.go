@@ -36,6 +36,9 @@ type Traits struct {
 	// Sequential is set where the first call of Size costs a pass over the
 	// source. Scan it in order until io.EOF and ask for its size afterwards.
 	Sequential bool
+	// Retracted is set once that pass has met a checksum which condemns bytes
+	// that it may have given already. Reads of them fail from then on.
+	Retracted bool
 	// Nesting counts the archives that the bytes lie inside.
 	Nesting int
 	// ModTime is when the bytes were written, or zero.

@@ -58,7 +58,9 @@ func (s *stream) Key() string {
 func (s *stream) Traits() source.Traits {
 	t := source.TraitsOf(s.src)
 	t.Decoded = s.codec.String() + " stream"
-	t.Sequential = s.declared < 0 && s.end.Load() == nil
+	end := s.end.Load()
+	t.Sequential = s.declared < 0 && end == nil
+	t.Retracted = t.Retracted || end != nil && end.whole < end.content
 	return t
 }
 
