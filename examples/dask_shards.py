@@ -44,7 +44,9 @@ def start_worker(name: str, scheduler: str, sources: list[str]) -> subprocess.Po
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--batch", type=int, default=1000, help="neighbouring samples in one task")
     args, sources = parser.parse_known_args()

@@ -100,7 +100,7 @@ func NewS3Site(t testing.TB, bucket string) *Site {
 			_, err = client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: key, Body: bytes.NewReader(data)})
 		}
 		if err != nil {
-			t.Fatal(err)
+			t.Error(err)
 		}
 	}
 	return s
