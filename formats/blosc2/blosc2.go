@@ -16,7 +16,7 @@ import (
 // Format opens a frame or a chunk as an Array.
 var Format = &formats.Format{
 	Name:       "blosc2",
-	Extensions: []string{".b2nd", ".b2frame", ".b2", ".caterva", ".cat", ".iarr", ".iarray", ".blosc"},
+	Extensions: []string{".b2nd", ".b2frame", ".b2", ".bl2", ".caterva", ".cat", ".iarr", ".iarray", ".blosc"},
 	Sniff:      sniff,
 	SniffDir:   sniffDir,
 	Open:       open,
@@ -108,6 +108,8 @@ func (f *frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, e
 		a.Warnings, err = append(a.Warnings, err), nil
 	} else if err == nil && isIron {
 		err = f.applyIronAttrs(env, in, a)
+	} else if err == nil && f.blockShape == nil {
+		f.unpackTensor(a)
 	}
 	if err != nil {
 		return nil, err

@@ -3,8 +3,11 @@ package blosc2
 import (
 	"sort"
 
+	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
@@ -97,6 +100,34 @@ func (f *frame) decodeAcross(dst []byte, off int64, starts []int64) error {
 	}
 	clear(dst)
 	return nil
+}
+
+// unpackTensor gives a the type and the shape with which python-blosc2's
+// save_array or save_tensor stored it, if one of them did.
+func (f *frame) unpackTensor(a *formats.Array) {
+	packed, _ := a.Attrs.Get("__pack_tensor__").(value.List)
+	if len(packed) != 3 { // the library that it came from, the shape and the descr
+		return
+	}
+	lengths, _ := packed[1].(value.List)
+	shape := make([]int64, len(lengths))
+	for i, length := range lengths {
+		n, _ := length.(value.Int)
+		shape[i] = int64(n)
+	}
+	data := a.Data
+	t, err := dtype.FromDescr(packed[2])
+	if err == nil {
+		data, err = data.View(t)
+	}
+	if err == nil {
+		data, err = data.Reshape(shape)
+	}
+	if err != nil {
+		a.Warnings = append(a.Warnings, source.Unsupportedf(f.src, "its items are shown without their type and shape: %v", err))
+		return
+	}
+	a.Data = data
 }
 
 // bareGrid describes a file that is one chunk, with no frame around it.

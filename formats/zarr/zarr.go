@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -28,6 +29,7 @@ import (
 var Format = &formats.Format{
 	Name:       "zarr",
 	Extensions: []string{".zarr", ".zarr.zip"},
+	Sniff:      sniff,
 	SniffDir:   sniffDir,
 	Open:       open,
 }
@@ -44,6 +46,14 @@ const (
 // rootDocuments are those that make a directory a store. The first that exists counts.
 var rootDocuments = []string{nodeV3, arrayV2, groupV2, consolidatedV2}
 
+// sniff lets a document stand for the store that it lies in.
+func sniff(in formats.Input, _ []byte) formats.Match {
+	if slices.Contains(rootDocuments, in.Base) {
+		return formats.Likely
+	}
+	return formats.No
+}
+
 func sniffDir(in formats.Input) formats.Match {
 	for _, name := range rootDocuments {
 		if _, err := in.Dir.Open(name); err == nil {
@@ -54,7 +64,7 @@ func sniffDir(in formats.Input) formats.Match {
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	if in.File != nil {
+	if in.File != nil && (in.Dir == nil || sniff(in, nil) == formats.No) {
 		return nil, fault.Unsupportedf("%s: a Zarr store is a directory or a zip file; give the directory that holds zarr.json, .zarray or .zgroup", in.Name())
 	}
 	root := node{cache: env.Cache, dir: in.Dir}

@@ -283,8 +283,19 @@ func undoByteDelta(block []byte, planes int, old bool) {
 	}
 }
 
+// sumBytes makes each byte the sum of those up to it, eight at a time. The even
+// and the odd ones get 16 bits each, in which one product adds them up.
 func sumBytes(b []byte) {
+	const lanes, lowBytes = 0x0001000100010001, 0x00ff00ff00ff00ff
 	var sum byte
+	for ; len(b) >= 8; b = b[8:] {
+		word := binary.LittleEndian.Uint64(b)
+		even, odd := word&lowBytes, word>>8&lowBytes
+		pairs := (even + odd) * lanes
+		sums := pairs + uint64(sum)*lanes
+		binary.LittleEndian.PutUint64(b, (sums-odd)&lowBytes|sums&lowBytes<<8)
+		sum += byte(pairs >> 48)
+	}
 	for i, step := range b {
 		sum += step
 		b[i] = sum
