@@ -27,6 +27,7 @@ func run(t *testing.T, input []byte, args ...string) []byte {
 
 func TestSamplesPastTheCacheAreExactInAnyOrder(t *testing.T) {
 	t.Parallel()
+	const pieceSize = 1 << 20
 	file := run(t, nil, "-f", "lavfi", "-i", "anoisesrc=d=9:seed=1", "-ac", "2", "-f", "mp2", "-")
 	want := run(t, file, "-i", "-", "-f", "f32le", "-")
 	env := formattest.Env(MP3)
@@ -65,7 +66,7 @@ func TestFramesOfEveryMPEGVersionLeadToTheEnd(t *testing.T) {
 
 // FuzzFraming covers what is parsed without ffmpeg.
 func FuzzFraming(f *testing.F) {
-	for _, name := range []string{"ffmpeg/tone.mp3", "ffmpeg/tone.ogg", "media/f4.wav"} {
+	for _, name := range []string{"ffmpeg/tone.mp3", "ffmpeg/tone.ogg", "ffmpeg/tone.opus"} {
 		data, err := os.ReadFile(testenv.Testdata(name))
 		if err != nil {
 			f.Fatal(err)
@@ -74,8 +75,9 @@ func FuzzFraming(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		sniffMP3(formats.Input{}, data)
-		lastPage(data)
-		_, _, _ = readHeader(bytes.NewReader(data))
+		if _, page := lastPage(data); page != nil && endsInHeaders(data) {
+			withoutEnd(bytes.Clone(page))
+		}
 		if at, _, err := lastFrame(source.Bytes("a", data)); at > int64(len(data)) || err != nil {
 			t.Errorf("the last frame of %d bytes starts at %d: %v", len(data), at, err)
 		}

@@ -1,3 +1,5 @@
+// Package audio reads lossy audio as samples x channels of float32, through an
+// installed ffmpeg.
 package audio
 
 import (
@@ -87,7 +89,7 @@ func openMP3(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if cut != nil { // ffmpeg would make samples of the part that is there.
 		src = source.Section(src, 0, at)
 	}
-	return Decode(env, ffmpeg.NewClip(src, "mp3"), cut)
+	return ffmpeg.NewClip(src, "mp3").Sound(env, ffmpeg.SoundOptions{Cut: cut})
 }
 
 // lastFrame follows the frames for as long as each is followed by another.

@@ -3,6 +3,7 @@ package bmp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -114,6 +115,9 @@ func parseHeader(b []byte) *header {
 	case h.depth > 16:
 		h.masks = []uint32{0xff0000, 0xff00, 0xff}
 	}
+	if h.masks == nil && h.dataAt == fileHeaderSize+h.size { // Some writers forget to count the palette.
+		h.dataAt += h.paletteSize()
+	}
 	h.Channels, h.Type = max(len(h.masks), 1), dtype.Uint8
 	return h
 }
@@ -145,16 +149,21 @@ func (h *header) check(src source.Source) error {
 func (h *header) runLength() bool { return h.compression == rle4 || h.compression == rle8 }
 func (h *header) stride() int     { return (h.Width*h.depth + 31) / 32 * 4 }
 
-func (h *header) addPalette(array *formats.Array, src source.Source) error {
-	entry, colours := int64(4), int64(1)<<h.depth
+func (h *header) entrySize() int64 {
 	if h.size == coreHeaderSize {
-		entry = 3
+		return 3
 	}
-	if h.colours > 0 {
-		colours = min(colours, h.colours)
-	}
-	at := fileHeaderSize + h.size
-	stored, err := source.Read(src, at, min(colours, (h.dataAt-at)/entry)*entry)
+	return 4
+}
+
+func (h *header) paletteSize() int64 {
+	colours := int64(1) << min(h.depth, 8)
+	return min(cmp.Or(h.colours, colours), colours) * h.entrySize()
+}
+
+func (h *header) addPalette(array *formats.Array, src source.Source) error {
+	at, entry := fileHeaderSize+h.size, h.entrySize()
+	stored, err := source.Read(src, at, min(h.paletteSize(), (h.dataAt-at)/entry*entry))
 	if err != nil {
 		return err
 	}

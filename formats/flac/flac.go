@@ -5,6 +5,7 @@ package flac
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sort"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -68,12 +70,13 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err := s.readMetadata(); err != nil {
 		return nil, err
 	}
+	var warnings []error
 	if s.samples == 0 { // The encoder wrote to a pipe.
-		frames, err := s.frames()
-		if err != nil {
+		if err := s.count(); errors.Is(err, fault.ErrDamaged) && s.samples > 0 {
+			warnings = []error{err}
+		} else if err != nil {
 			return nil, err
 		}
-		s.samples = frames[len(frames)-1].first
 	}
 	rows := max(min(int64(tileSamples/s.blockSize*s.blockSize), s.samples), 1)
 	grid := raster.NewGrid(s.src, "FLAC", s.item, []int64{s.samples, int64(s.channels)}, []int64{rows, int64(s.channels)})
@@ -85,7 +88,28 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Array{Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(s.rate))}, nil
+	return &formats.Array{Header: formats.Header{Warnings: warnings}, Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(s.rate))}, nil
+}
+
+// count sets the number of samples from the frames. If the last of them does not
+// end the file, it counts one more, which cannot be read.
+func (s *stream) count() error {
+	frames, err := s.frames()
+	if err != nil {
+		return err
+	}
+	end := frames[len(frames)-1]
+	last := place{at: s.framesAt}
+	if s.samples = end.first; len(frames) > 1 {
+		last = frames[len(frames)-2]
+	}
+	return source.View(s.src, last.at, min(end.at-last.at, maxFrameSize), func(frame []byte) error {
+		if crc16(frame) == 0 {
+			return nil
+		}
+		s.samples++
+		return source.Damagedf(s.src, last.at, "from here on the frames are cut short or damaged")
+	})
 }
 
 func (s *stream) readMetadata() error {

@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/audio"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -22,7 +21,7 @@ func (c container) open(env *formats.Env, in formats.Input) (formats.Dataset, er
 	reel := &ffmpeg.Reel{Clip: ffmpeg.NewClip(src, c.demuxer), Cache: env.Cache, Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
 	t, err := c.loadTimeline(env, reel)
 	if errors.Is(err, errNoVideo) {
-		return audio.Decode(env, reel.Clip, c.cut(src))
+		return reel.Clip.Sound(env, ffmpeg.SoundOptions{Cut: c.cut(src)})
 	}
 	if err != nil {
 		return nil, err

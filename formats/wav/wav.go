@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/audio"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -58,7 +57,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	if h.codec != codecInteger && h.codec != codecFloat {
-		return audio.Decode(env, ffmpeg.NewClip(src, "wav"), source.CheckRange(src, h.dataAt, h.dataLen))
+		return ffmpeg.NewClip(src, "wav").Sound(env, ffmpeg.SoundOptions{Cut: source.CheckRange(src, h.dataAt, h.dataLen)})
 	}
 	data, err := h.samples(env, src)
 	if err != nil {

@@ -2,7 +2,8 @@
 // bound on the processes that all sources use together.
 //
 // A Clip is the input. Clip.Run makes one pass over it, and a Reel serves its
-// decoded frames or samples in any order. Both are safe for concurrent use.
+// decoded frames or samples in any order. Clip.Sound uses both for audio.
+// All are safe for concurrent use.
 package ffmpeg
 
 import (

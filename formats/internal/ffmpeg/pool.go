@@ -14,7 +14,7 @@ const maxThreads = 16
 var idleTime = 10 * time.Second
 
 // processes is shared by every mount of this process, as the cores are.
-var processes = newPool(min(max(2*runtime.GOMAXPROCS(0), 8), 64))
+var processes = newPool(min(max(2*runtime.GOMAXPROCS(0), 8), maxProcesses))
 
 // A pool bounds the processes that exist. Its lock also guards every decoder's
 // position and state.

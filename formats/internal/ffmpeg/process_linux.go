@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const maxProcesses = 64
+
 // sendBuffer is asked for; the kernel gives what net.core.wmem_max allows.
 const sendBuffer = 1 << 20
 

@@ -31,6 +31,7 @@ type Report struct {
 
 var (
 	complaint = regexp.MustCompile(`\[(?:panic|fatal|error)\] (.+)|\[warning\] (Packet corrupt.*|filesize and duration do not match.*)`)
+	lack      = regexp.MustCompile(`Unrecognized option|Unknown decoder|ecoder.*found`)
 	loss      = regexp.MustCompile(`Packet corrupt|partial file|filesize and duration do not match|CRC mismatch|^\[matroska`)
 )
 
@@ -75,7 +76,7 @@ func (p *Process) explain(err error) error {
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("%s: ffmpeg gave nothing for %v, and was ended", src.Name(), patience)
-	case strings.Contains(said, "Unrecognized option"), strings.Contains(said, "ecoder") && strings.Contains(said, "found"):
+	case lack.MatchString(said):
 		return source.Unsupportedf(src, "this ffmpeg cannot decode it: %q; %s", said, install)
 	case said != "":
 		return fault.Damagedf("%s: ffmpeg reports %q", src.Name(), said)
