@@ -79,13 +79,11 @@ func (p *jsonParser) expected(what string) error {
 	return fault.Damagedf("JSON line %d, column %d: expected %s, found %s", line, column, what, found)
 }
 
-// skip moves past a run of the characters in set, and returns its length.
-func (p *jsonParser) skip(set string) int {
-	start := p.at
+// skip moves past a run of the characters in set.
+func (p *jsonParser) skip(set string) {
 	for p.at < len(p.text) && strings.IndexByte(set, p.text[p.at]) >= 0 {
 		p.at++
 	}
-	return p.at - start
 }
 
 func (p *jsonParser) skipSpace() { p.skip(" \n\r\t") }

@@ -62,7 +62,7 @@ func (t *itemType) setState(m *machine, state *arguments) {
 		subarray := argumentsOf(state.at(typeSubarray))
 		made = *itemTypeAt(subarray, 0)
 		made.shape = slices.Concat(subarray.counts(1), made.shape)
-		if state.fail(subarray.err); len(made.shape) > maxAxes {
+		if state.fail(subarray.err); len(made.shape) > tiles.MaxDims {
 			state.fail(errMisfit)
 		}
 	case state.at(typeNames) != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // An object is what a pickle builds: nil, a value.Value, *blob, *container,
@@ -156,13 +157,10 @@ func (a *arguments) count(i int) int64 {
 	return int64(n)
 }
 
-// maxAxes is NumPy's limit.
-const maxAxes = 64
-
 func (a *arguments) counts(i int) []int64 {
 	tuple := argumentsOf(a.at(i))
-	if len(tuple.items) > maxAxes {
-		a.fail(fault.Unsupportedf("%d axes is past the limit of %d", len(tuple.items), maxAxes))
+	if len(tuple.items) > tiles.MaxDims {
+		a.fail(fault.Unsupportedf("%d axes is past the limit of %d", len(tuple.items), tiles.MaxDims))
 		return nil
 	}
 	counts := make([]int64, len(tuple.items))

@@ -1,5 +1,5 @@
 // Package unpickle reads Python's pickles as data. It runs nothing: a call of
-// one of the names in constructors makes an array or a container, and any other
+// one of the names in constructorOf makes an array or a container, and any other
 // becomes a refusal that fails only the part of the dataset that holds it.
 //
 // Start at Open. Long strings, and so the items of arrays, stay in the source.
