@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
@@ -40,16 +39,16 @@ func startIsolated(prepare func(isolation) *exec.Cmd) (*exec.Cmd, error) {
 	return server, nil
 }
 
-// fusermountHelps is false for conda's copy, which is not setuid, and in
-// containers that forbid gaining privileges. Root gains none by it.
+// fusermountHelps is false for conda's copy, which is not setuid root, in a user
+// namespace, and in containers that forbid gaining privileges. Root gains none by it.
 func fusermountHelps() bool {
 	path, err := mounts.Fusermount()
 	if err != nil || os.Geteuid() == 0 {
 		return false
 	}
-	info, err := os.Stat(path)
+	var file unix.Stat_t
 	forbidden, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0)
-	return err == nil && info.Mode()&fs.ModeSetuid != 0 && forbidden != 1
+	return unix.Stat(path, &file) == nil && file.Mode&unix.S_ISUID != 0 && file.Uid == 0 && forbidden != 1
 }
 
 func noNamespace(cause error) error {

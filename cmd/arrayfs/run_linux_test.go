@@ -174,6 +174,7 @@ func TestRunAsAnOrdinaryUser(t *testing.T) {
 		"through fusermount3":    {"", "--", outside},
 		"with no fusermount3":    {"mount --bind /dev/null " + helper, "--", inNamespace},
 		"one that is not setuid": {"install " + helper + " plain; mount --bind plain " + helper, "--", inNamespace},
+		"one of another owner":   {"install -m 4755 -o 1 " + helper + " other; mount --bind other " + helper, "--", inNamespace},
 		"with no new privileges": {"", "--no-new-privs", inNamespace},
 	} {
 		t.Run(name, func(t *testing.T) {

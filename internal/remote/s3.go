@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -33,6 +34,8 @@ type s3Service struct {
 	credentials aws.CredentialsProvider // nil if requests are not signed
 	endpoint    string                  // without secrets; empty for Amazon's
 	regions     sync.Map                // of the buckets that lie elsewhere
+	// hadCredentials makes a failure to get them worth another attempt.
+	hadCredentials atomic.Bool
 }
 
 func newS3Service(o Options) (*s3Service, error) {
@@ -92,7 +95,12 @@ func (a s3Address) join(rel string, isDir bool) address {
 // call runs one operation in the bucket's region, which a wrong guess reveals.
 func (a s3Address) call(ctx context.Context, operation func(inRegion func(*s3.Options)) error) error {
 	if provider := a.service.credentials; provider != nil {
-		if _, err := provider.Retrieve(ctx); err != nil {
+		switch _, err := provider.Retrieve(ctx); {
+		case err == nil:
+			a.service.hadCredentials.Store(true)
+		case a.service.hadCredentials.Load():
+			return fmt.Errorf("cannot renew the AWS credentials: %w", err)
+		default:
 			return permanent{fmt.Errorf("found no AWS credentials; set AWS_PROFILE or AWS_ACCESS_KEY_ID, or pass --no-sign-request for a public bucket (%w)", err)}
 		}
 	}

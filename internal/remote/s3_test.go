@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
@@ -119,6 +122,21 @@ func mockS3(t *testing.T, answer http.HandlerFunc) *store {
 	t.Setenv("AWS_ACCESS_KEY_ID", "id")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
 	return NewStore(Options{EndpointURL: remotetest.NewProxy(t, answer).URL}, nil).(*store)
+}
+
+func TestRenewingCredentialsIsTriedAgain(t *testing.T) {
+	store := mockS3(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "0") })
+	must(store.Locate("s3://bucket/first"))
+	failures := 2
+	must(store.s3()).credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+		if failures--; failures >= 0 {
+			return aws.Credentials{}, errors.New("the token service is busy")
+		}
+		return aws.Credentials{}, nil
+	})
+	if _, err := store.Locate("s3://bucket/second"); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestBucketInAnotherRegion(t *testing.T) {
