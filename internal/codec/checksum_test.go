@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -11,7 +12,7 @@ func TestFletcher32AgreesWithItsDefinition(t *testing.T) {
 		data := rapid.SliceOf(rapid.SampledFrom([]byte{0, 1, 0x80, 0xff})).Draw(t, "data")
 		var sum, sums uint32
 		add := func(a, b uint32) uint32 { return (a+b)&0xffff + (a+b)>>16 }
-		for i, padded := 0, append(data[:len(data):len(data)], 0); i < len(data); i += 2 {
+		for i, padded := 0, slices.Concat(data, []byte{0}); i < len(data); i += 2 {
 			sum = add(sum, uint32(padded[i])<<8|uint32(padded[i+1]))
 			sums = add(sums, sum)
 		}

@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 import zarr
 from harness import US, Bench, Row, Trial, workload
+from zarr.codecs import ZstdCodec
 
 SIDE = 512
 DEPTH = 16
@@ -22,7 +23,7 @@ READERS: dict[str, Callable[[Path], Any]] = {
     "python-blosc2": lambda path: blosc2.open(str(path), mode="r"),
 }
 BLOSC_LZ4: dict[str, Any] = {"zarr_format": 2, "compressors": numcodecs.Blosc("lz4", 5, numcodecs.Blosc.SHUFFLE)}
-ZSTD: dict[str, Any] = {"zarr_format": 3, "compressors": zarr.codecs.ZstdCodec()}
+ZSTD: dict[str, Any] = {"zarr_format": 3, "compressors": ZstdCodec()}
 
 
 def _frames(b: Bench) -> int:
@@ -31,7 +32,7 @@ def _frames(b: Bench) -> int:
 
 def _counts(frames: int) -> Iterator[tuple[slice, npt.NDArray[np.uint16]]]:
     """Shot noise on a bright disc with a dim halo, a row of chunks at a time. No two frames are equal."""
-    y, x = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
     dose = 0.5 + 300 * np.exp(-20 * (x * x + y * y))
     counts = np.random.default_rng(0).poisson(dose, (DEPTH, SIDE, SIDE)).astype(np.uint16)
     for start in range(0, frames, DEPTH):
