@@ -29,7 +29,7 @@ func TestObjectsAreSources(t *testing.T) {
 			s.Put("file", content[:size])
 			t.Run(fmt.Sprint("located/", size), func(t *testing.T) {
 				s.options.Cache, s.options.Disk = nil, nil
-				sourcetest.Run(t, content[:size], func(*testing.T) source.Source { return s.file("file") })
+				sourcetest.Run(t, content[:size], func(*testing.T) source.Source { return s.file() })
 			})
 			t.Run(fmt.Sprint("opened with small caches/", size), func(t *testing.T) {
 				s.options.Cache, s.options.Disk = cache.New(1), diskcache.New(t.TempDir(), 5*blockSize, nil)
@@ -50,7 +50,7 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				s.options.Timeout = DefaultTimeout
-				file := s.file("file").(*object)
+				file := s.file().(*object)
 				if strings.Contains(name, "stall") {
 					file.store.Timeout = 2 * time.Second
 				}
@@ -59,7 +59,7 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 			})
 		}
 		s.Inject(3, remotetest.Status(503))
-		s.file("file")
+		s.file()
 		s.Inject(3, remotetest.Reset)
 		must(must(s.store().Locate(s.Root)).Dir.List())
 	})
@@ -68,7 +68,7 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 func TestShortAnswersAreResumed(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
-		file := s.file("file")
+		file := s.file()
 		s.Inject(remotetest.Always, remotetest.BreakAfter(100_000, false))
 		s.Traffic()
 		sourcetest.Expect(t, file, content, 0, 2*blockSize)
@@ -129,7 +129,7 @@ func TestReplacedObjectNeverMixes(t *testing.T) {
 func TestOneSampleIsOneRequest(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
-		file := s.file("file")
+		file := s.file()
 		s.Traffic()
 		const header = 8*blockSize - 512
 		sourcetest.Expect(t, file, content, header, 512)
@@ -147,7 +147,7 @@ func TestOneSampleIsOneRequest(t *testing.T) {
 func TestNearRangesAreMerged(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
-	file := s.file("file")
+	file := s.file()
 	sourcetest.Expect(t, file, content, 11*blockSize, 1)
 	s.Traffic()
 	sourcetest.Expect(t, file, content, 11*blockSize-1, blockSize+2)
@@ -159,7 +159,7 @@ func TestNearRangesAreMerged(t *testing.T) {
 func TestReadingInOrderFetchesAheadInParallel(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
-	file := s.file("file")
+	file := s.file()
 	sourcetest.Expect(t, file, content, 0, 3*blockSize)
 	// The server holds each request until two are open.
 	var open atomic.Int32
@@ -183,7 +183,7 @@ func TestReadingInOrderLeavesItsTrailOnDisk(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
 	s.options = Options{Cache: cache.New(1 << 30), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
-	file := s.file("file").(*object)
+	file := s.file().(*object)
 	file.store.ahead.Max = 4 * blockSize
 	for range 2 {
 		for off := 0; off < len(content); off += blockSize {

@@ -114,7 +114,7 @@ func TestCredentials(t *testing.T) {
 	refused("no AWS credentials")
 	public.options.NoSignRequest, private.options.NoSignRequest = true, true
 	refused("403")
-	sourcetest.Expect(t, public.file("file"), content, 0, 10)
+	sourcetest.Expect(t, public.file(), content, 0, 10)
 }
 
 // mockS3 returns a store whose S3 service is answer.

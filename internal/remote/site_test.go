@@ -45,4 +45,5 @@ func everywhere(t *testing.T, test func(t *testing.T, s *site)) {
 
 func (s *site) store() *store { return NewStore(s.options, nil).(*store) }
 
-func (s *site) file(name string) source.Source { return must(s.store().Locate(s.Root + name)).File }
+// file opens the object named "file" in a new store.
+func (s *site) file() source.Source { return must(s.store().Locate(s.Root + "file")).File }

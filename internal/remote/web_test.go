@@ -33,7 +33,7 @@ func TestPlainServersAreSources(t *testing.T) {
 			s.Put("file", data)
 			s.Inject(remotetest.Always, m)
 			s.options.Cache = cache.New(2 * blockSize)
-			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file("file") })
+			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file() })
 		})
 	}
 }
@@ -44,7 +44,7 @@ func TestServerThatIgnoresRangesIsDownloadedOnce(t *testing.T) {
 	s.Inject(remotetest.Always, remotetest.Without("Range"))
 	log, lines := test.NewNullLogger()
 	s.options = Options{Cache: cache.New(1), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil), Log: log}
-	file := s.file("file")
+	file := s.file()
 	s.Traffic()
 	for _, off := range []int{2 << 20, 0, len(content) - 10, 1 << 20, 4 << 20} {
 		sourcetest.Expect(t, file, content, off, 10)
@@ -65,12 +65,12 @@ func TestAnswersAreHeldToTheRange(t *testing.T) {
 	}
 	const off = 4 * blockSize
 	for _, usable := range []remotetest.Mishap{remotetest.Without("Range"), answer("bytes=1000-"), answer(fmt.Sprintf("bytes=%d-%d", off, off+99))} {
-		file := s.file("file")
+		file := s.file()
 		s.Inject(1, usable)
 		sourcetest.Expect(t, file, content, off, 1000)
 	}
 	for _, wrong := range []remotetest.Mishap{answer(fmt.Sprintf("bytes=%d-", off+1)), remotetest.Without("Content-Range")} {
-		file := s.file("file")
+		file := s.file()
 		s.Inject(1, wrong)
 		if _, err := file.ReadAt(make([]byte, 10), off); err == nil {
 			t.Error("a wrong range was taken")
