@@ -47,13 +47,18 @@ func waitUntil(t testing.TB, what string, holds func() bool) {
 	}
 }
 
+// overwrite goes backwards, and so meets a reader that is going forwards.
 func overwrite(name string) error {
 	file, err := os.OpenFile(name, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	info, _ := file.Stat()
-	_, err = file.Write(bytes.Repeat([]byte{0xee}, int(info.Size())))
+	piece := bytes.Repeat([]byte{0xee}, 16<<10)
+	for end := info.Size(); end > 0 && err == nil; end -= int64(len(piece)) {
+		n := min(end, int64(len(piece)))
+		_, err = file.WriteAt(piece[:n], end-n)
+	}
 	return errors.Join(err, file.Close())
 }
 
@@ -110,8 +115,8 @@ func TestAChangedSourceGivesOldBytesOrEIO(t *testing.T) {
 // a write in the middle of a reply shows.
 func TestPreadNeverServesAConcurrentWrite(t *testing.T) {
 	t.Parallel()
-	want := noise("long", 4<<20)
-	for range 5 {
+	want := noise("long", 1<<20)
+	for range 10 {
 		name := writeOne(t, "a.tar", tarOf(contents{"long": want}))
 		readDuringWrite(t, filepath.Join(mounted(t, "--io", "pread", name), "files/long"), syscall.O_DIRECT, want, name)
 	}
