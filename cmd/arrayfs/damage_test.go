@@ -155,6 +155,8 @@ func cutChangesMeaning(name string) bool {
 	switch filepath.Ext(name) {
 	case ".hdr": // lines of text, each of them optional
 		return true
+	case ".h264", ".hevc", ".m2v": // nothing shows that frames from before the last are missing
+		return true
 	case ".tvips": // the scan's first frame shows only once a whole row has followed
 		return true
 	}

@@ -45,7 +45,8 @@ func sniffer(kinds string) func(formats.Input, []byte) formats.Match {
 		if len(head) < 3 || head[0] != 'P' || strings.IndexByte(kinds, head[1]) < 0 || !raster.IsSpace(head[2]) && head[2] != '#' {
 			return formats.No
 		}
-		if w := (raster.Words{Text: head, At: 2}); w.Number() > 0 && w.Number() > 0 {
+		w := raster.Words{Text: head, At: 2}
+		if width, height := w.Number(), w.Number(); width > 0 && height > 0 {
 			return formats.Likely
 		}
 		if strings.Contains(string(head), "\nENDHDR") {

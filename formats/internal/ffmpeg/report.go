@@ -31,7 +31,7 @@ type Report struct {
 
 var (
 	complaint = regexp.MustCompile(`\[(?:panic|fatal|error)\] (.+)|\[warning\] (Packet corrupt.*|filesize and duration do not match.*)`)
-	lack      = regexp.MustCompile(`Unrecognized option|Unknown decoder|ecoder.*found`)
+	lack      = regexp.MustCompile(`Unrecognized option|Unknown decoder|Decoder \(codec .*\) not found|no decoder found`)
 	loss      = regexp.MustCompile(`Packet corrupt|partial file|filesize and duration do not match|CRC mismatch|^\[matroska`)
 )
 
