@@ -61,8 +61,11 @@ func (s *server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 
 func (s *server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { s.passages.release(in) }
 
+// capNoOpenDir is FUSE_NO_OPENDIR_SUPPORT, which go-fuse does not define for macOS.
+const capNoOpenDir = 1 << 24
+
 func (s *server) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, _ *fuse.OpenOut) fuse.Status {
-	if s.kernelHas(fuse.CAP_NO_OPENDIR_SUPPORT) {
+	if s.kernelHas(capNoOpenDir) {
 		return fuse.ENOSYS
 	}
 	return fuse.OK
