@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -70,6 +71,20 @@ func TestVerifyListsEachDamagedPart(t *testing.T) {
 				t.Errorf("exit status %d with %+v\nwant %d with %+v and findings at %q", asJSON.status, got, c.status, c.want, c.paths)
 			}
 		})
+	}
+}
+
+// A Hugging Face cache is such a folder.
+func TestVerifyDoesNotPassAFolderOfLinksUnread(t *testing.T) {
+	t.Parallel()
+	dir := writeAll(t, contents{"blob": flipped(zipOf(noisyMembers("m", 1, 3000)), 99), "folder/other": nil})
+	folder := filepath.Join(dir, "folder")
+	check(t, errors.Join(os.Symlink("../blob", filepath.Join(folder, "a.zip")), os.Symlink("other", filepath.Join(folder, "inside"))))
+	if got := arrayfs(t, "verify", folder); got.status != exitUnsupported || !strings.HasSuffix(got.stdout, ": 1 unsupported\n") {
+		t.Errorf("%+v, want one link refused", got)
+	}
+	if got := arrayfs(t, "verify", "--follow-links", folder); got.status != exitDamaged {
+		t.Errorf("%+v, want the damage found", got)
 	}
 }
 

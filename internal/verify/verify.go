@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -135,6 +136,9 @@ func (v *verifier) mirrored(at string, dir node.Dir) error {
 	for _, entry := range entries {
 		switch inside := entry.Name + node.OpenSuffix; {
 		case entry.Type == fs.ModeSymlink:
+			if stem, opens := strings.CutSuffix(entry.Name, node.OpenSuffix); !opens || !listed[stem] {
+				v.found.add(path.Join(at, entry.Name), checkLink(at, entry))
+			}
 		case listed[inside] && isContainer(dir, inside):
 		case entry.Type == fs.ModeDir:
 			v.enter(at, dir, entry.Name)
@@ -145,6 +149,15 @@ func (v *verifier) mirrored(at string, dir node.Dir) error {
 		}
 	}
 	return err
+}
+
+// checkLink refuses a link that leaves the tree. Any other's target is verified under its own name.
+func checkLink(at string, entry node.Entry) error {
+	link, ok := entry.Node.(node.Link)
+	if !ok || !path.IsAbs(link.Target()) && filepath.IsLocal(path.Join(at, link.Target())) {
+		return nil
+	}
+	return fault.Unsupportedf("it is a link to %q, outside the source; name that, or for a file pass --follow-links", link.Target())
 }
 
 // isContainer tells a NAME.d that the tree adds from a stored one, such as /etc/cron.d.
