@@ -61,15 +61,23 @@ func (x *Index) Sections() ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
-	sections, same, err := x.load()
-	if err != nil {
-		return nil, err
+	sections, err := x.Glance()
+	if err == nil {
+		x.sections.Store(&sections)
 	}
-	if !same {
+	return sections, err
+}
+
+// Glance is Sections for a pass over many indexes: x does not hold on to them.
+func (x *Index) Glance() ([][]byte, error) {
+	if sections := x.sections.Load(); sections != nil {
+		return *sections, nil
+	}
+	sections, same, err := x.load()
+	if err == nil && !same {
 		return nil, Stale(x.subject)
 	}
-	x.sections.Store(&sections)
-	return sections, nil
+	return sections, err
 }
 
 // load reads or rebuilds the sections, and reports whether the summary is theirs.

@@ -100,7 +100,12 @@ func (x *Index) Table() (*Table, error) {
 	if t := x.table.Load(); t != nil {
 		return t, nil
 	}
-	sections, err := x.saved.Sections()
+	t, err := x.tableIn(x.saved.Sections())
+	x.table.Store(t)
+	return t, err
+}
+
+func (x *Index) tableIn(sections [][]byte, err error) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +113,6 @@ func (x *Index) Table() (*Table, error) {
 	if !ok || int64(t.Len()) != x.Entries || int64(t.Samples()) != x.Samples {
 		return nil, errBadIndex(x.Source)
 	}
-	x.table.Store(t)
 	return t, nil
 }
 

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"sort"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
 )
 
@@ -19,6 +22,9 @@ import (
 //
 // So the entries of one path lie side by side, and the last of them wins.
 var unionKind = index.Kind{Name: fmt.Sprintf("union.%d", tableVersion), Version: 1}
+
+// loaders is how many tables are loaded at once: each may come from a URL.
+const loaders = 32
 
 // A Ref names an entry of one part of a Union. The zero Ref is its root.
 type Ref struct{ Part, Entry uint32 }
@@ -69,32 +75,24 @@ func (u *Union) first(hash uint64) uint64 { return hash &^ (2*u.directoryBit() -
 
 func (u *Union) build() ([][]byte, error) {
 	var summary UnionSummary
-	records := make([]uint64, 0, u.starts[len(u.parts)])
-	var hashes []uint64
+	records := make([]uint64, u.starts[len(u.parts)])
+	var loads errgroup.Group
+	loads.SetLimit(loaders)
 	for p, part := range u.parts {
-		t, err := part.Table()
-		if err != nil {
-			return nil, err
-		}
 		summary.Files += part.Files
-		hashes = slices.Grow(hashes[:0], t.Len())[:t.Len()]
-		for i := range uint32(t.Len()) {
-			if hashes[i] = 0; i != Root {
-				hashes[i] = mix(hashes[t.Parent(i)], t.Name(i))
-			}
-			record := u.first(hashes[i]) | (u.starts[p] + uint64(i))
-			if t.Entry(i).Type == Directory {
-				record |= u.directoryBit()
-			}
-			records = append(records, record)
-		}
+		loads.Go(func() error {
+			return fault.Guard(func() error { return u.describe(p, records[u.starts[p]:u.starts[p+1]]) })
+		})
+	}
+	if err := loads.Wait(); err != nil {
+		return nil, err
 	}
 	slices.Sort(records)
 	for start, end := 0, 1; start < len(records); start, end = end, end+1 {
 		for end < len(records) && u.first(records[end]) == u.first(records[start]) {
 			end++
 		}
-		if end-start > 1 {
+		if end-start > 1 && records[start]&u.directoryBit() == 0 { // Directories alone hide nothing.
 			if err := u.countHidden(&summary, records[start:end]); err != nil {
 				return nil, err
 			}
@@ -102,6 +100,24 @@ func (u *Union) build() ([][]byte, error) {
 	}
 	text, err := json.Marshal(summary)
 	return [][]byte{text, index.Bytes(records)}, err
+}
+
+// describe fills in the records of part p.
+func (u *Union) describe(p int, records []uint64) error {
+	t, err := u.parts[p].tableIn(u.parts[p].saved.Glance())
+	if err != nil {
+		return err
+	}
+	hashes := make([]uint64, t.Len())
+	for i := range uint32(t.Len()) {
+		if i != Root {
+			hashes[i] = mix(hashes[t.Parent(i)], t.Name(i))
+		}
+		if records[i] = u.first(hashes[i]) | (u.starts[p] + uint64(i)); t.Entry(i).Type == Directory {
+			records[i] |= u.directoryBit()
+		}
+	}
+	return nil
 }
 
 // countHidden adds up the losers among records of one hash.
