@@ -157,6 +157,8 @@ func cutChangesMeaning(name string) bool {
 		return true
 	case ".h264", ".hevc", ".m2v": // nothing shows that frames from before the last are missing
 		return true
+	case ".bl2": // shape and type lie in the trailer, and without them it is a flat array
+		return true
 	case ".tvips": // the scan's first frame shows only once a whole row has followed
 		return true
 	}

@@ -175,7 +175,7 @@ func (f *deflateFraming) Read(p []byte) (int, error) {
 // also makes the input run out: the file still ends in about the right length.
 func (f *deflateFraming) overranTrailer(length int64) bool {
 	miss := int64(int32(f.d.raw.tail - uint32(length)))
-	return f.d.codec == Gzip && f.d.raw.err == nil && max(miss, -miss) < min(length/4, maxHistory)
+	return f.d.codec == Gzip && f.d.raw.err == nil && -miss < min(length/4, maxHistory) && miss < maxHistory
 }
 
 func (f *deflateFraming) checkTrailer(length int64) error {
