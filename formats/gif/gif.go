@@ -15,7 +15,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is GIF.
@@ -80,26 +79,16 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err := a.Check(a.src); err != nil {
 		return nil, err
 	}
-	shape, tile, count := a.Shape(), a.Shape(), len(a.frames)
+	count := len(a.frames)
 	if damage != nil && s.at > s.mark { // Many writers leave out the trailer, so a cut shows only inside a part.
 		count++
 	}
-	if count > 1 {
-		shape, tile = append([]int64{int64(count)}, shape...), append([]int64{1}, tile...)
-	}
-	grid := raster.NewGrid(a.src, "GIF", a.Type, shape, tile)
-	grid.Open = func(at []int64) (tiles.Tile, error) {
-		i := int(at[0])
+	array, err := a.Animated(env, a.src, "GIF", count, func(dst []byte, i int) error {
 		if i == len(a.frames) {
-			return tiles.Tile{}, damage
+			return damage
 		}
-		return tiles.Tile{Decode: func(_ int, dst []byte) error { return a.render(dst, i) }}, nil
-	}
-	data, err := tiles.Tiled(env.Cache, grid)
-	if err != nil {
-		return nil, err
-	}
-	array, err := a.Array(data)
+		return a.render(dst, i)
+	})
 	if err == nil && damage != nil {
 		array.Warnings = []error{damage}
 	}

@@ -1,4 +1,4 @@
-// Package webp reads a still WebP picture as an array. golang.org/x/image
+// Package webp reads a WebP picture or animation as an array. golang.org/x/image
 // decodes it; lossy pictures are then turned to RGB as libwebp does.
 package webp
 
@@ -15,7 +15,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -51,8 +50,12 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, raster.Blame(src, "WebP header", err)
 	}
-	if err := source.CheckRange(src, 8, int64(binary.LittleEndian.Uint32(head[4:]))); err != nil {
+	size := int64(binary.LittleEndian.Uint32(head[4:]))
+	if err := source.CheckRange(src, 8, size); err != nil {
 		return nil, err
+	}
+	if string(head[12:16]) == "VP8X" && head[20]&hasAnimation != 0 {
+		return openAnimation(env, src, picture, 8+size)
 	}
 	return picture.Decoded(env, src, "WebP", func(dst, file []byte) error { return decode(dst, file, picture.Channels) })
 }
@@ -64,9 +67,6 @@ func describe(head []byte, file io.Reader) (raster.Picture, error) {
 		return picture, err
 	}
 	chunk := string(head[12:16])
-	if chunk == "VP8X" && head[20]&hasAnimation != 0 {
-		return picture, fault.Unsupportedf("animated WebP is not read; convert it to a video or to single pictures")
-	}
 	if chunk == "VP8X" && head[20]&hasAlpha != 0 || chunk == "VP8L" && head[24]&hasAlpha != 0 {
 		picture.Channels = 4
 	}
@@ -97,6 +97,9 @@ func decode(dst, stream []byte, channels int) error {
 	decoded, err := webp.Decode(bytes.NewReader(stream))
 	if err != nil {
 		return err
+	}
+	if size := decoded.Bounds().Size(); size.X*size.Y*channels != len(dst) {
+		return fmt.Errorf("it holds %d x %d pixels, which is not what its header says", size.Y, size.X)
 	}
 	switch m := decoded.(type) {
 	case *image.NRGBA:

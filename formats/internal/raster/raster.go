@@ -16,8 +16,12 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// MaxDecoded bounds the bytes of a picture, strip or tile that is decoded in one piece.
-const MaxDecoded = 1 << 30
+const (
+	// MaxDecoded bounds the bytes of a picture, strip or tile that is decoded in one piece.
+	MaxDecoded = 1 << 30
+	// maxCanvas bounds a frame of an animation, which a few bytes can ask to have copied.
+	maxCanvas = 128 << 20
+)
 
 // Magic returns a Sniff for files that start with one of the magics, in which
 // "?" stands for any byte.
@@ -77,11 +81,25 @@ func (p Picture) Decoded(env *formats.Env, src source.Source, coding string, dec
 	if err := p.Check(src); err != nil {
 		return nil, err
 	}
-	tile := tiles.Tile{Decode: func(_ int, dst []byte) error {
+	return p.Animated(env, src, coding, 1, func(dst []byte, _ int) error {
 		return source.View(src, 0, src.Size(), func(file []byte) error { return Blame(src, coding+" pixels", decode(dst, file)) })
-	}}
-	grid := NewGrid(src, coding, p.Type, p.Shape(), p.Shape())
-	grid.Open = func([]int64) (tiles.Tile, error) { return tile, nil }
+	})
+}
+
+// Animated describes pictures that render makes one by one. Several gain a first axis.
+func (p Picture) Animated(env *formats.Env, src source.Source, coding string, count int, render func(dst []byte, i int) error) (*formats.Array, error) {
+	shape, tile := p.Shape(), p.Shape()
+	if count > 1 {
+		if p.Size() > maxCanvas {
+			return nil, source.Unsupportedf(src, "frames of shape %d are past the limit of %d bytes; convert it to a video", shape, maxCanvas)
+		}
+		shape, tile = append([]int64{int64(count)}, shape...), append([]int64{1}, tile...)
+	}
+	grid := NewGrid(src, coding, p.Type, shape, tile)
+	grid.Open = func(at []int64) (tiles.Tile, error) {
+		i := int(at[0])
+		return tiles.Tile{Decode: func(_ int, dst []byte) error { return render(dst, i) }}, nil
+	}
 	data, err := tiles.Tiled(env.Cache, grid)
 	if err != nil {
 		return nil, err
