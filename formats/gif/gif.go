@@ -45,6 +45,8 @@ const (
 	maxFrames = 1 << 16
 	// maxRatio is more than LZW with codes of 12 bits can expand.
 	maxRatio = 4096
+	// maxBlank bounds the pixels of a screen beyond those that the file could draw.
+	maxBlank = 1 << 24
 )
 
 var le = binary.LittleEndian
@@ -78,6 +80,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	if err := a.Check(a.src); err != nil {
 		return nil, err
+	}
+	if int64(a.Width)*int64(a.Height) > maxBlank+s.at*maxRatio {
+		return nil, source.Unsupportedf(a.src, "its screen of %d x %d is past the limit of %d pixels that no frame draws", a.Width, a.Height, maxBlank)
 	}
 	count := len(a.frames)
 	if damage != nil && s.at > s.mark { // Many writers leave out the trailer, so a cut shows only inside a part.
