@@ -164,6 +164,7 @@ func cutChangesMeaning(name string) bool {
 	}
 	return slices.Contains([]string{
 		"crlf.ppm",  // only its length says that LF is no pixel
+		"links.tar", // a later member replaces an earlier one
 		"piped.wav", // its writer could not go back to state the length
 	}, filepath.Base(name)) || isPlainPNM(name)
 }
@@ -175,7 +176,7 @@ func isPlainPNM(name string) bool {
 }
 
 // unbounded formats declare no length, so a cut between two records leaves a sound file.
-var unbounded = map[string]bool{"tfrecord": true, "tar": true, "raw": true, "h264": true, "hevc": true, "mpegvideo": true}
+var unbounded = map[string]bool{"tfrecord": true, "tar": true, "tenbin": true, "raw": true, "h264": true, "hevc": true, "mpegvideo": true}
 
 // hasChecksums reports whether a checksum covers every stored value of a file.
 func hasChecksums(format, name string) bool {

@@ -8,11 +8,11 @@ import (
 // allocationLimit is far above what an input of some kilobytes can need.
 const allocationLimit = 512 << 20
 
-// LimitAllocation fails the test if work, which reads a small input, allocates
-// as much as only a false size explains. No other test may run meanwhile.
+// LimitAllocation fails the test if work, which reads a small input, needs as
+// much memory as only a false size explains. No other test may run meanwhile.
 func LimitAllocation(t testing.TB, what string, work func()) {
 	t.Helper()
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	allocated := []metrics.Sample{{Name: "/memory/classes/total:bytes"}} // a high-water mark, so garbage does not add up
 	metrics.Read(allocated)
 	before := allocated[0].Value.Uint64()
 	work()
