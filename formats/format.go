@@ -2,8 +2,10 @@
 // nothing of paths in the tree. Each format has a folder below this one, and
 // package all lists them. Start at Format and Env.Open.
 //
-// Datasets are safe for concurrent use and need no closing. To read a dataset
-// from a Go program, use package nodes.
+// Datasets are safe for concurrent use and need no closing.
+//
+// This package and those below it are built on internal types, and may change
+// in any release. To read a dataset from a Go program, use package nodes.
 package formats
 
 import "github.com/arrayfs/arrayfs/internal/source"

@@ -27,11 +27,8 @@ const (
 
 // Open recognises the input and describes it. It looks through compression, and
 // into a zip file for a dataset of several files. The error is ErrUnknown if
-// nothing says that the input is a dataset.
-func (e *Env) Open(in Input) (Dataset, error) { return e.OpenAs(in, "") }
-
-// OpenAs opens the input as the named format. With no name it is Open.
-func (e *Env) OpenAs(in Input, name string) (ds Dataset, err error) {
+// nothing says that the input is a dataset. A name, if given, is the format to open it as.
+func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
 	var want *Format
 	if name != "" {
 		if want = e.format(name); want == nil {
@@ -52,7 +49,7 @@ func (e *Env) OpenAs(in Input, name string) (ds Dataset, err error) {
 	return ds, nil
 }
 
-// OpenAll is OpenAs for many inputs, on all cores. An input that is ErrUnknown
+// OpenAll is Open for many inputs, on all cores. An input that is ErrUnknown
 // gives a nil dataset, and that error unless there is a graver one.
 func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
 	var group errgroup.Group
@@ -70,7 +67,7 @@ func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
 	for i := 0; i < len(ins) && !failed.Load(); i++ {
 		group.Go(func() error {
 			e.Meter.Expect(-ins[i].storedSize())
-			if datasets[i], errs[i] = e.OpenAs(ins[i], name); isGrave(errs[i]) {
+			if datasets[i], errs[i] = e.Open(ins[i], name); isGrave(errs[i]) {
 				failed.Store(true)
 			}
 			return nil

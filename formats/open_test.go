@@ -99,7 +99,7 @@ func TestContentDecidesAndTheNameBreaksTies(t *testing.T) {
 		{"a.zip", zipped("other"), "store", "store"},
 		{"a.zip", cutZip, "", "zip"},
 	} {
-		ds, err := testEnv().OpenAs(formattest.Input(c.name, []byte(c.content)), c.as)
+		ds, err := testEnv().Open(formattest.Input(c.name, []byte(c.content)), c.as)
 		if err != nil || ds.Describe().Format != c.want {
 			t.Errorf("%s holding %.12q, as %q: got %+v and %v, want %s", c.name, c.content, c.as, ds, err, c.want)
 		}
@@ -129,7 +129,7 @@ func TestWhatDoesNotOpenIsCalledWhatItIs(t *testing.T) {
 	} {
 		env := testEnv()
 		env.Formats[len(env.Formats)-1].Open = nil
-		_, err := env.OpenAs(formattest.Input(c.name, []byte(c.content)), c.as)
+		_, err := env.Open(formattest.Input(c.name, []byte(c.content)), c.as)
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.says) || errors.Is(err, formats.ErrUnknown) != errors.Is(c.kind, formats.ErrUnknown) {
 			t.Errorf("%s holding %.12q, as %q: got %v, want %q and the kind %v", c.name, c.content, c.as, err, c.says, c.kind)
 		}

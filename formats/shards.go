@@ -1,9 +1,7 @@
 package formats
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -25,7 +23,7 @@ func Join(places []source.Place, parts []Dataset) (*Shards, bool) {
 	if len(parts) == 0 || !allAre[*Archive](parts) && !allAre[*Records](parts) {
 		return nil, false
 	}
-	shards := &Shards{Header: Header{Format: parts[0].Describe().Format}, Names: DistinctNames(places), Parts: parts}
+	shards := &Shards{Header: Header{Format: parts[0].Describe().Format}, Names: source.DistinctNames(places), Parts: parts}
 	for _, part := range parts {
 		shards.Warnings = append(shards.Warnings, part.Describe().Warnings...)
 	}
@@ -37,50 +35,4 @@ func allAre[T Dataset](parts []Dataset) bool {
 		_, is := part.(T)
 		return !is
 	})
-}
-
-// DistinctNames returns the base name of each place, after as many of its
-// parent directories as tell it from the others.
-func DistinctNames(places []source.Place) []string {
-	namesakes := map[string][]int{}
-	names := make([]string, len(places))
-	for i, place := range places {
-		names[i] = place.Base
-		namesakes[place.Base] = append(namesakes[place.Base], i)
-	}
-	for _, group := range namesakes {
-		if len(group) > 1 {
-			tellApart(places, group, names)
-		}
-	}
-	return names
-}
-
-// tellApart gives all of a group the fewest parent directories that leave as
-// few equal names as their whole paths do. A file given again ends in ~2, ~3.
-func tellApart(places []source.Place, group []int, names []string) {
-	paths := make([][]string, len(group))
-	longest := 0
-	for at, i := range group {
-		parents := slices.DeleteFunc(strings.Split(places[i].Dir.Name(), "/"), func(part string) bool {
-			return part == "" || part == "." || part == ".."
-		})
-		paths[at] = slices.Concat(parents, []string{places[i].Base})
-		longest = max(longest, len(paths[at]))
-	}
-	assign := func(depth int) (distinct int) {
-		seen := map[string]int{}
-		for at, path := range paths {
-			name := strings.Join(path[max(0, len(path)-depth):], "/")
-			if seen[name]++; seen[name] > 1 {
-				name = fmt.Sprintf("%s~%d", name, seen[name])
-			}
-			names[group[at]] = name
-		}
-		return len(seen)
-	}
-	most := assign(longest)
-	for depth := 1; assign(depth) < most; {
-		depth++
-	}
 }

@@ -56,7 +56,7 @@ func (t *Tree) lazyInside(place source.Place) node.Dir {
 	return node.Lazy(modTimeOf(place), func() (node.Dir, error) { return t.inside(place) })
 }
 
-// openPlace is Env.OpenAs, except that a dataset's directory in the tree is that dataset.
+// openPlace is Env.Open, except that a dataset's directory in the tree is that dataset.
 func (t *Tree) openPlace(place source.Place, format string) (formats.Dataset, error) {
 	if inTree, ok := place.Dir.(*treeDir); ok && place.File == nil {
 		dir, err := node.Resolve(inTree.dir)
@@ -67,7 +67,7 @@ func (t *Tree) openPlace(place source.Place, format string) (formats.Dataset, er
 			return shown.dataset, nil
 		}
 	}
-	return t.env.OpenAs(formats.Input{Place: place}, format)
+	return t.env.Open(formats.Input{Place: place}, format)
 }
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.

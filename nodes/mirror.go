@@ -153,7 +153,7 @@ func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
 
 // sideBySide shows sources that are not one dataset as a mirrored directory would.
 func (t *Tree) sideBySide(places []source.Place, modTime time.Time) node.Dir {
-	return nest(formats.DistinctNames(places), modTime, func(i int, name string) []node.Child {
+	return nest(source.DistinctNames(places), modTime, func(i int, name string) []node.Child {
 		place := places[i]
 		children := []node.Child{node.Ready(name, t.mirror(place))}
 		inside := node.Ready(name+node.OpenSuffix, t.lazyInside(place))

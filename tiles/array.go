@@ -5,6 +5,8 @@
 // Array.Bytes then touch only the tiles they need, share each decode through
 // the cache, and decode ahead for readers that go in order. Everything here is
 // safe for concurrent use.
+//
+// This package is built on internal types, and may change in any release.
 package tiles
 
 import (

@@ -201,8 +201,8 @@ func TestLargeTranspositionsGoThroughTiles(t *testing.T) {
 	for _, order := range [][]int{{2, 1, 0}, {2, 0, 1}} {
 		for _, text := range []string{":", "::-1,1:,::-1"} {
 			view := func(c *cache.Cache) *Array {
-				a := must(Strided(c, source.Bytes("data", data), dtype.Uint16, []int64{70, 45, 130}, []int64{2 * 45 * 130, 2 * 130, 2}, 0))
-				return must(must(a.Transpose(order)).Slice(text))
+				shape, strides := permuted([]int64{70, 45, 130}, order), permuted([]int64{2 * 45 * 130, 2 * 130, 2}, order)
+				return must(must(Strided(c, source.Bytes("data", data), dtype.Uint16, shape, strides, 0)).Slice(text))
 			}
 			tiled, direct := view(newCache(t, 1<<30)), view(nil)
 			if tiled.selection.transposed == nil || !bytes.Equal(must(readAll(tiled.Bytes())), must(readAll(direct.Bytes()))) {

@@ -76,30 +76,6 @@ func (a *Array) WithSig(n int) (*Array, error) {
 	return view.finish()
 }
 
-// Transpose returns the array whose axis i is a's axis order[i].
-func (a *Array) Transpose(order []int) (*Array, error) {
-	for i := range max(len(order), len(a.shape)) {
-		if len(order) != len(a.shape) || !slices.Contains(order, i) {
-			return nil, fault.Usagef("%v is not an order of %d axes", order, len(a.shape))
-		}
-	}
-	s, view := a.shaped(), *a
-	view.selection = newSelection(s.store, s.origin, permuted(s.axes, order))
-	view.shape = view.selection.shape
-	if a.chunks != nil {
-		view.chunks = permuted(a.chunks, order)
-	}
-	return view.finish()
-}
-
-func permuted[T any](list []T, order []int) []T {
-	result := make([]T, len(order))
-	for i, from := range order {
-		result[i] = list[from]
-	}
-	return result
-}
-
 // View returns NumPy's view: the bytes of a as items of type t. If those have
 // another size, the length of the last axis changes.
 func (a *Array) View(t dtype.Type) (*Array, error) {

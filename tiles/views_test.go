@@ -56,8 +56,7 @@ func TestBadArgumentsAreUsageErrors(t *testing.T) {
 	errs := map[string]error{
 		"cast of text": second(text.Cast(dtype.Uint8)), "div of text": second(text.Div("2")), "div by a word": second(a.Div("nan")),
 		"cast to bfloat16": second(a.Cast(must(dtype.Parse("bfloat16")))), "cast to long double": second(a.Cast(must(dtype.Parse("f16")))),
-		"sig": second(a.WithSig(3)), "order": second(a.Transpose([]int{0, 0})), "short order": second(a.Transpose([]int{0})),
-		"view": second(a.View(dtype.Uint32)), "no chunks": second(a.TileAt([]int64{0, 0})), "shape": second(ParseShape("4,,2")),
+		"sig": second(a.WithSig(3)), "view": second(a.View(dtype.Uint32)), "no chunks": second(a.TileAt([]int64{0, 0})), "shape": second(ParseShape("4,,2")),
 		"index of nothing": second(empty.Slice("0")), "ambiguous reshape": second(empty.Reshape([]int64{-1, 0})),
 	}
 	for _, text := range []string{"", "4", "-5", "0,0,0", "::0", "a:b", "1:2:3:4", "...,...", "1+4", "1+", "1.5", ",1"} {

@@ -194,22 +194,6 @@ func hasChecksums(format, name string) bool {
 		slices.Contains([]string{".gz", ".xz", ".bz2"}, filepath.Ext(name))
 }
 
-func readFile(t testing.TB, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
-func writeFile(t testing.TB, name string, data []byte) {
-	t.Helper()
-	if err := os.WriteFile(name, data, 0o644); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // replaceFile writes a new file, since ext4 flushes one that is truncated and rewritten.
 func replaceFile(t testing.TB, name string, data []byte) {
 	t.Helper()

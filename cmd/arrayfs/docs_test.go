@@ -27,13 +27,6 @@ func manualPages(t *testing.T) []string {
 	return pages
 }
 
-func readText(t testing.TB, name string) string {
-	t.Helper()
-	text, err := os.ReadFile(name)
-	check(t, err)
-	return string(text)
-}
-
 func TestDocs(t *testing.T) { playAll(t, manualPages(t), "bash") }
 
 // This covers the commands that cannot be run, such as those on made-up sources.

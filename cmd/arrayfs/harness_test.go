@@ -103,3 +103,33 @@ func mounted(t testing.TB, args ...string) string {
 	arrayfs(t, append(append([]string{"mount"}, args...), point)...).succeeded(t)
 	return point
 }
+
+func check(t testing.TB, errs ...error) {
+	t.Helper()
+	for _, err := range errs {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func readFile(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func writeFile(t testing.TB, name string, data []byte) {
+	t.Helper()
+	if err := os.WriteFile(name, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readText(t testing.TB, name string) string {
+	t.Helper()
+	return string(readFile(t, name))
+}

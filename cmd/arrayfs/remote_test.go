@@ -256,7 +256,7 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	s, cache, indexes := remotetest.NewWebSite(t), onNewMachine(t), t.TempDir()
 	s.Put("0.tar", shardOf(0, 50))
 	s.Put("1.tar", shardOf(50, 50)[:1<<20]) // cut, for a warning that names it
-	s.Put("outer.tar", []byte(readFileOrFail(t, testenv.Testdata("streams", "one.tar.gz"))))
+	s.Put("outer.tar", []byte(readText(t, testenv.Testdata("streams", "one.tar.gz"))))
 	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if _, password, _ := r.BasicAuth(); password != secret || r.URL.Query().Get("sig") != secret+"/x.d/" {
 			t.Errorf("%s came without its credentials", r.URL)
@@ -288,14 +288,14 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	run(exitUsage, "info", "--sig-dims", signed("0.tar"))
 	run(exitUsage, signed("0.tar"))
 	run(exitFailure, "unmount", signed("0.tar"))
-	note("__url__", []byte(readFileOrFail(t, point+"/train/columns/__url__.jsonl")))
+	note("__url__", []byte(readText(t, point+"/train/columns/__url__.jsonl")))
 	s.Inject(remotetest.Always, remotetest.Status(403))
 	if err := readShardSample(t, point+"/train", 40); !errors.Is(err, syscall.EIO) {
 		t.Errorf("a refused read gave %v", err)
 	}
 	run(0, "status", "--json")
 	for _, name := range []string{"/proc/self/mountinfo", point + "/info.json", point + "/train/info.json"} {
-		shown[name] = readFileOrFail(t, name)
+		shown[name] = readText(t, name)
 	}
 	eachFileIn(t, cache, note)
 	eachFileIn(t, indexes, note)
@@ -304,15 +304,6 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 			t.Errorf("%s shows it: %.500q", place, shown[place])
 		}
 	}
-}
-
-func readFileOrFail(t *testing.T, name string) string {
-	t.Helper()
-	content, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
 }
 
 func TestDaskExampleReadsEachSampleOnce(t *testing.T) {

@@ -127,15 +127,6 @@ func matches(want, got string) bool {
 	return regexp.MustCompile("^" + pattern + "$").MatchString(strings.ToValidUTF8(squeeze(got), "?"))
 }
 
-func check(t testing.TB, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
 func TestMatches(t *testing.T) {
 	for _, c := range []struct {
 		want, got string

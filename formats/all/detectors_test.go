@@ -34,7 +34,7 @@ func TestDetectorHeadersGivePixelSizeAndAttrs(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			ds, err := formattest.Env(Formats...).Open(formats.Input{Place: place})
+			ds, err := formattest.Env(Formats...).Open(formats.Input{Place: place}, "")
 			if err != nil {
 				t.Fatal(err)
 			}

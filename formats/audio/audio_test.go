@@ -3,7 +3,6 @@ package audio
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"os/exec"
 	"testing"
 
@@ -32,7 +31,7 @@ func TestSamplesPastTheCacheAreExactInAnyOrder(t *testing.T) {
 	want := run(t, file, "-i", "-", "-f", "f32le", "-")
 	env := formattest.Env(MP3)
 	env.Cache = cache.New(pieceSize)
-	ds, err := env.Open(formattest.Input("no extension", file))
+	ds, err := env.Open(formattest.Input("no extension", file), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,10 +66,7 @@ func TestFramesOfEveryMPEGVersionLeadToTheEnd(t *testing.T) {
 // FuzzFraming covers what is parsed without ffmpeg.
 func FuzzFraming(f *testing.F) {
 	for _, name := range []string{"ffmpeg/tone.mp3", "ffmpeg/tone.ogg", "ffmpeg/tone.opus"} {
-		data, err := os.ReadFile(testenv.Testdata(name))
-		if err != nil {
-			f.Fatal(err)
-		}
+		data := testenv.ReadTestdata(f, name)
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -7,7 +7,9 @@ import (
 	"encoding/binary"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/b2frame"
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -23,7 +25,7 @@ var Format = &formats.Format{
 }
 
 func sniff(in formats.Input, head []byte) formats.Match {
-	if hasMagic(head) {
+	if b2frame.HasMagic(head) {
 		return formats.Sure
 	}
 	// A chunk has no magic, but small version numbers and its own length.
@@ -35,12 +37,12 @@ func sniff(in formats.Input, head []byte) formats.Match {
 }
 
 func sniffDir(in formats.Input) formats.Match {
-	file, err := in.Dir.Open(sparseIndex)
+	file, err := in.Dir.Open(b2frame.SparseIndex)
 	if err != nil {
 		return formats.No
 	}
 	// A contiguous frame of that name is only a file in a folder.
-	if head, err := source.Read(file, 0, fixedHeaderLen); err == nil && hasMagic(head) && head[26]&15 == 0 {
+	if b2frame.IsContiguous(file) {
 		return formats.No
 	}
 	return formats.Sure
@@ -49,7 +51,7 @@ func sniffDir(in formats.Input) formats.Match {
 func open(env *formats.Env, in formats.Input) (_ formats.Dataset, err error) {
 	src := in.File
 	if src == nil {
-		if src, err = in.Dir.Open(sparseIndex); err != nil {
+		if src, err = in.Dir.Open(b2frame.SparseIndex); err != nil {
 			return nil, err
 		}
 	}
@@ -57,18 +59,18 @@ func open(env *formats.Env, in formats.Input) (_ formats.Dataset, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if in.File != nil && !hasMagic(head) {
+	if in.File != nil && !b2frame.HasMagic(head) {
 		return openBare(env.Cache, src)
 	}
-	f, err := openFrame(env.Cache, src, in.Dir)
+	f, err := b2frame.Open(env.Cache, src, in.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return f.describe(env, in)
+	return frame{f, src}.describe(env, in)
 }
 
 func openBare(c *cache.Cache, src source.Source) (formats.Dataset, error) {
-	g, err := bareGrid(src)
+	g, err := b2frame.BareGrid(src)
 	if err != nil {
 		return nil, err
 	}
@@ -79,14 +81,20 @@ func openBare(c *cache.Cache, src source.Source) (formats.Dataset, error) {
 	return &formats.Array{Data: data}, nil
 }
 
-func (f *frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+// A frame is a dataset in the making.
+type frame struct {
+	*b2frame.Frame
+	src source.Source
+}
+
+func (f frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	// python-blosc2 saves these as arrays whose chunks are blank until computed or fetched.
 	for _, name := range []string{"LazyArray", "proxy-source"} {
-		if f.layer(name) != nil {
+		if f.Layer(name) != nil {
 			return nil, source.Unsupportedf(f.src, "it holds a %s and no values; save the computed array instead", name)
 		}
 	}
-	g, err := f.grid()
+	g, err := f.Grid()
 	if err != nil {
 		return nil, err
 	}
@@ -94,21 +102,17 @@ func (f *frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, e
 	if a.Data, err = tiles.Tiled(env.Cache, g); err != nil {
 		return nil, err
 	}
-	if f.blockShape != nil {
-		a.Info = a.Info.With("blocks", value.Ints(f.blockShape))
+	if g.Block != nil {
+		a.Info = a.Info.With("blocks", value.Ints(g.Block))
 	}
-	ratio := 0.0
-	if f.storedSize > 0 {
-		ratio = float64(f.size) / float64(f.storedSize)
-	}
-	a.Info = a.Info.With("cratio", value.Float(ratio))
+	a.Info = a.Info.With("cratio", value.Float(f.Ratio()))
 
-	isIron := f.layer(ironLayer) != nil
-	if a.Attrs, err = f.attrs(); err != nil && !isIron {
+	isIron := f.IsIron()
+	if a.Attrs, err = f.Attrs(); err != nil && !isIron {
 		a.Warnings, err = append(a.Warnings, err), nil
 	} else if err == nil && isIron {
 		err = f.applyIronAttrs(env, in, a)
-	} else if err == nil && f.blockShape == nil {
+	} else if err == nil && g.Block == nil {
 		f.unpackTensor(a)
 	}
 	if err != nil {
@@ -117,9 +121,30 @@ func (f *frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, e
 	return a, nil
 }
 
-func (f *frame) grid() (tiles.Grid, error) {
-	if f.arrayLayer() != nil {
-		return f.arrayGrid()
+// unpackTensor gives a the type and the shape with which python-blosc2's
+// save_array or save_tensor stored it, if one of them did.
+func (f frame) unpackTensor(a *formats.Array) {
+	packed, _ := a.Attrs.Get("__pack_tensor__").(value.List)
+	if len(packed) != 3 { // the library that it came from, the shape and the descr
+		return
 	}
-	return f.plainGrid()
+	lengths, _ := packed[1].(value.List)
+	shape := make([]int64, len(lengths))
+	for i, length := range lengths {
+		n, _ := length.(value.Int)
+		shape[i] = int64(n)
+	}
+	data := a.Data
+	t, err := dtype.FromDescr(packed[2])
+	if err == nil {
+		data, err = data.View(t)
+	}
+	if err == nil {
+		data, err = data.Reshape(shape)
+	}
+	if err != nil {
+		a.Warnings = append(a.Warnings, source.Unsupportedf(f.src, "its items are shown without their type and shape: %v", err))
+		return
+	}
+	a.Data = data
 }

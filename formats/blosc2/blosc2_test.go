@@ -2,12 +2,13 @@ package blosc2
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/b2frame"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -16,18 +17,9 @@ import (
 
 // TestFixtures of cmd/arrayfs compares every fixture with python-blosc2.
 
-func fixture(t testing.TB, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(testenv.Testdata("blosc", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 // load returns an array and all of its items.
 func load(data []byte) (*formats.Array, []byte, error) {
-	ds, err := formattest.Env(Format).OpenAs(formattest.Input("a.b2nd", data), Format.Name)
+	ds, err := formattest.Env(Format).Open(formattest.Input("a.b2nd", data), Format.Name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,23 +30,23 @@ func load(data []byte) (*formats.Array, []byte, error) {
 
 func TestDecodeFrameAgreesWithTheArray(t *testing.T) {
 	for _, name := range []string{"lz4.b2nd", "delta-shuffle.b2nd", "rewritten.b2nd", "nans.b2nd", "zfp-rate-1d.b2nd", "scalar.b2nd", "plain.b2frame"} {
-		stored := fixture(t, name)
+		stored := testenv.ReadTestdata(t, "blosc", name)
 		_, want, err := load(stored)
 		if err != nil {
 			t.Fatal(err)
 		}
 		got := make([]byte, len(want)+1)
-		if err := DecodeFrame(got, stored); !errors.Is(err, fault.ErrDamaged) {
+		if err := b2frame.Decode(got, stored); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%s into too many bytes: %v", name, err)
 		}
-		if err := DecodeFrame(got[1:], stored); err != nil || !bytes.Equal(got[1:], want) {
+		if err := b2frame.Decode(got[1:], stored); err != nil || !bytes.Equal(got[1:], want) {
 			t.Errorf("%s: wrong bytes, or %v", name, err)
 		}
 	}
 }
 
 func TestACutFrameIsDamageOrLosesOnlyItsAttributes(t *testing.T) {
-	stored := fixture(t, "rewritten.b2nd")
+	stored := testenv.ReadTestdata(t, "blosc", "rewritten.b2nd")
 	_, want, _ := load(stored)
 	for n := len(stored) - 1; n > 0; n -= 1 + (len(stored)-n)/16 {
 		a, got, err := load(stored[:n])
@@ -65,18 +57,11 @@ func TestACutFrameIsDamageOrLosesOnlyItsAttributes(t *testing.T) {
 }
 
 func TestADamagedChunkIsNamed(t *testing.T) {
-	stored := fixture(t, "lz4.b2nd")
-	stored[cursorAt(stored, 10).number(tagInt32)+3] = 0 // The first chunk's typesize.
+	stored := testenv.ReadTestdata(t, "blosc", "lz4.b2nd")
+	headerLen := binary.BigEndian.Uint32(stored[11:])
+	stored[headerLen+3] = 0 // The first chunk's typesize.
 	if _, _, err := load(stored); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "a.b2nd: chunk 0") {
 		t.Errorf("got %v", err)
-	}
-}
-
-// The first is what NumPy prints for such a type, and the second its descr.
-func TestAStructureWithGapsKeepsThem(t *testing.T) {
-	got, err := paddedStruct("{'names': ['a', 'b'], 'formats': ['u1', ('<f4', (2,))], 'offsets': [0, 4], 'itemsize': 16}")
-	if want := "[('a', '|u1'), ('', '|V3'), ('b', '<f4', (2,)), ('', '|V4')]"; err != nil || got.String() != want {
-		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }
 
@@ -87,7 +72,7 @@ func FuzzFrame(f *testing.F) {
 func FuzzSparseFrame(f *testing.F) { formattest.FuzzDir(f, Format, "blosc/sparse.b2nd") }
 
 func FuzzDecodeFrame(f *testing.F) {
-	f.Add(fixture(f, "lz4.b2nd"))
-	f.Add(fixture(f, "plain.b2frame"))
-	f.Fuzz(func(_ *testing.T, stored []byte) { _ = DecodeFrame(make([]byte, 7*19*23*4), stored) })
+	f.Add(testenv.ReadTestdata(f, "blosc", "lz4.b2nd"))
+	f.Add(testenv.ReadTestdata(f, "blosc", "plain.b2frame"))
+	f.Fuzz(func(_ *testing.T, stored []byte) { _ = b2frame.Decode(make([]byte, 7*19*23*4), stored) })
 }

@@ -13,36 +13,16 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// ironArray adds a metalayer to Caterva's, of four bytes: an array's tag, a
-// version, the type's code and flags. Two attributes change what it holds.
+// Two attributes change what an ironArray frame holds.
 const (
-	ironLayer = "iarray"
 	// shownTypeAttr is the NumPy type that the stored items stand for.
 	shownTypeAttr = "np_dtype"
 	// proxyAttr names the Zarr array that holds the values, which the frame then lacks.
 	proxyAttr = "zproxy_urlpath"
 )
 
-var ironTypes = map[byte]dtype.Type{
-	0: dtype.Float64, 1: dtype.Float32,
-	10: dtype.Int64, 11: dtype.Int32, 12: dtype.Int16, 13: dtype.Int8,
-	16: dtype.Uint64, 17: dtype.Uint32, 18: dtype.Uint16, 19: dtype.Uint8,
-	24: dtype.Boolean,
-}
-
-func ironType(content []byte) (dtype.Type, error) {
-	if len(content) < 4 {
-		return dtype.Type{}, fault.Damagedf("the iarray metalayer is cut short")
-	}
-	t, ok := ironTypes[content[2]]
-	if !ok || content[1] != 0 || content[3] != 0 {
-		return t, fault.Unsupportedf("ironArray version %d with type code %d and flags %#x is not one that arrayfs reads", content[1], content[2], content[3])
-	}
-	return t, nil
-}
-
 // applyIronAttrs makes a what its attributes say that it is.
-func (f *frame) applyIronAttrs(env *formats.Env, in formats.Input, a *formats.Array) (err error) {
+func (f frame) applyIronAttrs(env *formats.Env, in formats.Input, a *formats.Array) (err error) {
 	if target := a.Attrs.Get(proxyAttr); target != nil {
 		text, _ := target.(value.Text)
 		if a.Data, err = f.followProxy(env, in, string(text), a.Data.Shape()); err != nil {
@@ -78,19 +58,19 @@ func asShownType(a *tiles.Array, name string) (*tiles.Array, error) {
 	return a.Cast(t)
 }
 
-func (f *frame) followProxy(env *formats.Env, in formats.Input, target string, shape []int64) (*tiles.Array, error) {
+func (f frame) followProxy(env *formats.Env, in formats.Input, target string, shape []int64) (*tiles.Array, error) {
 	name := in.Name()
 	if !env.FollowLinks {
 		return nil, fault.Unsupportedf("%s: its values are in the Zarr array %q; pass --follow-links if you trust it", name, target)
 	}
-	if f.sparse && !path.IsAbs(target) && !strings.Contains(target, "://") {
+	if f.Sparse && !path.IsAbs(target) && !strings.Contains(target, "://") {
 		target = "../" + target // It is relative to where the frame lies.
 	}
 	place, err := env.Follow(in.Dir, target)
 	if err != nil {
 		return nil, fmt.Errorf("%s: Zarr proxy: %w", name, err)
 	}
-	dataset, err := env.OpenAs(formats.Input{Place: place}, "zarr")
+	dataset, err := env.Open(formats.Input{Place: place}, "zarr")
 	if err != nil {
 		return nil, fmt.Errorf("%s: Zarr proxy: %w", name, err)
 	}

@@ -4,11 +4,11 @@ package exr
 
 import (
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -56,19 +56,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		parts[0].number = -1
 		return parts[0].group()
 	}
-	return newGroup(names, func(i int) (formats.Dataset, error) { return parts[i].group() }), nil
-}
-
-func newGroup(names []string, child func(i int) (formats.Dataset, error)) *formats.Group {
-	return &formats.Group{
-		Names: func() ([]string, error) { return names, nil },
-		Child: func(name string) (formats.Dataset, error) {
-			if i := slices.Index(names, name); i >= 0 {
-				return child(i)
-			}
-			return nil, fs.ErrNotExist
-		},
-	}
+	return children.Named(names, func(i int) (formats.Dataset, error) { return parts[i].group() }), nil
 }
 
 // group works on a copy of the part, so that many callers may open it at once.
@@ -80,7 +68,7 @@ func (p part) group() (formats.Dataset, error) {
 	for i, c := range p.channels {
 		names[i] = c.name
 	}
-	group := newGroup(names, func(i int) (formats.Dataset, error) { return p.array(p.channels[i]) })
+	group := children.Named(names, func(i int) (formats.Dataset, error) { return p.array(p.channels[i]) })
 	group.Attrs = value.Object{}.With("dataWindow", p.data.value()).With("displayWindow", p.display.value())
 	for _, i := range []int{0, p.across()*p.down() - 1} { // One of them is written last.
 		if _, err := p.locate(i); err != nil {

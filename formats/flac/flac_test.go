@@ -34,7 +34,7 @@ func long(t *testing.T) (file, samples []byte) {
 }
 
 func openBytes(t *testing.T, file []byte) source.Source {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a", file))
+	ds, err := formattest.Env(Format).Open(formattest.Input("a", file), "")
 	if err != nil {
 		t.Fatal(err)
 	}

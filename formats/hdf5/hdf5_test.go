@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,15 +14,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
-
-func fixture(t *testing.T, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(testenv.Testdata("hdf5/" + name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
 
 // readAt opens the dataset at a path in a file that has no companions, and reads it if it is an array.
 func readAt(data []byte, path string) ([]byte, error) {
@@ -40,7 +30,7 @@ func readAt(data []byte, path string) ([]byte, error) {
 }
 
 func TestSniff(t *testing.T) {
-	file := fixture(t, "superblock-1.h5")
+	file := testenv.ReadTestdata(t, "hdf5", "superblock-1.h5")
 	for _, c := range []struct {
 		name   string
 		before int
@@ -59,7 +49,7 @@ func TestSniff(t *testing.T) {
 }
 
 func TestUserBlockAddedLaterMovesAllAddresses(t *testing.T) {
-	file := fixture(t, "superblock-1.h5")
+	file := testenv.ReadTestdata(t, "hdf5", "superblock-1.h5")
 	want, _ := readAt(file, "g/1")
 	got, err := readAt(slices.Concat(make([]byte, 1024), file), "g/1")
 	if err != nil || len(got) == 0 || !bytes.Equal(got, want) {
@@ -87,7 +77,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{"damaged.h5", "unknown", fault.ErrUnsupported, "filter 40000"},
 		{"damaged.h5", "last", fault.ErrDamaged, "cut short"},
 	} {
-		_, err := readAt(fixture(t, c.file), c.path)
+		_, err := readAt(testenv.ReadTestdata(t, "hdf5", c.file), c.path)
 		absent := errors.Is(err, fs.ErrNotExist)
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.message) || absent != errors.Is(c.kind, fs.ErrNotExist) {
 			t.Errorf("%s in %s: got %v, want %q (%v)", c.path, c.file, err, c.message, c.kind)
@@ -97,7 +87,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 
 // In the new format everything that leads to a gzip chunk has a checksum.
 func TestFlippedByteNeverChangesCheckedData(t *testing.T) {
-	file := fixture(t, "indexes.h5")
+	file := testenv.ReadTestdata(t, "hdf5", "indexes.h5")
 	for _, path := range []string{"single_gzip", "fixed_gzip", "extensible_gzip", "tree_gzip"} {
 		want, err := readAt(file, path)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -73,21 +74,14 @@ func openZipped(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	slices.Sort(names)
-	names = slices.Compact(names)
-	return &formats.Group{
-		Names: func() ([]string, error) { return names, nil },
-		Child: func(name string) (formats.Dataset, error) {
-			if _, ok := slices.BinarySearch(names, name); !ok {
-				return nil, fs.ErrNotExist
-			}
-			member, err := in.Dir.Open(name + suffix)
-			if errors.Is(err, fs.ErrNotExist) {
-				member, err = in.Dir.Open(name)
-			}
-			if err != nil {
-				return nil, err
-			}
-			return open(env, member)
-		},
-	}, nil
+	return children.Named(names, func(i int) (formats.Dataset, error) {
+		member, err := in.Dir.Open(names[i] + suffix)
+		if errors.Is(err, fs.ErrNotExist) {
+			member, err = in.Dir.Open(names[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+		return open(env, member)
+	}), nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/filekind"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -50,7 +51,7 @@ func sniff(in formats.Input, head []byte) formats.Match {
 		return formats.Sure
 	}
 	// Text may begin with these letters too, but no page header is text.
-	if formats.ContentOf(head) == "txt" {
+	if filekind.Of(head) == "txt" {
 		return formats.IfNamed
 	}
 	return formats.Likely

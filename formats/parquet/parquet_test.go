@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -169,10 +168,7 @@ func (c *counted) ReadAt(p []byte, off int64) (int, error) {
 }
 
 func TestAnOffsetIndexLeadsStraightToThePage(t *testing.T) {
-	data, err := os.ReadFile(testenv.Testdata("parquet/zstd-index.parquet"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := testenv.ReadTestdata(t, "parquet/zstd-index.parquet")
 	src := &counted{Source: source.Bytes("a", data)}
 	// Trailer, footer and index; then a header and a body for the page and for its dictionary.
 	if _, err := load(src, 99, "ids"); err != nil || src.reads != 7 {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/filekind"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -97,11 +98,11 @@ func newBlob(ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
 		text, err := c.leaf.decimalText(p.data[start:][:size])
 		return &formats.Blob{Data: source.Bytes(c.file.src.Name(), []byte(text)), Content: "txt"}, c.explain(err, ref.at)
 	case p.storedAt == 0:
-		return &formats.Blob{Data: &pageBytes{ref, start, size}, Content: formats.ContentOf(p.data[start:][:size])}, nil
+		return &formats.Blob{Data: &pageBytes{ref, start, size}, Content: filekind.Of(p.data[start:][:size])}, nil
 	}
 	blob := &formats.Blob{Data: source.Section(c.file.src, p.storedAt+start, size)}
 	return blob, source.View(blob.Data, 0, size, func(data []byte) error {
-		blob.Content = formats.ContentOf(data)
+		blob.Content = filekind.Of(data)
 		return nil
 	})
 }

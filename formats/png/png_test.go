@@ -48,7 +48,7 @@ func encode(t interface{ Fatal(...any) }, m image.Image) []byte {
 }
 
 func read(t interface{ Fatal(...any) }, file []byte) []byte {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a", file))
+	ds, err := formattest.Env(Format).Open(formattest.Input("a", file), "")
 	if err != nil {
 		t.Fatal(err)
 	}

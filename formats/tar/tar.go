@@ -25,8 +25,8 @@ var Format = &formats.Format{
 // length of the headers before it, and Check is their CRC-32C.
 const (
 	indexVersion = 1
-	// The values of Entry.Method.
-	plain, sparse = 0, 1
+	// sparse is the Entry.Method of a member with holes. That of the others is 0.
+	sparse = 1
 	// firstFetch is how much of a member is asked for together with its header.
 	firstFetch = 4 << 20
 )

@@ -49,7 +49,7 @@ func contentOf(h *stdtar.Header) []byte {
 }
 
 func openBytes(data []byte) (*formats.Archive, error) {
-	ds, err := formattest.Env(Format).OpenAs(formattest.Input("a.tar", data), "tar")
+	ds, err := formattest.Env(Format).Open(formattest.Input("a.tar", data), "tar")
 	archive, _ := ds.(*formats.Archive)
 	return archive, err
 }

@@ -44,7 +44,7 @@ func TestOtherFoldersAreRefused(t *testing.T) {
 		`{"name": "a", "fileFormat": "array_record", "splits": [{"name": "b"}]}`: "--file_format=tfrecord",
 		`{"name": "a", "splits": [{"name": "b", "numShards": "9000000000"}]}`:    "limit",
 	} {
-		_, err := formattest.Env(Format).Open(folderOf(map[string]string{infoName: text}))
+		_, err := formattest.Env(Format).Open(folderOf(map[string]string{infoName: text}), "")
 		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
@@ -53,7 +53,7 @@ func TestOtherFoldersAreRefused(t *testing.T) {
 
 func openGroup(t *testing.T, text string) *formats.Group {
 	t.Helper()
-	ds, err := formattest.Env(Format).Open(folderOf(map[string]string{infoName: text, "a-b.tfrecord-00000-of-00001": ""}))
+	ds, err := formattest.Env(Format).Open(folderOf(map[string]string{infoName: text, "a-b.tfrecord-00000-of-00001": ""}), "")
 	if err != nil {
 		t.Fatal(err)
 	}

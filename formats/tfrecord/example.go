@@ -7,6 +7,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/filekind"
 	"github.com/arrayfs/arrayfs/internal/protobuf"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -160,7 +161,7 @@ func (p *parser) add(l *list, v protobuf.Field) (err error) {
 			l.numbers = append(l.numbers, floats...)
 		}
 	case v.Is(repeatedField):
-		l.blobs = append(l.blobs, &formats.Blob{Data: p.section(v.Data), Content: formats.ContentOf(v.Data)})
+		l.blobs = append(l.blobs, &formats.Blob{Data: p.section(v.Data), Content: filekind.Of(v.Data)})
 		err = p.count()
 	}
 	return err

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -111,16 +110,8 @@ func TestASavedIndexSparesTheScanAndNeverMisleads(t *testing.T) {
 	}
 }
 
-func readFixture(t testing.TB, name string) []byte {
-	data, err := os.ReadFile(testenv.Testdata(name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 func TestBytesValuesAreLentWithNoCopy(t *testing.T) {
-	data := readFixture(t, "records/plain.tfrecord")
+	data := testenv.ReadTestdata(t, "records/plain.tfrecord")
 	records, _ := openSource(formattest.Env(), source.Bytes("a", data))
 	record, err := records.Record(0)
 	if err != nil {
@@ -149,7 +140,7 @@ func FuzzFile(f *testing.F) { formattest.Fuzz(f, Format, "records/*.tfrecord") }
 // FuzzExample frames its input, since no mutation of a file passes the checksums.
 func FuzzExample(f *testing.F) {
 	for _, name := range []string{"plain", "numbers", "bytes", "wire", "sequence"} {
-		data := readFixture(f, "records/"+name+".tfrecord")
+		data := testenv.ReadTestdata(f, "records/"+name+".tfrecord")
 		f.Add(data[headerSize:][:binary.LittleEndian.Uint64(data)])
 	}
 	f.Fuzz(func(t *testing.T, payload []byte) {

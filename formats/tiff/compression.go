@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/image/ccitt"
 
-	"github.com/arrayfs/arrayfs/formats/jpeg"
-	"github.com/arrayfs/arrayfs/formats/webp"
+	"github.com/arrayfs/arrayfs/formats/internal/jpegcodec"
+	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/stream"
@@ -144,9 +144,9 @@ func decodeJPEG(p *page, dst, stored []byte, _ int) (int, error) {
 	if p.photometric == rgb {
 		tables = append([]byte(adobeRGB), tables...)
 	}
-	return jpeg.Decode(dst, slices.Concat(stored[:markerSize], tables, stored[markerSize:]), p.segment())
+	return jpegcodec.DecodePart(dst, slices.Concat(stored[:markerSize], tables, stored[markerSize:]), p.segment())
 }
 
 func decodeWebP(p *page, dst, stored []byte, _ int) (int, error) {
-	return webp.Decode(dst, stored, p.segment())
+	return webpcodec.DecodePart(dst, stored, p.segment())
 }

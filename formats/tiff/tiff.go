@@ -4,7 +4,6 @@ package tiff
 
 import (
 	"errors"
-	"io/fs"
 	"math"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -46,7 +46,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	series := doc.series()
 	if len(series) > 1 {
-		return doc.group(env, series), nil
+		group := children.Numbered(len(series), func(i int) (formats.Dataset, error) { return doc.array(env, series[i]) })
+		group.Warnings = doc.warnings
+		return group, nil
 	}
 	array, err := doc.array(env, series[0])
 	if err != nil {
@@ -126,24 +128,6 @@ func (doc *document) series() [][]*page {
 		return all
 	}
 	return full
-}
-
-func (doc *document) group(env *formats.Env, series [][]*page) *formats.Group {
-	names := make([]string, len(series))
-	for i := range names {
-		names[i] = strconv.Itoa(i)
-	}
-	return &formats.Group{
-		Header: formats.Header{Warnings: doc.warnings},
-		Names:  func() ([]string, error) { return names, nil },
-		Child: func(name string) (formats.Dataset, error) {
-			i := slices.Index(names, name)
-			if i < 0 {
-				return nil, fs.ErrNotExist
-			}
-			return doc.array(env, series[i])
-		},
-	}
 }
 
 func (doc *document) array(env *formats.Env, pages []*page) (*formats.Array, error) {

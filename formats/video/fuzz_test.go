@@ -2,7 +2,6 @@ package video
 
 import (
 	"bytes"
-	"os"
 	"slices"
 	"testing"
 
@@ -14,10 +13,7 @@ import (
 // FuzzContainer covers what is parsed without ffmpeg.
 func FuzzContainer(f *testing.F) {
 	for _, name := range []string{"clip.mp4", "mpeg4.avi", "transport.ts"} {
-		data, err := os.ReadFile(testenv.Testdata("ffmpeg", name))
-		if err != nil {
-			f.Fatal(err)
-		}
+		data := testenv.ReadTestdata(f, "ffmpeg", name)
 		f.Add(data)
 	}
 	f.Fuzz(func(_ *testing.T, data []byte) {

@@ -51,7 +51,7 @@ func open(t *testing.T, name string, clip []byte) *formats.Array {
 	t.Helper()
 	env := formattest.Env(MP4, Matroska, AVI, MPEG, MPEGTS)
 	env.Cache = cache.New(frameSize)
-	ds, err := env.Open(formattest.Input(name, clip))
+	ds, err := env.Open(formattest.Input(name, clip), "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -146,7 +147,7 @@ func (a *animation) draw(canvas []byte, i int, cleared image.Rectangle) error {
 	scratch := codec.NewScratch(want.Size())
 	defer scratch.Release()
 	err := source.View(a.src, f.at, f.size, func(chunks []byte) error {
-		n, err := Decode(scratch.Bytes, still(chunks, want), want)
+		n, err := webpcodec.DecodePart(scratch.Bytes, still(chunks, want), want)
 		if err == nil && n < want.Size() {
 			err = fmt.Errorf("it has fewer than its %d rows", want.Height)
 		}
@@ -173,7 +174,7 @@ func still(chunks []byte, p raster.Picture) []byte {
 	var extended []byte
 	if bytes.HasPrefix(chunks, []byte("ALPH")) {
 		w, h := p.Width-1, p.Height-1
-		extended = append([]byte("VP8X\x0a\x00\x00\x00"), hasAlpha, 0, 0, 0, byte(w), byte(w>>8), byte(w>>16), byte(h), byte(h>>8), byte(h>>16))
+		extended = append([]byte("VP8X\x0a\x00\x00\x00"), webpcodec.HasAlpha, 0, 0, 0, byte(w), byte(w>>8), byte(w>>16), byte(h), byte(h>>8), byte(h>>16))
 	}
 	size := binary.LittleEndian.AppendUint32(nil, uint32(4+len(extended)+len(chunks)))
 	return slices.Concat([]byte("RIFF"), size, []byte("WEBP"), extended, chunks)

@@ -1,20 +1,12 @@
-// Package webp reads a WebP picture or animation as an array. golang.org/x/image
-// decodes it; lossy pictures are then turned to RGB as libwebp does.
+// Package webp reads a WebP picture or animation as an array.
 package webp
 
 import (
-	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"image"
-	"io"
-
-	"golang.org/x/image/webp"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -27,26 +19,13 @@ var Format = &formats.Format{
 	Open:       open,
 }
 
-// A WebP file (RFC 9649) starts, little-endian:
-//
-//	offset  size  field
-//	0       12    "RIFF", the length of the rest, "WEBP"
-//	12      8     "VP8 " (lossy), "VP8L" (lossless) or "VP8X" (extended), and a length
-//	20      1     VP8X: flags
-//	24      1     VP8L: the end of its size fields, and the flag for alpha
-const (
-	headerSize   = 25
-	hasAlpha     = 0x10 // in both places
-	hasAnimation = 0x02
-)
-
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	head, err := source.Read(src, 0, headerSize)
+	head, err := source.Read(src, 0, webpcodec.HeaderSize)
 	if err != nil {
 		return nil, err
 	}
-	picture, err := describe(head, source.NewReader(src))
+	picture, err := webpcodec.Describe(head, source.NewReader(src))
 	if err != nil {
 		return nil, raster.Blame(src, "WebP header", err)
 	}
@@ -54,87 +33,8 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err := source.CheckRange(src, 8, size); err != nil {
 		return nil, err
 	}
-	if string(head[12:16]) == "VP8X" && head[20]&hasAnimation != 0 {
+	if webpcodec.Animated(head) {
 		return openAnimation(env, src, picture, 8+size)
 	}
-	return picture.Decoded(env, src, "WebP", func(dst, file []byte) error { return decode(dst, file, picture.Channels) })
-}
-
-func describe(head []byte, file io.Reader) (raster.Picture, error) {
-	config, err := webp.DecodeConfig(file)
-	picture := raster.Picture{Width: config.Width, Height: config.Height, Channels: 3, Type: dtype.Uint8}
-	if err != nil {
-		return picture, err
-	}
-	chunk := string(head[12:16])
-	if chunk == "VP8X" && head[20]&hasAlpha != 0 || chunk == "VP8L" && head[24]&hasAlpha != 0 {
-		picture.Channels = 4
-	}
-	return picture, nil
-}
-
-// Decode fills dst with the rows of a WebP stream inside another format, and
-// returns how many bytes that took. The stream must be as wide as want, and
-// may have fewer rows.
-func Decode(dst, stream []byte, want raster.Picture) (int, error) {
-	if len(stream) < headerSize {
-		return 0, errors.New("the WebP header is cut short")
-	}
-	got, err := describe(stream, bytes.NewReader(stream))
-	if err != nil {
-		return 0, err
-	}
-	if want.Channels == 4 {
-		got.Channels = 4 // Encoders leave out alpha that is all opaque.
-	}
-	if err := got.Fits(want); err != nil {
-		return 0, err
-	}
-	return got.Size(), decode(dst[:got.Size()], stream, got.Channels)
-}
-
-func decode(dst, stream []byte, channels int) error {
-	decoded, err := webp.Decode(bytes.NewReader(stream))
-	if err != nil {
-		return err
-	}
-	if size := decoded.Bounds().Size(); size.X*size.Y*channels != len(dst) {
-		return fmt.Errorf("it holds %d x %d pixels, which is not what its header says", size.Y, size.X)
-	}
-	switch m := decoded.(type) {
-	case *image.NRGBA:
-		if channels == 4 {
-			copy(dst, m.Pix)
-		} else {
-			raster.DropAlpha(dst, m.Pix)
-		}
-	case *image.YCbCr:
-		convert(dst, m, channels)
-	case *image.NYCbCrA:
-		convert(dst, &m.YCbCr, channels)
-		if channels == 4 {
-			raster.Scatter(dst[3:], m.A, 1, 4)
-		}
-	default:
-		return fmt.Errorf("unexpected colour model %T", m)
-	}
-	return nil
-}
-
-// convert applies the equations of BT.601, whose luma runs from 16 to 235, in
-// libwebp's fixed point. A fourth channel is made opaque.
-func convert(dst []byte, m *image.YCbCr, channels int) {
-	width := m.Rect.Dx()
-	chroma := raster.NewChroma(m, raster.LikeWebP)
-	for y := range m.Rect.Dy() {
-		blue, red := chroma.Row(y)
-		for x, luma := range m.Y[y*m.YStride:][:width] {
-			l, cb, cr := int32(luma)*19077>>8, int32(blue[x]), int32(red[x])
-			pixel := dst[(y*width+x)*channels:][:channels]
-			pixel[channels-1] = 255
-			pixel[0] = raster.Clamp((l + cr*26149>>8 - 14234) >> 6)
-			pixel[1] = raster.Clamp((l - cb*6419>>8 - cr*13320>>8 + 8708) >> 6)
-			pixel[2] = raster.Clamp((l + cb*33050>>8 - 17685) >> 6)
-		}
-	}
+	return picture.Decoded(env, src, "WebP", func(dst, file []byte) error { return webpcodec.Decode(dst, file, picture.Channels) })
 }

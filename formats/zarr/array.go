@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -157,7 +158,7 @@ func (r *reader) shard(corner []int64, depth int) (*shard, error) {
 	l := r.pipeline.levels[depth]
 	key := cache.Key{Owner: r.owner, Part: int64(depth)}
 	for axis, n := range l.shape {
-		key.Index = key.Index*pieces(r.shape[axis], n) + corner[axis]/n
+		key.Index = key.Index*shapes.Pieces(r.shape[axis], n) + corner[axis]/n
 	}
 	return cache.Value(r.node.cache, key, func() (*shard, int64, error) {
 		src, err := r.stored(corner, depth)
@@ -171,6 +172,3 @@ func (r *reader) shard(corner []int64, depth int) (*shard, error) {
 		return s, shardCost + int64(l.indexSize), err
 	})
 }
-
-// pieces is how many of the given length cover n, which is positive.
-func pieces(n, length int64) int64 { return (n-1)/length + 1 }

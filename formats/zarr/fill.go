@@ -46,17 +46,8 @@ func putFill(item []byte, t dtype.Type, fill value.Value) bool {
 	default:
 		bits, ok = integerBits(t, fill)
 	}
-	putWord(item, bits, t.Big)
+	dtype.PutWord(item, bits, t.Big)
 	return ok
-}
-
-func putWord(word []byte, bits uint64, big bool) {
-	for i := range word {
-		if big {
-			i = len(word) - 1 - i
-		}
-		word[i], bits = byte(bits), bits>>8
-	}
 }
 
 // putBytes reads base64, a list of bytes, or a structure's fields by name.
@@ -90,7 +81,7 @@ func putUnicode(item []byte, big bool, fill value.Value) bool {
 	}
 	for i, r := range []rune(text) {
 		if 4*i < len(item) {
-			putWord(item[4*i:][:4], uint64(r), big)
+			dtype.PutWord(item[4*i:][:4], uint64(r), big)
 		}
 	}
 	return ok

@@ -53,13 +53,9 @@ func lengths(o value.Object, key string) ([]int64, error) {
 	if len(list) > tiles.MaxDims {
 		return nil, fault.Unsupportedf("%d axes is past the limit of %d", len(list), tiles.MaxDims)
 	}
-	numbers := make([]int64, len(list))
-	for i, item := range list {
-		n, ok := item.(value.Int)
-		if !ok || n < 0 {
-			return nil, badField(key, list)
-		}
-		numbers[i] = int64(n)
+	numbers, ok := value.Lengths(list)
+	if !ok {
+		return nil, badField(key, list)
 	}
 	return numbers, nil
 }

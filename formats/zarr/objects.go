@@ -7,6 +7,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -122,8 +123,8 @@ func splitNested(parse func([]byte) (value.Value, error)) func([]byte) (value.Li
 
 func (r *reader) loadObjects() (value.Value, error) {
 	p := r.pipeline
-	count, ok := boundedProduct(r.shape, maxObjects)
-	if _, tileOK := boundedProduct(p.tile, maxObjects); !ok || !tileOK {
+	count, ok := shapes.ProductUpTo(maxObjects, r.shape...)
+	if _, tileOK := shapes.ProductUpTo(maxObjects, p.tile...); !ok || !tileOK {
 		return nil, fault.Unsupportedf("%s: shape %v in chunks of %v is past the limit of %d items of varying length", r.node.name(), r.shape, p.tile, maxObjects)
 	}
 	all := slices.Repeat(value.List{p.objects.fill(r.fill)}, int(count))
@@ -144,7 +145,7 @@ func (r *reader) loadObjects() (value.Value, error) {
 // nextTile moves at on in C order, and reports false after the last tile.
 func (r *reader) nextTile(at []int64) bool {
 	for axis := len(at) - 1; axis >= 0; axis-- {
-		if at[axis]++; at[axis] < pieces(r.shape[axis], r.pipeline.tile[axis]) {
+		if at[axis]++; at[axis] < shapes.Pieces(r.shape[axis], r.pipeline.tile[axis]) {
 			return true
 		}
 		at[axis] = 0
@@ -165,7 +166,7 @@ func (r *reader) tileObjects(at []int64, left *int) (items value.List, err error
 				return fault.Unsupportedf("the array's items are past the limit of %d bytes", maxObjectBytes)
 			}
 			items, err = p.objects.split(plain)
-			if want, _ := boundedProduct(p.tile, maxObjects); err == nil && int64(len(items)) != want {
+			if want, _ := shapes.ProductUpTo(maxObjects, p.tile...); err == nil && int64(len(items)) != want {
 				return fault.Damagedf("it holds %d items where %d are expected", len(items), want)
 			}
 			return err

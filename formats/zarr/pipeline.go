@@ -6,6 +6,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -57,20 +58,8 @@ func identity(axes int) []int {
 	return order
 }
 
-// boundedProduct multiplies lengths, and reports false past limit.
-func boundedProduct(lengths []int64, limit int64) (int64, bool) {
-	product := int64(1)
-	for _, n := range lengths {
-		if n > limit/max(product, 1) {
-			return 0, false
-		}
-		product *= n
-	}
-	return product, true
-}
-
 func (p *pipeline) setTile(shape []int64) error {
-	count, ok := boundedProduct(shape, maxBytes/int64(max(p.item.Size, 1)))
+	count, ok := shapes.ProductUpTo(maxBytes/int64(max(p.item.Size, 1)), shape...)
 	if !ok {
 		return fault.Unsupportedf("chunks of %v are too large to address", shape)
 	}
@@ -133,7 +122,7 @@ func (p *pipeline) applyOrder() error {
 		return nil
 	}
 	if t, moves := newTransposition(p.shape, p.order, p.item.Size); moves {
-		if count, _ := boundedProduct(p.shape, maxBytes); int(count)*p.item.Size != p.size {
+		if count, _ := shapes.ProductUpTo(maxBytes, p.shape...); int(count)*p.item.Size != p.size {
 			return fault.Unsupportedf("arrayfs does not read a transposition after a filter that changes the number of items")
 		}
 		p.add(stage{name: "transpose", fill: t.undo}, p.size)

@@ -31,7 +31,7 @@ func storeOf(files map[string]string) source.Dir {
 }
 
 func openStore(dir source.Dir) (formats.Dataset, error) {
-	return formattest.Env(Format).OpenAs(formats.Input{Place: source.Place{Dir: dir}}, Format.Name)
+	return formattest.Env(Format).Open(formats.Input{Place: source.Place{Dir: dir}}, Format.Name)
 }
 
 // arrayV3 returns metadata in which each pair of texts has been replaced.

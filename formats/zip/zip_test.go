@@ -41,7 +41,7 @@ func write(template stdzip.FileHeader, contents ...[]byte) []byte {
 }
 
 func openBytes(data []byte) (*formats.Archive, error) {
-	ds, err := formattest.Env(Format).OpenAs(formattest.Input("a.zip", data), "zip")
+	ds, err := formattest.Env(Format).Open(formattest.Input("a.zip", data), "zip")
 	archive, _ := ds.(*formats.Archive)
 	return archive, err
 }

@@ -10,12 +10,12 @@ import (
 	"strings"
 )
 
-// MaxNames bounds what one pattern expands to.
-const MaxNames = 1_000_000
+// maxNames bounds what one pattern expands to.
+const maxNames = 1_000_000
 
 var (
 	group      = regexp.MustCompile(`\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}`)
-	errTooMany = fmt.Errorf("the braces stand for more than %d names, which is the limit", MaxNames)
+	errTooMany = fmt.Errorf("the braces stand for more than %d names, which is the limit", maxNames)
 )
 
 // Expand returns the names in order. Other braces stand for themselves.
@@ -31,7 +31,7 @@ func Expand(pattern string) ([]string, error) {
 		return nil, errTooMany
 	}
 	endings, err := Expand(pattern[at[1]:])
-	if err != nil || len(choices)*len(endings) > MaxNames {
+	if err != nil || len(choices)*len(endings) > maxNames {
 		return nil, errTooMany
 	}
 	names := make([]string, 0, len(choices)*len(endings))
@@ -48,7 +48,7 @@ func Expand(pattern string) ([]string, error) {
 func count(first, last string) []string {
 	from, errFrom := strconv.Atoi(first)
 	to, errTo := strconv.Atoi(last)
-	if errFrom != nil || errTo != nil || max(from-to, to-from) >= MaxNames {
+	if errFrom != nil || errTo != nil || max(from-to, to-from) >= maxNames {
 		return nil
 	}
 	width := 0

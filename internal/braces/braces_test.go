@@ -34,7 +34,7 @@ func FuzzExpand(f *testing.F) {
 	f.Add("a-{008..011}-{x,y}.{tar}")
 	f.Fuzz(func(t *testing.T, pattern string) {
 		names, err := Expand(pattern)
-		if err == nil && (len(names) == 0 || len(names) > MaxNames || !strings.Contains(pattern, "{") && names[0] != pattern) {
+		if err == nil && (len(names) == 0 || len(names) > maxNames || !strings.Contains(pattern, "{") && names[0] != pattern) {
 			t.Errorf("%q stands for %d names", pattern, len(names))
 		}
 	})

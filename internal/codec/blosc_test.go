@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,10 +18,7 @@ import (
 // firstChunk returns the chunk that a fixture is, or the first of its frame.
 func firstChunk(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(testenv.Testdata("blosc", name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := testenv.ReadTestdata(t, "blosc", name)
 	if filepath.Ext(name) != ".blosc" {
 		data = data[binary.BigEndian.Uint32(data[11:]):]
 	}

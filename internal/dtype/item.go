@@ -66,6 +66,16 @@ func (t Type) word(b []byte) (bits uint64) {
 	return bits
 }
 
+// PutWord writes the low bytes of n to all of dst.
+func PutWord(dst []byte, n uint64, big bool) {
+	for i := range dst {
+		if big {
+			i = len(dst) - 1 - i
+		}
+		dst[i], n = byte(n), n>>8
+	}
+}
+
 func (t Type) float(bits uint64) float64 {
 	switch {
 	case t.Narrow != "":

@@ -122,14 +122,7 @@ func (c *concat) each(off, n int64, visit func(part Source, off, n int64) error)
 func (c *concat) Traits() Traits {
 	var all Traits
 	for _, part := range c.parts {
-		t := TraitsOf(part)
-		all.Remote = all.Remote || t.Remote
-		if all.Decoded == "" {
-			all.Decoded = t.Decoded
-		}
-		if t.ModTime.After(all.ModTime) {
-			all.ModTime = t.ModTime
-		}
+		all.Include(TraitsOf(part))
 	}
 	return all
 }

@@ -6,6 +6,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,14 @@ type Traits struct {
 	Nesting int
 	// ModTime is when the bytes were written, or zero.
 	ModTime time.Time
+}
+
+// Include adds what one part of a source passes on to the whole.
+func (t *Traits) Include(part Traits) {
+	t.Remote, t.Decoded = t.Remote || part.Remote, cmp.Or(t.Decoded, part.Decoded)
+	if part.ModTime.After(t.ModTime) {
+		t.ModTime = part.ModTime
+	}
 }
 
 // Described is a source that knows its traits.

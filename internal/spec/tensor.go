@@ -11,6 +11,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/protobuf"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -100,14 +101,10 @@ func sizeOf(t dtype.Type, shape []int64) int64 {
 	if slices.Contains(shape, 0) {
 		return 0
 	}
-	size := int64(t.Size)
-	for _, n := range shape {
-		if size > math.MaxInt64/n {
-			return math.MaxInt64
-		}
-		size *= n
+	if n, ok := shapes.ProductUpTo(math.MaxInt64/int64(t.Size), shape...); ok {
+		return n * int64(t.Size)
 	}
-	return size
+	return math.MaxInt64
 }
 
 func appendDims(shape []int64, message []byte) ([]int64, error) {

@@ -60,6 +60,16 @@ func Testdata(elem ...string) string {
 	return Path(append([]string{"testdata"}, elem...)...)
 }
 
+// ReadTestdata returns the content of a fixture.
+func ReadTestdata(t testing.TB, elem ...string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(Testdata(elem...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
 // Path returns the absolute path of a file of the project.
 func Path(elem ...string) string {
 	return filepath.Join(append([]string{moduleRoot}, elem...)...)

@@ -148,7 +148,7 @@ func Try(t *testing.T, env *formats.Env, in formats.Input, format string) {
 	var err error
 	testenv.LimitAllocation(t, in.Name(), func() {
 		var ds formats.Dataset
-		if ds, err = env.OpenAs(in, format); err == nil {
+		if ds, err = env.Open(in, format); err == nil {
 			err = Exercise(ds)
 		}
 	})

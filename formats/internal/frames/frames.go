@@ -15,6 +15,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -119,11 +120,6 @@ const maxBytes = math.MaxInt64 / 8
 // product multiplies n by the lengths. It fails unless all are positive and the
 // result is at most maxBytes.
 func product(lengths []int64, n int64) (int64, bool) {
-	for _, length := range lengths {
-		if n < 1 || length < 1 || length > maxBytes/n {
-			return 0, false
-		}
-		n *= length
-	}
-	return n, true
+	n, ok := shapes.ProductUpTo(maxBytes, append([]int64{n}, lengths...)...)
+	return n, ok && n > 0
 }

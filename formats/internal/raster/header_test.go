@@ -50,7 +50,7 @@ func TestOpeningReadsOnlyTheHeader(t *testing.T) {
 		in := formattest.Input("no extension", file.Bytes())
 		src := &counted{Source: in.File}
 		in.File = src
-		ds, err := formattest.Env(format).Open(in)
+		ds, err := formattest.Env(format).Open(in, "")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// MaxDecoded bounds the bytes of a picture, strip or tile that is decoded in one piece.
-	MaxDecoded = 1 << 30
+	// maxDecoded bounds the bytes of a picture, strip or tile that is decoded in one piece.
+	maxDecoded = 1 << 30
 	// maxCanvas bounds a frame of an animation, which a few bytes can ask to have copied.
 	maxCanvas = 128 << 20
 )
@@ -61,8 +61,8 @@ func (p Picture) Check(src source.Source) error {
 	if p.Width <= 0 || p.Height <= 0 || p.Channels <= 0 {
 		return fault.Damagedf("%s: the header gives the size %d, which holds no pixels", src.Name(), p.Shape())
 	}
-	if p.Width > MaxDecoded/p.Height/p.Channels/p.Type.Size {
-		return source.Unsupportedf(src, "pixels of shape %d are past the limit of %d bytes decoded in one piece; store them in tiles", p.Shape(), MaxDecoded)
+	if p.Width > maxDecoded/p.Height/p.Channels/p.Type.Size {
+		return source.Unsupportedf(src, "pixels of shape %d are past the limit of %d bytes decoded in one piece; store them in tiles", p.Shape(), maxDecoded)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func mount(indexes *index.Store, shards ...*counted) node.Dir {
 	var parts []*formats.Archive
 	for _, src := range shards {
 		place := source.Place{File: src, Dir: source.MapDir(".", nil), Base: path.Base(src.Name())}
-		parts = append(parts, must(env.Open(formats.Input{Place: place})).(*formats.Archive))
+		parts = append(parts, must(env.Open(formats.Input{Place: place}, "")).(*formats.Archive))
 	}
 	return &node.Fixed{Children: must(New(env, parts, time.Time{})).Children}
 }

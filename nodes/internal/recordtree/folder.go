@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/filekind"
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 
@@ -154,7 +155,7 @@ func (v valueFile) isListed() bool { return v.extension != "" && extensionOf(v.c
 // file finds the value that a file of this name would show.
 func (f *folder) file(name string) (valueFile, bool) {
 	dot := strings.LastIndexByte(name, '.')
-	if dot < 0 || !slices.Contains(formats.Contents, name[dot+1:]) {
+	if dot < 0 || !slices.Contains(filekind.All, name[dot+1:]) {
 		return valueFile{}, false
 	}
 	m, ok := f.find(name[:dot])

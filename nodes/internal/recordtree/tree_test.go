@@ -124,7 +124,7 @@ func TestANamePastTheLimitIsRefused(t *testing.T) {
 func BenchmarkSample(b *testing.B) {
 	place := must(source.NewLocal(source.LocalOptions{}).Locate(testenv.Testdata("records/plain.tfrecord")))
 	env := &formats.Env{Formats: []*formats.Format{tfrecord.Format}}
-	records := must(env.Open(formats.Input{Place: place})).(*formats.Records)
+	records := must(env.Open(formats.Input{Place: place}, "")).(*formats.Records)
 	count, record := records.Count, records.Record
 	records.Count, records.Record = 1<<40, func(i int64) (*formats.Record, error) { return record(i % count) }
 	samples := samplesOf(16<<20, records)

@@ -7,10 +7,11 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-func (s *scan) frameSize() int64 { return product(s.frame) * int64(s.item.Size) }
+func (s *scan) frameSize() int64 { return shapes.Product(s.frame) * int64(s.item.Size) }
 
 // arrange leaves one frame for each position of the scan, zeros where none was stored.
 func (s *scan) arrange(offset int64, nav []int64) error {
@@ -25,7 +26,7 @@ func (s *scan) arrange(offset int64, nav []int64) error {
 		}
 		s.nav = nav
 	}
-	positions := product(s.nav)
+	positions := shapes.Product(s.nav)
 	if offset != 0 && (offset >= s.count-s.start || offset <= -positions-s.start) {
 		return fault.Usagef("--sync-offset %d leaves no frame of %s in the scan; give an offset from %d to %d",
 			offset, s.name, 1-positions-s.start, s.count-s.start-1)

@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -52,7 +53,7 @@ func (s *scan) correct(a *formats.Array, o Options) error {
 	if err != nil || with == (formats.Corrections{}) {
 		return err
 	}
-	if pixels := product(s.frame); pixels > maxItems {
+	if pixels := shapes.Product(s.frame); pixels > maxItems {
 		return source.Unsupportedf(s.frames, "a frame of %d pixels is past the limit of %d for corrections; set the frame's axes with --sig-dims", pixels, maxItems)
 	}
 	result, ok := tiles.Floating(s.item)
@@ -60,7 +61,7 @@ func (s *scan) correct(a *formats.Array, o Options) error {
 		return fault.Usagef("%s holds %s, which cannot be corrected", s.name, s.item)
 	}
 	c := &corrected{why: describe(with), lanes: int64(result.Size / result.WordSize())}
-	c.perFrame = product(s.frame) * c.lanes
+	c.perFrame = shapes.Product(s.frame) * c.lanes
 	if err := c.readFrom(s.frames, s.item, result); err != nil {
 		return err
 	}

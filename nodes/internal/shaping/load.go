@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -52,7 +53,7 @@ func eachNumber(flag string, a *tiles.Array, use func(x float64)) error {
 
 // readMask returns which items of a are not zero.
 func readMask(flag string, a *tiles.Array) ([]bool, error) {
-	n := product(a.Shape())
+	n := shapes.Product(a.Shape())
 	if n > maxItems {
 		return nil, source.Unsupportedf(a.Bytes(), "a mask of %d items is past the limit of %d", n, maxItems)
 	}
@@ -63,13 +64,13 @@ func readMask(flag string, a *tiles.Array) ([]bool, error) {
 
 // meanFrame averages the frames of a. With no array, every pixel is absent.
 func meanFrame(flag string, a *tiles.Array, frame []int64, absent float64) ([]float64, error) {
-	pixels := int(product(frame))
+	pixels := int(shapes.Product(frame))
 	if a == nil {
 		return slices.Repeat([]float64{absent}, pixels), nil
 	}
 	shape := a.Shape()
 	split := max(len(shape)-len(frame), 0)
-	count := product(shape[:split])
+	count := shapes.Product(shape[:split])
 	if !slices.Equal(shape[split:], frame) || count == 0 {
 		return nil, wrongShape(flag, a, "a frame", frame)
 	}

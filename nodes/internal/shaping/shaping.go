@@ -153,12 +153,3 @@ func wrongShape(flag string, a *tiles.Array, part string, want []int64) error {
 	return fault.Usagef("%s: %s has shape %s, but %s has shape %s; %s",
 		flag, a.Bytes().Name(), pyliteral.Tuple(a.Shape()), part, pyliteral.Tuple(want), advice)
 }
-
-// product is for shapes of existing arrays, which cannot overflow.
-func product(shape []int64) int64 {
-	n := int64(1)
-	for _, length := range shape {
-		n *= length
-	}
-	return n
-}

@@ -66,7 +66,7 @@ func (j *joined) measure() ([]int64, error) {
 		}
 		sets[a.Set] = i
 		bytes := a.Data.Bytes()
-		j.note(source.TraitsOf(bytes))
+		j.traits.Include(source.TraitsOf(bytes))
 		if !j.newAxis {
 			length, size = length+a.Data.Shape()[0], size+bytes.Size()
 			j.ends = append(j.ends, size)
@@ -80,16 +80,6 @@ func (j *joined) measure() ([]int64, error) {
 		return slices.Concat([]int64{int64(j.count)}, shape), err
 	}
 	return slices.Concat([]int64{length}, shape[1:]), err
-}
-
-func (j *joined) note(t source.Traits) {
-	j.traits.Remote = j.traits.Remote || t.Remote
-	if j.traits.Decoded == "" {
-		j.traits.Decoded = t.Decoded
-	}
-	if t.ModTime.After(j.traits.ModTime) {
-		j.traits.ModTime = t.ModTime
-	}
 }
 
 func (j *joined) compare(i int, a *tiles.Array) error {

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -175,20 +176,4 @@ func widthOf(most int64) int { return max(log2(most), 0)/8 + 1 }
 
 // Product multiplies lengths, and reports whether those that are not zero stay
 // far enough from overflow.
-func Product(lengths ...int64) (n int64, ok bool) {
-	n, empty := 1, false
-	for _, length := range lengths {
-		switch {
-		case length == 0:
-			empty = true
-		case length < 0 || n > maxNumber/length:
-			return 0, false
-		default:
-			n *= length
-		}
-	}
-	if empty {
-		return 0, true
-	}
-	return n, true
-}
+func Product(lengths ...int64) (int64, bool) { return shapes.ProductUpTo(maxNumber, lengths...) }

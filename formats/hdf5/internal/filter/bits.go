@@ -60,13 +60,3 @@ func (r *bitReader) err() error {
 	}
 	return nil
 }
-
-// putWord writes the low bytes of n to all of dst.
-func putWord(dst []byte, n uint64, big bool) {
-	for i := range dst {
-		if big {
-			i = len(dst) - 1 - i
-		}
-		dst[i], n = byte(n), n>>8
-	}
-}

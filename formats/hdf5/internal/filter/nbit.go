@@ -1,6 +1,9 @@
 package filter
 
-import "github.com/arrayfs/arrayfs/internal/fault"
+import (
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
 
 // maxNBitFields bounds the numbers and plain bytes in one item.
 const maxNBitFields = 1 << 16
@@ -30,7 +33,7 @@ func unpackNBit(f Filter, src []byte, out *output) ([]byte, error) {
 	packed := bitReader{data: src}
 	for item := dst; len(item) > 0 && packed.err() == nil; item = item[size:] {
 		for _, field := range t.fields {
-			putWord(item[field.offset:][:field.size], packed.read(field.precision)<<field.shift, field.big)
+			dtype.PutWord(item[field.offset:][:field.size], packed.read(field.precision)<<field.shift, field.big)
 		}
 	}
 	return dst, packed.err()

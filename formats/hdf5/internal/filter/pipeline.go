@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arrayfs/arrayfs/formats/blosc2"
+	"github.com/arrayfs/arrayfs/formats/internal/b2frame"
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
@@ -59,7 +59,7 @@ var kinds = map[int]kind{
 	32004: {"lz4", unlz4, unknown},
 	32008: {"bitshuffle", bitUnshuffle, unknown},
 	32015: {"zstd", decompress(codec.Zstd, codec.AppendZstd), unknown},
-	32026: {"blosc2", decompress(blosc2.DecodeFrame, nil), unknown},
+	32026: {"blosc2", decompress(b2frame.Decode, nil), unknown},
 }
 
 // String names the filters: "shuffle+gzip".

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -53,11 +54,11 @@ func unscale(f Filter, src []byte, out *output) ([]byte, error) {
 	for rest := dst; len(rest) > 0; rest = rest[size:] {
 		switch code := codes.read(width); {
 		case width == 8*size:
-			putWord(rest[:size], code, !big)
+			dtype.PutWord(rest[:size], code, !big)
 		case hasFill && code == 1<<width-1:
-			putWord(rest[:size], fill, big)
+			dtype.PutWord(rest[:size], fill, big)
 		default:
-			putWord(rest[:size], item(code), big)
+			dtype.PutWord(rest[:size], item(code), big)
 		}
 	}
 	return dst, codes.err()

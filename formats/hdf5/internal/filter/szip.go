@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -67,7 +68,7 @@ func (d *riceDecoder) decode(dst []byte, line int, big bool) error {
 			if d.predicted && i > 0 {
 				d.samples[i] = unpredict(d.samples[i], d.samples[i-1], 1<<d.width-1)
 			}
-			putWord(dst[:d.sampleSize], d.samples[i], big)
+			dtype.PutWord(dst[:d.sampleSize], d.samples[i], big)
 			dst = dst[d.sampleSize:]
 		}
 	}

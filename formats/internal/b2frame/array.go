@@ -1,4 +1,4 @@
-package blosc2
+package b2frame
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -28,15 +29,15 @@ import (
 const maxAxes = 16
 
 // arrayLayer returns the metalayer that gives the frame a shape, or nil.
-func (f *frame) arrayLayer() []byte {
-	if content := f.layer("b2nd"); content != nil {
+func (f *Frame) arrayLayer() []byte {
+	if content := f.Layer("b2nd"); content != nil {
 		return content
 	}
-	return f.layer("caterva")
+	return f.Layer("caterva")
 }
 
 // arrayGrid describes a frame that has an arrayLayer.
-func (f *frame) arrayGrid() (tiles.Grid, error) {
+func (f *Frame) arrayGrid() (tiles.Grid, error) {
 	g := gridOf(f.src)
 	c := cursorAt(f.arrayLayer(), 2)
 	axes := c.bigEndian(1)
@@ -65,7 +66,7 @@ func (f *frame) arrayGrid() (tiles.Grid, error) {
 	g.Open = func(at []int64) (tiles.Tile, error) {
 		i := int64(0)
 		for axis, n := range g.Shape {
-			i = i*pieces(n, g.Tile[axis]) + at[axis]
+			i = i*shapes.Pieces(n, g.Tile[axis]) + at[axis]
 		}
 		chunk, err := f.chunk(i, f.chunkSize)
 		if err != nil {
@@ -76,19 +77,16 @@ func (f *frame) arrayGrid() (tiles.Grid, error) {
 	return g, nil
 }
 
-// pieces is how many of the given length cover n, which is positive.
-func pieces(n, length int64) int64 { return (n-1)/length + 1 }
-
 // fits reports whether the frame's chunks are as many and as long as g says.
-func (f *frame) fits(g tiles.Grid) bool {
+func (f *Frame) fits(g tiles.Grid) bool {
 	// Floats cannot overflow, and are exact for every product that can fit.
 	chunks, chunkSize := 1.0, float64(g.Type.Size)
 	for i, n := range g.Shape {
 		if g.Tile[i] == 0 || g.Block[i] == 0 {
 			return false
 		}
-		chunks *= float64(pieces(n, g.Tile[i]))
-		chunkSize *= float64(pieces(g.Tile[i], g.Block[i]) * g.Block[i])
+		chunks *= float64(shapes.Pieces(n, g.Tile[i]))
+		chunkSize *= float64(shapes.Pieces(g.Tile[i], g.Block[i]) * g.Block[i])
 	}
 	return chunks == float64(f.chunks) && chunkSize == float64(f.chunkSize) && chunkSize > 0 && chunkSize <= math.MaxInt32
 }
@@ -126,10 +124,10 @@ func untyped(size int64) dtype.Type {
 	return dtype.Type{Kind: dtype.Void, Size: int(size)}
 }
 
-func (f *frame) itemType(descr string) (dtype.Type, error) {
+func (f *Frame) itemType(descr string) (dtype.Type, error) {
 	switch {
-	case f.layer(ironLayer) != nil:
-		return ironType(f.layer(ironLayer))
+	case f.Layer(ironLayer) != nil:
+		return ironType(f.Layer(ironLayer))
 	case descr == "":
 		return untyped(f.typeSize), nil
 	case strings.HasPrefix(descr, "{"):

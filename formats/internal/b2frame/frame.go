@@ -1,4 +1,6 @@
-package blosc2
+// Package b2frame reads the frames of Blosc2, as files or as the chunks of an
+// HDF5 filter. Start at Open and Frame.Grid, or at Decode.
+package b2frame
 
 import (
 	"encoding/binary"
@@ -10,6 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // A frame is a header, chunks in any order, an index and a trailer
@@ -36,7 +39,8 @@ import (
 const (
 	magic          = "\xa8b2frame\x00"
 	fixedHeaderLen = 87
-	sparseIndex    = "chunks.b2frame"
+	// SparseIndex is the file of a sparse frame that Open takes.
+	SparseIndex = "chunks.b2frame"
 
 	lastFrameVersion = 3
 	// maxMetadata bounds a header, a trailer, and the attributes once decoded.
@@ -45,7 +49,8 @@ const (
 	indexPage = 32 << 10
 )
 
-type frame struct {
+// A Frame is an open frame. After Grid, it is safe for concurrent use.
+type Frame struct {
 	src source.Source
 	// dir holds the chunks of a sparse frame, and is nil for a contiguous one.
 	dir source.Dir
@@ -53,7 +58,7 @@ type frame struct {
 	headerLen, frameLen int64
 	size, storedSize    int64
 	typeSize, chunkSize int64
-	sparse              bool
+	Sparse              bool
 	layers              []layer
 
 	chunks int64
@@ -64,17 +69,24 @@ type frame struct {
 	blockShape []int64
 }
 
-func hasMagic(head []byte) bool {
+// HasMagic reports whether head is the start of a frame.
+func HasMagic(head []byte) bool {
 	return len(head) > len(magic) && head[0]&0xf0 == tagFixArray && string(head[1:1+len(magic)]) == magic
 }
 
-// openFrame reads the header and finds the index. dir is the directory of src.
-func openFrame(c *cache.Cache, src source.Source, dir source.Dir) (*frame, error) {
-	f := &frame{src: src, cache: c, owner: cache.NewOwner()}
+// IsContiguous reports whether src starts as a frame that holds its own chunks.
+func IsContiguous(src source.Source) bool {
+	head, err := source.Read(src, 0, fixedHeaderLen)
+	return err == nil && HasMagic(head) && head[26]&15 == 0
+}
+
+// Open reads the header and finds the index. dir is the directory of src.
+func Open(c *cache.Cache, src source.Source, dir source.Dir) (*Frame, error) {
+	f := &Frame{src: src, cache: c, owner: cache.NewOwner()}
 	if err := f.readHeader(); err != nil {
 		return nil, err
 	}
-	if f.sparse {
+	if f.Sparse {
 		if f.dir = dir; dir == nil {
 			return nil, source.Damagedf(src, 26, "a sparse frame has no directory here")
 		}
@@ -85,12 +97,12 @@ func openFrame(c *cache.Cache, src source.Source, dir source.Dir) (*frame, error
 	return f, f.openIndex()
 }
 
-func (f *frame) readHeader() error {
+func (f *Frame) readHeader() error {
 	head, err := source.Read(f.src, 0, fixedHeaderLen)
 	if err != nil {
 		return err
 	}
-	if !hasMagic(head) {
+	if !HasMagic(head) {
 		return source.Unsupportedf(f.src, "it is not a Blosc2 frame")
 	}
 	c := cursorAt(head, 10)
@@ -106,7 +118,7 @@ func (f *frame) readHeader() error {
 	if version > lastFrameVersion || offsetWidth != 1 || kind > 1 {
 		return source.Unsupportedf(f.src, "Blosc2 frame of version %d, type %d and flags %#x is newer than arrayfs reads", version, kind, head[25])
 	}
-	f.sparse = kind == 1
+	f.Sparse = kind == 1
 	header, err := source.Read(f.src, 0, f.headerLen)
 	if err != nil {
 		return err
@@ -118,8 +130,24 @@ func (f *frame) readHeader() error {
 	return nil
 }
 
-// layer returns the content of a metalayer, or nil.
-func (f *frame) layer(name string) []byte {
+// Grid describes the items: as an array where a metalayer gives a shape, else along one axis.
+func (f *Frame) Grid() (tiles.Grid, error) {
+	if f.arrayLayer() != nil {
+		return f.arrayGrid()
+	}
+	return f.plainGrid()
+}
+
+// Ratio is how many times the chunks are compressed, or 0 if none is stored.
+func (f *Frame) Ratio() float64 {
+	if f.storedSize == 0 {
+		return 0
+	}
+	return float64(f.size) / float64(f.storedSize)
+}
+
+// Layer returns the content of a metalayer, or nil.
+func (f *Frame) Layer(name string) []byte {
 	for _, l := range f.layers {
 		if l.name == name {
 			return l.content
@@ -128,9 +156,9 @@ func (f *frame) layer(name string) []byte {
 	return nil
 }
 
-func (f *frame) openIndex() (err error) {
+func (f *Frame) openIndex() (err error) {
 	at := f.headerLen
-	if !f.sparse {
+	if !f.Sparse {
 		at += min(f.storedSize, f.src.Size())
 	}
 	if at >= f.src.Size() {
@@ -146,11 +174,11 @@ func (f *frame) openIndex() (err error) {
 	return nil
 }
 
-func (f *frame) inIndex(err error) error {
+func (f *Frame) inIndex(err error) error {
 	return fmt.Errorf("%s: index of chunks: %w", f.src.Name(), err)
 }
 
-func (f *frame) name() string {
+func (f *Frame) name() string {
 	if f.dir != nil {
 		return f.dir.Name()
 	}
@@ -166,7 +194,7 @@ func inChunk(name string, i int64, err error) error {
 }
 
 // entry returns the index entry of chunk i, which exists.
-func (f *frame) entry(i int64) (int64, error) {
+func (f *Frame) entry(i int64) (int64, error) {
 	if f.cache == nil {
 		var entry [8]byte
 		if err := f.index.DecodeAt(entry[:], int(8*i)); err != nil {
@@ -190,7 +218,7 @@ func (f *frame) entry(i int64) (int64, error) {
 const anySize = -1
 
 // chunk reads the header of chunk i, which must hold size bytes.
-func (f *frame) chunk(i, size int64) (*codec.BloscChunk, error) {
+func (f *Frame) chunk(i, size int64) (*codec.BloscChunk, error) {
 	entry, err := f.entry(i)
 	if err != nil {
 		return nil, err
@@ -202,15 +230,15 @@ func (f *frame) chunk(i, size int64) (*codec.BloscChunk, error) {
 	return chunk, inChunk(f.name(), i, err)
 }
 
-func (f *frame) chunkAt(entry, size int64) (*codec.BloscChunk, error) {
+func (f *Frame) chunkAt(entry, size int64) (*codec.BloscChunk, error) {
 	context := codec.BloscContext{ItemSize: int(f.typeSize), BlockShape: f.blockShape}
 	switch {
 	case entry < 0 && size != anySize && entry<<8 == 0:
 		fill, err := codec.BloscSpecial(byte(entry>>56)&0x7f, int(f.typeSize))
 		return &codec.BloscChunk{Size: int(size), Fill: fill}, err
-	case entry < 0, !f.sparse && entry >= f.storedSize:
+	case entry < 0, !f.Sparse && entry >= f.storedSize:
 		return nil, fault.Damagedf("its entry in the index, %#x, leads to no chunk", uint64(entry))
-	case !f.sparse:
+	case !f.Sparse:
 		return codec.OpenBlosc(source.Section(f.src, f.headerLen+entry, f.storedSize-entry), context)
 	}
 	name := fmt.Sprintf("%08X.chunk", entry)

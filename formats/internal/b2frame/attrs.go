@@ -1,4 +1,4 @@
-package blosc2
+package b2frame
 
 import (
 	"fmt"
@@ -17,7 +17,8 @@ import (
 //	-18     18    a fingerprint, which no writer fills
 const trailerTail = 23
 
-func (f *frame) attrs() (value.Object, error) {
+// Attrs decodes the attributes.
+func (f *Frame) Attrs() (value.Object, error) {
 	layers, err := f.trailerLayers()
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (f *frame) attrs() (value.Object, error) {
 	return attrs, nil
 }
 
-func (f *frame) trailerLayers() ([]layer, error) {
+func (f *Frame) trailerLayers() ([]layer, error) {
 	tail, err := source.Read(f.src, f.frameLen-trailerTail, trailerTail)
 	if err != nil {
 		return nil, fmt.Errorf("the attributes are lost: %w", err)

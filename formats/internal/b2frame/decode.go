@@ -1,4 +1,4 @@
-package blosc2
+package b2frame
 
 import (
 	"slices"
@@ -8,14 +8,14 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// DecodeFrame fills dst with the items of a contiguous frame, in C order and
+// Decode fills dst with the items of a contiguous frame, in C order and
 // in their stored byte order. HDF5's Blosc2 filter stores each chunk so.
-func DecodeFrame(dst, stored []byte) error {
-	f, err := openFrame(nil, source.Bytes("Blosc2 frame", stored), nil)
+func Decode(dst, stored []byte) error {
+	f, err := Open(nil, source.Bytes("Blosc2 frame", stored), nil)
 	if err != nil {
 		return err
 	}
-	g, err := f.grid()
+	g, err := f.Grid()
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func DecodeFrame(dst, stored []byte) error {
 }
 
 // assemble decodes each block that holds items of the array, and puts it in its place.
-func (f *frame) assemble(dst []byte, g tiles.Grid) error {
+func (f *Frame) assemble(dst []byte, g tiles.Grid) error {
 	blockSize := g.Type.Size
 	for _, n := range g.Block {
 		blockSize *= int(n)

@@ -1,10 +1,8 @@
-package formats_test
+package filekind
 
 import (
 	"slices"
 	"testing"
-
-	"github.com/arrayfs/arrayfs/formats"
 )
 
 func TestBytesAreNamedByTheirContent(t *testing.T) {
@@ -14,7 +12,7 @@ func TestBytesAreNamedByTheirContent(t *testing.T) {
 		"": "txt", "größe\t\r\n": "txt", "the ftyp box": "txt",
 		"\x00\x00\x00\x18ftypavif": "bin", "caf\xe9": "bin", "a\x00": "bin", "\x7f": "bin", "\u0085": "bin",
 	} {
-		if got := formats.ContentOf([]byte(data)); got != want || !slices.Contains(formats.Contents, got) {
+		if got := Of([]byte(data)); got != want || !slices.Contains(All, got) {
 			t.Errorf("%q: got %s, want %s", data, got, want)
 		}
 	}

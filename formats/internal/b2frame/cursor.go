@@ -1,4 +1,4 @@
-package blosc2
+package b2frame
 
 // The MessagePack tags that frames use.
 const (

@@ -1,13 +1,11 @@
-package blosc2
+package b2frame
 
 import (
 	"sort"
 
-	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/codec"
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
@@ -19,7 +17,7 @@ const (
 )
 
 // plainGrid describes a frame with no shape: its chunks, end to end.
-func (f *frame) plainGrid() (tiles.Grid, error) {
+func (f *Frame) plainGrid() (tiles.Grid, error) {
 	if f.chunkSize <= 0 || f.size == 0 {
 		return f.varyingGrid()
 	}
@@ -47,12 +45,12 @@ func vector(src source.Source, itemSize, size, chunkSize int64) tiles.Grid {
 }
 
 // varyingGrid lays tiles of one length over chunks of any.
-func (f *frame) varyingGrid() (tiles.Grid, error) {
+func (f *Frame) varyingGrid() (tiles.Grid, error) {
 	starts, err := f.chunkStarts()
 	if err != nil {
 		return tiles.Grid{}, err
 	}
-	tileSize := pieces(varyingTile, f.typeSize) * f.typeSize
+	tileSize := shapes.Pieces(varyingTile, f.typeSize) * f.typeSize
 	g := vector(f.src, f.typeSize, f.size, tileSize)
 	g.Chunks = nil
 	g.Open = func(at []int64) (tiles.Tile, error) {
@@ -63,7 +61,7 @@ func (f *frame) varyingGrid() (tiles.Grid, error) {
 }
 
 // chunkStarts returns where each chunk's bytes start, and then the size.
-func (f *frame) chunkStarts() ([]int64, error) {
+func (f *Frame) chunkStarts() ([]int64, error) {
 	if f.chunks > maxVaryingChunks {
 		return nil, source.Unsupportedf(f.src, "%d chunks of varying length are past the limit of %d", f.chunks, maxVaryingChunks)
 	}
@@ -85,7 +83,7 @@ func (f *frame) chunkStarts() ([]int64, error) {
 	return starts, nil
 }
 
-func (f *frame) decodeAcross(dst []byte, off int64, starts []int64) error {
+func (f *Frame) decodeAcross(dst []byte, off int64, starts []int64) error {
 	i := int64(sort.Search(int(f.chunks), func(i int) bool { return starts[i+1] > off }))
 	for ; len(dst) > 0 && i < f.chunks; i++ {
 		chunk, err := f.chunk(i, starts[i+1]-starts[i])
@@ -102,36 +100,8 @@ func (f *frame) decodeAcross(dst []byte, off int64, starts []int64) error {
 	return nil
 }
 
-// unpackTensor gives a the type and the shape with which python-blosc2's
-// save_array or save_tensor stored it, if one of them did.
-func (f *frame) unpackTensor(a *formats.Array) {
-	packed, _ := a.Attrs.Get("__pack_tensor__").(value.List)
-	if len(packed) != 3 { // the library that it came from, the shape and the descr
-		return
-	}
-	lengths, _ := packed[1].(value.List)
-	shape := make([]int64, len(lengths))
-	for i, length := range lengths {
-		n, _ := length.(value.Int)
-		shape[i] = int64(n)
-	}
-	data := a.Data
-	t, err := dtype.FromDescr(packed[2])
-	if err == nil {
-		data, err = data.View(t)
-	}
-	if err == nil {
-		data, err = data.Reshape(shape)
-	}
-	if err != nil {
-		a.Warnings = append(a.Warnings, source.Unsupportedf(f.src, "its items are shown without their type and shape: %v", err))
-		return
-	}
-	a.Data = data
-}
-
-// bareGrid describes a file that is one chunk, with no frame around it.
-func bareGrid(src source.Source) (tiles.Grid, error) {
+// BareGrid describes a file that is one chunk, with no frame around it.
+func BareGrid(src source.Source) (tiles.Grid, error) {
 	chunk, err := codec.OpenBlosc(src, codec.BloscContext{})
 	if err != nil {
 		return tiles.Grid{}, inChunk(src.Name(), 0, err)

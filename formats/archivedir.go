@@ -1,0 +1,118 @@
+package formats
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/members"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// maxLinks is how many symbolic links one path may lead through, as on Linux.
+const maxLinks = 40
+
+// An archiveDir is a directory of an archive, as a source.Dir.
+type archiveDir struct {
+	archive *Archive
+	table   *members.Table
+	entry   uint32
+}
+
+func (d archiveDir) Name() string {
+	if d.entry == members.Root {
+		return d.archive.Members.Source.Name()
+	}
+	return d.archive.Members.Source.Name() + ": " + d.table.Path(d.entry)
+}
+
+func (d archiveDir) Open(name string) (source.Source, error) {
+	i, err := d.find(name, members.Regular)
+	if err != nil {
+		return nil, err
+	}
+	return d.archive.Content(d.table, i)
+}
+
+func (d archiveDir) Sub(name string) (source.Dir, error) {
+	i, err := d.find(name, members.Directory)
+	if err != nil {
+		return nil, err
+	}
+	return archiveDir{d.archive, d.table, i}, nil
+}
+
+func (d archiveDir) find(name string, want members.Type) (uint32, error) {
+	w := walk{table: d.table}
+	i, found := w.resolve(d.entry, name)
+	switch {
+	case found && d.table.Entry(i).Type == want:
+		return i, nil
+	case !found && d.archive.Members.Damaged():
+		// It must not pass for absent: a missing chunk would read as zeros.
+		return 0, fault.Damagedf("%s: %q may be in the part that is damaged; fetch or copy it again", d.Name(), name)
+	case w.depth > 0:
+		return 0, fault.Unsupportedf("%s: %q is a symbolic link that leads to nothing in the archive", d.Name(), name)
+	}
+	return 0, fmt.Errorf("%s: %q: %w", d.Name(), name, fs.ErrNotExist)
+}
+
+// A walk follows one path.
+type walk struct {
+	table *members.Table
+	links int // how many it has met
+	depth int // how many it is inside of
+}
+
+func (w *walk) resolve(at uint32, name string) (uint32, bool) {
+	if path.IsAbs(name) {
+		return 0, false
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		next, found := w.table.Lookup(at, part)
+		switch {
+		case part == "" || part == ".":
+			continue
+		case part == ".." && w.depth > 0 && at != members.Root:
+			next, found = w.table.Parent(at), true
+		case found && w.table.Entry(next).Type == members.Symlink:
+			next, found = w.follow(next)
+		}
+		if !found {
+			return 0, false
+		}
+		at = next
+	}
+	return at, true
+}
+
+func (w *walk) follow(link uint32) (uint32, bool) {
+	w.depth++
+	if w.links++; w.links > maxLinks {
+		return 0, false
+	}
+	target, found := w.resolve(w.table.Parent(link), string(w.table.Extra(link)))
+	if found {
+		w.depth--
+	}
+	return target, found
+}
+
+func (d archiveDir) List() ([]source.Entry, error) {
+	children := d.table.Children(d.entry)
+	entries := make([]source.Entry, len(children))
+	for at, i := range children {
+		name, w := d.table.Name(i), walk{table: d.table}
+		if d.table.Entry(i).Type == members.Symlink {
+			if target, found := w.follow(i); found {
+				i = target
+			}
+		}
+		entries[at] = source.Entry{Name: name, IsDir: d.table.Entry(i).Type == members.Directory}
+	}
+	slices.SortFunc(entries, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, nil
+}
