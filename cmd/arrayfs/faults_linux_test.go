@@ -403,6 +403,14 @@ func TestAMountPointInsideItsSourceDoesNotDeadlock(t *testing.T) {
 				defer watchdog.Stop()
 				finish(t, command(t, "ls", "-lR", point)) // the link leads nowhere, which is an error
 				checkFiles(t, os.DirFS(point), members.below(c.files), false)
+				held, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", server))
+				own, err := os.Stat(point)
+				check(t, err)
+				for _, fd := range held {
+					if info, err := os.Stat(fd); err == nil && info.Sys().(*syscall.Stat_t).Dev == own.Sys().(*syscall.Stat_t).Dev {
+						t.Errorf("the server holds %s of its own mount, and so cannot end", info.Name())
+					}
+				}
 			})
 		}
 	}

@@ -44,6 +44,7 @@ type Local struct {
 	handles handleTable
 
 	realDirs sync.Map // absolute path to the same with links resolved
+	ownMount sync.Map // device number to whether it is the mount's own
 	networks sync.Map // device number to whether it is a network file system
 }
 
@@ -141,6 +142,23 @@ func (l *Local) uncover(path string) string {
 		return path
 	}
 	return fmt.Sprintf("/proc/self/fd/%d/%s", l.covered.Fd(), filepath.Clean(rest))
+}
+
+// isOwnMount reports a file that a link has reached through the mount point.
+// Holding it open would keep the mount from ever ending.
+func (l *Local) isOwnMount(info fs.FileInfo) bool {
+	if l.covered == nil {
+		return false
+	}
+	deviceOf := func(info fs.FileInfo) uint64 { return stampOf(info.Sys().(*syscall.Stat_t)).device }
+	own, known := l.ownMount.Load(deviceOf(info))
+	if !known {
+		over, err := os.Stat(l.options.MountPoint)
+		under, underErr := l.covered.Stat()
+		own = err == nil && underErr == nil && deviceOf(over) == deviceOf(info) && deviceOf(under) != deviceOf(info)
+		l.ownMount.Store(deviceOf(info), own)
+	}
+	return own.(bool)
 }
 
 // pathError names a file as the user knows it, and not by the path that was opened.

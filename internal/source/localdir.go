@@ -72,6 +72,9 @@ func (d *localDir) open(path string) (*os.File, error) {
 
 func (d *localDir) stat(path string, how func(opener, string) (fs.FileInfo, error)) (fs.FileInfo, error) {
 	info, err := at(d, path, how)
+	if err == nil && d.local.isOwnMount(info) {
+		return nil, fault.Unsupportedf("%s: a link leads into this very mount; mount it somewhere else", d.nameOf(path))
+	}
 	return info, d.explain(path, err)
 }
 
