@@ -30,6 +30,8 @@ type datasetDir struct {
 	node.Dir
 	dataset  formats.Dataset
 	warnings []error
+	// reported is set where the warnings have been logged.
+	reported bool
 }
 
 func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, modTime time.Time) *datasetDir {
@@ -57,6 +59,7 @@ func (t *Tree) show(ds formats.Dataset, at site) (node.Dir, error) {
 		return nil, err
 	}
 	t.report(d.warnings)
+	d.reported = true
 	return d, nil
 }
 

@@ -23,7 +23,11 @@ func (t *Tree) openInside(dir node.Dir, name string) (node.Node, error) {
 		return nil, err
 	}
 	if link, ok := child.(node.Link); ok {
-		return linkInside(link), nil
+		mirrored, ok := dir.(*mirrorDir)
+		if !ok {
+			return linkInside(link), nil
+		}
+		return mirrored.insideLink(name, link), nil
 	}
 	place, err := placeOf(dir, child, name)
 	if err != nil {
@@ -58,16 +62,23 @@ func (t *Tree) lazyInside(place source.Place) node.Dir {
 
 // openPlace is Env.Open, except that a dataset's directory in the tree is that dataset.
 func (t *Tree) openPlace(place source.Place, format string) (formats.Dataset, error) {
-	if inTree, ok := place.Dir.(*treeDir); ok && place.File == nil {
-		dir, err := node.Resolve(inTree.dir)
-		if err != nil {
-			return nil, err
-		}
-		if shown, ok := dir.(*datasetDir); ok {
-			return shown.dataset, nil
-		}
+	if shown, err := datasetAt(place); err != nil {
+		return nil, err
+	} else if shown != nil {
+		return shown.dataset, nil
 	}
 	return t.env.Open(formats.Input{Place: place}, format)
+}
+
+// datasetAt returns the dataset's directory in the tree that a place is, or nil.
+func datasetAt(place source.Place) (*datasetDir, error) {
+	inTree, ok := place.Dir.(*treeDir)
+	if !ok || place.File != nil {
+		return nil, nil
+	}
+	dir, err := node.Resolve(inTree.dir)
+	shown, _ := dir.(*datasetDir)
+	return shown, err
 }
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.
@@ -78,14 +89,16 @@ func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
 	}
 	var parts []formats.Dataset
 	var partPlaces []source.Place
+	opened := make([]formats.Dataset, len(places))
 	// A long folder of pictures is not opened twice: one of each ending stands for the rest.
 	plain := map[string]bool{}
-	for _, place := range places {
+	for i, place := range places {
 		ending := path.Ext(place.Base)
 		if plain[ending] {
 			continue
 		}
 		ds, err := t.openPlace(place, "")
+		opened[i] = ds
 		switch {
 		case hasSamples(ds):
 			parts, partPlaces = append(parts, ds), append(partPlaces, place)
@@ -94,6 +107,9 @@ func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
 		case !errors.Is(err, formats.ErrUnknown):
 			return nil, err
 		}
+	}
+	if err := checkSiblings(places, opened); err != nil {
+		return nil, err
 	}
 	if shards, ok := formats.Join(partPlaces, parts); ok {
 		return shards, nil

@@ -3,10 +3,13 @@ package nodes
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,6 +53,9 @@ func (t *Tree) exists(location string) bool {
 // locate returns the places that a source stands for, and whether it is a
 // pattern, which may stand for more.
 func (t *Tree) locate(location string) (places []source.Place, isPattern bool, err error) {
+	if slices.Contains(strings.Split(location, "/"), "**") && t.isGlob(location) {
+		return nil, false, fault.Usagef("%s: ** does not search folders at any depth; write */ for each level, and a pattern for each depth", remote.Redact(location))
+	}
 	names := []string{location}
 	if strings.Contains(location, "{") && !t.exists(location) {
 		if names, err = braces.Expand(location); err != nil {
@@ -90,7 +96,11 @@ func (t *Tree) locateThroughTree(location string) ([]source.Place, error) {
 		})
 		return slices.Concat(found...), err
 	}
-	return t.locateInStore(location)
+	places, err := t.locateInStore(location)
+	if errors.Is(err, syscall.ENOTDIR) {
+		err = fmt.Errorf("%w; to look inside a file, add .d to its name, as in scan.h5.d/entry", err)
+	}
+	return places, err
 }
 
 func (t *Tree) locateInStore(location string) ([]source.Place, error) {
@@ -144,7 +154,7 @@ func matching(dir node.Dir, pattern string) (names []string, err error) {
 	if !strings.ContainsAny(pattern, "*?[") {
 		return nil, nil
 	}
-	stem, opens := strings.CutSuffix(pattern, node.OpenSuffix)
+	stem, opens := strings.CutSuffix(strings.ReplaceAll(pattern, "[!", "[^"), node.OpenSuffix)
 	err = dir.List(0, func(entry node.Entry) bool {
 		if ok, _ := path.Match(stem, entry.Name); ok && entry.Name != stem && (entry.Name[0] != '.' || stem[0] == '.') {
 			if opens {

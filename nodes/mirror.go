@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/stream"
@@ -72,7 +74,7 @@ func (d *mirrorDir) Lookup(name string) (node.Node, error) {
 		if err == nil && d.tree.isContainer(source.Entry{Name: stem, IsDir: place.File == nil}) {
 			return d.tree.lazyInside(place), nil
 		} else if link, ok := d.link(stem); ok {
-			return linkInside(link), nil
+			return d.insideLink(stem, link), nil
 		}
 	}
 	return nil, fs.ErrNotExist
@@ -96,6 +98,20 @@ func (d *mirrorDir) link(name string) (node.Link, bool) {
 	}
 	target, err := linked.Readlink(name)
 	return node.NewLink(target, info.ModTime()), err == nil
+}
+
+// insideLink returns NAME.d for a link. Outside the source its target has no
+// NAME.d to lead to, so there it is a directory that fails and says why.
+func (d *mirrorDir) insideLink(name string, link node.Link) node.Node {
+	attr, _ := link.Attr()
+	place, err := source.Find(d.dir, name)
+	switch {
+	case err == nil && d.tree.env.FollowLinks:
+		return d.tree.lazyInside(place)
+	case errors.Is(err, fault.ErrUnsupported):
+		return node.Lazy(attr.ModTime, func() (node.Dir, error) { return nil, err })
+	}
+	return linkInside(link)
 }
 
 // isContainer judges by name alone, so that a listing reads no file.

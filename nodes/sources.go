@@ -108,7 +108,9 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	if ds, at.stored, err = t.applyFlags(ds, places[0].Name()); err != nil {
 		return nil, err
 	}
-	switch {
+	switch opened, _ := datasetAt(places[0]); {
+	case opened != nil && opened.dataset == ds && opened.reported:
+		return opened, nil
 	case ds != nil:
 		return t.show(ds, at)
 	case len(places) == 1:
@@ -136,14 +138,17 @@ func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Datas
 		inputs[i].Place = place
 	}
 	// A first few show whether these are shards, and so worth opening now.
-	few := min(len(inputs), runtime.GOMAXPROCS(0))
+	few := min(len(inputs), max(runtime.GOMAXPROCS(0), 4))
 	parts, err := t.env.OpenAll(inputs[:few], t.options.Format)
 	if _, ok := formats.Join(places[:few], parts); ok && err == nil {
 		var rest []formats.Dataset
 		rest, err = t.env.OpenAll(inputs[few:], t.options.Format)
 		parts = append(parts, rest...)
 	}
-	if err != nil && !errors.Is(err, formats.ErrUnknown) {
+	if errors.Is(err, formats.ErrUnknown) {
+		err = checkSiblings(places, parts)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if len(parts) == len(places) {
@@ -152,6 +157,29 @@ func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Datas
 		}
 	}
 	return t.wholeSet(parts[0], places), nil
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// checkSiblings refuses a file that is no dataset but is numbered like one of the
+// shards, so that a bad one cannot pass for a plain file. parts has nil for such files.
+func checkSiblings(places []source.Place, parts []formats.Dataset) error {
+	shards := map[string]string{}
+	for i, part := range parts {
+		if hasSamples(part) {
+			shards[digits.ReplaceAllString(places[i].Base, "0")] = places[i].Name()
+		}
+	}
+	for i, part := range parts {
+		if part != nil || places[i].File == nil {
+			continue
+		}
+		if shard, ok := shards[digits.ReplaceAllString(places[i].Base, "0")]; ok {
+			return fault.Unsupportedf("%s: it is numbered like the shard %s, but is no archive or record file; fetch or copy it again, or leave it out",
+				places[i].Name(), shard)
+		}
+	}
+	return nil
 }
 
 // wholeSet returns the detector's set of files that a shell's glob named, or nil.

@@ -9,7 +9,7 @@ import (
 	"hash/crc32"
 	"math"
 	"math/bits"
-	"strings"
+	"regexp"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/index"
@@ -49,6 +49,9 @@ func payloadSize(header []byte) (uint64, bool) {
 	return binary.LittleEndian.Uint64(header), checks(header[:8], header[8:])
 }
 
+// shardName also fits train-00003-of-01024, as TensorFlow's own scripts name shards.
+var shardName = regexp.MustCompile(`(?i)tfrec|\.records?\b|^[^.]+-\d+-of-\d+$`)
+
 func sniff(in formats.Input, head []byte) formats.Match {
 	if len(head) >= headerSize {
 		if _, ok := payloadSize(head); ok {
@@ -56,7 +59,7 @@ func sniff(in formats.Input, head []byte) formats.Match {
 		}
 	}
 	// A writer that got no records leaves an empty file, often a numbered shard.
-	if len(head) == 0 && strings.Contains(strings.ToLower(in.Base), "tfrec") {
+	if len(head) == 0 && shardName.MatchString(in.Base) {
 		return formats.Likely
 	}
 	return formats.IfNamed

@@ -129,16 +129,16 @@ func (v *verifier) enter(at string, dir node.Dir, name string) {
 // mirrored verifies what is named as a dataset through its NAME.d, and just reads the rest.
 func (v *verifier) mirrored(at string, dir node.Dir) error {
 	entries, err := entriesOf(dir)
-	listed := map[string]bool{}
+	listed, leaves := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
-		listed[entry.Name] = true
+		listed[entry.Name], leaves[entry.Name] = true, checkLink(at, entry) != nil
 	}
 	for _, entry := range entries {
+		stem, opens := strings.CutSuffix(entry.Name, node.OpenSuffix)
 		switch inside := entry.Name + node.OpenSuffix; {
+		case opens && leaves[stem] && isContainer(dir, entry.Name): // the link itself is reported
 		case entry.Type == fs.ModeSymlink:
-			if stem, opens := strings.CutSuffix(entry.Name, node.OpenSuffix); !opens || !listed[stem] {
-				v.found.add(path.Join(at, entry.Name), checkLink(at, entry))
-			}
+			v.found.add(path.Join(at, entry.Name), checkLink(at, entry))
 		case listed[inside] && isContainer(dir, inside):
 		case entry.Type == fs.ModeDir:
 			v.enter(at, dir, entry.Name)

@@ -108,6 +108,8 @@ func (s *sequence) check() (formats.Header, error) {
 			header.Warnings = append(header.Warnings, m.dataset.Describe().Warnings...)
 		case s.newAxis && errors.Is(m.err, fault.ErrDamaged):
 			header.Warnings = append(header.Warnings, m.err)
+		case errors.Is(m.err, formats.ErrUnknown):
+			return header, fault.Unsupportedf("%w; to leave it out, name the other files with a glob", m.err)
 		default:
 			return header, m.err
 		}
