@@ -81,7 +81,7 @@ def small_files(b: Bench) -> None:
     count = b.scaled(30_000)
     rng = np.random.default_rng(0)
     names = [f"{i:08d}.bin" for i in range(count)]
-    tar = write_tar(b.dir / "small.tar", ((name, rng.bytes(rng.integers(24 << 10, 40 << 10))) for name in names))
+    tar = write_tar(b.dir / "small.tar", ((name, rng.bytes(int(rng.integers(24 << 10, 40 << 10)))) for name in names))
     ways = _mounters(tar, b.dir / "extracted")
     sources = [*b.dir.iterdir()]
     shuffled = random.Random(0).sample(names, count)
@@ -199,7 +199,7 @@ def data_loader(b: Bench) -> None:
     def fields(shard: int) -> Iterator[tuple[str, bytes]]:
         for i in range(shard * per_shard, (shard + 1) * per_shard):
             yield f"{i:08d}.cls", b"%d" % (i % 1000)
-            yield f"{i:08d}.jpg", rng.bytes(rng.integers(24 << 10, 40 << 10))
+            yield f"{i:08d}.jpg", rng.bytes(int(rng.integers(24 << 10, 40 << 10)))
 
     shards = [write_tar(b.dir / f"shard-{shard}.tar", fields(shard)) for shard in range(10)]
     row = Row("a PyTorch DataLoader, 2 workers: shuffled, against webdataset in order", count, "samples/s", {"webdataset": 1})

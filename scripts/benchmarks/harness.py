@@ -175,7 +175,7 @@ class Bench:
         return max(1, round(size * self.scale))
 
     def compare(self, sources: Sequence[Path], contenders: Mapping[str, Contender]) -> None:
-        """Runs the contenders in turn. A cold round evicts `sources`, which are files or folders; with none there is no such round."""
+        """Runs the contenders in turn. A cold round evicts `sources`, files or folders; with none there is no such round."""
         os.sync()
         checked = {name: self._trial(name, run, True, ()).digests for name, run in contenders.items()}
         for name, digests in checked.items():
