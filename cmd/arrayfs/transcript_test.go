@@ -157,17 +157,17 @@ func playAll(t *testing.T, pages []string, shell ...string) {
 	}
 }
 
-func sessions(t *testing.T, folder string) []string {
+func transcripts(t *testing.T, folder string) []string {
 	pages, _ := filepath.Glob(filepath.Join("testdata", folder, "*.md"))
 	if pages == nil {
-		t.Fatal("no sessions in", folder)
+		t.Fatal("no transcripts in", folder)
 	}
 	return pages
 }
 
-func TestCommands(t *testing.T) { playAll(t, sessions(t, "commands"), "bash") }
+func TestCommands(t *testing.T) { playAll(t, transcripts(t, "commands"), "bash") }
 
-func TestClients(t *testing.T) { playAll(t, sessions(t, "clients"), "bash") }
+func TestClients(t *testing.T) { playAll(t, transcripts(t, "clients"), "bash") }
 
 // TestSystem changes /sbin, /etc and /dev, but only in namespaces that end with each session.
 func TestSystem(t *testing.T) {
@@ -176,5 +176,5 @@ func TestSystem(t *testing.T) {
 	testenv.Program(t, "setpriv")
 	setUp, err := filepath.Abs("testdata/system/set-up.sh")
 	check(t, err)
-	playAll(t, sessions(t, "system"), testenv.Program(t, "unshare"), "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", setUp, "bash")
+	playAll(t, transcripts(t, "system"), testenv.Program(t, "unshare"), "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", setUp, "bash")
 }
