@@ -35,22 +35,25 @@ func frame(payloads ...[]byte) (file []byte) {
 // watched counts reads, and can pass for a stream or for a file with a key.
 type watched struct {
 	source.Source
-	key          string
-	sequential   bool
-	reads, sizes int
-	backwards    bool
-	last         int64
+	key        string
+	sequential bool
+	reads      int
+	sized      bool
+	sizedEarly bool // before the last read, which costs a stream a second pass
+	backwards  bool
+	last       int64
 }
 
 func (w *watched) Key() string           { return w.key }
 func (w *watched) Traits() source.Traits { return source.Traits{Sequential: w.sequential} }
 
 func (w *watched) Size() int64 {
-	w.sizes++
+	w.sized = true
 	return w.Source.Size()
 }
 
 func (w *watched) ReadAt(p []byte, off int64) (int, error) {
+	w.sizedEarly = w.sized
 	w.reads, w.backwards, w.last = w.reads+1, w.backwards || off < w.last, off+int64(len(p))
 	return w.Source.ReadAt(p, off)
 }
@@ -73,7 +76,7 @@ func TestACutFileKeepsItsWholeRecordsInOnePass(t *testing.T) {
 		cut := min(rapid.SampledFrom(ends[1:]).Draw(t, "end")+rapid.IntRange(0, 40).Draw(t, "past"), len(file))
 		src := &watched{Source: source.Bytes("a", file[:cut]), sequential: rapid.Bool().Draw(t, "sequential")}
 		records, err := openSource(formattest.Env(), src)
-		if err != nil || src.backwards || src.sequential && src.sizes > 0 {
+		if err != nil || src.backwards || src.sequential && src.sizedEarly {
 			t.Fatalf("got %v from %+v", err, src)
 		}
 		whole, atEnd := slices.BinarySearch(ends, cut)
@@ -100,7 +103,7 @@ func TestASavedIndexSparesTheScanAndNeverMisleads(t *testing.T) {
 	}
 	other := &watched{Source: source.Bytes("a", frame(long, short)), key: "k"}
 	records, err := openSource(env, other)
-	if err != nil || records.Count != 2 || other.reads+other.sizes > 0 {
+	if err != nil || records.Count != 2 || other.reads > 0 || other.sized {
 		t.Fatalf("got %v from %+v", err, other)
 	}
 	for i := range records.Count {
