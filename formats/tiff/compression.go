@@ -12,7 +12,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/stream"
 )
 
 const uncompressed, group3, group4, jpegCoded = 1, 3, 4, 7
@@ -43,7 +42,7 @@ var (
 		8:            deflate,
 		32773:        {name: "PackBits", decode: upTo(decodePackBits), maxRatio: 64, predicted: true},
 		32946:        deflate,
-		34925:        {name: "LZMA", decode: exactly(decodeXZ), predicted: true},
+		34925:        {name: "LZMA", decode: exactly(codec.XZ), predicted: true},
 		34926:        zstandard,
 		50000:        zstandard,
 		50001:        {name: "WebP", decode: decodeWebP, bits: 8},
@@ -69,19 +68,6 @@ func exactly(decode func(dst, stored []byte) error) func(*page, []byte, []byte, 
 		}
 		return usual, err
 	}
-}
-
-// decodeXZ reads a stream, since codec.XZ lacks the delta filter that libtiff always adds.
-func decodeXZ(dst, stored []byte) error {
-	content := stream.NewReader(stream.XZ, bytes.NewReader(stored))
-	if _, err := io.ReadFull(content, dst); err != nil {
-		return err
-	}
-	surplus, err := io.Copy(io.Discard, io.LimitReader(content, 1)) // The checksum is read with the end.
-	if surplus > 0 {
-		return errors.New("it holds more than its pixels")
-	}
-	return err
 }
 
 func copyStored(dst, stored []byte) (int, error) { return copy(dst, stored), nil }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"slices"
 	"testing"
@@ -82,6 +84,16 @@ func TestAppendStopsAtItsLimit(t *testing.T) {
 		if _, err := c.grow(nil, c.stored, len(plain)-1); !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("%s past its limit: %v", c.name, err)
 		}
+	}
+}
+
+func TestAVastXZDictionaryIsRefused(t *testing.T) {
+	stored := written(xz.WriterConfig{DictCap: 1 << 16}.NewWriter)
+	header := stored[12:][:4*(int(stored[12])+1)] // of the first block, which ends in its CRC
+	header[4] = 40                                // 4 GiB
+	binary.LittleEndian.PutUint32(header[len(header)-4:], crc32.ChecksumIEEE(header[:len(header)-4]))
+	if err := XZ(make([]byte, len(plain)), stored); !errors.Is(err, fault.ErrUnsupported) {
+		t.Errorf("got %v", err)
 	}
 }
 

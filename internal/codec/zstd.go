@@ -17,7 +17,7 @@ func AppendZstd(dst, src []byte, limit int) ([]byte, error) {
 	return zstdStream.append(dst, src, limit)
 }
 
-var zstdStream = stream{name: "zstd", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
+var zstdStream = readerCodec{name: "zstd", open: func(old io.Reader, in *bytes.Reader) (io.Reader, error) {
 	if r, ok := old.(*zstd.Decoder); ok {
 		return r, r.Reset(in)
 	}

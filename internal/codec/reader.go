@@ -8,8 +8,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/stream"
 )
 
 // Bzip2 decodes bzip2 streams and checks their checksums.
@@ -36,11 +38,11 @@ func AppendLZMA(dst, src []byte, limit int) ([]byte, error) {
 	return lzmaStream.append(dst, src, limit)
 }
 
-// maxWindow bounds the history that a stream's header may ask for.
+// maxWindow bounds the history that the header of a .lzma or zstd stream may ask for.
 const maxWindow = 256 << 20
 
-// A stream is a codec whose library decodes through an io.Reader.
-type stream struct {
+// A readerCodec is a codec that decodes through an io.Reader.
+type readerCodec struct {
 	name string
 	// open starts on in. old is what an earlier call returned, or nil.
 	open     func(old io.Reader, in *bytes.Reader) (io.Reader, error)
@@ -54,31 +56,39 @@ type session struct {
 }
 
 var (
-	bzip2Stream = stream{name: "bzip2", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
+	bzip2Stream = readerCodec{name: "bzip2", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
 		return bzip2.NewReader(in), nil
 	}}
-	xzStream = stream{name: "xz", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
-		return xz.NewReader(in)
+	xzStream = readerCodec{name: "xz", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
+		return stream.NewReader(stream.XZ, in), nil
 	}}
-	lzmaStream = stream{name: "lzma", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
+	lzmaStream = readerCodec{name: "lzma", open: func(_ io.Reader, in *bytes.Reader) (io.Reader, error) {
 		return lzma.ReaderConfig{DictCap: maxWindow}.NewReader(in)
 	}}
 )
 
-func (s *stream) start(src []byte) (_ *session, err error) {
+// failure gives err a kind, unless it has one.
+func (s *readerCodec) failure(err error) error {
+	if errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
+		return err
+	}
+	return corrupt(s.name, err)
+}
+
+func (s *readerCodec) start(src []byte) (_ *session, err error) {
 	r, ok := s.sessions.Get().(*session)
 	if !ok {
 		r = new(session)
 	}
 	r.in.Reset(src)
 	if r.out, err = s.open(r.out, &r.in); err != nil {
-		return nil, corrupt(s.name, err)
+		return nil, s.failure(err)
 	}
 	return r, nil
 }
 
 // finish keeps a session that ended well for the next call.
-func (s *stream) finish(r *session) {
+func (s *readerCodec) finish(r *session) {
 	r.in.Reset(nil)
 	s.sessions.Put(r)
 }
@@ -97,7 +107,7 @@ func (r *session) read(p []byte) (n int, ended bool, err error) {
 	return n, false, err
 }
 
-func (s *stream) fill(dst, src []byte) error {
+func (s *readerCodec) fill(dst, src []byte) error {
 	r, err := s.start(src)
 	if err != nil {
 		return err
@@ -108,7 +118,7 @@ func (s *stream) fill(dst, src []byte) error {
 		surplus, _, err = r.read(r.probe[:])
 	}
 	if err != nil {
-		return corrupt(s.name, err)
+		return s.failure(err)
 	}
 	if surplus > 0 {
 		return tooLong(s.name, len(dst))
@@ -117,7 +127,7 @@ func (s *stream) fill(dst, src []byte) error {
 	return checkLength(s.name, n, len(dst))
 }
 
-func (s *stream) append(dst, src []byte, limit int) ([]byte, error) {
+func (s *readerCodec) append(dst, src []byte, limit int) ([]byte, error) {
 	r, err := s.start(src)
 	if err != nil {
 		return nil, err
@@ -127,7 +137,7 @@ func (s *stream) append(dst, src []byte, limit int) ([]byte, error) {
 		dst = slices.Grow(dst, step)
 		var n int
 		if n, ended, err = r.read(dst[len(dst):][:step]); err != nil {
-			return nil, corrupt(s.name, err)
+			return nil, s.failure(err)
 		}
 		if dst, total = dst[:len(dst)+n], total+n; total > limit {
 			return nil, pastLimit(s.name, limit)
