@@ -115,6 +115,8 @@ func TestWhatDoesNotOpenIsCalledWhatItIs(t *testing.T) {
 		{"a.bin", "noise", "", "no format", formats.ErrUnknown},
 		{"a.html", "<html>", "", "HTML", formats.ErrUnknown},
 		{"a.gz", gzipped("noise", 1), "", "no format", formats.ErrUnknown},
+		{"a.7z", "7z\xbc\xaf\x27\x1c", "", "a 7z archive", formats.ErrUnknown},
+		{"a.zip", "Rar!\x1a\x07", "", "a RAR archive", fault.ErrUnsupported},
 		{"a.one", "noise", "", "named as one", fault.ErrUnsupported},
 		{"a.one.gz", pointer, "", "Git LFS", fault.ErrUnsupported},
 		{"a.named", pointer, "", "Git LFS", fault.ErrUnsupported},

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -116,7 +117,7 @@ func (e *Env) recognise(r recipe, want *Format) (recipe, error) {
 	case want != nil && (what == "" || want.Sniff == nil):
 		return r, nil
 	}
-	return r, e.refuse(in, what, want)
+	return r, e.refuse(in, cmp.Or(what, foreign(head)), want)
 }
 
 func isNamedStream(name string) bool {
@@ -164,6 +165,23 @@ func impostor(head []byte) string {
 		return "this is an HTML web page and not the data; a download may have saved an error or login page"
 	case begins("<") && holds("<error>") && holds("<code>"):
 		return "this is an object store's error message and not the data; download it again"
+	}
+	return ""
+}
+
+// foreign says what a file is that users may well expect arrayfs to read, or "".
+func foreign(head []byte) string {
+	for _, known := range []struct{ magic, name, advice string }{
+		{"7z\xbc\xaf\x27\x1c", "a 7z archive", "pack its files as tar or zip"},
+		{"Rar!\x1a\x07", "a RAR archive", "pack its files as tar or zip"},
+		{"hsqs", "a SquashFS image", "mount it with squashfuse"},
+		{"\x1f\x9d", "a stream of compress (.Z)", "decompress it first"},
+		{"LZIP", "an lzip stream", "decompress it first"},
+		{"ARROW1", "an Arrow file", "save it as Parquet"},
+	} {
+		if bytes.HasPrefix(head, []byte(known.magic)) {
+			return fmt.Sprintf("this is %s, which arrayfs does not read; %s", known.name, known.advice)
+		}
 	}
 	return ""
 }

@@ -23,11 +23,13 @@ func onTree(cmd *cobra.Command, work func(tree *nodes.Tree) error) *cobra.Comman
 	cmd.Args = needs(1, "a SOURCE")
 	cmd.RunE = func(_ *cobra.Command, sources []string) error {
 		tree, err := openTree(sources, *options, newLog())
-		if err != nil {
+		if flag := cmd.Flag("path"); err != nil && flag != nil && !flag.Changed {
+			return explainSources(sources, err)
+		} else if err != nil {
 			return err
 		}
 		defer tree.Close()
-		return work(tree)
+		return explainPath(tree, work(tree))
 	}
 	return cmd
 }

@@ -63,7 +63,7 @@ after an interruption the same command goes on where it stopped.`,
 		if err == nil && !*quiet {
 			printExported(result, job.Dest)
 		}
-		return err
+		return explainPath(tree, err)
 	}
 	return cmd
 }

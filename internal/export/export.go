@@ -63,7 +63,9 @@ func Copy(ctx context.Context, job Job) (Result, error) {
 		}
 		folder, base = filepath.Dir(job.Dest), filepath.Base(job.Dest)
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := os.MkdirAll(folder, 0o777); errors.Is(err, syscall.ENOTDIR) {
+		return Result{}, fault.Usagef("cannot export into %s: a file is in the way; the last argument must be a directory, or a name for a new one", folder)
+	} else if err != nil {
 		return Result{}, err
 	}
 	root, err := os.OpenRoot(folder)
