@@ -49,12 +49,7 @@ func startDaemon(quiet bool) error {
 
 // startForwarding starts child, which from then on gets the signals meant for us.
 func startForwarding(child *exec.Cmd, forwarded ...os.Signal) error {
-	signals := make(chan os.Signal, len(forwarded))
-	for _, s := range forwarded {
-		if !signal.Ignored(s) { // the child inherits that, as nohup means it to
-			signal.Notify(signals, s)
-		}
-	}
+	signals := catch(forwarded)
 	if err := child.Start(); err != nil {
 		return err
 	}
@@ -66,6 +61,17 @@ func startForwarding(child *exec.Cmd, forwarded ...os.Signal) error {
 	return nil
 }
 
+// catch leaves alone the signals that are ignored: a child inherits that, as nohup means it to.
+func catch(wanted []os.Signal) <-chan os.Signal {
+	signals := make(chan os.Signal, len(wanted))
+	for _, s := range wanted {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	return signals
+}
+
 // statusOfChild passes on how a child ended, as a shell does.
 func statusOfChild(waitErr error) error {
 	ended, ok := errors.AsType[*exec.ExitError](waitErr)
@@ -73,7 +79,7 @@ func statusOfChild(waitErr error) error {
 		return waitErr
 	}
 	if status := ended.Sys().(syscall.WaitStatus); status.Signaled() {
-		return exitStatus(128 + int(status.Signal()))
+		return exitStatus(exitSignalled + int(status.Signal()))
 	}
 	return exitStatus(ended.ExitCode())
 }

@@ -23,6 +23,11 @@ const (
 	exitUnsupported = 3 // or missing, or unknown
 	exitDamaged     = 4
 	exitCannotMount = 5
+
+	// These are a shell's.
+	exitCannotRun = 126
+	exitNotFound  = 127
+	exitSignalled = 128
 )
 
 // version is set by the linker for releases.

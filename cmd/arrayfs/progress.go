@@ -7,6 +7,8 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/arrayfs/arrayfs/nodes"
 )
 
 const (
@@ -74,4 +76,12 @@ func (p *progress) end() {
 		p.bar.SetTotal(-1, true)
 		p.display.Wait()
 	}
+}
+
+// openTree opens sources, with warnings and progress on log.
+func openTree(sources []string, options nodes.Options, log *logrus.Logger) (*nodes.Tree, error) {
+	bar := newProgress("indexing", log)
+	defer bar.end()
+	options.Log, options.Progress = log, bar.update
+	return nodes.Open(sources, options)
 }

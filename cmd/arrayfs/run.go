@@ -31,11 +31,6 @@ const (
 	// serverVariable holds the server's isolation and its end of the pipe.
 	serverVariable = "_ARRAYFS_RUN"
 	placeholder    = "{}"
-
-	// These are a shell's.
-	exitCannotRun = 126
-	exitNotFound  = 127
-	exitSignalled = 128
 )
 
 // An isolation is how a mount is kept from other processes.
@@ -85,7 +80,7 @@ func keep(program string) error {
 	if _, err := exec.LookPath(program); err != nil && !errors.Is(err, exec.ErrDot) {
 		return cannotRun(program, errors.Unwrap(err))
 	}
-	signals := catchRelayed()
+	signals := catch(relayed)
 	made, err := os.MkdirTemp("", "arrayfs-run-")
 	if err != nil {
 		return fmt.Errorf("%w: %w; set TMPDIR to a directory that you can write", fuse.ErrCannotMount, err)
@@ -134,7 +129,7 @@ func removeMountPoint(point string) {
 func serveCommand(sources []string, options nodes.Options, words []string, how isolation, relay *os.File) error {
 	point := options.MountPoint
 	defer removeMountPoint(point)
-	caught, signals := catchRelayed(), receiveSignals(relay)
+	caught, signals := catch(relayed), receiveSignals(relay)
 	served := make(chan error, 1)
 	go func() { served <- mountIsolated(sources, options, how) }()
 	select {

@@ -3,7 +3,6 @@ package main
 import (
 	"io"
 	"os"
-	"os/signal"
 	"syscall"
 	"time"
 )
@@ -16,16 +15,6 @@ var relayed = []os.Signal{
 
 // echoWithin is how far apart the keeper and the server may notice one signal.
 const echoWithin = 200 * time.Millisecond
-
-func catchRelayed() <-chan os.Signal {
-	signals := make(chan os.Signal, len(relayed))
-	for _, s := range relayed {
-		if !signal.Ignored(s) { // the command inherits that, as nohup means it to
-			signal.Notify(signals, s)
-		}
-	}
-	return signals
-}
 
 // sendSignals writes each signal's number as a byte.
 func sendSignals(signals <-chan os.Signal, relay io.Writer) {

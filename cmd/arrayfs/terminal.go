@@ -8,15 +8,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
-	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
-
-	"github.com/arrayfs/arrayfs/nodes"
 )
 
 // printable escapes what a terminal would act on. Names come from datasets,
@@ -46,26 +42,6 @@ func printableLines(text string) string {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// A lineFormat writes a message a line, after the time or the program's name.
-type lineFormat struct{ withTime bool }
-
-func (f lineFormat) Format(entry *logrus.Entry) ([]byte, error) {
-	prefix := "arrayfs:"
-	if f.withTime {
-		prefix = entry.Time.Format(time.RFC3339)
-	}
-	if entry.Level < logrus.InfoLevel {
-		prefix += " " + entry.Level.String() + ":"
-	}
-	return fmt.Appendln(nil, prefix, printable(entry.Message)), nil
-}
-
-func newLog() *logrus.Logger {
-	log := logrus.New()
-	log.SetFormatter(lineFormat{})
-	return log
-}
-
 func printJSON[T any](report T) error {
 	text, err := json.MarshalIndent(report, "", "  ")
 	if err != nil {
@@ -83,13 +59,6 @@ func printJSONText(text []byte) error {
 	}
 	_, err := os.Stdout.Write(text)
 	return err
-}
-
-// hush keeps a quiet command's log to warnings and errors.
-func hush(log *logrus.Logger, quiet bool) {
-	if log.SetLevel(logrus.InfoLevel); quiet {
-		log.SetLevel(logrus.WarnLevel)
-	}
 }
 
 // printTable aligns rows of text that may come from a dataset. A row's last cell takes no part in that.
@@ -118,14 +87,6 @@ func printTable(indent string, rows [][]string) error {
 		}
 	}
 	return nil
-}
-
-// openTree opens sources, with warnings and progress on log.
-func openTree(sources []string, options nodes.Options, log *logrus.Logger) (*nodes.Tree, error) {
-	bar := newProgress("indexing", log)
-	defer bar.end()
-	options.Log, options.Progress = log, bar.update
-	return nodes.Open(sources, options)
 }
 
 func bytesText(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"sync"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
@@ -9,6 +11,33 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/mountlog"
 )
+
+// A lineFormat writes a message a line, after the time or the program's name.
+type lineFormat struct{ withTime bool }
+
+func (f lineFormat) Format(entry *logrus.Entry) ([]byte, error) {
+	prefix := "arrayfs:"
+	if f.withTime {
+		prefix = entry.Time.Format(time.RFC3339)
+	}
+	if entry.Level < logrus.InfoLevel {
+		prefix += " " + entry.Level.String() + ":"
+	}
+	return fmt.Appendln(nil, prefix, printable(entry.Message)), nil
+}
+
+func newLog() *logrus.Logger {
+	log := logrus.New()
+	log.SetFormatter(lineFormat{})
+	return log
+}
+
+// hush keeps a quiet command's log to warnings and errors.
+func hush(log *logrus.Logger, quiet bool) {
+	if log.SetLevel(logrus.InfoLevel); quiet {
+		log.SetLevel(logrus.WarnLevel)
+	}
+}
 
 // openLog opens the log that the user named, or else the mount point's default one.
 func openLog(name, mountPoint string) (*mountlog.Log, error) {
