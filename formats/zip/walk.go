@@ -97,7 +97,11 @@ func findDescriptor(src source.Source, start int64, r *record) (length int64, er
 // unless it gives the compressed size stored and a header or the end follows.
 func (r *record) takeDescriptor(b []byte, stored int64) int64 {
 	endsAt := func(n int) bool {
-		return len(b) >= n && bytes.HasPrefix([]byte("PK"), b[n:min(n+2, len(b))])
+		if len(b) < n {
+			return false
+		}
+		next := string(b[n:min(n+2, len(b))])
+		return next == "PK"[:len(next)]
 	}
 	switch {
 	case endsAt(24) && le.Uint64(b[8:]) == uint64(stored) && le.Uint64(b[16:]) <= maxSize:

@@ -66,7 +66,8 @@ func (b *Builder) gatherSamples() {
 		t.samples[sample+1] = t.samples[sample] + count
 	}
 	fields := make([]uint32, t.samples[len(counts)])
-	next := append(counts[:0], t.samples[:len(counts)]...)
+	next := counts // reused, for where each sample's next field goes
+	copy(next, t.samples)
 	for i, sample := range sampleOf {
 		if sample < inMacFolder {
 			fields[next[sample]] = uint32(i)

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"runtime"
@@ -39,7 +40,7 @@ var lackForFUSE = sync.OnceValue(func() string {
 		return ""
 	}
 	// Without the right to mount, the kernel refuses before it looks at the target.
-	if syscall.Unmount(os.DevNull, 0) == syscall.EPERM { //nolint:errorlint // a bare errno
+	if errors.Is(syscall.Unmount(os.DevNull, 0), syscall.EPERM) {
 		return "FUSE: the right to mount (CAP_SYS_ADMIN)"
 	}
 	return ""
