@@ -70,6 +70,10 @@ func (t *Tree) openPlace(place source.Place, format string) (formats.Dataset, er
 	return t.env.Open(formats.Input{Place: place}, format)
 }
 
+func (t *Tree) opener(format string) stack.Opener {
+	return func(place source.Place) (formats.Dataset, error) { return t.openPlace(place, format) }
+}
+
 // datasetAt returns the dataset's directory in the tree that a place is, or nil.
 func datasetAt(place source.Place) (*datasetDir, error) {
 	inTree, ok := place.Dir.(*treeDir)
@@ -116,7 +120,7 @@ func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
 	} else if len(parts) > 0 {
 		return nil, fault.Unsupportedf("%s: it holds both archives and record files; name the shards with a glob", folder.Name())
 	}
-	return stack.Stack(t.env, places, func(place source.Place) (formats.Dataset, error) { return t.openPlace(place, "") })
+	return stack.Stack(t.env, places, t.opener(""))
 }
 
 func hasSamples(ds formats.Dataset) bool {

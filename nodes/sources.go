@@ -1,15 +1,12 @@
 package nodes
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -17,66 +14,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/remote"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
-	"github.com/arrayfs/arrayfs/nodes/internal/shaping"
 	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
-
-var splitForm = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.+-]*)=(.+)$`)
-
-// openRoot turns what the user named into the top of the tree.
-func (t *Tree) openRoot(sources []string) (node.Dir, error) {
-	var names, plain []string
-	splits := map[string][]string{}
-	for _, location := range sources {
-		parts := splitForm.FindStringSubmatch(location)
-		if parts == nil || t.exists(location) || t.isPartition(location) {
-			plain = append(plain, location)
-			continue
-		}
-		if splits[parts[1]] == nil {
-			names = append(names, parts[1])
-		}
-		splits[parts[1]] = append(splits[parts[1]], parts[2])
-	}
-	switch {
-	case len(names) == 0:
-		return t.openSources(plain)
-	case len(plain) > 0:
-		return nil, fault.Usagef("%s has no split name, and other sources do; write NAME=SOURCE for each, and quote globs", remote.Redact(plain[0]))
-	}
-	return t.openSplits(names, splits)
-}
-
-// isPartition reports a glob in a directory named as Hive names them: day=1/*.parquet.
-func (t *Tree) isPartition(location string) bool {
-	first, _, nested := strings.Cut(location, "/")
-	return nested && t.exists(first)
-}
-
-func (t *Tree) openSplits(names []string, splits map[string][]string) (node.Dir, error) {
-	if flag := t.options.shaping().FirstFlag(); flag != "" {
-		return nil, notAnArray(flag, "a group of splits")
-	}
-	layout := node.Layout{Info: value.Object{}.With("attrs", value.Object{})}
-	group := &formats.Group{}
-	var modTime time.Time
-	for _, name := range names {
-		dir, err := t.openSources(splits[name])
-		if err != nil {
-			return nil, err
-		}
-		if shown, ok := dir.(*datasetDir); ok {
-			group.Format = cmp.Or(group.Format, shown.dataset.Describe().Format)
-			layout.Warnings = append(layout.Warnings, shown.warnings...)
-		}
-		if attr, _ := dir.Attr(); attr.ModTime.After(modTime) {
-			modTime = attr.ModTime
-		}
-		layout.Children = append(layout.Children, node.Ready(node.Escape(name, infoName), dir))
-	}
-	return newDatasetDir(group, "group", layout, modTime), nil
-}
 
 // openSources shows sources as one dataset if they are one, and else as they are.
 func (t *Tree) openSources(sources []string) (node.Dir, error) {
@@ -217,7 +156,7 @@ func (t *Tree) openSequence(places []source.Place, warnings []error) (formats.Da
 	if t.options.Concat {
 		join = stack.Concat
 	}
-	ds, err := join(t.env, items, func(place source.Place) (formats.Dataset, error) { return t.openPlace(place, t.options.Format) })
+	ds, err := join(t.env, items, t.opener(t.options.Format))
 	if err == nil {
 		ds.Describe().Warnings = slices.Concat(warnings, ds.Describe().Warnings)
 	}
@@ -233,56 +172,4 @@ func orderWarning(sources []string) []error {
 		}
 	}
 	return nil
-}
-
-// applyFlags shapes an array, and refuses flags that do not fit the dataset,
-// which is nil for mirrored sources. stored is the array as it was.
-func (t *Tree) applyFlags(ds formats.Dataset, name string) (shown formats.Dataset, stored *formats.Array, err error) {
-	array, isArray := ds.(*formats.Array)
-	if t.env.Spec != nil && (isArray || isArchive(ds)) && !t.options.Stack {
-		t.env.Log.Warnf("%s: it holds no records, so --spec applies only to record files opened through NAME.d", name)
-	}
-	options := t.options.shaping()
-	flag := options.FirstFlag()
-	if flag == "" {
-		return ds, nil, nil
-	} else if !isArray {
-		return nil, nil, notAnArray(flag, name)
-	}
-	shown, err = shaping.Apply(array, options, t.openArray)
-	return shown, array, err
-}
-
-func isArchive(ds formats.Dataset) bool {
-	if shards, ok := ds.(*formats.Shards); ok {
-		ds = shards.Parts[0]
-	}
-	_, ok := ds.(*formats.Archive)
-	return ok
-}
-
-func notAnArray(flag, what string) error {
-	return fault.Usagef("%s shapes one array, and %s is not one; name an array inside it, as in scan.h5.d/entry/data", flag, what)
-}
-
-// openArray opens the mask or the reference frames that a flag names.
-func (t *Tree) openArray(location string) (*formats.Array, error) {
-	places, _, err := t.locate(location)
-	if err != nil {
-		return nil, err
-	}
-	ds, err := t.openPlace(places[0], "")
-	if len(places) > 1 {
-		ds, err = stack.Stack(t.env, places, func(place source.Place) (formats.Dataset, error) { return t.openPlace(place, "") })
-	} else if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
-		ds, err = t.openFolder(places[0])
-	}
-	if err != nil {
-		return nil, err
-	}
-	array, ok := ds.(*formats.Array)
-	if !ok {
-		return nil, fault.Usagef("%s is not one array; name an array inside it, as in masks.npz.d/roi", remote.Redact(location))
-	}
-	return array, nil
 }
