@@ -8,7 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
-	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -18,7 +18,7 @@ var Ogg = &formats.Format{
 	Name:       "ogg",
 	Extensions: []string{".ogg", ".oga", ".opus"},
 	Leaf:       true,
-	Sniff:      raster.Magic(pageMagic),
+	Sniff:      magics.Sniff(pageMagic),
 	Open:       openOgg,
 }
 

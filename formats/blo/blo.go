@@ -2,19 +2,19 @@
 package blo
 
 import (
-	"bytes"
 	"encoding/binary"
 	"regexp"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 // Format is BLO.
-var Format = &formats.Format{Name: "blo", Extensions: []string{".blo"}, Sniff: sniff, Open: open}
+var Format = &formats.Format{Name: "blo", Extensions: []string{".blo"}, Sniff: magics.Sniff(magic), Open: open}
 
 // A file is, little-endian:
 //
@@ -43,13 +43,6 @@ const (
 )
 
 var bitDepth = regexp.MustCompile(`(?i)blo bit depth:\s*(\d+) bits`)
-
-func sniff(_ formats.Input, head []byte) formats.Match {
-	if bytes.HasPrefix(head, []byte(magic)) {
-		return formats.Sure
-	}
-	return formats.No
-}
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	var h header

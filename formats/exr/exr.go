@@ -9,6 +9,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/children"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -22,7 +23,7 @@ var Format = &formats.Format{
 	Name:       "exr",
 	Extensions: []string{".exr"},
 	Leaf:       true,
-	Sniff:      raster.Magic(magic),
+	Sniff:      magics.Sniff(magic),
 	Open:       open,
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/id3"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -62,7 +63,7 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	if at := id3.Size(head); at > 0 {
 		head, _ = source.Read(in.File, at, int64(len(magic)))
 	}
-	return raster.Magic(magic)(in, head)
+	return magics.Sniff(magic)(in, head)
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {

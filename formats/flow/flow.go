@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -17,7 +18,7 @@ var Flo = &formats.Format{
 	Name:       "flo",
 	Extensions: []string{".flo"},
 	Leaf:       true,
-	Sniff:      raster.Magic(floMagic),
+	Sniff:      magics.Sniff(floMagic),
 	Open:       openFlo,
 }
 
@@ -26,7 +27,7 @@ var Float3 = &formats.Format{
 	Name:       "float3",
 	Extensions: []string{".float3"},
 	Leaf:       true,
-	Sniff:      raster.Magic("float\n?\n", "float\r\n?\r\n"),
+	Sniff:      magics.Sniff("float\n?\n", "float\r\n?\r\n"),
 	Open:       openFloat3,
 }
 

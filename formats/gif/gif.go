@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -22,7 +23,7 @@ var Format = &formats.Format{
 	Name:       "gif",
 	Extensions: []string{".gif"},
 	Leaf:       true,
-	Sniff:      raster.Magic("GIF87a", "GIF89a"),
+	Sniff:      magics.Sniff("GIF87a", "GIF89a"),
 	Open:       open,
 }
 

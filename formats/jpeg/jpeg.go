@@ -4,6 +4,7 @@ package jpeg
 import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/jpegcodec"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -13,7 +14,7 @@ var Format = &formats.Format{
 	Name:       "jpeg",
 	Extensions: []string{".jpg", ".jpeg", ".jpe", ".jfif"},
 	Leaf:       true,
-	Sniff:      raster.Magic("\xff\xd8\xff"),
+	Sniff:      magics.Sniff("\xff\xd8\xff"),
 	Open:       open,
 }
 

@@ -2,7 +2,6 @@
 package npy
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/unpickle"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
@@ -30,13 +30,8 @@ import (
 var Format = &formats.Format{
 	Name:       "npy",
 	Extensions: []string{".npy"},
-	Sniff: func(_ formats.Input, head []byte) formats.Match {
-		if bytes.HasPrefix(head, []byte(magic)) {
-			return formats.Sure
-		}
-		return formats.No
-	},
-	Open: func(env *formats.Env, in formats.Input) (formats.Dataset, error) { return open(env, in.File) },
+	Sniff:      magics.Sniff(magic),
+	Open:       func(env *formats.Env, in formats.Input) (formats.Dataset, error) { return open(env, in.File) },
 }
 
 const (

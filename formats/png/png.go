@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -20,7 +21,7 @@ var Format = &formats.Format{
 	Name:       "png",
 	Extensions: []string{".png"},
 	Leaf:       true,
-	Sniff:      raster.Magic(signature),
+	Sniff:      magics.Sniff(signature),
 	Open:       open,
 }
 

@@ -2,19 +2,19 @@
 package ser
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 // Format is SER.
-var Format = &formats.Format{Name: "ser", Extensions: []string{".ser"}, Sniff: sniff, Open: open}
+var Format = &formats.Format{Name: "ser", Extensions: []string{".ser"}, Sniff: magics.Sniff(magic), Open: open}
 
 // A file is, little-endian, with offsets of 4 bytes or from version 0x220 of 8:
 //
@@ -55,13 +55,6 @@ const (
 var items = map[uint16]dtype.Type{
 	1: dtype.Uint8, 2: dtype.Uint16, 3: dtype.Uint32, 4: dtype.Int8, 5: dtype.Int16, 6: dtype.Int32,
 	7: dtype.Float32, 8: dtype.Float64, 9: dtype.Complex64, 10: dtype.Complex128,
-}
-
-func sniff(_ formats.Input, head []byte) formats.Match {
-	if bytes.HasPrefix(head, []byte(magic)) {
-		return formats.Sure
-	}
-	return formats.No
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/children"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -26,7 +27,7 @@ import (
 //
 // An array is two chunks. The first holds words of 8 bytes: the type ("f4"), a
 // name, the number of axes and their lengths. The second holds the items.
-var Format = &formats.Format{Name: "tenbin", Extensions: []string{".ten", ".tb", ".tenbin"}, Sniff: sniff, Open: open}
+var Format = &formats.Format{Name: "tenbin", Extensions: []string{".ten", ".tb", ".tenbin"}, Sniff: magics.Sniff(magic), Open: open}
 
 const (
 	magic                         = "~TenBin~"
@@ -35,13 +36,6 @@ const (
 	fixedWords = 3
 	maxArrays  = 1 << 20
 )
-
-func sniff(_ formats.Input, head []byte) formats.Match {
-	if bytes.HasPrefix(head, []byte(magic)) {
-		return formats.Sure
-	}
-	return formats.No
-}
 
 // A chunk is where one's content lies.
 type chunk struct{ off, size int64 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/children"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -24,7 +25,7 @@ var Format = &formats.Format{
 	Name:       "tiff",
 	Extensions: []string{".tif", ".tiff", ".btf"},
 	Leaf:       true,
-	Sniff:      raster.Magic("II*\x00", "MM\x00*", "II+\x00\x08\x00", "MM\x00+\x00\x08"),
+	Sniff:      magics.Sniff("II*\x00", "MM\x00*", "II+\x00\x08\x00", "MM\x00+\x00\x08"),
 	Open:       open,
 }
 

@@ -6,15 +6,15 @@ import (
 	"math"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // The containers, and the streams that are also saved with none.
 var (
 	MP4      = container{"mov", true, checkBoxes}.format("mp4", sniffMP4, ".mp4", ".mov", ".m4v", ".m4a", ".3gp")
-	Matroska = container{"matroska", true, nil}.format("mkv", raster.Magic("\x1a\x45\xdf\xa3"), ".mkv", ".webm", ".mka")
-	AVI      = container{"avi", true, checkRIFF}.format("avi", raster.Magic("RIFF????AVI "), ".avi")
+	Matroska = container{"matroska", true, nil}.format("mkv", magics.Sniff("\x1a\x45\xdf\xa3"), ".mkv", ".webm", ".mka")
+	AVI      = container{"avi", true, checkRIFF}.format("avi", magics.Sniff("RIFF????AVI "), ".avi")
 	MPEG     = container{demuxer: "mpeg"}.format("mpeg", startCode("\xba", formats.Likely), ".mpg", ".mpeg", ".vob")
 	MPEGTS   = container{"mpegts", false, checkPackets}.format("mpegts", sniffTransport, ".ts", ".mts", ".m2ts")
 	BareMPEG = container{demuxer: "mpegvideo"}.format("mpegvideo", startCode("\xb3", formats.IfNamed), ".m1v", ".m2v", ".mpg", ".mpeg")

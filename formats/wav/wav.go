@@ -7,6 +7,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -23,7 +24,7 @@ var Format = &formats.Format{
 	Open:       open,
 }
 
-var sniff = raster.Magic("RIFF????WAVE", "RIFX????WAVE", "RF64????WAVE", "BW64????WAVE")
+var sniff = magics.Sniff("RIFF????WAVE", "RIFX????WAVE", "RF64????WAVE", "BW64????WAVE")
 
 // A WAV file is 12 bytes of magic and length, then chunks: a name, a length (4)
 // and the data, padded to 2 bytes. Only RIFX is big-endian.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -15,7 +16,7 @@ var Format = &formats.Format{
 	Name:       "webp",
 	Extensions: []string{".webp"},
 	Leaf:       true,
-	Sniff:      raster.Magic("RIFF????WEBP"),
+	Sniff:      magics.Sniff("RIFF????WEBP"),
 	Open:       open,
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -22,19 +21,6 @@ const (
 	// maxCanvas bounds a frame of an animation, which a few bytes can ask to have copied.
 	maxCanvas = 128 << 20
 )
-
-// Magic returns a Sniff for files that start with one of the magics, in which
-// "?" stands for any byte.
-func Magic(magics ...string) func(formats.Input, []byte) formats.Match {
-	return func(_ formats.Input, head []byte) formats.Match {
-		for _, magic := range magics {
-			if len(head) >= len(magic) && slices.EqualFunc([]byte(magic), head[:len(magic)], func(m, b byte) bool { return m == b || m == '?' }) {
-				return formats.Sure
-			}
-		}
-		return formats.No
-	}
-}
 
 // A Picture is the layout of decoded pixels: rows from the top, channels last.
 type Picture struct {
