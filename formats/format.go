@@ -1,11 +1,11 @@
 // Package formats recognises a source and describes it as a Dataset. It knows
-// nothing of paths in the tree. Each format has a folder below this one, and
-// package all lists them. Start at Format and Env.Open.
+// nothing of paths in the tree. Each format has a folder in internal/readers,
+// and package all lists them. Start at Format and Env.Open.
 //
 // Datasets are safe for concurrent use and need no closing.
 //
-// This package and those below it are built on internal types, and may change
-// in any release. To read a dataset from a Go program, use package nodes.
+// This package is for package nodes alone. It is built on internal types, and
+// may change in any release. To read a dataset from a Go program, use nodes.
 package formats
 
 import "github.com/arrayfs/arrayfs/internal/source"

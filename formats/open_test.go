@@ -13,7 +13,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
-	"github.com/arrayfs/arrayfs/formats/zip"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/zip"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )

@@ -65,16 +65,17 @@ func objection(pkg, target string) string {
 		return "its folder is in no layer"
 	case layerOf(target) < layerOf(pkg):
 		return "that is a layer above"
-	case within(pkg, "nodes") && within(target, "formats") && target != "formats" && target != "formats/all":
-		return "the tree knows no one format"
 	case slices.ContainsFunc(keptFrom[top], func(folder string) bool { return within(pkg, folder) }):
 		return "it must go through nodes"
 	}
 	return ""
 }
 
+// importable lists the packages that other modules can import.
+var importable = []string{"formats", "formats/all", "fs", "nodes", "tiles"}
+
 func TestImportsPointDown(t *testing.T) {
-	for _, bad := range [][2]string{{"tiles", "formats"}, {"internal/source", "tiles"}, {"nodes", "formats/tar"}, {"fs", "formats"}, {"formats/zarr", "internal/node"}} {
+	for _, bad := range [][2]string{{"tiles", "formats"}, {"internal/source", "tiles"}, {"fs", "formats"}, {"formats/internal/readers/zarr", "internal/node"}} {
 		if objection(bad[0], "github.com/arrayfs/arrayfs/"+bad[1]) == "" {
 			t.Errorf("the rules let %s import %s", bad[0], bad[1])
 		}
@@ -90,8 +91,12 @@ func TestImportsPointDown(t *testing.T) {
 		if err != nil {
 			return err
 		}
+		pkg := path.Dir(name)
+		if file.Name.Name != "main" && !strings.Contains("/"+pkg+"/", "/internal/") && !slices.Contains(importable, pkg) {
+			t.Errorf("%s can be imported by other modules; move it under an internal folder", name)
+		}
 		for _, spec := range file.Imports {
-			if why := objection(path.Dir(name), strings.Trim(spec.Path.Value, `"`)); why != "" {
+			if why := objection(pkg, strings.Trim(spec.Path.Value, `"`)); why != "" {
 				t.Errorf("%s imports %s: %s", name, spec.Path.Value, why)
 			}
 		}

@@ -1,8 +1,8 @@
 package archivetree
 
 import (
-	stdtar "archive/tar"
-	stdzip "archive/zip"
+	"archive/tar"
+	"archive/zip"
 	"compress/gzip"
 	"errors"
 	"io/fs"
@@ -14,8 +14,7 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/tar"
-	"github.com/arrayfs/arrayfs/formats/zip"
+	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
@@ -34,13 +33,13 @@ func must[T any](v T, err error) T {
 // tarOf takes names and contents in turn. A content of "=NAME" makes a hard link.
 func tarOf(items ...string) string {
 	var out strings.Builder
-	w := stdtar.NewWriter(&out)
+	w := tar.NewWriter(&out)
 	for item := range slices.Chunk(items, 2) {
 		if target, isLink := strings.CutPrefix(item[1], "="); isLink {
-			must(0, w.WriteHeader(&stdtar.Header{Name: item[0], Linkname: target, Typeflag: stdtar.TypeLink}))
+			must(0, w.WriteHeader(&tar.Header{Name: item[0], Linkname: target, Typeflag: tar.TypeLink}))
 			continue
 		}
-		must(0, w.WriteHeader(&stdtar.Header{Name: item[0], Size: int64(len(item[1]))}))
+		must(0, w.WriteHeader(&tar.Header{Name: item[0], Size: int64(len(item[1]))}))
 		must(w.Write([]byte(item[1])))
 	}
 	must(0, w.Close())
@@ -49,7 +48,7 @@ func tarOf(items ...string) string {
 
 func zipOf(items ...string) string {
 	var out strings.Builder
-	w := stdzip.NewWriter(&out)
+	w := zip.NewWriter(&out)
 	for item := range slices.Chunk(items, 2) {
 		must(must(w.Create(item[0])).Write([]byte(item[1])))
 	}
@@ -83,7 +82,7 @@ func (c *counted) ReadAt(p []byte, off int64) (int, error) {
 }
 
 func mount(indexes *index.Store, shards ...*counted) node.Dir {
-	env := &formats.Env{Formats: []*formats.Format{tar.Format, zip.Format}, Cache: cache.New(64 << 20), Indexes: indexes}
+	env := &formats.Env{Formats: all.Formats, Cache: cache.New(64 << 20), Indexes: indexes}
 	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: indexes})
 	var parts []*formats.Archive
 	for _, src := range shards {

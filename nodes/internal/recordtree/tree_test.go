@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/tfrecord"
+	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -123,7 +123,7 @@ func TestANamePastTheLimitIsRefused(t *testing.T) {
 // BenchmarkSample parses a record, lists it and reads its image.
 func BenchmarkSample(b *testing.B) {
 	place := must(source.NewLocal(source.LocalOptions{}).Locate(testenv.Testdata("records/plain.tfrecord")))
-	env := &formats.Env{Formats: []*formats.Format{tfrecord.Format}}
+	env := &formats.Env{Formats: all.Formats}
 	records := must(env.Open(formats.Input{Place: place}, "")).(*formats.Records)
 	count, record := records.Count, records.Record
 	records.Count, records.Record = 1<<40, func(i int64) (*formats.Record, error) { return record(i % count) }

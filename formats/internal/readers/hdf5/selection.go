@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
 )
 
 // A selection is some of the items of an array, in C order. It picks along the

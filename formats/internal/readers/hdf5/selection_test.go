@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
 )
 
 // drawSlabs returns a regular selection, a shape that holds it, and its positions.

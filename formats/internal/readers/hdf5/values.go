@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )

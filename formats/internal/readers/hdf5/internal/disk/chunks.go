@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/arrayfs/arrayfs/formats/hdf5/internal/filter"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/filter"
 )
 
 // A Chunk is where one chunk is stored.

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/tfrecord"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/tfrecord"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/spec"

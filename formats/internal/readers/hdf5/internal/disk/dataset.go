@@ -3,7 +3,7 @@ package disk
 import (
 	"slices"
 
-	"github.com/arrayfs/arrayfs/formats/hdf5/internal/filter"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/filter"
 )
 
 // maxRank is HDF5's own limit on axes.

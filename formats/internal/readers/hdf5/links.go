@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )

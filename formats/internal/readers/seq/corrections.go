@@ -9,7 +9,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
-	"github.com/arrayfs/arrayfs/formats/mrc"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/mrc"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
