@@ -5,11 +5,11 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/stream"
@@ -18,12 +18,10 @@ import (
 // A mirrorDir shows a directory that is no dataset as it is, with NAME.d
 // beside each container. It lists the directory once, when first asked to.
 type mirrorDir struct {
-	tree *Tree
-	dir  source.Dir
-	attr node.Attr
-
-	mu      sync.Mutex
-	entries []source.Entry
+	tree    *Tree
+	dir     source.Dir
+	attr    node.Attr
+	entries lazy.Value[[]source.Entry]
 }
 
 // mirror returns the node that shows a place unchanged.
@@ -123,29 +121,24 @@ func (t *Tree) isContainer(entry source.Entry) bool {
 }
 
 func (d *mirrorDir) listing() ([]source.Entry, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.entries != nil {
-		return d.entries, nil
-	}
 	real, err := d.dir.List()
 	if err != nil {
 		return nil, err
 	}
-	d.entries = make([]source.Entry, 0, len(real))
+	entries := make([]source.Entry, 0, len(real))
 	for _, entry := range real {
-		d.entries = append(d.entries, entry)
+		entries = append(entries, entry)
 		inside := source.Entry{Name: entry.Name + node.OpenSuffix, IsDir: true}
 		_, taken := slices.BinarySearchFunc(real, inside, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
 		if !taken && d.tree.isContainer(entry) {
-			d.entries = append(d.entries, inside)
+			entries = append(entries, inside)
 		}
 	}
-	return d.entries, nil
+	return entries, nil
 }
 
 func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
-	entries, err := d.listing()
+	entries, err := d.entries.Get(d.listing)
 	if err != nil {
 		return err
 	}

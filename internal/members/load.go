@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -37,8 +36,7 @@ type Index struct {
 	Source source.Source
 
 	saved *index.Index
-	mu    sync.Mutex
-	table atomic.Pointer[Table]
+	table lazy.Value[*Table]
 }
 
 // Open returns the index of the archive src. If none is saved, scan adds its members.
@@ -92,17 +90,7 @@ func (x *Index) Foreign() bool { return x.saved.Foreign() }
 
 // Table returns the table, and loads it on the first call.
 func (x *Index) Table() (*Table, error) {
-	if t := x.table.Load(); t != nil {
-		return t, nil
-	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if t := x.table.Load(); t != nil {
-		return t, nil
-	}
-	t, err := x.tableIn(x.saved.Sections())
-	x.table.Store(t)
-	return t, err
+	return x.table.Get(func() (*Table, error) { return x.tableIn(x.saved.Sections()) })
 }
 
 func (x *Index) tableIn(sections [][]byte, err error) (*Table, error) {

@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -168,24 +168,17 @@ func Lazy(modTime time.Time, open func() (Dir, error)) Dir {
 type lazyDir struct {
 	modTime time.Time
 	open    func() (Dir, error)
-
-	mu  sync.Mutex
-	dir Dir
+	dir     lazy.Value[Dir]
 }
 
 func (d *lazyDir) Attr() (Attr, error) { return DirAttr(d.modTime), nil }
 
 func (d *lazyDir) opened() (Dir, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.dir == nil {
-		dir, err := d.open()
-		if err != nil {
-			return nil, Unreadable(err)
-		}
-		d.dir = dir
+	dir, err := d.dir.Get(d.open)
+	if err != nil {
+		return nil, Unreadable(err)
 	}
-	return d.dir, nil
+	return dir, nil
 }
 
 func (d *lazyDir) Lookup(name string) (Node, error) {
@@ -206,8 +199,8 @@ func (d *lazyDir) List(from int64, yield func(Entry) bool) error {
 
 // Resolve returns the directory behind a Lazy one, and any other as it is.
 func Resolve(dir Dir) (Dir, error) {
-	if lazy, ok := dir.(*lazyDir); ok {
-		return lazy.opened()
+	if d, ok := dir.(*lazyDir); ok {
+		return d.opened()
 	}
 	return dir, nil
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -37,7 +37,7 @@ type virtual struct {
 // An origin is a source dataset, which many mappings may share.
 type origin struct {
 	file, dataset string
-	opened        retried[*tiles.Array]
+	opened        lazy.Value[*tiles.Array]
 }
 
 // A part is one mapping, whose names have no "%b".
@@ -47,7 +47,7 @@ type part struct {
 	picks  int64 // along an unlimited axis
 
 	to   *selection
-	from retried[feed]
+	from lazy.Value[feed]
 }
 
 // A feed is the items that a part takes from its origin.
@@ -200,7 +200,7 @@ func (v *virtual) find(o *origin) (found object, err error) {
 
 // open returns a source in the virtual dataset's own type.
 func (v *virtual) open(o *origin) (*tiles.Array, error) {
-	return o.opened.get(func() (*tiles.Array, error) {
+	return o.opened.Get(func() (*tiles.Array, error) {
 		found, err := v.find(o)
 		if err != nil {
 			return nil, err
@@ -233,7 +233,7 @@ func isNumber(t dtype.Type) bool {
 // feed opens a part's source. HDF5 shows a missing one as the fill value, which
 // would pass for data.
 func (v *virtual) feed(p *part) (feed, error) {
-	return p.from.get(func() (feed, error) {
+	return p.from.Get(func() (feed, error) {
 		a, err := v.open(p.origin)
 		if err != nil {
 			return feed{}, v.dangling(err, "a virtual mapping")
@@ -248,22 +248,4 @@ func (v *virtual) feed(p *part) (feed, error) {
 
 func (v *virtual) misfit(p *part, a *tiles.Array) error {
 	return fault.Damagedf("%s: its source %q in %q has the shape %v, which does not fit the mapping", v.object, p.Dataset, p.File, a.Shape())
-}
-
-// retried holds a value that is made on first use. A failure is not kept,
-// since it may be a network's.
-type retried[T any] struct {
-	mu    sync.Mutex
-	done  bool
-	value T
-}
-
-func (r *retried[T]) get(load func() (T, error)) (_ T, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.done {
-		r.value, err = load()
-		r.done = err == nil
-	}
-	return r.value, err
 }

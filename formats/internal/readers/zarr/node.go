@@ -7,13 +7,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -207,21 +207,9 @@ func (n node) catalog(all value.Object) *catalog {
 }
 
 func (n node) group(header formats.Header, attrs value.Object) *formats.Group {
-	return &formats.Group{Header: header, Attrs: attrs, Names: n.rememberNames(), Child: n.openChild}
-}
-
-// rememberNames lists the children once, but tries again after a failure.
-func (n node) rememberNames() func() ([]string, error) {
-	var mu sync.Mutex
-	var names []string
-	return func() (_ []string, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if names == nil {
-			names, err = n.childNames()
-		}
-		return names, err
-	}
+	var listed lazy.Value[[]string]
+	names := func() ([]string, error) { return listed.Get(n.childNames) }
+	return &formats.Group{Header: header, Attrs: attrs, Names: names, Child: n.openChild}
 }
 
 func (n node) child(name string) node {

@@ -1,0 +1,28 @@
+package lazy
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"testing"
+)
+
+func TestAFailureIsNotKeptAndASuccessIs(t *testing.T) {
+	var v Value[int]
+	if _, err := v.Get(func() (int, error) { return 0, io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Fatalf("got %v", err)
+	}
+	loads := 0
+	var callers sync.WaitGroup
+	for range 8 {
+		callers.Go(func() {
+			if got, err := v.Get(func() (int, error) { loads++; return 7, nil }); got != 7 || err != nil {
+				t.Errorf("got %d, %v", got, err)
+			}
+		})
+	}
+	callers.Wait()
+	if loads != 1 {
+		t.Errorf("it was loaded %d times", loads)
+	}
+}
