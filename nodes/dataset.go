@@ -189,10 +189,4 @@ func (f *valueFile) Content() (source.Source, error) {
 	})
 }
 
-func (f *valueFile) Attr() (node.Attr, error) {
-	content, err := f.Content()
-	if err != nil {
-		return node.Attr{}, err
-	}
-	return node.FileAttr(content.Size(), f.modTime), nil
-}
+func (f *valueFile) Attr() (node.Attr, error) { return node.ContentAttr(f, f.modTime) }

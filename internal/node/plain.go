@@ -19,6 +19,15 @@ func FileAttr(size int64, modTime time.Time) Attr {
 	return Attr{Mode: 0o644, Size: size, ModTime: modTime}
 }
 
+// ContentAttr is FileAttr for a file whose size only its content tells.
+func ContentAttr(file File, modTime time.Time) (Attr, error) {
+	content, err := file.Content()
+	if err != nil {
+		return Attr{}, err
+	}
+	return FileAttr(content.Size(), modTime), nil
+}
+
 // NewFile is a file that holds content.
 func NewFile(content source.Source, modTime time.Time) File { return &plainFile{content, modTime} }
 

@@ -53,7 +53,7 @@ func parseInteger(data []byte) (value.Value, error) {
 type columns struct {
 	*tree
 	mu    sync.Mutex
-	files map[string]*columnFile
+	files map[string]node.File
 }
 
 func (c *columns) Attr() (node.Attr, error)                { return node.DirAttr(c.modTime), nil }
@@ -73,9 +73,9 @@ func (c *columns) Lookup(name string) (node.Node, error) {
 	defer c.mu.Unlock()
 	if c.files[name] == nil {
 		if c.files == nil || len(c.files) == maxColumns {
-			c.files = map[string]*columnFile{}
+			c.files = map[string]node.File{}
 		}
-		c.files[name] = &columnFile{tree: c.tree, name: name, cell: cell}
+		c.files[name] = column.NewFile(c.env.Cache, name, c.samples(), c.lineOf(cell), c.modTime)
 	}
 	return c.files[name], nil
 }
@@ -119,42 +119,13 @@ func decodeField(f node.File, decode decoder) (value.Value, error) {
 	return v, nil
 }
 
-// A columnFile is written when its size is first asked for. After a failure the next call tries again.
-type columnFile struct {
-	*tree
-	name string
-	cell cell
-
-	mu      sync.Mutex
-	content source.Source
-}
-
-func (f *columnFile) Attr() (node.Attr, error) {
-	content, err := f.Content()
-	if err != nil {
-		return node.Attr{}, err
-	}
-	return node.FileAttr(content.Size(), f.modTime), nil
-}
-
-func (f *columnFile) Content() (source.Source, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.content == nil {
-		content, err := column.New(f.env.Cache, f.name, f.samples(), f.line)
-		if err != nil {
+func (t *tree) lineOf(cell cell) column.Line {
+	return func(dst []byte, i int64) ([]byte, error) {
+		s := t.sample(i)
+		if _, err := s.shard.table(); err != nil {
 			return nil, err
 		}
-		f.content = content
+		v, err := cell(s)
+		return value.Append(dst, v), err
 	}
-	return f.content, nil
-}
-
-func (f *columnFile) line(dst []byte, i int64) ([]byte, error) {
-	s := f.sample(i)
-	if _, err := s.shard.table(); err != nil {
-		return nil, err
-	}
-	v, err := f.cell(s)
-	return value.Append(dst, v), err
 }

@@ -22,7 +22,7 @@ func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
 		want = append(want, '\n')
 	}
 	for _, budget := range []int64{1, 64 << 20} {
-		file, err := New(cache.New(budget), "column", count, line)
+		file, err := newText(cache.New(budget), "column", count, line)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -34,7 +34,7 @@ func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
 
 func TestOneBadLineFailsTheFile(t *testing.T) {
 	bad := errors.New("bad line")
-	_, err := New(cache.New(1<<20), "column", 1<<40, func(dst []byte, i int64) ([]byte, error) {
+	_, err := newText(cache.New(1<<20), "column", 1<<40, func(dst []byte, i int64) ([]byte, error) {
 		if i == 3 {
 			return nil, bad
 		}

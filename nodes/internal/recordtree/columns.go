@@ -8,7 +8,6 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/column"
 )
 
@@ -20,11 +19,11 @@ type columns struct {
 	tree *tree
 
 	mu    sync.Mutex
-	next  int64                  // the first sample not yet looked at
-	files map[string]*columnFile // by path; nil for a directory
+	next  int64                // the first sample not yet looked at
+	files map[string]node.File // by path; nil for a directory
 }
 
-func (c *columns) find(path string) (*columnFile, error) {
+func (c *columns) find(path string) (node.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
@@ -54,7 +53,8 @@ func (c *columns) add(f formats.Feature) {
 	if c.files[path] != nil {
 		return
 	}
-	c.files[path] = &columnFile{tree: c.tree, path: path, name: f.Name, steps: f.Steps}
+	t := c.tree
+	c.files[path] = column.NewFile(t.env.Cache, "columns/"+path, t.count(), feature{t, f.Name, f.Steps}.appendLine, t.modTime)
 	for i := range path {
 		if _, known := c.files[path[:i]]; path[i] == '/' && !known {
 			c.files[path[:i]] = nil
@@ -87,28 +87,14 @@ func (d *columnDir) Lookup(name string) (node.Node, error) {
 	return file, nil
 }
 
-// A columnFile holds one feature, a line for each sample.
-type columnFile struct {
-	tree       *tree
-	path, name string
-	steps      bool
-
-	mu      sync.Mutex
-	content source.Source
+// A feature is what one column holds, a line for each sample.
+type feature struct {
+	tree  *tree
+	name  string
+	steps bool
 }
 
-func (c *columnFile) Attr() (node.Attr, error) { return attrOf(c, c.tree) }
-
-func (c *columnFile) Content() (_ source.Source, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.content == nil {
-		c.content, err = column.New(c.tree.env.Cache, "columns/"+c.path, c.tree.count(), c.appendLine)
-	}
-	return c.content, err
-}
-
-func (c *columnFile) appendLine(dst []byte, sample int64) ([]byte, error) {
+func (c feature) appendLine(dst []byte, sample int64) ([]byte, error) {
 	r, err := c.tree.row(sample)
 	if err != nil {
 		return nil, err

@@ -112,7 +112,7 @@ func (d *directory) newText(name string, write func(*sample, folder) ([]byte, er
 	return &textFile{dir: d, name: name, owner: cache.NewOwner(), write: write}
 }
 
-func (t *textFile) Attr() (node.Attr, error) { return attrOf(t, t.dir.tree) }
+func (t *textFile) Attr() (node.Attr, error) { return node.ContentAttr(t, t.dir.tree.modTime) }
 
 func (t *textFile) Content() (source.Source, error) {
 	return cache.Value(t.dir.tree.env.Cache, cache.Key{Owner: t.owner}, func() (source.Source, int64, error) {
@@ -123,13 +123,4 @@ func (t *textFile) Content() (source.Source, error) {
 		text, err := t.write(s, f)
 		return source.Bytes(s.name()+": "+t.dir.path+t.name, text), int64(cap(text)), err
 	})
-}
-
-// attrOf is the Attr of a file whose size only its content tells.
-func attrOf(file node.File, t *tree) (node.Attr, error) {
-	content, err := file.Content()
-	if err != nil {
-		return node.Attr{}, err
-	}
-	return node.FileAttr(content.Size(), t.modTime), nil
 }

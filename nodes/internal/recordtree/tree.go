@@ -36,7 +36,7 @@ func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.La
 		Warnings: t.trySpec(),
 		Children: []node.Child{
 			node.Ready("samples", samples),
-			node.Ready("columns", &columnDir{columns: &columns{tree: t, files: map[string]*columnFile{}}}),
+			node.Ready("columns", &columnDir{columns: &columns{tree: t, files: map[string]node.File{}}}),
 		},
 	}, nil
 }
