@@ -5,11 +5,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/stream"
 )
@@ -52,30 +50,24 @@ func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
 // OpenAll is Open for many inputs, on all cores. An input that is ErrUnknown
 // gives a nil dataset, and that error unless there is a graver one.
 func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	limit := runtime.GOMAXPROCS(0)
 	if len(ins) > 0 && source.TraitsOf(ins[0].File).Remote {
-		group.SetLimit(max(remoteOpeners, runtime.GOMAXPROCS(0)))
+		limit = max(remoteOpeners, limit)
 	}
-	isGrave := func(err error) bool { return err != nil && !errors.Is(err, ErrUnknown) }
-	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
-	var failed atomic.Bool
 	// Until a format announces its work on an input, all of it counts as to do.
 	for _, in := range ins {
 		e.Meter.Expect(in.storedSize())
 	}
-	for i := 0; i < len(ins) && !failed.Load(); i++ {
-		group.Go(func() error {
-			e.Meter.Expect(-ins[i].storedSize())
-			if datasets[i], errs[i] = e.Open(ins[i], name); isGrave(errs[i]) {
-				failed.Store(true)
-			}
+	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
+	err := parallel.UntilError(len(ins), limit, func(i int) error {
+		e.Meter.Expect(-ins[i].storedSize())
+		if datasets[i], errs[i] = e.Open(ins[i], name); errors.Is(errs[i], ErrUnknown) {
 			return nil
-		})
-	}
-	_ = group.Wait() // errs holds the errors, in an order that does not depend on timing.
-	if i := slices.IndexFunc(errs, isGrave); i >= 0 {
-		return nil, errs[i]
+		}
+		return errs[i]
+	})
+	if err != nil {
+		return nil, err
 	}
 	if i := slices.Index(datasets, nil); i >= 0 {
 		return datasets, errs[i]

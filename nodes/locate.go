@@ -1,8 +1,6 @@
 package nodes
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -11,12 +9,11 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/arrayfs/arrayfs/internal/braces"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/remote"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -25,20 +22,11 @@ import (
 const locators = 64
 
 func inParallel[In, Out any](inputs []In, work func(In) (Out, error)) ([]Out, error) {
-	outputs, errs := make([]Out, len(inputs)), make([]error, len(inputs))
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(locators)
-	for i := 0; i < len(inputs) && failed.Err() == nil; i++ {
-		group.Go(func() error {
-			errs[i] = fault.Guard(func() (err error) {
-				outputs[i], err = work(inputs[i])
-				return err
-			})
-			return errs[i]
-		})
-	}
-	_ = group.Wait() // errs has the first error by position, which does not depend on timing
-	return outputs, cmp.Or(append(errs, nil)...)
+	outputs := make([]Out, len(inputs))
+	return outputs, parallel.UntilError(len(inputs), locators, func(i int) (err error) {
+		outputs[i], err = work(inputs[i])
+		return err
+	})
 }
 
 // exists reports whether a local file has exactly that name, which then means nothing else.

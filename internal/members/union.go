@@ -7,10 +7,8 @@ import (
 	"slices"
 	"sort"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 )
 
 // A union is saved as a summary and one sorted uint64 for each entry of each
@@ -76,15 +74,11 @@ func (u *Union) first(hash uint64) uint64 { return hash &^ (2*u.directoryBit() -
 func (u *Union) build() ([][]byte, error) {
 	var summary UnionSummary
 	records := make([]uint64, u.starts[len(u.parts)])
-	var loads errgroup.Group
-	loads.SetLimit(loaders)
-	for p, part := range u.parts {
+	for _, part := range u.parts {
 		summary.Files += part.Files
-		loads.Go(func() error {
-			return fault.Guard(func() error { return u.describe(p, records[u.starts[p]:u.starts[p+1]]) })
-		})
 	}
-	if err := loads.Wait(); err != nil {
+	describe := func(p int) error { return u.describe(p, records[u.starts[p]:u.starts[p+1]]) }
+	if err := parallel.UntilError(len(u.parts), loaders, describe); err != nil {
 		return nil, err
 	}
 	slices.Sort(records)

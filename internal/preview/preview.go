@@ -15,9 +15,9 @@ import (
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/basicfont"
 	"golang.org/x/image/math/fixed"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 )
 
 // A sheet has up to 6 x 6 cells, each a square with its label below.
@@ -45,19 +45,13 @@ func ContactSheet(tree fs.FS, dir string) (image.Image, error) {
 	sheet := image.NewRGBA(image.Rect(0, 0, gap+columns*(side+gap), gap+rows*(side+labelHeight+gap)))
 	draw.Draw(sheet, sheet.Bounds(), background, image.Point{}, draw.Src)
 
-	failures := make([]error, len(pictures))
-	var drawing errgroup.Group
-	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	for i, p := range pictures {
-		drawing.Go(func() error {
-			corner := image.Pt(gap+i%columns*(side+gap), gap+i/columns*(side+labelHeight+gap))
-			cell := sheet.SubImage(image.Rect(0, 0, side, side+labelHeight).Add(corner)).(*image.RGBA)
-			failures[i] = drawCell(cell, tree, p)
-			return failures[i]
-		})
-	}
-	if err := drawing.Wait(); !slices.Contains(failures, nil) {
-		return nil, err
+	failures := parallel.Each(len(pictures), min(runtime.GOMAXPROCS(0), 8), func(i int) error {
+		corner := image.Pt(gap+i%columns*(side+gap), gap+i/columns*(side+labelHeight+gap))
+		cell := sheet.SubImage(image.Rect(0, 0, side, side+labelHeight).Add(corner)).(*image.RGBA)
+		return drawCell(cell, tree, pictures[i])
+	})
+	if !slices.Contains(failures, nil) {
+		return nil, failures[0]
 	}
 	return sheet, nil
 }

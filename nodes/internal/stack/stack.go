@@ -9,11 +9,10 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -127,20 +126,15 @@ func (s *sequence) openChecked() {
 		n = min(n, maxChecked)
 	}
 	s.checked, s.owner = make([]member, n), cache.NewOwner()
-	var workers errgroup.Group
-	workers.SetLimit(4 * runtime.GOMAXPROCS(0)) // Opening mostly waits.
-	for k := range s.checked {
+	errs := parallel.Each(n, 4*runtime.GOMAXPROCS(0), func(k int) (err error) { // Opening mostly waits.
 		m := &s.checked[k]
 		m.index = k * (s.count - 1) / max(n-1, 1)
-		workers.Go(func() error {
-			m.err = fault.Guard(func() (err error) {
-				m.dataset, err = s.open(m.index)
-				return err
-			})
-			return nil
-		})
+		m.dataset, err = s.open(m.index)
+		return err
+	})
+	for k, err := range errs {
+		s.checked[k].err = err
 	}
-	_ = workers.Wait() // Each member keeps its own error.
 }
 
 // get returns member i, which must be of the first one's kind, T.

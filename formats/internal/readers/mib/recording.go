@@ -9,11 +9,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -149,19 +148,11 @@ func (r *recording) frames() (*frames.Set, error) {
 
 // openParts opens every file, and returns those of the anchor's recording in order.
 func (r *recording) openParts(anchor part, stride int64) ([]part, error) {
-	parts, errs := make([]part, len(r.members)), make([]error, len(r.members))
-	var workers errgroup.Group
-	workers.SetLimit(4 * runtime.GOMAXPROCS(0)) // Opening mostly waits.
-	for i, m := range r.members {
-		workers.Go(func() error {
-			errs[i] = fault.Guard(func() (err error) {
-				parts[i], err = r.openPart(m.Name)
-				return err
-			})
-			return nil
-		})
-	}
-	_ = workers.Wait() // Each file keeps its own error.
+	parts := make([]part, len(r.members))
+	errs := parallel.Each(len(parts), 4*runtime.GOMAXPROCS(0), func(i int) (err error) { // Opening mostly waits.
+		parts[i], err = r.openPart(r.members[i].Name)
+		return err
+	})
 	var like []part
 	for i, p := range parts {
 		switch {

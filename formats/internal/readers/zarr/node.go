@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/lazy"
+	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -246,24 +245,16 @@ func (n node) childNames() (_ []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; a Zarr group's children still open by name, and are listed after zarr.consolidate_metadata", err)
 	}
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e source.Entry) bool { return !e.IsDir })
 	names := make([]string, len(entries))
-	var group errgroup.Group
-	group.SetLimit(probes)
-	for i, entry := range entries {
-		if !entry.IsDir {
-			continue
+	err = parallel.UntilError(len(entries), probes, func(i int) error {
+		// A child that cannot be read is listed, and fails when it is opened.
+		if _, err := n.child(entries[i].Name).kind(); !errors.Is(err, fs.ErrNotExist) {
+			names[i] = entries[i].Name
 		}
-		group.Go(func() error {
-			return fault.Guard(func() error {
-				// A child that cannot be read is listed, and fails when it is opened.
-				if _, err := n.child(entry.Name).kind(); !errors.Is(err, fs.ErrNotExist) {
-					names[i] = entry.Name
-				}
-				return nil
-			})
-		})
-	}
-	if err := group.Wait(); err != nil {
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), nil
