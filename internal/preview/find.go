@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/summary"
 )
 
@@ -108,14 +109,10 @@ func framesOf(dir, label string, info summary.Info, n int) (found []picture) {
 	}
 	leading := shape[:len(shape)-2]
 	p.height, p.width = shape[len(shape)-2], shape[len(shape)-1]
-	count := int64(1)
-	for _, length := range leading {
-		count *= length
-	}
-	for _, i := range spread(count, n) {
+	for _, i := range spread(shapes.Product(leading), n) {
 		p.position = make([]string, len(leading))
-		for axis, length := range slices.Backward(leading) {
-			p.position[axis], i = strconv.FormatInt(i%length, 10), i/length
+		for axis, at := range shapes.Position(i, leading) {
+			p.position[axis] = strconv.FormatInt(at, 10)
 		}
 		p.label = strings.TrimSpace(label + " " + strings.Join(p.position, ","))
 		found = append(found, p)

@@ -2,12 +2,12 @@ package verify
 
 import (
 	"path"
-	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/members"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -124,19 +124,11 @@ func (v *verifier) chunked(at string, dir node.Dir, data *tiles.Array) error {
 	if err != nil {
 		return err
 	}
-	grid, count := slices.Clone(data.Shape()), int64(1)
-	for axis, chunk := range data.Chunks() {
-		grid[axis] = (grid[axis] + chunk - 1) / chunk
-		count *= grid[axis]
-	}
-	v.spread(series{at: at, count: count, bytes: data.Bytes().Size(), check: func(i int64) bool {
+	grid := shapes.Grid(data.Shape(), data.Chunks())
+	v.spread(series{at: at, count: shapes.Product(grid), bytes: data.Bytes().Size(), check: func(i int64) bool {
 		v.chunks.Add(1)
-		position := make([]int64, len(grid))
-		for axis, rest := len(grid)-1, i; axis >= 0; axis-- {
-			position[axis], rest = rest%grid[axis], rest/grid[axis]
-		}
 		err := fault.Guard(func() error {
-			tile, err := data.TileAt(position)
+			tile, err := data.TileAt(shapes.Position(i, grid))
 			if err != nil {
 				return err
 			}

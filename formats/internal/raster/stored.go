@@ -7,6 +7,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -14,12 +15,9 @@ import (
 // Stored returns the array that src holds, uncompressed and in C order, from
 // off. It refuses one that is cut short.
 func Stored(src source.Source, off int64, t dtype.Type, shape []int64) (*tiles.Array, error) {
-	size := int64(t.Size)
-	for _, n := range shape {
-		if n <= 0 || size > math.MaxInt64/n {
-			return nil, fault.Damagedf("%s: the header gives the impossible shape %d", src.Name(), shape)
-		}
-		size *= n
+	size, ok := shapes.ProductUpTo(math.MaxInt64, append([]int64{int64(t.Size)}, shape...)...)
+	if !ok || size == 0 {
+		return nil, fault.Damagedf("%s: the header gives the impossible shape %d", src.Name(), shape)
 	}
 	if err := source.CheckRange(src, off, size); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -20,13 +21,8 @@ type tileDir struct {
 }
 
 func newTileDir(data *tiles.Array, modTime time.Time) *tileDir {
-	d := &tileDir{data: data, count: 1, modTime: modTime}
-	for axis, length := range data.Shape() {
-		chunk := max(data.Chunks()[axis], 1)
-		d.grid = append(d.grid, (length+chunk-1)/chunk)
-		d.count *= d.grid[axis]
-	}
-	return d
+	grid := shapes.Grid(data.Shape(), data.Chunks())
+	return &tileDir{data: data, grid: grid, count: shapes.Product(grid), modTime: modTime}
 }
 
 func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.modTime), nil }
@@ -67,12 +63,8 @@ func (d *tileDir) open(at []int64) (node.Node, error) {
 
 // List leaves the nodes to Lookup: each holds a view, and a grid may have millions.
 func (d *tileDir) List(from int64, yield func(node.Entry) bool) error {
-	at := make([]int64, len(d.grid))
 	for i := from; i < d.count; i++ {
-		for axis, rest := len(at)-1, i; axis >= 0; axis-- {
-			at[axis], rest = rest%d.grid[axis], rest/d.grid[axis]
-		}
-		if !yield(node.Entry{Name: tileName(at), Next: i + 1}) {
+		if !yield(node.Entry{Name: tileName(shapes.Position(i, d.grid)), Next: i + 1}) {
 			break
 		}
 	}

@@ -3,6 +3,7 @@ package shaping
 import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
@@ -42,7 +43,7 @@ func findDefects(mask *tiles.Array, frame []int64) (d defects, err error) {
 		if !bad {
 			continue
 		}
-		at, before := coordinates(int64(pixel), frame), len(d.neighbours)
+		at, before := shapes.Position(int64(pixel), frame), len(d.neighbours)
 		around(at, frame, 0, func(neighbour int64) {
 			if !excluded[neighbour] {
 				d.neighbours = append(d.neighbours, int32(neighbour))
@@ -56,14 +57,6 @@ func findDefects(mask *tiles.Array, frame []int64) (d defects, err error) {
 		d.pixels, d.ends = append(d.pixels, int32(pixel)), append(d.ends, len(d.neighbours))
 	}
 	return d, nil
-}
-
-func coordinates(pixel int64, shape []int64) []int64 {
-	at := make([]int64, len(shape))
-	for axis := len(shape) - 1; axis >= 0; axis-- {
-		pixel, at[axis] = pixel/shape[axis], pixel%shape[axis]
-	}
-	return at
 }
 
 // around visits the pixels within one step of at along every axis, itself too.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -31,10 +32,7 @@ type run struct {
 }
 
 func newMosaic(v *virtual, background source.Source) *mosaic {
-	m := &mosaic{virtual: v, background: background, itemSize: int64(v.item.Size)}
-	for _, length := range v.inner {
-		m.itemSize *= length
-	}
+	m := &mosaic{virtual: v, background: background, itemSize: int64(v.item.Size) * shapes.Product(v.inner)}
 	for i, p := range v.parts {
 		if p.to.count > 0 {
 			first, _ := p.to.locate(0)
