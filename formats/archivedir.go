@@ -113,6 +113,6 @@ func (d archiveDir) List() ([]source.Entry, error) {
 		}
 		entries[at] = source.Entry{Name: name, IsDir: d.table.Entry(i).Type == members.Directory}
 	}
-	slices.SortFunc(entries, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, source.ByName)
 	return entries, nil
 }

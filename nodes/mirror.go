@@ -129,7 +129,7 @@ func (d *mirrorDir) listing() ([]source.Entry, error) {
 	for _, entry := range real {
 		entries = append(entries, entry)
 		inside := source.Entry{Name: entry.Name + node.OpenSuffix, IsDir: true}
-		_, taken := slices.BinarySearchFunc(real, inside, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
+		_, taken := slices.BinarySearchFunc(real, inside, source.ByName)
 		if !taken && d.tree.isContainer(entry) {
 			entries = append(entries, inside)
 		}

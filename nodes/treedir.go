@@ -97,6 +97,6 @@ func (d *treeDir) List() (entries []source.Entry, err error) {
 		entries = append(entries, source.Entry{Name: entry.Name, IsDir: entry.Type == fs.ModeDir})
 		return true
 	})
-	slices.SortFunc(entries, func(a, b source.Entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, source.ByName)
 	return entries, err
 }

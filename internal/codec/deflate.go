@@ -7,6 +7,9 @@ import (
 	"github.com/arrayfs/arrayfs/internal/codec/inflate"
 )
 
+// MaxDeflateRatio is the most that deflate can expand.
+const MaxDeflateRatio = 1032
+
 // Deflate decodes a raw deflate stream.
 func Deflate(dst, src []byte) error { return rawDeflate.fill(dst, src) }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"strings"
 )
 
 // A Dir is a directory of sources: a folder, a prefix in an object store, or a
@@ -31,6 +32,9 @@ type Entry struct {
 	Name  string
 	IsDir bool
 }
+
+// ByName is the order in which a Dir lists its entries.
+func ByName(a, b Entry) int { return strings.Compare(a.Name, b.Name) }
 
 // A Place is a file together with the directory that holds its companions, or
 // a directory on its own.

@@ -141,7 +141,7 @@ func (d *localDir) List() ([]Entry, error) {
 			entries = append(entries, Entry{Name: entry.Name(), IsDir: kind.IsDir()})
 		}
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, ByName)
 	return entries, nil
 }
 

@@ -65,6 +65,13 @@ func TraitsOf(src Source) Traits {
 	return Traits{}
 }
 
+// DecodedFrom returns the traits of bytes of a known size that are decoded from src.
+func DecodedFrom(src Source, why string) Traits {
+	traits := TraitsOf(src)
+	traits.Decoded, traits.Sequential = why, false
+	return traits
+}
+
 // Keyed is a source that can be recognised in a later process.
 type Keyed interface {
 	// Key differs whenever the bytes may differ. It is empty if unknown.

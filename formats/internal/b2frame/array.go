@@ -92,9 +92,7 @@ func (f *Frame) fits(g tiles.Grid) bool {
 }
 
 func gridOf(src source.Source) tiles.Grid {
-	traits := source.TraitsOf(src)
-	traits.Decoded, traits.Sequential = "Blosc chunks", false
-	return tiles.Grid{Name: src.Name(), Traits: traits}
+	return tiles.Grid{Name: src.Name(), Traits: source.DecodedFrom(src, "Blosc chunks")}
 }
 
 // tileOf serves chunk i in pages of the given size, or in its grid's blocks if

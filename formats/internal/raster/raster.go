@@ -104,9 +104,7 @@ func (p Picture) Array(data *tiles.Array) (*formats.Array, error) {
 
 // NewGrid starts the grid of an array that is decoded from src. It lacks Open.
 func NewGrid(src source.Source, coding string, t dtype.Type, shape, tile []int64) tiles.Grid {
-	traits := source.TraitsOf(src)
-	traits.Decoded, traits.Sequential = coding, false
-	return tiles.Grid{Name: src.Name(), Traits: traits, Type: t, Shape: shape, Tile: tile}
+	return tiles.Grid{Name: src.Name(), Traits: source.DecodedFrom(src, coding), Type: t, Shape: shape, Tile: tile}
 }
 
 // Blame names the source and the part of it in a decoder's error, which is

@@ -19,8 +19,8 @@ var methods = []struct {
 }{
 	{"none", 1, 1, nil},
 	{"RLE", 1, 64, predicted(expandRuns)},
-	{"ZIPS", 1, 1032, predicted(codec.Zlib)},
-	{"ZIP", 16, 1032, predicted(codec.Zlib)},
+	{"ZIPS", 1, codec.MaxDeflateRatio, predicted(codec.Zlib)},
+	{"ZIP", 16, codec.MaxDeflateRatio, predicted(codec.Zlib)},
 	{"PIZ", 32, 512, decodePIZ},
 	{"PXR24", 16, 1400, decodePXR24},
 	{name: "B44"},

@@ -52,11 +52,7 @@ func newMosaic(v *virtual, background source.Source) *mosaic {
 func (m *mosaic) Name() string { return m.background.Name() }
 func (m *mosaic) Size() int64  { return m.background.Size() }
 
-func (m *mosaic) Traits() source.Traits {
-	traits := source.TraitsOf(m.file.Source)
-	traits.Decoded, traits.Sequential = "virtual dataset", false
-	return traits
-}
+func (m *mosaic) Traits() source.Traits { return source.DecodedFrom(m.file.Source, "virtual dataset") }
 
 func (m *mosaic) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(m, p, off) }
 

@@ -121,9 +121,7 @@ func (b *pageBytes) Size() int64                             { return b.size }
 func (b *pageBytes) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(b, p, off) }
 
 func (b *pageBytes) Traits() source.Traits {
-	traits := source.TraitsOf(b.chunk.file.src)
-	traits.Decoded, traits.Sequential = "Parquet pages", false
-	return traits
+	return source.DecodedFrom(b.chunk.file.src, "Parquet pages")
 }
 
 func (b *pageBytes) Lend(loan *source.Loan, off, n int64) error {

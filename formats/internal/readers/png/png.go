@@ -12,6 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -41,8 +42,6 @@ const (
 	chunkOverhead = 12
 	ihdrSize      = 13
 	indexed       = 3 // the colour type of a palette picture
-	// maxRatio is the most that deflate can expand.
-	maxRatio = 1032
 )
 
 var colourTypes = map[byte]struct {
@@ -71,7 +70,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.filteredSize()/maxRatio > src.Size()-h.dataAt {
+	if h.filteredSize()/codec.MaxDeflateRatio > src.Size()-h.dataAt {
 		return nil, raster.TooShort(src, h.Picture)
 	}
 	array, err := h.Decoded(env, src, "PNG", func(dst, file []byte) error { return h.decode(dst, file[h.dataAt:]) })

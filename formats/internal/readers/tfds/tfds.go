@@ -171,7 +171,7 @@ func (f *folder) findMissing(splits []string) (warnings []error) {
 		var missing []string
 		for _, s := range f.splits[name] {
 			first, _, _ := strings.Cut(s.name, "/")
-			if _, ok := slices.BinarySearchFunc(entries, first, func(e source.Entry, name string) int { return strings.Compare(e.Name, name) }); !ok {
+			if _, ok := slices.BinarySearchFunc(entries, source.Entry{Name: first}, source.ByName); !ok {
 				missing = append(missing, s.name)
 			}
 		}

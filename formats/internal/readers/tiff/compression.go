@@ -31,7 +31,7 @@ type coding struct {
 }
 
 var (
-	deflate   = coding{name: "deflate", decode: exactly(codec.Zlib), maxRatio: 1032, predicted: true}
+	deflate   = coding{name: "deflate", decode: exactly(codec.Zlib), maxRatio: codec.MaxDeflateRatio, predicted: true}
 	zstandard = coding{name: "Zstandard", decode: exactly(codec.Zstd), predicted: true}
 	codings   = map[int]coding{
 		uncompressed: {name: "uncompressed", decode: upTo(copyStored), maxRatio: 1},
