@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"io/fs"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -47,18 +46,9 @@ func (d *groupDir) childNames() ([]string, error) {
 	return names, err
 }
 
-// unescape undoes node.Escape, and accepts no other spelling.
-func unescape(name string) (string, bool) {
-	if name == node.Escape("") {
-		return "", true
-	}
-	own, err := url.PathUnescape(strings.NewReplacer("%", "%25", "~", "%").Replace(name))
-	return own, err == nil && node.Escape(own, infoName) == name
-}
-
 // Lookup asks for the child before the names, since a store may not be listable.
 func (d *groupDir) Lookup(name string) (node.Node, error) {
-	own, ok := unescape(name)
+	own, ok := node.Unescape(name, infoName)
 	if !ok {
 		return d.Dir.Lookup(name)
 	}

@@ -4,25 +4,15 @@
 package nodes
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/all"
-	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/cachedir"
-	"github.com/arrayfs/arrayfs/internal/diskcache"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/index"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/progress"
 	"github.com/arrayfs/arrayfs/internal/remote"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/spec"
-	"github.com/arrayfs/arrayfs/internal/stream"
 )
 
 // The kinds of error, for errors.Is. What is missing is fs.ErrNotExist.
@@ -48,34 +38,6 @@ type Tree struct {
 // Open indexes sources, which are paths, URLs, globs, brace ranges or
 // NAME=SOURCE splits, and decodes nothing yet.
 func Open(sources []string, options Options) (*Tree, error) { return open(sources, options, false) }
-
-// Index saves the indexes of sources in options.IndexDir, in a form that is
-// valid on any machine. It returns how many files they describe.
-func Index(sources []string, options Options) (int, error) {
-	if options.IndexDir == "" || remote.IsURL(options.IndexDir) {
-		return 0, fault.Usagef("--index-dir must name a local directory; copy it to a URL afterwards")
-	}
-	t, err := open(sources, options, true)
-	if err != nil {
-		return 0, err
-	}
-	defer t.Close()
-	if err := openSplitsOf(t.served.Root); err != nil {
-		return 0, err
-	}
-	return t.env.Indexes.Commit()
-}
-
-// openSplitsOf opens the children of a group, such as a TFDS folder, that wait to be entered.
-func openSplitsOf(root node.Dir) (err error) {
-	listErr := root.List(0, func(entry node.Entry) bool {
-		if dir, ok := entry.Node.(node.Dir); ok {
-			_, err = node.Resolve(dir)
-		}
-		return err == nil
-	})
-	return cmp.Or(listErr, err)
-}
 
 func open(sources []string, options Options, portable bool) (*Tree, error) {
 	if len(sources) == 0 {
@@ -109,61 +71,6 @@ func open(sources []string, options Options, portable bool) (*Tree, error) {
 		return nil, err
 	}
 	return t, nil
-}
-
-func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
-	o := t.options
-	env = &formats.Env{
-		Formats: all.Formats, Cache: cache.New(cmp.Or(o.CacheSize, cache.DefaultBudget())), Log: o.logger(), Meter: new(progress.Meter),
-		IgnoreZeros: o.IgnoreZeros, FollowLinks: o.FollowLinks,
-	}
-	if env.Raw, err = o.rawLayout(); err != nil {
-		return nil, err
-	}
-	env.Cache.SpillTo(cachedir.Blocks()) // the temporary directory may be memory
-	var disk *diskcache.Cache
-	if dir := cachedir.Blocks(); dir != "" && o.DiskCacheSize >= 0 {
-		disk = diskcache.New(dir, cmp.Or(o.DiskCacheSize, diskcache.DefaultLimit), env.Log)
-	}
-	env.Store = remote.NewStore(remote.Options{
-		Cache: env.Cache, Disk: disk, Log: env.Log, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest, Timeout: o.RemoteTimeout,
-	}, t.local)
-	if env.Indexes, err = t.newIndexStore(env, portable); err != nil {
-		return nil, err
-	}
-	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: env.Indexes, Disk: disk, Log: env.Log, Meter: env.Meter})
-	if o.Spec != "" {
-		place, err := env.Store.Locate(o.Spec)
-		if err != nil || place.File == nil {
-			return nil, fault.Usagef("--spec: %v", cmp.Or(err, fmt.Errorf("%s is a directory", place.Base)))
-		}
-		if env.Spec, err = spec.Parse(place.File); err != nil {
-			return nil, err
-		}
-	}
-	return env, nil
-}
-
-func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, error) {
-	if t.options.NoIndexes {
-		return nil, nil
-	}
-	options := index.Options{Dir: cachedir.Indexes(), Portable: portable, Log: env.Log}
-	switch dir := t.options.IndexDir; {
-	case remote.IsURL(dir):
-		dir, query := remote.CutQuery(dir)
-		place, err := env.Store.Locate(strings.TrimSuffix(dir, "/") + "/" + query)
-		if err != nil {
-			return nil, fmt.Errorf("--index-dir: %w", err)
-		}
-		options.Remote = place.Dir
-	case dir != "":
-		var err error
-		if options.Dir, err = filepath.Abs(dir); err != nil { // a daemon leaves its working directory
-			return nil, err
-		}
-	}
-	return index.NewStore(options), nil
 }
 
 // Close gives up the descriptors and mappings of the sources. Unmount first.

@@ -72,18 +72,6 @@ func catch(wanted []os.Signal) <-chan os.Signal {
 	return signals
 }
 
-// statusOfChild passes on how a child ended, as a shell does.
-func statusOfChild(waitErr error) error {
-	ended, ok := errors.AsType[*exec.ExitError](waitErr)
-	if !ok {
-		return waitErr
-	}
-	if status := ended.Sys().(syscall.WaitStatus); status.Signaled() {
-		return exitStatus(exitSignalled + int(status.Signal()))
-	}
-	return exitStatus(ended.ExitCode())
-}
-
 // A parentPipe leads to the process that waits for the mount.
 type parentPipe struct{ *os.File }
 

@@ -5,29 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
-	fuse "github.com/arrayfs/arrayfs/fs"
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/remote"
-)
-
-// The exit statuses.
-const (
-	exitFailure     = 1
-	exitUsage       = 2
-	exitUnsupported = 3 // or missing, or unknown
-	exitDamaged     = 4
-	exitCannotMount = 5
-
-	// These are a shell's.
-	exitCannotRun = 126
-	exitNotFound  = 127
-	exitSignalled = 128
 )
 
 // version is set by the linker for releases.
@@ -93,25 +76,6 @@ func buildVersion() string {
 		return cmp.Or(version, build.Main.Version, "(devel)")
 	}
 	return version
-}
-
-// An exitStatus ends the command with no message, since another process gave one.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
-func statusOf(err error) int {
-	switch {
-	case errors.Is(err, fuse.ErrCannotMount):
-		return exitCannotMount
-	case errors.Is(err, fault.ErrUsage):
-		return exitUsage
-	case errors.Is(err, fault.ErrDamaged):
-		return exitDamaged
-	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fs.ErrNotExist):
-		return exitUnsupported
-	}
-	return exitFailure
 }
 
 // needs checks that there are at least n arguments, and says which.

@@ -13,7 +13,6 @@ import (
 
 	fuse "github.com/arrayfs/arrayfs/fs"
 	"github.com/arrayfs/arrayfs/internal/mountlog"
-	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -120,32 +119,4 @@ func (s watchedServer) wait() error {
 	case <-s.signals:
 		return s.Unmount()
 	}
-}
-
-func newUnmount() *cobra.Command {
-	var lazy bool
-	cmd := &cobra.Command{
-		Use:     "unmount MOUNTPOINT",
-		Aliases: []string{"umount"},
-		Short:   "End a mount",
-		Long:    "Unmount ends a mount, also one whose server has died. umount and fusermount3 -u work too.",
-		Args:    cobra.MatchAll(needs(1, "a MOUNTPOINT"), cobra.MaximumNArgs(1)),
-		RunE: func(_ *cobra.Command, args []string) error {
-			mount, err := findMount(args[0])
-			if err != nil {
-				return err
-			}
-			return mount.Unmount(lazy || mount.Dead())
-		},
-	}
-	cmd.Flags().BoolVarP(&lazy, "lazy", "l", false, "take away a mount that is in use; it ends when its last file is closed")
-	return cmd
-}
-
-func findMount(point string) (mounts.Entry, error) {
-	mount, ok := mounts.At(point)
-	if !ok {
-		return mount, fmt.Errorf("%s: arrayfs has nothing mounted there; `arrayfs status` lists its mounts", point)
-	}
-	return mount, nil
 }

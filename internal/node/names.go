@@ -1,13 +1,10 @@
 package node
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
 var escaper = strings.NewReplacer("~", "~7E", "\x00", "~00", "/", "~2F")
@@ -25,11 +22,11 @@ func Escape(name string, taken ...string) string {
 	return escaper.Replace(name)
 }
 
-// Unreadable keeps the failure of something that is listed from passing for
-// its absence, as when a companion file is missing.
-func Unreadable(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Unsupportedf("%s", err.Error())
+// Unescape undoes Escape, and accepts no other spelling.
+func Unescape(name string, taken ...string) (string, bool) {
+	if name == Escape("") {
+		return "", true
 	}
-	return err
+	own, err := url.PathUnescape(strings.NewReplacer("%", "%25", "~", "%").Replace(name))
+	return own, err == nil && Escape(own, taken...) == name
 }

@@ -67,3 +67,14 @@ type Entry struct {
 	// Next is the position that resumes the listing after this entry.
 	Next int64
 }
+
+// TypeOf returns fs.ModeDir, fs.ModeSymlink or 0.
+func TypeOf(n Node) fs.FileMode {
+	switch n.(type) {
+	case Dir:
+		return fs.ModeDir
+	case Link:
+		return fs.ModeSymlink
+	}
+	return 0
+}

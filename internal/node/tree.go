@@ -8,6 +8,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
 // OpenSuffix, added to a name, opens that file or directory as a dataset.
@@ -42,3 +43,12 @@ func Absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 // PlainlyAbsent reports an absence that has no cause worth logging.
 func PlainlyAbsent(err error) bool { return err == fs.ErrNotExist } //nolint:errorlint // wrapping adds the cause
+
+// Unreadable keeps the failure of something that is listed from passing for
+// its absence, as when a companion file is missing.
+func Unreadable(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Unsupportedf("%s", err.Error())
+	}
+	return err
+}

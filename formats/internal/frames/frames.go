@@ -6,6 +6,7 @@
 package frames
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -122,4 +123,13 @@ const maxBytes = math.MaxInt64 / 8
 func product(lengths []int64, n int64) (int64, bool) {
 	n, ok := shapes.ProductUpTo(maxBytes, append([]int64{n}, lengths...)...)
 	return n, ok && n > 0
+}
+
+// ReadStruct fills header, a pointer to a struct of fixed size, from off.
+func ReadStruct[T any](file source.Source, off int64, order binary.ByteOrder, header *T) error {
+	b, err := source.Read(file, off, int64(binary.Size(header)))
+	if err == nil {
+		_, err = binary.Decode(b, order, header)
+	}
+	return err
 }

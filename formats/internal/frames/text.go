@@ -2,9 +2,6 @@ package frames
 
 import (
 	"bytes"
-	"encoding/binary"
-	"encoding/xml"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -44,49 +41,6 @@ func ReadLines(file source.Source) ([]string, error) {
 	return lines, err
 }
 
-// An Element is a piece of an XML document.
-type Element struct {
-	XMLName  xml.Name
-	Attrs    []xml.Attr `xml:",any,attr"`
-	Text     string     `xml:",chardata"`
-	Children []Element  `xml:",any"`
-}
-
-// ReadXML returns a document's root.
-func ReadXML(file source.Source) (*Element, error) {
-	b, err := source.ReadAll(file, maxText)
-	if err != nil {
-		return nil, err
-	}
-	decoder := xml.NewDecoder(strings.NewReader(Text(b)))
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	var root Element
-	if err := decoder.Decode(&root); err != nil {
-		return nil, fault.Damagedf("%s: it is not a whole XML document (%w); fetch or copy it again", file.Name(), err)
-	}
-	return &root, nil
-}
-
-// Attr returns an attribute, or "".
-func (e *Element) Attr(name string) string {
-	for _, attr := range e.Attrs {
-		if attr.Name.Local == name {
-			return strings.TrimSpace(attr.Value)
-		}
-	}
-	return ""
-}
-
-// Child returns the first child of a name, or an empty element.
-func (e *Element) Child(name string) *Element {
-	for i := range e.Children {
-		if e.Children[i].XMLName.Local == name {
-			return &e.Children[i]
-		}
-	}
-	return &Element{}
-}
-
 // Count reads the text of a header's field as a number that is not negative.
 func Count(file source.Source, field, text string) (int64, error) {
 	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 40)
@@ -112,13 +66,4 @@ func Fact(text string) value.Value {
 func Label(b []byte) value.Text {
 	b, _, _ = bytes.Cut(b, []byte{0})
 	return value.Text(strings.TrimSpace(Text(b)))
-}
-
-// ReadStruct fills header, a pointer to a struct of fixed size, from off.
-func ReadStruct[T any](file source.Source, off int64, order binary.ByteOrder, header *T) error {
-	b, err := source.Read(file, off, int64(binary.Size(header)))
-	if err == nil {
-		_, err = binary.Decode(b, order, header)
-	}
-	return err
 }

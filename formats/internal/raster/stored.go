@@ -1,9 +1,7 @@
 package raster
 
 import (
-	"bytes"
 	"math"
-	"strconv"
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -23,58 +21,4 @@ func Stored(src source.Source, off int64, t dtype.Type, shape []int64) (*tiles.A
 		return nil, err
 	}
 	return tiles.Plain(source.Section(src, off, size), t, shape)
-}
-
-// maxTextHeader bounds a header of Words, with its comments.
-const maxTextHeader = 1 << 16
-
-// Words reads text that white space divides, where "#" starts a comment.
-type Words struct {
-	Text []byte
-	// At is just past the last word.
-	At int
-}
-
-// HeaderWords returns the words at the start of src.
-func HeaderWords(src source.Source) (*Words, error) {
-	text, err := source.Read(src, 0, min(src.Size(), maxTextHeader))
-	return &Words{Text: text}, err
-}
-
-// IsSpace reports white space in ASCII.
-func IsSpace(b byte) bool { return b == ' ' || b >= '\t' && b <= '\r' }
-
-// Next returns the next word, which is empty at the end.
-func (w *Words) Next() []byte {
-	for comment := false; w.At < len(w.Text); w.At++ {
-		b := w.Text[w.At]
-		comment = b == '#' || comment && b != '\n' && b != '\r'
-		if !comment && !IsSpace(b) {
-			break
-		}
-	}
-	start := w.At
-	for w.At < len(w.Text) && !IsSpace(w.Text[w.At]) && w.Text[w.At] != '#' {
-		w.At++
-	}
-	return w.Text[start:w.At]
-}
-
-// Number returns the next word as a whole number, or -1 if it is none.
-func (w *Words) Number() int {
-	n, err := strconv.ParseUint(string(w.Next()), 10, 31)
-	if err != nil {
-		return -1
-	}
-	return int(n)
-}
-
-// DataAt returns where size bytes of binary data start: after one white byte,
-// or after CR LF if only then they end with the file.
-func (w *Words) DataAt(src source.Source, size int64) int64 {
-	at := int64(w.At)
-	if bytes.HasPrefix(w.Text[at:], []byte("\r\n")) && at+2+size == src.Size() {
-		return at + 2
-	}
-	return at + 1
 }

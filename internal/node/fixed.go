@@ -1,0 +1,63 @@
+package node
+
+import (
+	"io/fs"
+	"time"
+)
+
+// A Child is an entry of a Fixed directory, made when it is asked for.
+type Child struct {
+	Name string
+	// Type is fs.ModeDir, fs.ModeSymlink or 0.
+	Type fs.FileMode
+	Open func() (Node, error)
+	// Unlisted children open by name only.
+	Unlisted bool
+	// Costly is set where Open or the node's Attr decodes, so that a listing skips both.
+	Costly bool
+}
+
+// Ready is a Child whose node exists already.
+func Ready(name string, n Node) Child {
+	return Child{Name: name, Type: TypeOf(n), Open: func() (Node, error) { return n, nil }}
+}
+
+// Fixed is a directory of a few children.
+type Fixed struct {
+	ModTime  time.Time
+	Children []Child
+}
+
+// Attr implements Node.
+func (d *Fixed) Attr() (Attr, error) { return DirAttr(d.ModTime), nil }
+
+// Lookup implements Dir.
+func (d *Fixed) Lookup(name string) (Node, error) {
+	for _, child := range d.Children {
+		if child.Name == name {
+			return child.Open()
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+// List implements Dir. A child that fails to open is listed all the same: its
+// lookup gives the error.
+func (d *Fixed) List(from int64, yield func(Entry) bool) error {
+	for i := from; i < int64(len(d.Children)); i++ {
+		child := d.Children[i]
+		if child.Unlisted {
+			continue
+		}
+		entry := Entry{Name: child.Name, Type: child.Type, Next: i + 1}
+		if !child.Costly {
+			if n, err := child.Open(); err == nil {
+				entry.Node = n
+			}
+		}
+		if !yield(entry) {
+			break
+		}
+	}
+	return nil
+}

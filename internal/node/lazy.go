@@ -1,0 +1,53 @@
+package node
+
+import (
+	"time"
+
+	"github.com/arrayfs/arrayfs/internal/lazy"
+)
+
+// Lazy is a directory that opens when it is first entered. If that fails it is
+// still a directory, in which everything fails, and the next entry tries again.
+func Lazy(modTime time.Time, open func() (Dir, error)) Dir {
+	return &lazyDir{modTime: modTime, open: open}
+}
+
+type lazyDir struct {
+	modTime time.Time
+	open    func() (Dir, error)
+	dir     lazy.Value[Dir]
+}
+
+func (d *lazyDir) Attr() (Attr, error) { return DirAttr(d.modTime), nil }
+
+func (d *lazyDir) opened() (Dir, error) {
+	dir, err := d.dir.Get(d.open)
+	if err != nil {
+		return nil, Unreadable(err)
+	}
+	return dir, nil
+}
+
+func (d *lazyDir) Lookup(name string) (Node, error) {
+	dir, err := d.opened()
+	if err != nil {
+		return nil, err
+	}
+	return dir.Lookup(name)
+}
+
+func (d *lazyDir) List(from int64, yield func(Entry) bool) error {
+	dir, err := d.opened()
+	if err != nil {
+		return err
+	}
+	return dir.List(from, yield)
+}
+
+// Resolve returns the directory behind a Lazy one, and any other as it is.
+func Resolve(dir Dir) (Dir, error) {
+	if d, ok := dir.(*lazyDir); ok {
+		return d.opened()
+	}
+	return dir, nil
+}

@@ -1,0 +1,75 @@
+package nodes
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/all"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/cachedir"
+	"github.com/arrayfs/arrayfs/internal/diskcache"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/progress"
+	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/spec"
+	"github.com/arrayfs/arrayfs/internal/stream"
+)
+
+func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
+	o := t.options
+	env = &formats.Env{
+		Formats: all.Formats, Cache: cache.New(cmp.Or(o.CacheSize, cache.DefaultBudget())), Log: o.logger(), Meter: new(progress.Meter),
+		IgnoreZeros: o.IgnoreZeros, FollowLinks: o.FollowLinks,
+	}
+	if env.Raw, err = o.rawLayout(); err != nil {
+		return nil, err
+	}
+	env.Cache.SpillTo(cachedir.Blocks()) // the temporary directory may be memory
+	var disk *diskcache.Cache
+	if dir := cachedir.Blocks(); dir != "" && o.DiskCacheSize >= 0 {
+		disk = diskcache.New(dir, cmp.Or(o.DiskCacheSize, diskcache.DefaultLimit), env.Log)
+	}
+	env.Store = remote.NewStore(remote.Options{
+		Cache: env.Cache, Disk: disk, Log: env.Log, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest, Timeout: o.RemoteTimeout,
+	}, t.local)
+	if env.Indexes, err = t.newIndexStore(env, portable); err != nil {
+		return nil, err
+	}
+	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: env.Indexes, Disk: disk, Log: env.Log, Meter: env.Meter})
+	if o.Spec != "" {
+		place, err := env.Store.Locate(o.Spec)
+		if err != nil || place.File == nil {
+			return nil, fault.Usagef("--spec: %v", cmp.Or(err, fmt.Errorf("%s is a directory", place.Base)))
+		}
+		if env.Spec, err = spec.Parse(place.File); err != nil {
+			return nil, err
+		}
+	}
+	return env, nil
+}
+
+func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, error) {
+	if t.options.NoIndexes {
+		return nil, nil
+	}
+	options := index.Options{Dir: cachedir.Indexes(), Portable: portable, Log: env.Log}
+	switch dir := t.options.IndexDir; {
+	case remote.IsURL(dir):
+		dir, query := remote.CutQuery(dir)
+		place, err := env.Store.Locate(strings.TrimSuffix(dir, "/") + "/" + query)
+		if err != nil {
+			return nil, fmt.Errorf("--index-dir: %w", err)
+		}
+		options.Remote = place.Dir
+	case dir != "":
+		var err error
+		if options.Dir, err = filepath.Abs(dir); err != nil { // a daemon leaves its working directory
+			return nil, err
+		}
+	}
+	return index.NewStore(options), nil
+}

@@ -1,0 +1,37 @@
+package nodes
+
+import (
+	"cmp"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/remote"
+)
+
+// Index saves the indexes of sources in options.IndexDir, in a form that is
+// valid on any machine. It returns how many files they describe.
+func Index(sources []string, options Options) (int, error) {
+	if options.IndexDir == "" || remote.IsURL(options.IndexDir) {
+		return 0, fault.Usagef("--index-dir must name a local directory; copy it to a URL afterwards")
+	}
+	t, err := open(sources, options, true)
+	if err != nil {
+		return 0, err
+	}
+	defer t.Close()
+	if err := openSplitsOf(t.served.Root); err != nil {
+		return 0, err
+	}
+	return t.env.Indexes.Commit()
+}
+
+// openSplitsOf opens the children of a group, such as a TFDS folder, that wait to be entered.
+func openSplitsOf(root node.Dir) (err error) {
+	listErr := root.List(0, func(entry node.Entry) bool {
+		if dir, ok := entry.Node.(node.Dir); ok {
+			_, err = node.Resolve(dir)
+		}
+		return err == nil
+	})
+	return cmp.Or(listErr, err)
+}

@@ -1,0 +1,37 @@
+package nodes
+
+import (
+	"time"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
+)
+
+// valueFile opens data.json, whose text lives in the cache.
+func (t *Tree) valueFile(v *formats.Value, modTime time.Time) func() (node.Node, error) {
+	file := &valueFile{v, t.env.Cache, cache.Key{Owner: cache.NewOwner()}, modTime}
+	return func() (node.Node, error) { return file, nil }
+}
+
+type valueFile struct {
+	value   *formats.Value
+	cache   *cache.Cache
+	key     cache.Key
+	modTime time.Time
+}
+
+func (f *valueFile) Content() (source.Source, error) {
+	return cache.Value(f.cache, f.key, func() (source.Source, int64, error) {
+		data, err := f.value.Load()
+		if err != nil {
+			return nil, 0, err
+		}
+		text := value.Document(data)
+		return source.Bytes("data.json", text), int64(cap(text)), nil
+	})
+}
+
+func (f *valueFile) Attr() (node.Attr, error) { return node.ContentAttr(f, f.modTime) }
