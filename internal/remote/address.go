@@ -6,9 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -125,24 +123,4 @@ func joinPath(dir, rel string, isDir bool) string {
 		return joined + "/"
 	}
 	return joined
-}
-
-// secrets matches a URL's scheme, user, rest and query. A password may hold a
-// slash, which the first branch for the user allows if what it follows is no port.
-var secrets = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\w+://)(?:[^\s/:\[]*:\d*[^\d/?\s][^\s?]*@|[^\s/?]*@)?([^\s?]*)(\?[^\s"]*)?`)
-})
-
-// Redact removes the user, password and query from every URL in text.
-func Redact(text string) string {
-	if !strings.Contains(text, "://") {
-		return text
-	}
-	return secrets().ReplaceAllStringFunc(text, func(url string) string {
-		part := secrets().FindStringSubmatch(url)
-		if strings.EqualFold(part[1], "s3://") && !strings.Contains(part[3], "=") {
-			return part[1] + part[2] + part[3] // a wildcard
-		}
-		return part[1] + part[2]
-	})
 }

@@ -1,0 +1,70 @@
+package index
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Commit adds the indexes that a portable store saved to the directory's
+// catalog, which makes them visible. It returns how many files they describe.
+func (s *Store) Commit() (int, error) {
+	if s == nil || !s.portable {
+		return 0, nil
+	}
+	n, err := s.commit()
+	if err != nil {
+		return 0, fmt.Errorf("cannot write the catalog of indexes: %w", err)
+	}
+	return n, nil
+}
+
+func (s *Store) commit() (int, error) {
+	if err := os.MkdirAll(s.dir, 0o777); err != nil {
+		return 0, err
+	}
+	lock, err := os.OpenFile(filepath.Join(s.dir, lockName), os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return 0, err
+	}
+	defer lock.Close()
+	// Some cluster file systems have no locks. There, of two commits at the same
+	// moment one may be lost, and its sources are then indexed when mounted.
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+
+	c, _ := s.readCatalog() // A corrupt one is replaced.
+	n := s.shelf().mergeInto(&c)
+	data, err := json.Marshal(c)
+	if err != nil {
+		return 0, err
+	}
+	sections := [][]byte{data}
+	return n, s.write(catalogName, sections, checksum(sections), 0o777)
+}
+
+// mergeInto replaces the records of the adopted files, and counts them.
+func (sh *shelf) mergeInto(c *catalog) int {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	maps.Copy(c.Derived, sh.derived)
+	byLocation := map[string]*record{}
+	for _, r := range c.Sources {
+		byLocation[r.Location] = r
+	}
+	n := 0
+	for _, a := range sh.adopted {
+		if len(a.Indexes) > 0 {
+			byLocation[a.Location] = a.record
+			n++
+		}
+	}
+	c.Sources = slices.SortedFunc(maps.Values(byLocation), func(a, b *record) int {
+		return strings.Compare(a.Location, b.Location)
+	})
+	return n
+}
