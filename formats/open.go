@@ -2,10 +2,10 @@ package formats
 
 import (
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -50,7 +50,7 @@ func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
 // OpenAll is Open for many inputs, on all cores. An input that is ErrUnknown
 // gives a nil dataset, and that error unless there is a graver one.
 func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
-	limit := runtime.GOMAXPROCS(0)
+	limit := cores.Count
 	if len(ins) > 0 && source.TraitsOf(ins[0].File).Remote {
 		limit = max(remoteOpeners, limit)
 	}

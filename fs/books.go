@@ -2,7 +2,6 @@ package fs
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"runtime"
 	"slices"
@@ -67,9 +66,6 @@ func (s *server) record(err error) {
 
 // fail turns an error into what the reader gets.
 func (s *server) fail(err error) fuse.Status {
-	if errors.Is(err, errGaveUp) {
-		return fuse.EINTR
-	}
 	s.record(err)
 	return fuse.EIO
 }

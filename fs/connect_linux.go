@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"github.com/arrayfs/arrayfs/internal/mounts"
 )
@@ -19,6 +22,8 @@ const (
 )
 
 func checkDevice() error {
+	opening.Lock()
+	defer opening.Unlock()
 	file, err := os.OpenFile(device, os.O_RDWR, 0)
 	switch {
 	case err == nil:
@@ -34,7 +39,7 @@ func connect(handler *server, point string, options *fuse.MountOptions) (*fuse.S
 	direct := *options
 	direct.DirectMountStrict = true
 	direct.DirectMountFlags = syscall.MS_RDONLY | syscall.MS_NOSUID | syscall.MS_NODEV
-	kernel, err := mountDirectly(handler, point, &direct)
+	kernel, err := mountAndKeepDevice(handler, point, &direct)
 	if !errors.Is(err, os.ErrPermission) {
 		return kernel, err
 	}
@@ -45,24 +50,45 @@ func connect(handler *server, point string, options *fuse.MountOptions) (*fuse.S
 	if _, err := mounts.Fusermount(); err != nil {
 		return nil, fmt.Errorf("an ordinary user needs fusermount3; install the package fuse3, or use `arrayfs run`, which does without. %s", withoutFUSE)
 	}
-	if kernel, err = fuse.NewServer(handler, point, options); err != nil {
+	if kernel, err = mountAndKeepDevice(handler, point, options); err != nil {
 		return nil, errors.New("fusermount3 refused, for the reason above; you must own the mount point, and --allow-other needs user_allow_other in /etc/fuse.conf")
 	}
 	return kernel, nil
 }
 
-// mountDirectly also marks the device close-on-exec, which go-fuse leaves out
-// here. A child that inherited it would keep a dead mount's readers waiting.
-func mountDirectly(handler *server, point string, options *fuse.MountOptions) (*fuse.Server, error) {
+// opening is held while a descriptor of the device comes into being.
+var opening sync.Mutex
+
+// mountAndKeepDevice gives handler its own descriptor of the connection. go-fuse
+// does not tell its one, which shows as the one that is new.
+func mountAndKeepDevice(handler *server, point string, options *fuse.MountOptions) (*fuse.Server, error) {
+	opening.Lock()
+	defer opening.Unlock()
+	before := deviceDescriptors()
 	kernel, err := fuse.NewServer(handler, point, options)
-	descriptors, _ := filepath.Glob("/proc/self/fd/*")
-	for _, path := range descriptors {
-		if target, _ := os.Readlink(path); target == device {
-			fd, _ := strconv.Atoi(filepath.Base(path))
-			syscall.CloseOnExec(fd)
+	if err != nil {
+		return nil, err
+	}
+	for _, fd := range deviceDescriptors() {
+		if !slices.Contains(before, fd) {
+			syscall.CloseOnExec(fd) // a child that inherited it would keep a dead mount's readers waiting
+			own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+			handler.device = os.NewFile(uintptr(own), device)
+			return kernel, err
 		}
 	}
-	return kernel, err
+	return nil, errors.Join(errors.New("/proc is not mounted"), kernel.Unmount())
+}
+
+func deviceDescriptors() (found []int) {
+	paths, _ := filepath.Glob("/proc/self/fd/*")
+	for _, path := range paths {
+		if target, _ := os.Readlink(path); target == device {
+			fd, _ := strconv.Atoi(filepath.Base(path))
+			found = append(found, fd)
+		}
+	}
+	return found
 }
 
 // widenReadAhead lets the kernel keep several long reads in flight (the

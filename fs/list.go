@@ -73,12 +73,12 @@ func gather(dir node.Dir, offset int64, room int) (*batch, error) {
 	return b, nil
 }
 
-func (s *server) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	if in.Offset == 0 {
 		parent.follower.Store(0)
 	}
-	return s.list(cancel, in, func(entry fuse.DirEntry, who identity, item listed) {
+	return s.list(in, func(entry fuse.DirEntry, who identity, item listed) {
 		reply := out.AddDirLookupEntry(entry)
 		if item.Node == nil {
 			return // node id 0: the kernel looks it up if it needs to
@@ -92,15 +92,15 @@ func (s *server) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *fuse.
 	})
 }
 
-func (s *server) ReadDir(cancel <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	return s.list(cancel, in, func(entry fuse.DirEntry, _ identity, _ listed) { out.AddDirEntry(entry) })
+func (s *server) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	return s.list(in, func(entry fuse.DirEntry, _ identity, _ listed) { out.AddDirEntry(entry) })
 }
 
 // list calls add with the entries of one reply, all of which fit it.
-func (s *server) list(cancel <-chan struct{}, in *fuse.ReadIn, add func(fuse.DirEntry, identity, listed)) fuse.Status {
+func (s *server) list(in *fuse.ReadIn, add func(fuse.DirEntry, identity, listed)) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	dir, offset, room := parent.node.(node.Dir), int64(in.Offset), int(in.Size)
-	b, err := await(waiter{cancel, in.Pid, s.tree.Remote}, func() (*batch, error) { return gather(dir, offset, room) }, nil)
+	b, err := guarded(func() (*batch, error) { return gather(dir, offset, room) })
 	if err != nil {
 		return s.fail(err)
 	}

@@ -72,14 +72,15 @@ func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error
 	}
 	handler := newServer(tree.Nodes(), point)
 	handler.books.logFile = options.LogFile
-	kernel, err := connect(handler, point, fuseOptions(handler, options))
+	settings := fuseOptions(handler, options)
+	kernel, err := connect(handler, point, settings)
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
 	}
 	s := &Server{done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
-		kernel.Serve()
+		handler.serve(settings)
 	}()
 	s.entry, _ = mounts.At(point) // this asks the mount, so it must be served by now
 	s.entry.Point = point
@@ -99,7 +100,6 @@ func fuseOptions(handler *server, options Options) *fuse.MountOptions {
 		MaxWrite:                 maxRead,
 		MaxBackground:            128,
 		DisableXAttrs:            true,
-		DisableSplice:            true,
 		EnableSymlinkCaching:     true,
 		ExplicitDataCacheControl: true,
 		ExtraCapabilities:        fuse.CAP_DIRECT_IO_ALLOW_MMAP,

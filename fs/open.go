@@ -15,7 +15,7 @@ import (
 // then says ENOSYS, after which the kernel never asks again.
 const (
 	// longFile is the size from which a file is read directly.
-	longFile = 16 << 20
+	longFile = 512 << 10
 	// roundTrip is what one costs, in bytes that the kernel could cache in that time.
 	roundTrip = 64 << 10
 	// The credit starts at firstCredit and stays below maxCredit.

@@ -31,6 +31,7 @@ type passage struct {
 
 const (
 	passageHandle = directHandle + 1
+	minPassage    = 16 << 20
 	// readGrace is how long a writer waits for reads that had already begun.
 	readGrace = 2 * time.Second
 )
@@ -71,7 +72,7 @@ func (ps *passages) open(id uint64, file node.File, out *fuse.OpenOut) bool {
 // make returns nil and no error for a file that is not all of a local one.
 func (ps *passages) make(id uint64, file node.File) (*passage, error) {
 	content, err := file.Content()
-	if err != nil {
+	if err != nil || content.Size() < minPassage {
 		return nil, err
 	}
 	p := &passage{closed: make(chan struct{})}

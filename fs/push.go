@@ -1,11 +1,11 @@
 package fs
 
 import (
-	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 )
@@ -113,7 +113,7 @@ func (p *pusher) advance(next uint32, firstIsPushed bool) error {
 	// Storing a file takes longer than reading it, so it takes several hands to stay ahead.
 	var taken atomic.Int32
 	var hands errgroup.Group
-	for range min(runtime.GOMAXPROCS(0), maxHands) {
+	for range min(cores.Count, maxHands) {
 		hands.Go(func() (err error) {
 			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
 				if c := files[i]; table.get(c.id).push.CompareAndSwap(uint32(queued), uint32(idle)) && err == nil {
@@ -136,7 +136,7 @@ func (p *pusher) window(files []candidate, number uint32) ([]candidate, uint32) 
 			return files, 0 // forgotten since it was listed
 		}
 		attr, err := file.Attr()
-		if bytes += attr.Size; err != nil || bytes > windowBytes {
+		if bytes += attr.Size; err != nil || bytes > windowBytes || attr.Size >= longFile {
 			break
 		}
 		files = append(files, candidate{id, file, attr.Size})
@@ -150,7 +150,7 @@ func (p *pusher) store(c candidate) error {
 	if err != nil {
 		return err
 	}
-	defer r.Done()
+	defer r.release()
 	p.server.books.served(r)
 	// The kernel trusts only pages that one store fills, so the bytes go in one piece.
 	return r.loan.Whole(func(content []byte) error {

@@ -1,7 +1,6 @@
 package fs
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -16,8 +15,7 @@ import (
 const wholeFetch = 4 << 20
 
 // A reply is the bytes of one read, on loan until the kernel has copied them.
-// go-fuse finds its method Slices and hands them to writev, so mapped bytes
-// are never copied in Go.
+// They go to writev as they lie, so mapped bytes are never copied in Go.
 type reply struct {
 	loan    *source.Loan
 	size    int
@@ -27,14 +25,7 @@ type reply struct {
 
 var replies = sync.Pool{New: func() any { return new(reply) }}
 
-func (r *reply) Size() int                       { return r.size }
-func (r *reply) Slices() ([][]byte, fuse.Status) { return r.loan.Slices(), fuse.OK }
-
-func (r *reply) Bytes([]byte) ([]byte, fuse.Status) {
-	return slices.Concat(r.loan.Slices()...), fuse.OK
-}
-
-func (r *reply) Done() {
+func (r *reply) release() {
 	r.loan.Release()
 	*r = reply{}
 	replies.Put(r)
@@ -60,37 +51,27 @@ func borrow(file node.File, off, n int64, scratch []byte) (*reply, error) {
 		err = changed
 	}
 	if err != nil {
-		r.Done()
+		r.release()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (s *server) Read(cancel <-chan struct{}, in *fuse.ReadIn, scratch []byte) (fuse.ReadResult, fuse.Status) {
-	file, off, n := s.table.get(in.NodeId).node.(node.File), int64(in.Offset), int64(in.Size)
-	var r *reply
-	var err error
-	if s.tree.Remote {
-		// A read that is given up outlives the request, and so must not use its buffer.
-		r, err = await(waiter{cancel, in.Pid, true}, func() (*reply, error) { return borrow(file, off, n, nil) }, (*reply).Done)
-	} else {
-		err = fault.Guard(func() (err error) {
-			r, err = borrow(file, off, n, scratch)
-			return err
-		})
-	}
+// read answers READ. Bytes that are not lent go to scratch.
+func (s *server) read(in *fuse.ReadIn, scratch []byte) (r *reply, status fuse.Status) {
+	held := s.table.get(in.NodeId)
+	err := fault.Guard(func() (err error) {
+		r, err = borrow(held.node.(node.File), int64(in.Offset), int64(in.Size), scratch)
+		return err
+	})
 	if err != nil {
 		return nil, s.fail(err)
-	}
-	if r.size == 0 {
-		r.Done() // go-fuse does not call it for an empty reply
-		return fuse.ReadResultData(nil), fuse.OK
 	}
 	s.books.served(r)
 	if in.Fh == directHandle {
 		s.ledger.book(int64(r.size), 1)
 		if r.atEnd {
-			s.table.get(in.NodeId).push.Store(uint32(readThrough))
+			held.push.Store(uint32(readThrough))
 		}
 	} else if r.atEnd && in.NodeId&longBit == 0 {
 		s.pusher.noteRead(uint32(in.NodeId))

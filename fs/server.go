@@ -31,6 +31,8 @@ type server struct {
 	table    *table
 	owner    fuse.Owner
 	kernel   *fuse.Server
+	device   *os.File
+	crew     crew
 	point    string
 	pusher   pusher
 	ledger   ledger
@@ -66,12 +68,20 @@ func stat(n node.Node) (found, error) {
 	return found{n, attr}, node.Unreadable(err)
 }
 
-func (s *server) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+// guarded turns a panic, or a fault in a mapping, into the error of one request.
+func guarded[T any](work func() (T, error)) (result T, err error) {
+	err = fault.Guard(func() (err error) {
+		result, err = work()
+		return err
+	})
+	return result, err
+}
+
+func (s *server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	dir, who := parent.node.(node.Dir), parent.identity()
-	opensDataset := strings.HasSuffix(name, node.OpenSuffix)
-	child, err := await(waiter{cancel, in.Pid, s.tree.Remote || opensDataset}, func() (found, error) {
-		if opensDataset {
+	child, err := guarded(func() (found, error) {
+		if strings.HasSuffix(name, node.OpenSuffix) {
 			if n := s.table.known(who.child(name, node.Attr{})); n != nil {
 				return stat(n)
 			}
@@ -81,7 +91,7 @@ func (s *server) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, 
 			return found{}, err
 		}
 		return stat(n)
-	}, nil)
+	})
 	switch {
 	case err == nil:
 		s.enter(who.child(name, child.attr), child, out)
@@ -107,9 +117,9 @@ func (s *server) enter(who identity, child found, out *fuse.EntryOut) {
 	s.describe(who.inode, child.attr, &out.Attr)
 }
 
-func (s *server) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	held := s.table.get(in.NodeId)
-	attr, err := await(waiter{cancel, in.Pid, s.tree.Remote}, held.node.Attr, nil)
+	attr, err := guarded(held.node.Attr)
 	if err != nil {
 		return s.fail(err)
 	}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -77,7 +77,7 @@ func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Datas
 		inputs[i].Place = place
 	}
 	// A first few show whether these are shards, and so worth opening now.
-	few := min(len(inputs), max(runtime.GOMAXPROCS(0), 4))
+	few := min(len(inputs), max(cores.Count, 4))
 	parts, err := t.env.OpenAll(inputs[:few], t.options.Format)
 	if _, ok := formats.Join(places[:few], parts); ok && err == nil {
 		var rest []formats.Dataset

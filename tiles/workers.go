@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -27,7 +28,6 @@ type workers struct {
 var (
 	local  = workers{queue: make(chan load, maxQueued)}
 	remote = workers{queue: make(chan load, maxQueued), least: remoteWorkers}
-	cores  = runtime.GOMAXPROCS(0)
 )
 
 func (s *store) workers() *workers {
@@ -37,7 +37,7 @@ func (s *store) workers() *workers {
 	return &local
 }
 
-func (w *workers) limit() int { return max(w.least, cores) }
+func (w *workers) limit() int { return max(w.least, cores.Count) }
 
 // offer never waits.
 func (w *workers) offer(l load) {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/mountlog"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -106,6 +107,7 @@ func (job mountJob) start(sources []string, point string, log *logrus.Logger, ne
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(server.signals, syscall.SIGHUP)
 	}
+	cores.AllowForWaiting()
 	server.Server, err = fuse.Mount(tree, point, job.mount)
 	return server, logFile, err
 }

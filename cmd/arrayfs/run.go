@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -164,6 +165,7 @@ func mountIsolated(sources []string, options nodes.Options, how isolation) error
 	}
 	tree, err := openTree(sources, options, newLog())
 	if err == nil {
+		cores.AllowForWaiting()
 		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{})
 	}
 	return err

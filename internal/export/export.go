@@ -14,7 +14,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +22,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/progress"
 )
@@ -147,7 +147,7 @@ func (d *directory) release() {
 }
 
 func (c *copier) copyTree(top *directory) {
-	workers := cmp.Or(c.Workers, 2*runtime.GOMAXPROCS(0))
+	workers := cmp.Or(c.Workers, 2*cores.Count)
 	c.queue = make(chan file, workers)
 	var copying sync.WaitGroup
 	for range workers {

@@ -8,7 +8,6 @@ import (
 	"image/color"
 	"io/fs"
 	"math"
-	"runtime"
 	"slices"
 
 	"golang.org/x/image/draw"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/image/font/basicfont"
 	"golang.org/x/image/math/fixed"
 
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/parallel"
 )
@@ -45,7 +45,7 @@ func ContactSheet(tree fs.FS, dir string) (image.Image, error) {
 	sheet := image.NewRGBA(image.Rect(0, 0, gap+columns*(side+gap), gap+rows*(side+labelHeight+gap)))
 	draw.Draw(sheet, sheet.Bounds(), background, image.Point{}, draw.Src)
 
-	failures := parallel.Each(len(pictures), min(runtime.GOMAXPROCS(0), 8), func(i int) error {
+	failures := parallel.Each(len(pictures), min(cores.Count, 8), func(i int) error {
 		corner := image.Pt(gap+i%columns*(side+gap), gap+i/columns*(side+labelHeight+gap))
 		cell := sheet.SubImage(image.Rect(0, 0, side, side+labelHeight).Add(corner)).(*image.RGBA)
 		return drawCell(cell, tree, pictures[i])

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"io"
 	"math/bits"
-	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -104,7 +104,7 @@ func (f *bzip2Framing) begin(d *decoder) error {
 // take returns the next piece. The further a decoder has come, the more of the
 // blocks after it are decoded meanwhile on other cores.
 func (f *bzip2Framing) take(d *decoder) (*bzip2Piece, error) {
-	ahead := min(f.given/2, runtime.GOMAXPROCS(0), bzip2MaxAhead)
+	ahead := min(f.given/2, cores.Count, bzip2MaxAhead)
 	for len(f.pieces) <= ahead && f.bit >= 0 {
 		p := f.scan(d)
 		if len(f.pieces) > 0 && p.bits(0, bzip2MarkerBits) == bzip2BlockMarker {

@@ -3,13 +3,13 @@ package stream
 import (
 	"container/list"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/diskcache"
 	"github.com/arrayfs/arrayfs/internal/index"
 	"github.com/arrayfs/arrayfs/internal/progress"
@@ -64,13 +64,12 @@ func NewStore(o Options) *Store {
 	if o.Cache == nil {
 		o.Cache = cache.New(ownBudget)
 	}
-	cores := runtime.GOMAXPROCS(0)
-	window := min(o.Cache.Budget()/16, int64(cores)*(8<<20))
+	window := min(o.Cache.Budget()/16, int64(cores.Count)*(8<<20))
 	return &Store{
 		options:  o,
 		longSpan: longSpan,
 		ahead:    readahead.Policy{Gap: 2 * blockSize, After: 8 * blockSize, Max: window},
-		workers:  make(chan struct{}, cores),
+		workers:  make(chan struct{}, cores.Count),
 	}
 }
 

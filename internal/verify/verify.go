@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/all"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/progress"
@@ -48,8 +48,8 @@ type verifier struct {
 // Tree verifies tree. meter, which may be nil, learns of work as it is found.
 func Tree(tree *node.Tree, meter *progress.Meter) Report {
 	v := &verifier{tree: tree, meter: meter, groups: map[string]bool{}, sets: map[string]bool{}, warnings: map[string]bool{}}
-	if v.workers.SetLimit(runtime.GOMAXPROCS(0)); tree.Remote {
-		v.workers.SetLimit(max(remoteReaders, runtime.GOMAXPROCS(0)))
+	if v.workers.SetLimit(cores.Count); tree.Remote {
+		v.workers.SetLimit(max(remoteReaders, cores.Count))
 	}
 	v.try(".", func() error { return v.directory(".", tree.Root) })
 	_ = v.workers.Wait() // they report to v.found

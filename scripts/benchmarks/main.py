@@ -28,8 +28,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
     for module in MODULES:
-        if Path(__file__).with_name(f"{module}.py").exists():
-            importlib.import_module(module)
+        importlib.import_module(module)
     names = [name for name in WORKLOADS if re.search(args.only, name)]
     results = args.work / "results"
     if args.list:

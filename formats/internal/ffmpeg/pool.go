@@ -1,10 +1,11 @@
 package ffmpeg
 
 import (
-	"runtime"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/cores"
 )
 
 // maxThreads is where ffmpeg's decoders stop gaining.
@@ -14,7 +15,7 @@ const maxThreads = 16
 var idleTime = 10 * time.Second
 
 // processes is shared by every mount of this process, as the cores are.
-var processes = newPool(min(max(2*runtime.GOMAXPROCS(0), 8), maxProcesses))
+var processes = newPool(min(max(2*cores.Count, 8), maxProcesses))
 
 // A pool bounds the processes that exist. Its lock also guards every decoder's
 // position and state.
@@ -74,7 +75,7 @@ func (p *pool) take() (threads int) {
 			working--
 		}
 	}
-	return min(runtime.GOMAXPROCS(0)/working+1, maxThreads)
+	return min(cores.Count/working+1, maxThreads)
 }
 
 // makeRoom ends the decoder that rested longest, or else waits for any change.

@@ -2,11 +2,11 @@ package column
 
 import (
 	"context"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -23,7 +23,7 @@ const (
 func newText(c *cache.Cache, name string, count int64, line Line) (source.Source, error) {
 	w := &writer{cache: c, owner: cache.NewOwner(), name: name, line: line}
 	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(cores.Count)
 	var batches []*[]source.Source
 	for from := int64(0); from < count && failed.Err() == nil; from += batchLines {
 		blocks := new([]source.Source)

@@ -3,12 +3,12 @@ package stack
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"sort"
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -141,7 +141,7 @@ func (j *joined) readAhead(i int) {
 		return
 	}
 	room := min(j.cache.Budget()/4, maxAhead)
-	for next := i + 1; next < min(i+1+2*runtime.GOMAXPROCS(0), j.count) && j.start(next+1)-j.start(i) <= room; next++ {
+	for next := i + 1; next < min(i+1+2*cores.Count, j.count) && j.start(next+1)-j.start(i) <= room; next++ {
 		if a, err := get[*formats.Array](j.sequence, next); err == nil {
 			source.Prefetch(a.Data.Bytes(), 0, j.start(next+1)-j.start(next))
 		}

@@ -6,11 +6,11 @@ package stack
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -126,7 +126,7 @@ func (s *sequence) openChecked() {
 		n = min(n, maxChecked)
 	}
 	s.checked, s.owner = make([]member, n), cache.NewOwner()
-	errs := parallel.Each(n, 4*runtime.GOMAXPROCS(0), func(k int) (err error) { // Opening mostly waits.
+	errs := parallel.Each(n, 4*cores.Count, func(k int) (err error) { // Opening mostly waits.
 		m := &s.checked[k]
 		m.index = k * (s.count - 1) / max(n-1, 1)
 		m.dataset, err = s.open(m.index)

@@ -4,6 +4,9 @@
 // multiple of 32 items. One turn of a loop takes IN bytes from SI and gives OUT
 // bytes to DI.
 
+// AHEAD is how far a loop prefetches: the processor does not across pages.
+#define AHEAD 2048
+
 #define ARGUMENTS \
 	MOVQ dst_base+0(FP), DI  \
 	MOVQ src_base+24(FP), SI \
@@ -31,6 +34,7 @@
 	VPINSRQ     $1, BX, X1, X1 \
 	VINSERTI128 $1, X1, Y1, Y1 \
 loop:                          \
+	PREFETCHT0  AHEAD(SI)      \
 	VMOVDQU     (SI), Y0       \
 	VPSHUFB     Y1, Y0, Y0     \
 	VMOVDQU     Y0, (DI)       \

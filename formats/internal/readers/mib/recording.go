@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/parallel"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -149,7 +149,7 @@ func (r *recording) frames() (*frames.Set, error) {
 // openParts opens every file, and returns those of the anchor's recording in order.
 func (r *recording) openParts(anchor part, stride int64) ([]part, error) {
 	parts := make([]part, len(r.members))
-	errs := parallel.Each(len(parts), 4*runtime.GOMAXPROCS(0), func(i int) (err error) { // Opening mostly waits.
+	errs := parallel.Each(len(parts), 4*cores.Count, func(i int) (err error) { // Opening mostly waits.
 		parts[i], err = r.openPart(r.members[i].Name)
 		return err
 	})
