@@ -12,10 +12,10 @@ func ExampleMount() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer tree.Close()
 	server, err := fs.Mount(tree, "/tmp/train", fs.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
 	<-server.Done() // until someone unmounts it
+	tree.Close()
 }

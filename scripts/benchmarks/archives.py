@@ -212,7 +212,7 @@ def data_loader(b: Bench) -> None:
         t.digests[row] = digest
 
     def mounted(t: Trial) -> None:
-        drain(t, DataLoader(_Samples(t.arrayfs(*shards) / "samples", count), 64, shuffle=True, num_workers=2, collate_fn=list))  # type: ignore[arg-type]
+        drain(t, DataLoader(_Samples(t.arrayfs(*shards) / "samples", count), 64, shuffle=True, num_workers=2, collate_fn=list))
 
     def streamed(t: Trial) -> None:
         samples = webdataset.WebDataset([str(shard) for shard in shards], shardshuffle=False).to_tuple("jpg", "cls")
