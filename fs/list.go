@@ -99,6 +99,7 @@ func (s *server) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryL
 // list calls add with the entries of one reply, all of which fit it.
 func (s *server) list(in *fuse.ReadIn, add func(fuse.DirEntry, identity, listed)) fuse.Status {
 	parent := s.table.get(in.NodeId)
+	self := parent.identity() // now: if the reader gives up, the slot may be another node's later
 	dir, offset, room := parent.node.(node.Dir), int64(in.Offset), int(in.Size)
 	b, err := guarded(func() (*batch, error) { return gather(dir, offset, room) })
 	if err != nil {
@@ -106,7 +107,7 @@ func (s *server) list(in *fuse.ReadIn, add func(fuse.DirEntry, identity, listed)
 	}
 	defer b.release()
 	for _, item := range b.entries {
-		who := parent.identity()
+		who := self
 		if item.Name != "." {
 			who = who.child(item.Name, item.attr)
 		}
