@@ -96,7 +96,7 @@ func TestAFileThatTheKernelReadsItselfShowsNoWrite(t *testing.T) {
 	name := writeOne(t, "long", want)
 	point := mounted(t, filepath.Dir(name))
 	if readFile(t, filepath.Join(point, "long")); statusAt(t, point).MmapBytes > 0 {
-		t.Skip("this kernel or file system has no FUSE passthrough")
+		testenv.Missing(t, "a kernel and a file system with FUSE passthrough")
 	}
 	readDuringWrite(t, filepath.Join(point, "long"), 0, want, name)
 }

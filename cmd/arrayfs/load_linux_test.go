@@ -20,7 +20,7 @@ import (
 
 var (
 	loadSeed = flag.Uint64("load.seed", 1, "chooses the operations of TestModel and TestSoak")
-	soakTime = flag.Duration("soak.time", 0, "how long TestSoak runs; scripts/soak sets it")
+	soakTime = flag.Duration("soak.time", 4*time.Second, "how long TestSoak runs")
 )
 
 // mixedSources returns a directory with the fixtures, and sources of size bytes
@@ -81,12 +81,10 @@ func peakOf(samples []usage) (peak usage) {
 	return peak
 }
 
-// TestSoak is the model test with 64 readers for a long time. What the server
-// needs in the last quarter must be about what it needed in the first half.
+// TestSoak is the model test with 64 readers. In a long run, as by scripts/soak, what
+// the server needs in the last quarter must be about what it needed in the first half.
 func TestSoak(t *testing.T) {
-	if *soakTime == 0 {
-		t.Skip("run scripts/soak")
-	}
+	t.Parallel()
 	const readers, looks = 64, 40
 	m := newModel(t, mixedSources(t, 32<<20), "16MiB")
 	var over atomic.Bool
@@ -100,7 +98,7 @@ func TestSoak(t *testing.T) {
 		samples = append(samples, usageAt(t, m.point))
 		t.Logf("%d operations, %s compared, %+v", m.operations.Load(), bytesText(m.compared.Load()), samples[len(samples)-1])
 	}
-	if t.Failed() {
+	if t.Failed() || *soakTime < time.Minute { // it has not warmed up
 		return
 	}
 	early, late := peakOf(samples[:len(samples)/2]), peakOf(samples[len(samples)*3/4:])
