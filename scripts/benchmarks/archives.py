@@ -21,7 +21,7 @@ Mounter = Callable[[Trial], Path]
 def write_tar(path: Path, members: Iterable[tuple[str, bytes]]) -> Path:
     with path.open("wb") as tar:
         for name, content in members:
-            tar.write(_header(name, len(content)) + content + bytes(-len(content) % 512))
+            tar.write(tar_header(name, len(content)) + content + bytes(-len(content) % 512))
         tar.write(bytes(1024))
     return path
 
@@ -29,16 +29,22 @@ def write_tar(path: Path, members: Iterable[tuple[str, bytes]]) -> Path:
 def write_long_tar(path: Path, size: int) -> Path:
     """A tar of one member, long.bin, of whole MiB."""
     with path.open("wb") as tar:
-        tar.write(_header("long.bin", size))
+        tar.write(tar_header("long.bin", size))
         tar.writelines(_noise(size))
         tar.write(bytes(1024))
     return path
 
 
-def _header(name: str, size: int) -> bytes:
-    info = tarfile.TarInfo(name)
-    info.size, info.mtime = size, 1_700_000_000
-    return info.tobuf(tarfile.GNU_FORMAT)
+def tar_header(name: str, size: int) -> bytes:
+    """A ustar header. tarfile takes minutes for ten million, and is needed only for sizes past 11 octal digits."""
+    if size >= 8**11:
+        info = tarfile.TarInfo(name)
+        info.size = size
+        return info.tobuf(tarfile.GNU_FORMAT)
+    before = name.encode().ljust(100, b"\0") + b"0000644\0" + 2 * b"0000000\0" + b"%011o\0%011o\0" % (size, 1_700_000_000)
+    after = b"0" + bytes(100) + b"ustar\x0000"
+    byte_sum = (zlib.adler32(before + b" " * 8 + after) & 0xFFFF) - 1
+    return (before + b"%06o\0 " % byte_sum + after).ljust(512, b"\0")
 
 
 def _noise(size: int) -> Iterator[bytes]:
@@ -82,7 +88,7 @@ def small_files(b: Bench) -> None:
     rng = np.random.default_rng(0)
     names = [f"{i:08d}.bin" for i in range(count)]
     tar = write_tar(b.dir / "small.tar", ((name, rng.bytes(int(rng.integers(24 << 10, 40 << 10)))) for name in names))
-    ways = _mounters(tar, b.dir / "extracted")
+    ways = _mounters(tar, None if b.alone else b.dir / "extracted")
     sources = [*b.dir.iterdir()]
     shuffled = random.Random(0).sample(names, count)
     ordered = Row(

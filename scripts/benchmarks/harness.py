@@ -166,6 +166,8 @@ class Bench:
     states: Sequence[str]
     arrayfs: Path
     reader: Path
+    alone: bool = False
+    """Whether to leave out the peers, and with them the check of the bytes."""
     samples: dict[tuple[Row, str], dict[str, list[Sample]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
@@ -177,16 +179,22 @@ class Bench:
     def compare(self, sources: Sequence[Path], contenders: Mapping[str, Contender]) -> None:
         """Runs the contenders in turn. A cold round evicts `sources`, files or folders; with none there is no such round."""
         os.sync()
+        if self.alone:
+            contenders = {US: contenders[US]}
+        else:
+            self._check(contenders)
+        for state in self.states if sources else ["warm"]:
+            for _ in range(self.runs if state == "warm" else 1):
+                for name, run in contenders.items():
+                    for row, sample in self._trial(name, run, False, sources if state == "cold" else ()).samples.items():
+                        self.samples[row, state][name].append(sample)
+
+    def _check(self, contenders: Mapping[str, Contender]) -> None:
         checked = {name: self._trial(name, run, True, ()).digests for name, run in contenders.items()}
         for name, digests in checked.items():
             for row, digest in digests.items():
                 if digest != checked[US].get(row):
                     raise RuntimeError(f"{row.title}: {US} and {name} give different bytes")
-        for state in self.states if sources else ["warm"]:
-            for _ in range(self.runs):
-                for name, run in contenders.items():
-                    for row, sample in self._trial(name, run, False, sources if state == "cold" else ()).samples.items():
-                        self.samples[row, state][name].append(sample)
 
     def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path]) -> Trial:
         trial = Trial(self, name, checking, cold)

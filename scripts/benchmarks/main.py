@@ -19,8 +19,9 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help="a regular expression for the workloads to run")
     parser.add_argument("--quick", action="store_true", help="a twentieth of the size, warm, once")
     parser.add_argument("--scale", type=float, action="append", help="the size, 1 being that of the titles (default: 1 and 10)")
-    parser.add_argument("--runs", type=int, help="measured rounds (default: 3, and 1 above scale 1)")
-    parser.add_argument("--warm", action="store_true", help="leave out the cold rounds, as is done above scale 1")
+    parser.add_argument("--runs", type=int, help="measured warm rounds (default: 3, and 1 above scale 1)")
+    parser.add_argument("--warm", action="store_true", help="leave out the cold round, as is done above scale 1")
+    parser.add_argument("--alone", action="store_true", help="leave out the peers, which take hours at scale 10")
     parser.add_argument("--list", action="store_true", help="name the workloads and stop")
     parser.add_argument(
         "--publish", action="store_true", help="rewrite docs/performance.md and its chart from the latest results"
@@ -43,7 +44,7 @@ def main() -> None:
         for name in names:
             print(f"\n{name}, scale {scale:g}", file=sys.stderr, flush=True)
             with tempfile.TemporaryDirectory(dir=args.work) as data:
-                bench = Bench(Path(data), scale, runs, states, args.work / "arrayfs", args.work / "reader")
+                bench = Bench(Path(data), scale, runs, states, args.work / "arrayfs", args.work / "reader", args.alone)
                 WORKLOADS[name](bench)
             print(report.tables([report.save(results, name, bench)], []), flush=True)
 

@@ -37,7 +37,7 @@ class Measured:
 
     def brief(self, name: str) -> str:
         if name == US:
-            return self.figure(name)
+            return f"{self.figure(name)}, {self.megabytes(name):.0f} MB"
         goal = self.row.cold_targets.get(name) if self.state == "cold" else None
         verdict = f"; target {_verdict(f'{goal:g}×', self.ratio(name) >= goal)}" if goal else ""
         return f"{self.figure(name)} ({_number(self.ratio(name))}×{verdict})"

@@ -12,17 +12,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from archives import write_tar
+from archives import tar_header, write_tar
 from harness import Argument, Bench, Fact, Row, Trial, workload
 from numcodecs import Zstd
 
 KIB = 1 << 10
-
-
-def _header(name: str, size: int) -> bytes:
-    info = tarfile.TarInfo(name)
-    info.size = size
-    return info.tobuf(tarfile.GNU_FORMAT)
 
 
 def _texts(count: int, size: int) -> list[bytes]:
@@ -45,7 +39,7 @@ def _write_tar_gz(path: Path, names: list[str], size: int) -> int:
     with path.open("wb") as file:
         file.write(b"\x1f\x8b\x08\0\0\0\0\0\0\3")
         for i, name in enumerate(names):
-            for content, packed in deflated(_header(name, size)), texts[i % len(texts)]:
+            for content, packed in deflated(tar_header(name, size)), texts[i % len(texts)]:
                 crc, length = zlib.crc32(content, crc), length + len(content)
                 file.write(packed)
         end = bytes(1024)
@@ -163,7 +157,7 @@ def tar_on_s3(b: Bench) -> None:
 
 def _write_shards(folder: Path, shards: int, samples: int) -> None:
     """Each sample is one small file. The shards are compressed, as 10,000,000 plain members take 10 GB."""
-    plain = b"".join(_header(f"000000_{i:04d}.cls", 1) + b"7".ljust(512, b"\0") for i in range(samples))
+    plain = b"".join(tar_header(f"000000_{i:04d}.cls", 1) + b"7".ljust(512, b"\0") for i in range(samples))
     blocks = np.frombuffer(plain + bytes(1024), np.uint8).reshape(-1, 1024).copy()
     members = blocks[:samples]
     members[:, 148:156] = ord(" ")
