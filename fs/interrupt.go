@@ -26,7 +26,7 @@ func (s *server) interrupt(request uint64) {
 		}
 		if wantsToLeave(thread) {
 			if device, err := s.device.SyscallConn(); err == nil {
-				_ = device.Control(func(fd uintptr) { send(int(fd), nil, request, fuse.EINTR, nil) }) // it may be closed by now
+				_ = device.Control(func(fd uintptr) { new(message).send(int(fd), request, fuse.EINTR, nil) }) // it may be closed by now
 			}
 			return
 		}

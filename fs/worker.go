@@ -26,7 +26,7 @@ const bufferSize = maxRead + 4096
 // A worker answers one request at a time.
 type worker struct {
 	in, out []byte
-	vector  []unix.Iovec
+	message message
 	// request is the one in hand, if its caller may give up on it, and else 0.
 	request atomic.Uint64
 	caller  atomic.Uint32
@@ -76,7 +76,7 @@ func (s *server) work(w *worker, protocol *fuse.ProtocolServer) {
 		switch header.Opcode {
 		case opRead:
 			r, status := s.read((*fuse.ReadIn)(unsafe.Pointer(header)), w.out)
-			w.vector = send(fd, w.vector, header.Unique, status, r)
+			w.message.send(fd, header.Unique, status, r)
 		case opInterrupt:
 			go s.interrupt((*fuse.InterruptIn)(unsafe.Pointer(header)).Unique)
 		default:
@@ -90,22 +90,21 @@ func (s *server) work(w *worker, protocol *fuse.ProtocolServer) {
 	}
 }
 
+// A message is the memory for sending a reply, which a worker reuses.
+type message struct {
+	header fuse.OutHeader
+	parts  [][]byte
+}
+
 // send answers a request with an error, or with bytes straight from where they lie.
-func send(fd int, vector []unix.Iovec, request uint64, status fuse.Status, r *reply) []unix.Iovec {
-	header := fuse.OutHeader{Length: uint32(unsafe.Sizeof(fuse.OutHeader{})), Status: -int32(status), Unique: request}
-	add := func(b []byte) {
-		vector = append(vector, unix.Iovec{Base: unsafe.SliceData(b)})
-		vector[len(vector)-1].SetLen(len(b))
-	}
-	add(bytesOf(&header))
+func (m *message) send(fd int, request uint64, status fuse.Status, r *reply) {
+	m.header = fuse.OutHeader{Length: uint32(unsafe.Sizeof(m.header)), Status: -int32(status), Unique: request}
+	m.parts = append(m.parts[:0], bytesOf(&m.header))
 	if r != nil {
 		defer r.release()
-		header.Length += uint32(r.size)
-		for _, slice := range r.loan.Slices() {
-			add(slice)
-		}
+		m.header.Length += uint32(r.size)
+		m.parts = append(m.parts, r.loan.Slices()...)
 	}
-	_, _, _ = unix.Syscall(unix.SYS_WRITEV, uintptr(fd), uintptr(unsafe.Pointer(&vector[0])), uintptr(len(vector)))
-	clear(vector)
-	return vector[:0]
+	_, _ = unix.Writev(fd, m.parts)
+	clear(m.parts)
 }
