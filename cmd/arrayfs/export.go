@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arrayfs/arrayfs/internal/export"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	meter "github.com/arrayfs/arrayfs/internal/progress"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -36,7 +37,9 @@ after an interruption the same command goes on where it stopped.`,
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		sources := args[:len(args)-1]
 		job := export.Job{Path: name(), Dest: args[len(args)-1], Meter: new(meter.Meter)}
-		if err := job.CheckApart(sources); err != nil {
+		if job.Dest == "-" {
+			return fault.Usagef("export writes files; `arrayfs cat` writes to standard output")
+		} else if err := job.CheckApart(sources); err != nil {
 			return err
 		}
 		log := newLog()

@@ -8,9 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/arrayfs/arrayfs/internal/export"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/preview"
 	"github.com/arrayfs/arrayfs/internal/summary"
@@ -29,6 +32,7 @@ arrayfs cat or in a mount.`,
 	name := addPathFlag(cmd, "describe the dataset at `PATH` in the tree (default: the top)")
 	asJSON := cmd.Flags().Bool("json", false, "print info.json")
 	sheet := cmd.Flags().String("preview", "", "also draw some samples or frames into the PNG `FILE`")
+	cmd.PreRunE = func(_ *cobra.Command, sources []string) error { return checkPreviewName(*sheet, sources) }
 	return onTree(cmd, func(tree *nodes.Tree) error {
 		dir, err := summary.Locate(tree, name())
 		if err != nil {
@@ -69,6 +73,16 @@ func printSummary(tree *nodes.Tree, dir string) error {
 		}
 	}
 	return err
+}
+
+// checkPreviewName keeps `info --preview *.tar` from drawing over the first shard.
+func checkPreviewName(name string, sources []string) error {
+	if name == "" {
+		return nil
+	} else if !strings.EqualFold(filepath.Ext(name), ".png") {
+		return fault.Usagef("--preview takes the name of the PNG file to write, and %s does not end in .png", name)
+	}
+	return export.CheckNoSource(name, sources)
 }
 
 func writePreview(tree *nodes.Tree, dir, name string) error {

@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/natural"
+	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 // Fingerprint is for Job.Identity: it changes when one of the local files does.
@@ -36,7 +40,40 @@ func (job Job) CheckApart(sources []string) error {
 			return fault.Usagef("%s would overwrite or lie inside the source %s; choose another destination", job.Dest, source)
 		}
 	}
+	return CheckNoSource(job.Dest, sources)
+}
+
+// CheckNoSource refuses to replace a file that is a source, or that looks like
+// one of a shell's glob that took the place of a forgotten argument.
+func CheckNoSource(dest string, sources []string) error {
+	old, err := os.Stat(dest)
+	if err != nil || !old.Mode().IsRegular() {
+		return nil //nolint:nilerr // there is nothing to lose
+	}
+	for _, source := range sources {
+		if slices.ContainsFunc(localFiles(source), func(name string) bool {
+			info, err := os.Stat(name)
+			return err == nil && os.SameFile(old, info)
+		}) {
+			return fault.Usagef("%s would overwrite the source %s; choose another destination", dest, source)
+		}
+		if filepath.Dir(dest) == filepath.Dir(source) && natural.Pattern(filepath.Base(dest)) == natural.Pattern(filepath.Base(source)) {
+			return fault.Usagef("%s would be overwritten, but is numbered like the source %s; name a destination, or remove that file first", dest, source)
+		}
+	}
 	return nil
+}
+
+// localFiles returns the names that a source may stand for: as a split, a glob or a path through NAME.d.
+func localFiles(source string) (names []string) {
+	_, ofSplit, _ := strings.Cut(source, "=")
+	for _, name := range []string{source, ofSplit} {
+		outer, _, _ := strings.Cut(name+"/", node.OpenSuffix+"/")
+		outer = filepath.Clean(outer)
+		matches, _ := filepath.Glob(outer)
+		names = append(append(names, name, outer), matches...)
+	}
+	return names
 }
 
 // isAbove reports whether name is the file, or would lie below it.
