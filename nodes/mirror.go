@@ -22,6 +22,8 @@ type mirrorDir struct {
 	dir     source.Dir
 	attr    node.Attr
 	entries lazy.Value[[]source.Entry]
+	// listedInsides are the names that dir itself lists and that end in .d.
+	listedInsides lazy.Value[map[string]bool]
 }
 
 // mirror returns the node that shows a place unchanged.
@@ -62,9 +64,9 @@ func (d *mirrorDir) Lookup(name string) (node.Node, error) {
 		return link, nil
 	}
 	place, err := source.Find(d.dir, name)
-	if err == nil {
+	if err == nil && (place.File != nil || !d.opensOnlyByName(name)) {
 		return d.tree.mirror(place), nil
-	} else if !node.Absent(err) {
+	} else if err != nil && !node.Absent(err) {
 		return nil, err
 	}
 	if stem, ok := strings.CutSuffix(name, node.OpenSuffix); ok && d.tree.isContainer(source.Entry{Name: stem}) {
@@ -76,6 +78,25 @@ func (d *mirrorDir) Lookup(name string) (node.Node, error) {
 		}
 	}
 	return nil, fs.ErrNotExist
+}
+
+// opensOnlyByName reports a NAME.d that a local directory has but does not list,
+// because it lies in an arrayfs mount. Mirroring those would make a tree without end.
+func (d *mirrorDir) opensOnlyByName(name string) bool {
+	if _, isLocal := d.dir.(source.Linked); !isLocal || !strings.HasSuffix(name, node.OpenSuffix) {
+		return false
+	}
+	listed, err := d.listedInsides.Get(func() (map[string]bool, error) {
+		entries, err := d.dir.List()
+		names := map[string]bool{}
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name, node.OpenSuffix) {
+				names[entry.Name] = true
+			}
+		}
+		return names, err
+	})
+	return err == nil && !listed[name]
 }
 
 // link returns the symbolic link of that name. With FollowLinks one that leads
