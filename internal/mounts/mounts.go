@@ -134,6 +134,8 @@ func fusermount(args []string) error {
 		return nil
 	case bytes.Contains(said, []byte("busy")):
 		return syscall.EBUSY
+	case bytes.Contains(said, []byte("not found in /etc/mtab")):
+		return errors.New("it is another user's; that user or root can unmount it")
 	}
 	return fmt.Errorf("%s (%w)", bytes.TrimSpace(said), err)
 }
