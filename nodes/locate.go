@@ -94,6 +94,9 @@ func (t *Tree) locateThroughTree(location string) ([]source.Place, error) {
 func (t *Tree) locateInStore(location string) ([]source.Place, error) {
 	if !t.isGlob(location) {
 		place, err := t.env.Store.Locate(location)
+		if name, _ := remote.CutQuery(location); node.Absent(err) && remote.IsURL(name) && strings.Contains(name, "*") {
+			err = fmt.Errorf("%w; wildcards do not work over HTTP, but a range such as {000..146} does", err)
+		}
 		return []source.Place{place}, err
 	}
 	places, err := t.env.Store.Glob(location)
@@ -124,7 +127,7 @@ func (t *Tree) descend(parent node.Dir, at node.Node, name string, parts []strin
 	} else if !node.PlainlyAbsent(err) {
 		return nil, err
 	}
-	matches, err := matching(dir, parts[0])
+	matches, err := matching(dir, parts[0], len(parts) > 1)
 	if err == nil && len(matches) == 0 {
 		err = fault.Missingf("%s: there is no %q in it; `arrayfs ls` shows what is", name, parts[0])
 	}
@@ -137,13 +140,21 @@ func (t *Tree) descend(parent node.Dir, at node.Node, name string, parts []strin
 	return slices.Concat(found...), err
 }
 
-// matching returns the names in dir that a glob matches, in natural order.
-func matching(dir node.Dir, pattern string) (names []string, err error) {
+// matching returns the names in dir that a glob matches, in natural order. It passes
+// over a dataset's own info.json, and over files where the path goes on.
+func matching(dir node.Dir, pattern string, goesOn bool) (names []string, err error) {
 	if !strings.ContainsAny(pattern, "*?[") {
 		return nil, nil
 	}
 	stem, opens := strings.CutSuffix(strings.ReplaceAll(pattern, "[!", "[^"), node.OpenSuffix)
+	if dir, err = node.Resolve(dir); err != nil {
+		return nil, err
+	}
+	_, isDataset := dir.(*datasetDir)
 	err = dir.List(0, func(entry node.Entry) bool {
+		if isDataset && entry.Name == infoName || goesOn && !opens && entry.Type.IsRegular() {
+			return true
+		}
 		if ok, _ := path.Match(stem, entry.Name); ok && entry.Name != stem && (entry.Name[0] != '.' || stem[0] == '.') {
 			if opens {
 				entry.Name += node.OpenSuffix

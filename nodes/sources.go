@@ -3,7 +3,6 @@ package nodes
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync/atomic"
 
@@ -42,6 +41,9 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if ds == nil && t.options.Format == "raw" {
+		return nil, fault.Usagef("--format raw reads one array; pass --concat to join the frames of several files")
 	}
 	at := site{modTime: modTimeOf(places...)}
 	if ds, at.stored, err = t.applyFlags(ds, places[0].Name()); err != nil {
@@ -98,22 +100,20 @@ func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Datas
 	return t.wholeSet(parts[0], places), nil
 }
 
-var digits = regexp.MustCompile(`\d+`)
-
 // checkSiblings refuses a file that is no dataset but is numbered like one of the
 // shards, so that a bad one cannot pass for a plain file. parts has nil for such files.
 func checkSiblings(places []source.Place, parts []formats.Dataset) error {
 	shards := map[string]string{}
 	for i, part := range parts {
 		if hasSamples(part) {
-			shards[digits.ReplaceAllString(places[i].Base, "0")] = places[i].Name()
+			shards[natural.Pattern(places[i].Base)] = places[i].Name()
 		}
 	}
 	for i, part := range parts {
 		if part != nil || places[i].File == nil {
 			continue
 		}
-		if shard, ok := shards[digits.ReplaceAllString(places[i].Base, "0")]; ok {
+		if shard, ok := shards[natural.Pattern(places[i].Base)]; ok {
 			return fault.Unsupportedf("%s: it is numbered like the shard %s, but is no archive or record file; fetch or copy it again, or leave it out",
 				places[i].Name(), shard)
 		}

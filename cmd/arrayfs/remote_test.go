@@ -201,6 +201,12 @@ func TestServerThatIgnoresRangesMounts(t *testing.T) {
 	expectShardSamples(t, mounted(t, "--cache-size", "1MiB", s.Root+"a.tar"), 199, 3, 120, 0)
 }
 
+func TestWildcardOverHTTPIsExplained(t *testing.T) {
+	if got := arrayfs(t, "ls", remotetest.NewWebSite(t).Root+"train-*.tar"); !strings.Contains(got.stderr, "wildcards do not work") {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestHTTPSNeedsATrustedCertificate(t *testing.T) {
 	shard := shardOf(0, 3)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,5 +1,5 @@
 // Package braces expands ranges and lists in braces, as a shell does:
-// train-{000..146}.tar, {train,val}.tar.
+// train-{000..146}.tar, train-{000..146..2}.tar, {train,val}.tar.
 package braces
 
 import (
@@ -14,20 +14,22 @@ import (
 const maxNames = 1_000_000
 
 var (
-	group      = regexp.MustCompile(`\{(?:(\d+)\.\.(\d+)|([^{}]*,[^{}]*))\}`)
+	group      = regexp.MustCompile(`\{(?:(\d+)\.\.(\d+)(?:\.\.(\d{1,9}))?|([^{}]*,[^{}]*))\}`)
 	errTooMany = fmt.Errorf("the braces stand for more than %d names, which is the limit", maxNames)
 )
 
 // Expand returns the names in order. Other braces stand for themselves.
 func Expand(pattern string) ([]string, error) {
-	at := group.FindStringSubmatchIndex(pattern)
+	at := group.FindStringIndex(pattern)
 	if at == nil {
 		return []string{pattern}, nil
 	}
-	var choices []string
-	if at[2] < 0 {
-		choices = strings.Split(pattern[at[6]:at[7]], ",")
-	} else if choices = count(pattern[at[2]:at[3]], pattern[at[4]:at[5]]); choices == nil {
+	parts := group.FindStringSubmatch(pattern)
+	choices := strings.Split(parts[4], ",")
+	if parts[4] == "" {
+		choices = count(parts[1], parts[2], parts[3])
+	}
+	if choices == nil {
 		return nil, errTooMany
 	}
 	endings, err := Expand(pattern[at[1]:])
@@ -45,20 +47,22 @@ func Expand(pattern string) ([]string, error) {
 
 // count goes up or down, and pads where either end has a leading zero. It
 // returns nil for a range past the limit.
-func count(first, last string) []string {
+func count(first, last, every string) []string {
 	from, errFrom := strconv.Atoi(first)
 	to, errTo := strconv.Atoi(last)
-	if errFrom != nil || errTo != nil || max(from-to, to-from) >= maxNames {
+	step, _ := strconv.Atoi(every) // it may be absent
+	step = max(step, 1)
+	steps := max(from-to, to-from) / step
+	if errFrom != nil || errTo != nil || steps >= maxNames {
 		return nil
 	}
 	width := 0
 	if len(first) > 1 && first[0] == '0' || len(last) > 1 && last[0] == '0' {
 		width = max(len(first), len(last))
 	}
-	var numbers []string
-	for i := from; ; i += cmp.Compare(to, from) {
-		if numbers = append(numbers, fmt.Sprintf("%0*d", width, i)); i == to {
-			return numbers
-		}
+	numbers := make([]string, steps+1)
+	for i := range numbers {
+		numbers[i] = fmt.Sprintf("%0*d", width, from+i*step*cmp.Compare(to, from))
 	}
+	return numbers
 }
