@@ -67,7 +67,7 @@ func (c *crew) run() {
 			c.wanted.Store(max(c.wanted.Load(), least))
 		}
 		switch calm++; {
-		case c.idle.Load() == 0 && taken < brisk*int64(size):
+		case c.idle.Load() == 0 && taken <= brisk*int64(size):
 			c.wanted.Store(min(max(2*size, c.wanted.Load()), maxWorkers))
 			c.hire()
 			calm = 0
@@ -92,8 +92,12 @@ func (c *crew) hire() {
 	if size := c.size.Load(); size >= c.wanted.Load() || !c.size.CompareAndSwap(size, size+1) {
 		return
 	}
-	c.idle.Add(1)
 	w := spareWorkers.Get().(*worker)
+	if w == nil { // out of memory: the next review tries again
+		c.size.Add(-1)
+		return
+	}
+	c.idle.Add(1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.workers[w] = struct{}{}

@@ -57,7 +57,9 @@ func prepare(mountPoint string) (string, error) {
 			return "", err
 		}
 	}
-	if err := os.MkdirAll(mountPoint, 0o755); err != nil {
+	if err := os.MkdirAll(mountPoint, 0o755); errors.Is(err, os.ErrPermission) {
+		return "", fmt.Errorf("%w; choose a directory that you may write to", errors.Unwrap(err))
+	} else if err != nil {
 		return "", fmt.Errorf("%w; the last argument must be a directory, or a name for a new one", errors.Unwrap(err))
 	}
 	return mounts.RealPath(mountPoint)

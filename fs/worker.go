@@ -2,6 +2,7 @@ package fs
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -32,7 +33,19 @@ type worker struct {
 	caller  atomic.Uint32
 }
 
-var spareWorkers = sync.Pool{New: func() any { return &worker{in: make([]byte, bufferSize), out: make([]byte, bufferSize)} }}
+var spareWorkers = sync.Pool{New: func() any { return newWorker() }}
+
+// newWorker maps its buffers. The kernel insists on long ones and seldom fills
+// them, and on the heap they would count twice towards the next collection.
+func newWorker() *worker {
+	memory, err := unix.Mmap(-1, 0, 2*bufferSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		return nil
+	}
+	w := &worker{in: memory[:bufferSize:bufferSize], out: memory[bufferSize:]}
+	runtime.AddCleanup(w, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
+	return w
+}
 
 // serve answers the kernel until the mount ends. go-fuse has mounted it, and
 // parses and dispatches every request but READ, whose reply it would copy.

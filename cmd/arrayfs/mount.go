@@ -13,6 +13,7 @@ import (
 
 	fuse "github.com/arrayfs/arrayfs/fs"
 	"github.com/arrayfs/arrayfs/internal/cores"
+	"github.com/arrayfs/arrayfs/internal/export"
 	"github.com/arrayfs/arrayfs/internal/mountlog"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -89,6 +90,9 @@ type watchedServer struct {
 }
 
 func (job mountJob) start(sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *mountlog.Log, err error) {
+	if err := export.CheckNoSource(job.mount.LogFile, sources); err != nil {
+		return server, nil, fmt.Errorf("--log-file: %w", err)
+	}
 	if job.mount.LogFile != "" || needsLog {
 		if logFile, err = openLog(job.mount.LogFile, point); err != nil {
 			return server, nil, err

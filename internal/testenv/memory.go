@@ -17,7 +17,7 @@ func LimitAllocation(t testing.TB, what string, work func()) {
 	before := allocated[0].Value.Uint64()
 	work()
 	metrics.Read(allocated)
-	if grown := allocated[0].Value.Uint64() - before; grown > allocationLimit {
+	if grown := int64(allocated[0].Value.Uint64() - before); grown > allocationLimit {
 		t.Errorf("%s allocates %d MiB", what, grown>>20)
 	}
 }
