@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -156,12 +157,12 @@ func (c *BloscChunk) DecodeAt(dst []byte, off int) error {
 	}
 	var first []byte
 	if c.hasDelta() && (off > 0 && off+len(dst) > c.BlockSize) {
-		scratch := NewScratch(c.BlockSize)
-		defer scratch.Release()
-		if err := c.DecodeAt(scratch.Bytes, 0); err != nil {
+		spare := scratch.New(c.BlockSize)
+		defer spare.Release()
+		if err := c.DecodeAt(spare.Bytes, 0); err != nil {
 			return err
 		}
-		first = scratch.Bytes
+		first = spare.Bytes
 	}
 	from, to := c.StoredSize, 0
 	for i := off / c.BlockSize; i*c.BlockSize < off+len(dst); i++ {

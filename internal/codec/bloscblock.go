@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/codec/ndlz"
 	"github.com/arrayfs/arrayfs/internal/codec/zfp"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // The codecs of a Blosc chunk. Those from 32 on are plugins.
@@ -78,7 +79,7 @@ func (c *BloscChunk) decodePart(dst, stored []byte, skip, size int, first []byte
 	if len(dst) == size {
 		return c.decodeBlock(dst, stored, first)
 	}
-	whole := NewScratch(size)
+	whole := scratch.New(size)
 	defer whole.Release()
 	err := c.decodeBlock(whole.Bytes, stored, first)
 	copy(dst, whole.Bytes[skip:])
@@ -96,9 +97,9 @@ func (c *BloscChunk) decodeBlock(dst, stored, first []byte) error {
 	}
 	current, other := dst, []byte(nil)
 	if moves > 0 {
-		scratch := NewScratch(len(dst))
-		defer scratch.Release()
-		if other = scratch.Bytes; moves%2 == 1 {
+		spare := scratch.New(len(dst))
+		defer spare.Release()
+		if other = spare.Bytes; moves%2 == 1 {
 			current, other = other, current
 		}
 	}

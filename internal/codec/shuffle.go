@@ -1,6 +1,10 @@
 package codec
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/arrayfs/arrayfs/internal/scratch"
+)
 
 // Unshuffle undoes the byte shuffle of Blosc, HDF5 and numcodecs: src holds the
 // first byte of every item of size bytes, then the second, and so on. Bytes
@@ -53,7 +57,7 @@ func BitUnshuffle(dst, src []byte, size int) {
 		transposeBits(dst[:whole], src[:whole])
 		return
 	}
-	planes := NewScratch(whole)
+	planes := scratch.New(whole)
 	defer planes.Release()
 	for at := 0; at < whole; at += items {
 		transposeBits(planes.Bytes[at:at+items], src[at:at+items])

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // A Lender is a source that can hand out bytes it already holds, with no copy.
@@ -27,8 +28,6 @@ const (
 	maxSlices = 512
 	// minSlice is the length below which a copy costs less than an iovec.
 	minSlice = 256
-	// maxPooled bounds the scratch memory that an idle loan keeps.
-	maxPooled = 16 << 20
 )
 
 // A Loan gathers the bytes of one read as a list of slices: lent ones where a
@@ -37,10 +36,10 @@ const (
 type Loan struct {
 	slices  [][]byte
 	pins    []Pin
-	size    int    // of the whole read
-	scratch []byte // where copies go; its length is how much is used
-	own     []byte // scratch memory that stays with the loan between uses
-	filling bool   // the last slice ends where scratch does
+	size    int             // of the whole read
+	scratch []byte          // where copies go; its length is how much is used
+	own     *scratch.Buffer // behind scratch, unless the caller gave that
+	filling bool            // the last slice ends where scratch does
 }
 
 var loans = sync.Pool{New: func() any { return new(Loan) }}
@@ -92,10 +91,8 @@ func (l *Loan) Add(b []byte, pin Pin) {
 // Fill adds n bytes of scratch memory, for the caller to overwrite entirely.
 func (l *Loan) Fill(n int) []byte {
 	if l.scratch == nil {
-		if cap(l.own) < l.size {
-			l.own = make([]byte, l.size)
-		}
-		l.scratch = l.own[:0]
+		l.own = scratch.New(l.size)
+		l.scratch = l.own.Bytes[:0]
 	}
 	used := len(l.scratch)
 	l.scratch = l.scratch[:used+n]
@@ -141,12 +138,13 @@ func (l *Loan) Release() {
 	for _, pin := range l.pins {
 		pin.Release()
 	}
+	if l.own != nil {
+		l.own.Release()
+	}
 	clear(l.pins)
 	clear(l.slices)
-	*l = Loan{slices: l.slices[:0], pins: l.pins[:0], own: l.own}
-	if cap(l.own) <= maxPooled {
-		loans.Put(l)
-	}
+	*l = Loan{slices: l.slices[:0], pins: l.pins[:0]}
+	loans.Put(l)
 }
 
 // settle runs work under a guard and then checks the sources. A change of

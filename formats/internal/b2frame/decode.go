@@ -3,7 +3,7 @@ package b2frame
 import (
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -42,7 +42,7 @@ func Decode(dst, stored []byte) error {
 // assemble decodes each block that holds items of the array, and puts it in its place.
 func (f *Frame) assemble(dst []byte, g tiles.Grid) error {
 	blockSize := g.Type.Size * int(shapes.Product(g.Block))
-	block := codec.NewScratch(blockSize)
+	block := scratch.New(blockSize)
 	defer block.Release()
 	chunkAt, start, lengths := make([]int64, len(g.Shape)), make([]int64, len(g.Shape)), make([]int64, len(g.Shape))
 	for i := range f.chunks {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -275,9 +275,9 @@ func (r *Reel) readPiece(d *decoder, i int64, keep bool) (entry *cache.Entry, er
 			return entry, err
 		}
 	}
-	scratch := codec.NewScratch(size)
-	defer scratch.Release()
-	if err = fault.Guard(func() error { return take(scratch.Bytes) }); err != nil && entry != nil {
+	spare := scratch.New(size)
+	defer spare.Release()
+	if err = fault.Guard(func() error { return take(spare.Bytes) }); err != nil && entry != nil {
 		entry.Release()
 	}
 	return entry, err

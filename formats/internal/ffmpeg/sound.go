@@ -9,9 +9,9 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -89,7 +89,7 @@ type sound struct{ channels, rate, length int64 }
 
 func (c *Clip) measure(command Command, keep func(i int64, piece []byte) error) (s sound, _ Report, _ error) {
 	report, err := c.Run(command, func(p *Process) (err error) {
-		piece := codec.NewScratch(soundPiece)
+		piece := scratch.New(soundPiece)
 		defer piece.Release()
 		for s.channels, s.rate, err = readWAVHeader(p.Out); err == nil; {
 			if s.length >= maxSoundSize {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // methods is indexed by the compression attribute.
@@ -40,17 +41,17 @@ func methodName(compression byte) string {
 // and each is stored as its difference from the one before, plus 128.
 func predicted(expand func(dst, stored []byte) error) func([]byte, []byte, chunk, []channel) error {
 	return func(raw, stored []byte, _ chunk, _ []channel) error {
-		scratch := codec.NewScratch(len(raw))
-		defer scratch.Release()
-		if err := expand(scratch.Bytes, stored); err != nil {
+		spare := scratch.New(len(raw))
+		defer spare.Release()
+		if err := expand(spare.Bytes, stored); err != nil {
 			return err
 		}
 		sum := byte(128)
-		for i, delta := range scratch.Bytes {
+		for i, delta := range spare.Bytes {
 			sum += delta - 128
-			scratch.Bytes[i] = sum
+			spare.Bytes[i] = sum
 		}
-		codec.Unshuffle(raw, scratch.Bytes, 2)
+		codec.Unshuffle(raw, spare.Bytes, 2)
 		return nil
 	}
 }
@@ -93,9 +94,9 @@ func decodePXR24(raw, stored []byte, c chunk, channels []channel) error {
 	for _, ch := range channels {
 		planes += planesOf(ch.kind)
 	}
-	scratch := codec.NewScratch(planes * c.width * c.height)
-	defer scratch.Release()
-	in := scratch.Bytes
+	spare := scratch.New(planes * c.width * c.height)
+	defer spare.Release()
+	in := spare.Bytes
 	if err := codec.Zlib(in, stored); err != nil {
 		return err
 	}

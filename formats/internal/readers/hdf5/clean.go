@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
-	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -78,7 +78,7 @@ func (c cleaned) ReadAt(p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, c.Size(), func(p []byte, off int64) error {
 		size := c.item.Size
 		before := int(off % int64(size))
-		whole := codec.NewScratch((before + len(p) + size - 1) / size * size)
+		whole := scratch.New((before + len(p) + size - 1) / size * size)
 		defer whole.Release()
 		if err := source.ReadFull(c.Source, whole.Bytes, off-int64(before)); err != nil {
 			return err

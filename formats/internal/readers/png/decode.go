@@ -3,6 +3,7 @@ package png
 import (
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // A pass holds every dx-th pixel from x, of every dy-th row from y.
@@ -40,9 +41,9 @@ func (h *header) filteredSize() (size int64) {
 
 // decode fills dst from the chunks that start with the first IDAT.
 func (h *header) decode(dst, chunks []byte) error {
-	scratch := codec.NewScratch(int(h.filteredSize()))
-	defer scratch.Release()
-	filtered := scratch.Bytes
+	spare := scratch.New(int(h.filteredSize()))
+	defer spare.Release()
+	filtered := spare.Bytes
 	if err := inflate(filtered, chunks); err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (h *header) decode(dst, chunks []byte) error {
 }
 
 func inflate(dst, chunks []byte) error {
-	joined := codec.NewScratch(len(chunks))
+	joined := scratch.New(len(chunks))
 	defer joined.Release()
 	stream := joined.Bytes[:0]
 	for len(chunks) >= 8 && string(chunks[4:8]) == "IDAT" {

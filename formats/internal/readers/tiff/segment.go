@@ -9,6 +9,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -60,9 +61,9 @@ func (p *page) decodeSegment(dst []byte, i int) error {
 	}
 	packed, rows := dst, p.rows(i)
 	if !p.wholeBytes() {
-		scratch := codec.NewScratch(p.tileHeight * p.packedRow())
-		defer scratch.Release()
-		packed = scratch.Bytes
+		spare := scratch.New(p.tileHeight * p.packedRow())
+		defer spare.Release()
+		packed = spare.Bytes
 	}
 	err := source.View(p.file.src, p.offsets[i], p.storedSize(i), func(stored []byte) error {
 		err := p.decompress(packed, stored, rows*p.packedRow())

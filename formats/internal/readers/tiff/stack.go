@@ -6,7 +6,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
-	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -115,7 +115,7 @@ func (p *page) decodeTile(dst []byte, i int) error {
 	if p.planes == 1 {
 		return p.decodeSegment(dst, i)
 	}
-	plane := codec.NewScratch(len(dst) / p.planes)
+	plane := scratch.New(len(dst) / p.planes)
 	defer plane.Release()
 	for channel := range p.planes {
 		if err := p.decodeSegment(plane.Bytes, channel*p.across()*p.down()+i); err != nil {

@@ -13,10 +13,10 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // A timeline says which frames a clip has, and how to know each on sight.
@@ -146,9 +146,9 @@ func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) 
 	command := t.command(c, "null")
 	command.Threads = cmp.Or(command.Threads, 2) // Where an error stops ffmpeg depends on it.
 	report, err := reel.Clip.Run(command, func(process *ffmpeg.Process) error {
-		scratch := codec.NewScratch(t.picture().Size())
-		defer scratch.Release()
-		for frame := scratch.Bytes; len(t.stamps) < maxFrames; {
+		spare := scratch.New(t.picture().Size())
+		defer spare.Release()
+		for frame := spare.Bytes; len(t.stamps) < maxFrames; {
 			stamp, err := readStamp(process.Notes)
 			if err == nil {
 				_, err = io.ReadFull(process.Out, frame)

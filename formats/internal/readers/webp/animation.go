@@ -11,7 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -144,10 +144,10 @@ func (a *animation) under(i int) (canvas []byte, cleared image.Rectangle, err er
 func (a *animation) draw(canvas []byte, i int, cleared image.Rectangle) error {
 	f := a.frames[i]
 	want := a.rgba(f.bounds.Dx(), f.bounds.Dy())
-	scratch := codec.NewScratch(want.Size())
-	defer scratch.Release()
+	spare := scratch.New(want.Size())
+	defer spare.Release()
 	err := source.View(a.src, f.at, f.size, func(chunks []byte) error {
-		n, err := webpcodec.DecodePart(scratch.Bytes, still(chunks, want), want)
+		n, err := webpcodec.DecodePart(spare.Bytes, still(chunks, want), want)
 		if err == nil && n < want.Size() {
 			err = fmt.Errorf("it has fewer than its %d rows", want.Height)
 		}
@@ -156,7 +156,7 @@ func (a *animation) draw(canvas []byte, i int, cleared image.Rectangle) error {
 	if err != nil {
 		return err
 	}
-	pixels := scratch.Bytes
+	pixels := spare.Bytes
 	for y := f.bounds.Min.Y; y < f.bounds.Max.Y; y++ {
 		for x := f.bounds.Min.X; x < f.bounds.Max.X; x, pixels = x+1, pixels[4:] {
 			if out := canvas[4*(y*a.Width+x):][:4]; pixels[3] == 255 || !f.blended || image.Pt(x, y).In(cleared) {

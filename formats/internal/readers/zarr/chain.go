@@ -1,8 +1,8 @@
 package zarr
 
 import (
-	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 const (
@@ -49,9 +49,9 @@ func (c chain) view(src []byte, use func(plain []byte) error) (err error) {
 		case s.size == unknownSize:
 			src, err = s.grow(nil, src, maxUnsized)
 		default:
-			scratch := codec.NewScratch(s.size)
-			defer scratch.Release()
-			src, err = scratch.Bytes, s.fill(scratch.Bytes, src)
+			spare := scratch.New(s.size)
+			defer spare.Release()
+			src, err = spare.Bytes, s.fill(spare.Bytes, src)
 		}
 	}
 	if err != nil {

@@ -3,9 +3,9 @@ package zarr
 import (
 	"unsafe"
 
-	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -115,9 +115,9 @@ func (f filter) undo(dst, src []byte) error {
 	work := dst
 	direct := f.work.Equal(f.decoded)
 	if !direct {
-		scratch := codec.NewScratch(count * f.work.Size)
-		defer scratch.Release()
-		work = scratch.Bytes
+		spare := scratch.New(count * f.work.Size)
+		defer spare.Release()
+		work = spare.Bytes
 	}
 	if err := cast(work, src, f.work, f.encoded); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // The lz4 filter, and bitshuffle when it compresses, frame their blocks alike.
@@ -105,7 +106,7 @@ func bitUnshuffleCompressed(src []byte, out *output, itemSize int, decode func(d
 	if items%8 != 0 {
 		return nil, errBlocks
 	}
-	shuffled := codec.NewScratch(min(items*itemSize, len(dst)))
+	shuffled := scratch.New(min(items*itemSize, len(dst)))
 	defer shuffled.Release()
 	rest := dst
 	for len(rest) >= 8*itemSize {

@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/b2frame"
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 // MaxFilters is HDF5's limit on the length of a pipeline.
@@ -141,7 +142,7 @@ type output struct {
 	size    int // what this step must give, or unknown
 	limit   int
 	final   []byte // set for the last step
-	scratch []*codec.Scratch
+	scratch []*scratch.Buffer
 }
 
 // take returns n bytes. n may be a size that the chunk claims.
@@ -154,9 +155,9 @@ func (o *output) take(n int) ([]byte, error) {
 	case o.final != nil:
 		return o.final, nil
 	}
-	scratch := codec.NewScratch(n)
-	o.scratch = append(o.scratch, scratch)
-	return scratch.Bytes, nil
+	spare := scratch.New(n)
+	o.scratch = append(o.scratch, spare)
+	return spare.Bytes, nil
 }
 
 // most is the largest size that take accepts.
@@ -168,8 +169,8 @@ func (o *output) most() int {
 }
 
 func (o *output) release() {
-	for _, scratch := range o.scratch {
-		scratch.Release()
+	for _, spare := range o.scratch {
+		spare.Release()
 	}
 }
 

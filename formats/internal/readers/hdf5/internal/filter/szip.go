@@ -6,6 +6,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 )
 
 var errSzip = fault.Damagedf("szip: the data holds an impossible code")
@@ -32,7 +33,7 @@ func unszip(f Filter, src []byte, out *output) ([]byte, error) {
 	if shuffled == 1 {
 		return dst, d.decode(dst, line, options&bigEndian != 0)
 	}
-	planes := codec.NewScratch(len(dst))
+	planes := scratch.New(len(dst))
 	defer planes.Release()
 	err = d.decode(planes.Bytes, line, false)
 	codec.Unshuffle(dst, planes.Bytes, shuffled)
