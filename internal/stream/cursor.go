@@ -61,10 +61,13 @@ func (s *stream) cursorFor(b int64) *cursor {
 	return best
 }
 
-// costly reports whether replacing the cursor could mean decoding much again.
+// costly reports whether replacing the cursor could mean decoding much again, or
+// allocating a long window for each block. One that gave a single block, as when
+// a format is recognised, is not.
 func (c *cursor) costly() bool {
 	s := c.stream
-	return s.end.Load() == nil && c.next == int64(len(s.sums)) || s.spooled(c.next)
+	exploring := s.end.Load() == nil && c.next == int64(len(s.sums))
+	return c.d.out-c.d.start.out > blockSize && (exploring || s.spooled(c.next) || c.d.memory > longSpan)
 }
 
 func (c *cursor) drop() {

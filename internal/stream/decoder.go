@@ -155,6 +155,12 @@ func (d *decoder) resume() []byte {
 	return state
 }
 
+// buffered returns the compressed bytes that can be seen without reading.
+func (d *decoder) buffered() []byte {
+	b, _ := d.in.Peek(d.in.Buffered())
+	return b
+}
+
 // take returns the next n compressed bytes, valid until more are read.
 func (d *decoder) take(n int) ([]byte, error) {
 	b, err := d.in.Peek(n)

@@ -52,3 +52,29 @@ func lzmaWindow(declared, content uint64) (int64, error) {
 	}
 	return int64(window), nil
 }
+
+// lzma2ContentSize returns how much LZMA2 data holds, or never if b does not show
+// its end. Sizes are big-endian, and one less than they mean:
+//
+//	0: the end
+//	1 or 2, size (2 bytes), content
+//	from 0x80: content's size (21 bits), stored size (2), from 0xc0 a byte of properties, data
+func lzma2ContentSize(b []byte) (size uint64) {
+	for at := 0; at < len(b); {
+		kind := b[at]
+		if kind == 0 {
+			return size
+		} else if at+5 > len(b) {
+			break
+		}
+		length := int(binary.BigEndian.Uint16(b[at+1:])) + 1
+		if kind < 0x80 {
+			at += 3 + length
+		} else {
+			length += int(kind&0x1f) << 16
+			at += 5 + int(kind>>6&1) + int(binary.BigEndian.Uint16(b[at+3:])) + 1
+		}
+		size += uint64(length)
+	}
+	return never
+}

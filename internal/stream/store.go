@@ -94,7 +94,7 @@ func (s *Store) Open(src source.Source, c Codec, size int64) (source.Source, err
 
 // park makes a cursor idle, and drops those that are past the bounds.
 func (s *Store) park(c *cursor) {
-	c.parked, c.memory = time.Now(), min(c.d.memory, c.d.out-c.d.start.out)+inputBuffer+blockSize
+	c.parked, c.memory = time.Now(), c.d.memory+inputBuffer+blockSize
 	c.idle = s.idle.PushBack(c)
 	s.idleMemory += c.memory
 	limit := max(maxIdle, 4*cap(s.workers))

@@ -2,14 +2,20 @@ package stream
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"math/bits"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sirupsen/logrus/hooks/test"
+	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
@@ -149,6 +155,51 @@ func TestIdleDecodersAreBounded(t *testing.T) {
 	}
 	if store.idle.Len() != limit {
 		t.Errorf("%d decoders are idle, want %d", store.idle.Len(), limit)
+	}
+}
+
+// packWithWindow is pack for a zstd or xz stream that declares a window, and not its size.
+func packWithWindow(c Codec, content []byte, window int) []byte {
+	if c == Zstd {
+		stored := pack(Zstd, content)
+		stored[zstdWindowByte] = byte(bits.Len(uint(window))-11) << 3
+		return stored
+	}
+	var out bytes.Buffer
+	w := must(xz.NewWriter(&out))
+	must(w.Write(content))
+	stored := must(out.Bytes, w.Close())()
+	header := stored[12:24] // of the block: its size, flags, the filter, padding, CRC-32
+	header[4] = byte(2 * (bits.Len(uint(window)) - 13))
+	binary.LittleEndian.PutUint32(header[8:], crc32.ChecksumIEEE(header[:8]))
+	return stored
+}
+
+func TestShortStreamGetsAShortWindow(t *testing.T) {
+	noise := make([]byte, 70_000) // stored as it is, and then matched from far back
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	content := slices.Concat(noise, make([]byte, 3<<20), noise[:1000])
+	for _, c := range []Codec{Zstd, XZ} {
+		stored := packWithWindow(c, content, 1<<30)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got, err := io.ReadAll(NewReader(c, bytes.NewReader(stored)))
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; err != nil || !bytes.Equal(got, content) || used > 64<<20 {
+			t.Errorf("%s gave %d bytes and %v, and allocated %d", c, len(got), err, used)
+		}
+	}
+}
+
+func TestAGlanceKeepsFewLongWindows(t *testing.T) {
+	const window = 64 << 20
+	store := NewStore(Options{Cache: tiny()})
+	stored := source.Bytes("stored", packWithWindow(Zstd, sourcetest.Content(2<<20), window))
+	for range 8 {
+		must(must(store.Open(stored, Zstd, -1)).ReadAt(make([]byte, 1), 0))
+	}
+	if kept := store.idle.Len(); kept*window > maxIdleMemory {
+		t.Errorf("%d windows are kept", kept)
 	}
 }
 

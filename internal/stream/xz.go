@@ -124,8 +124,10 @@ func (f *xzFraming) beginBlock(headerSize int) error {
 	} else if f.check != nil {
 		d.unchecked = d.out
 	}
-	d.memory = header.window
-	f.content, err = lzma.Reader2Config{DictCap: int(header.window)}.NewReader2(d.in)
+	if d.memory, err = lzmaWindow(header.window, min(header.content, lzma2ContentSize(d.buffered()))); err != nil {
+		return err
+	}
+	f.content, err = lzma.Reader2Config{DictCap: int(d.memory)}.NewReader2(d.in)
 	for _, distance := range slices.Backward(header.deltas) {
 		f.content = &deltaReader{r: f.content, distance: distance}
 	}
@@ -147,18 +149,19 @@ func newXZCheck(kind byte) (hash.Hash, error) {
 }
 
 type xzBlockHeader struct {
-	window int64
-	deltas []byte // the distance of each delta filter, modulo 256
+	window  uint64
+	content uint64 // its size, or never
+	deltas  []byte // the distance of each delta filter, modulo 256
 }
 
 func parseXZBlockHeader(b []byte) (header xzBlockHeader, err error) {
 	flags, r := b[1], bytes.NewReader(b[2:])
-	content := uint64(never)
+	header.content = never
 	if flags&xzHasPackedSize != 0 {
 		_, err = binary.ReadUvarint(r)
 	}
 	if flags&xzHasContentSize != 0 && err == nil {
-		content, err = binary.ReadUvarint(r)
+		header.content, err = binary.ReadUvarint(r)
 	}
 	for left := flags & 3; err == nil; left-- {
 		var filter struct{ ID, Size, Property byte }
@@ -167,8 +170,8 @@ func parseXZBlockHeader(b []byte) (header xzBlockHeader, err error) {
 		case filter.ID == xzFilterDelta && filter.Size == 1 && left > 0:
 			header.deltas = append(header.deltas, filter.Property+1)
 		case filter.ID == xzFilterLZMA2 && filter.Size == 1 && filter.Property <= 40 && left == 0:
-			header.window, err = lzmaWindow(uint64(2|filter.Property&1)<<(filter.Property/2+11), content)
-			return header, err
+			header.window = uint64(2|filter.Property&1) << (filter.Property/2 + 11)
+			return header, nil
 		default:
 			return header, fault.Unsupportedf("xz filter %#02x is not supported, only LZMA2 and delta; recompress with xz -T0", filter.ID)
 		}

@@ -1,8 +1,10 @@
 package stream
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"math/bits"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -20,6 +22,8 @@ const (
 	zstdMagic       = 0xfd2fb528
 	zstdBlockHeader = 3
 	zstdRunBlock    = 1
+	zstdMaxBlock    = 128 << 10
+	zstdWindowByte  = 5 // of the header: (log2(window) - 10) << 3, and eighths more
 )
 
 func isSkippable(magic uint32) bool { return magic&^0xf == 0x184d2a50 }
@@ -51,7 +55,21 @@ func (f *zstdFraming) next(d *decoder) (io.Reader, error) {
 		return nil, fault.Unsupportedf("the zstd stream needs dictionary %d; recompress it without one", header.DictionaryID)
 	}
 	d.mark(d.out, d.offset()*8, nil)
-	d.memory = max(d.memory, 2*int64(window))
+	head, err := d.take(header.HeaderSize)
+	if err != nil {
+		return nil, err
+	}
+	head = bytes.Clone(head)
+	if most := zstdContentBound(d.buffered()); most < window {
+		if header.SingleSegment {
+			return nil, errors.New("a frame has too few blocks for the size that it declares")
+		}
+		// The library allocates what the header asks for, so it is shown a smaller window.
+		if log := bits.Len64(most - 1); 1<<log < window {
+			window, head[zstdWindowByte] = 1<<log, byte(log-10)<<3
+		}
+	}
+	d.memory = max(d.memory, int64(window)+4*zstdMaxBlock)
 	if header.HasCheckSum {
 		d.unchecked = d.out
 	}
@@ -62,7 +80,30 @@ func (f *zstdFraming) next(d *decoder) (io.Reader, error) {
 			return nil, err
 		}
 	}
-	return f.frames, f.frames.Reset(&zstdFrame{d: d, left: header.HeaderSize, summed: header.HasCheckSum})
+	return f.frames, f.frames.Reset(io.MultiReader(bytes.NewReader(head), &zstdFrame{d: d, summed: header.HasCheckSum}))
+}
+
+// zstdContentBound returns the most that a frame's blocks can hold, if b shows the last.
+func zstdContentBound(b []byte) uint64 {
+	most := uint64(0)
+	for at, last := 0, false; !last; most += zstdMaxBlock {
+		if at+zstdBlockHeader > len(b) {
+			return never
+		}
+		var size int
+		size, last = parseZstdBlock(b[at:])
+		at += size
+	}
+	return most
+}
+
+// parseZstdBlock returns the stored size of the block that b begins with.
+func parseZstdBlock(b []byte) (size int, last bool) {
+	header := int(b[0]) | int(b[1])<<8 | int(b[2])<<16
+	if size = header >> 3; header>>1&3 == zstdRunBlock {
+		size = 1
+	}
+	return zstdBlockHeader + size, header&1 != 0
 }
 
 // nextZstdHeader goes to the next frame with content, and leaves its header unread.
@@ -86,10 +127,10 @@ func nextZstdHeader(d *decoder) (header zstd.Header, err error) {
 	}
 }
 
-// zstdFrame passes on the compressed bytes of exactly one frame.
+// zstdFrame passes on what follows the header in exactly one frame.
 type zstdFrame struct {
 	d            *decoder
-	left         int // of the header or the block
+	left         int // of the block
 	summed, last bool
 }
 
@@ -102,12 +143,7 @@ func (f *zstdFrame) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, unexpected(err)
 		}
-		header := int(b[0]) | int(b[1])<<8 | int(b[2])<<16
-		f.last, f.left = header&1 != 0, zstdBlockHeader+header>>3
-		if header>>1&3 == zstdRunBlock {
-			f.left = zstdBlockHeader + 1
-		}
-		if f.last && f.summed {
+		if f.left, f.last = parseZstdBlock(b); f.last && f.summed {
 			f.left += 4
 		}
 	}
