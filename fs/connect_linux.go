@@ -50,11 +50,13 @@ func connect(handler *server, point string, options *fuse.MountOptions) (*fuse.S
 	if _, err := mounts.Fusermount(); err != nil {
 		return nil, fmt.Errorf("an ordinary user needs fusermount3; install the package fuse3, or use `arrayfs run`, which does without. %s", withoutFUSE)
 	}
-	if kernel, err = mountAndKeepDevice(handler, point, options); err != nil {
+	if kernel, err = mountAndKeepDevice(handler, point, options); err != nil && !errors.Is(err, errNoProc) {
 		return nil, errors.New("fusermount3 refused, for the reason above; you must own the mount point, and --allow-other needs user_allow_other in /etc/fuse.conf")
 	}
-	return kernel, nil
+	return kernel, err
 }
+
+var errNoProc = errors.New("/proc is not mounted; run `mount -t proc proc /proc`")
 
 // opening is held while a descriptor of the device comes into being.
 var opening sync.Mutex
@@ -77,7 +79,7 @@ func mountAndKeepDevice(handler *server, point string, options *fuse.MountOption
 			return kernel, err
 		}
 	}
-	return nil, errors.Join(errors.New("/proc is not mounted"), kernel.Unmount())
+	return nil, errors.Join(errNoProc, kernel.Unmount())
 }
 
 func deviceDescriptors() (found []int) {

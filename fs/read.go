@@ -58,11 +58,10 @@ func borrow(file node.File, off, n int64, scratch []byte) (*reply, error) {
 }
 
 // read answers READ. Bytes that are not lent go to scratch.
-func (s *server) read(in *fuse.ReadIn, scratch []byte) (r *reply, status fuse.Status) {
+func (s *server) read(in *fuse.ReadIn, scratch []byte) (*reply, fuse.Status) {
 	held := s.table.get(in.NodeId)
-	err := fault.Guard(func() (err error) {
-		r, err = borrow(held.node.(node.File), int64(in.Offset), int64(in.Size), scratch)
-		return err
+	r, err := guarded(func() (*reply, error) {
+		return borrow(held.node.(node.File), int64(in.Offset), int64(in.Size), scratch)
 	})
 	if err != nil {
 		return nil, s.fail(err)

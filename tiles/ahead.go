@@ -3,6 +3,7 @@ package tiles
 import (
 	"sync"
 
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -57,7 +58,7 @@ func (r *readAhead) Lend(loan *source.Loan, off, n int64) error {
 // finishes reports that the last n bytes of those served complete the reading of a whole
 // array that is too small for a scan, such as a picture.
 func (r *readAhead) finishes(served, n int64) bool {
-	return served >= r.size && served-n < r.size && r.size <= scanSize && r.size == product(r.store.shape)*r.store.item
+	return served >= r.size && served-n < r.size && r.size <= scanSize && r.size == shapes.Product(r.store.shape)*r.store.item
 }
 
 // follow notes a read, and returns what to load for its reader and what to drop.

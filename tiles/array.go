@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
 )
@@ -75,7 +76,7 @@ func (a Array) finish() (*Array, error) {
 
 // selected returns the array's items before their conversion.
 func (a *Array) selected() source.Source {
-	return a.selection.source(product(a.FrameShape()) * a.selection.store.item)
+	return a.selection.source(shapes.Product(a.FrameShape()) * a.selection.store.item)
 }
 
 // Type returns the type as it is served: little-endian, and float32 for a narrow float.
@@ -95,7 +96,7 @@ func (a *Array) Chunks() []int64 { return a.chunks }
 func (a *Array) Sig() int { return a.sig }
 
 // Frames returns the number of frames.
-func (a *Array) Frames() int64 { return product(a.shape[:len(a.shape)-a.sig]) }
+func (a *Array) Frames() int64 { return shapes.Product(a.shape[:len(a.shape)-a.sig]) }
 
 // FrameShape returns the last Sig lengths.
 func (a *Array) FrameShape() []int64 { return slices.Clip(a.shape[len(a.shape)-a.sig:]) }
@@ -106,6 +107,6 @@ func (a *Array) Bytes() source.Source { return a.bytes }
 
 // Frame returns the part of Bytes that is frame i, with 0 <= i < Frames.
 func (a *Array) Frame(i int64) source.Source {
-	size := product(a.FrameShape()) * int64(a.shown.Size)
+	size := shapes.Product(a.FrameShape()) * int64(a.shown.Size)
 	return source.Section(a.bytes, i*size, size)
 }

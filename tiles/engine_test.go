@@ -12,6 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -239,7 +240,7 @@ func TestImpossibleArraysAreRefused(t *testing.T) {
 
 func BenchmarkScan(b *testing.B) {
 	shape := []int64{256, 512, 1024}
-	plain := source.Bytes("plain", bytes.Repeat([]byte{1}, int(product(shape))))
+	plain := source.Bytes("plain", bytes.Repeat([]byte{1}, int(shapes.Product(shape))))
 	for name, open := range map[string]func(c *cache.Cache) *Array{
 		"whole frames": func(c *cache.Cache) *Array {
 			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 512, 1024}})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -23,7 +24,7 @@ type model struct {
 
 // eachIndex visits every index of shape in C order.
 func eachIndex(shape []int64, visit func(at []int64)) {
-	for flat := range product(shape) {
+	for flat := range shapes.Product(shape) {
 		at := make([]int64, len(shape))
 		for i := len(shape) - 1; i >= 0; i-- {
 			at[i], flat = flat%shape[i], flat/shape[i]
@@ -93,10 +94,10 @@ func drawTiled(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, sh
 		block = drawShape(t, "block", len(shape), 4)
 		g.Block = block
 	}
-	blockSize, blocks := int(product(block))*typ.Size, countsOf(g.Tile, block)
+	blockSize, blocks := int(shapes.Product(block))*typ.Size, countsOf(g.Tile, block)
 	tiles, contents := map[string]Tile{}, map[string][]byte{}
 	eachIndex(countsOf(shape, g.Tile), func(at []int64) {
-		data, tile, part := noise(random, int(product(blocks))*blockSize), Tile{}, blockSize
+		data, tile, part := noise(random, int(shapes.Product(blocks))*blockSize), Tile{}, blockSize
 		switch kind := random.IntN(6); {
 		case kind == 0:
 			clear(data)

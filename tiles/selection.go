@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -111,7 +112,7 @@ func newSelection(st *store, origin place, axes []axis) *selection {
 	bytes := axis{storeAxis: storeAxis{tile: math.MaxInt32, block: math.MaxInt32, stride: 1}, step: 1, n: st.item}
 	s.axes = append(slices.Clip(axes), bytes)
 	s.weights = append(stridesOf(s.shape, st.item), 1)
-	if s.size = product(s.shape) * st.item; s.size > 0 {
+	if s.size = shapes.Product(s.shape) * st.item; s.size > 0 {
 		s.findRuns()
 		s.footprint = s.measure()
 		s.transposed = s.throughTiles()

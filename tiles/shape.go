@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 )
 
 const (
@@ -32,15 +33,7 @@ func sizeOf(shape []int64, item int) (int64, error) {
 		}
 		bound *= max(n, 1)
 	}
-	return product(shape) * int64(item), nil
-}
-
-func product(shape []int64) int64 {
-	n := int64(1)
-	for _, length := range shape {
-		n *= length
-	}
-	return n
+	return shapes.Product(shape) * int64(item), nil
 }
 
 // stridesOf returns the strides of C order, for items of the given size.

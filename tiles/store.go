@@ -8,6 +8,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -168,7 +169,7 @@ func tiledStore(c *cache.Cache, g Grid) (*store, error) {
 	item := int64(g.Type.Size)
 	s := &store{
 		name: g.Name, traits: g.Traits, item: item, shape: slices.Clone(g.Shape),
-		open: g.Open, cache: c, owner: cache.NewOwner(), blockSize: product(block) * item,
+		open: g.Open, cache: c, owner: cache.NewOwner(), blockSize: shapes.Product(block) * item,
 	}
 	s.traits.Sequential = false
 	tiles, blocks, items := stridesOf(countsOf(g.Shape, tile), 1), stridesOf(countsOf(tile, block), 1), stridesOf(block, item)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 )
 
 const (
@@ -59,7 +60,7 @@ func (s *selection) transposedShape() []int64 {
 	tile := slices.Repeat([]int64{1}, len(s.shape))
 	tile[nearest] = min(s.shape[nearest], cacheLine/step)
 	for i := len(tile) - 1; i >= 0; i-- {
-		room := transposedTile / (product(tile) * s.store.item)
+		room := transposedTile / (shapes.Product(tile) * s.store.item)
 		tile[i] = min(s.shape[i], tile[i]*max(room, 1))
 	}
 	return tile

@@ -7,6 +7,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
 )
 
@@ -50,7 +51,7 @@ func (a *Array) Div(text string) (*Array, error) {
 
 // Reshape returns NumPy's reshape: one length may be -1. Frames are a[i] again.
 func (a *Array) Reshape(shape []int64) (*Array, error) {
-	view, count := *a, product(a.shape)
+	view, count := *a, shapes.Product(a.shape)
 	view.shape, view.chunks, view.sig = slices.Clone(shape), nil, defaultSig(shape)
 	unknown := slices.Index(shape, -1)
 	if unknown >= 0 {
@@ -60,7 +61,7 @@ func (a *Array) Reshape(shape []int64) (*Array, error) {
 	if unknown >= 0 && known > 0 {
 		view.shape[unknown] = count / known
 	}
-	if err != nil || unknown >= 0 && known == 0 || product(view.shape) != count {
+	if err != nil || unknown >= 0 && known == 0 || shapes.Product(view.shape) != count {
 		return nil, fault.Usagef("shape %v cannot be reshaped to %v", a.shape, shape)
 	}
 	return view.finish()

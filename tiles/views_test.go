@@ -8,12 +8,13 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // ramp returns the bytes 0, 1, 2... in a shape.
 func ramp(shape ...int64) *Array {
-	data := make([]byte, product(shape))
+	data := make([]byte, shapes.Product(shape))
 	for i := range data {
 		data[i] = byte(i)
 	}
@@ -82,7 +83,7 @@ func FuzzSlice(f *testing.F) {
 			var err error
 			if a, err = a.Slice(text); errors.Is(err, fault.ErrUsage) {
 				return
-			} else if err != nil || a.Bytes().Size() != product(a.Shape()) {
+			} else if err != nil || a.Bytes().Size() != shapes.Product(a.Shape()) {
 				t.Fatalf("error %v, or the size does not fit the shape", err)
 			}
 			if _, err := source.Read(a.Bytes(), 0, min(a.Bytes().Size(), 1<<16)); err != nil {
