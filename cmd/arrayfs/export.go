@@ -39,7 +39,7 @@ after an interruption the same command goes on where it stopped.`,
 		job := export.Job{Path: name(), Dest: args[len(args)-1], Meter: new(meter.Meter)}
 		if job.Dest == "-" {
 			return fault.Usagef("export writes files; `arrayfs cat` writes to standard output")
-		} else if err := job.CheckApart(sources); err != nil {
+		} else if err := job.CheckApart(sources, flagFiles(*options)); err != nil {
 			return err
 		}
 		log := newLog()
@@ -71,9 +71,13 @@ after an interruption the same command goes on where it stopped.`,
 	return cmd
 }
 
+func flagFiles(o nodes.Options) []string {
+	return []string{o.Spec, o.ROI, o.Dark, o.Gain, o.ExcludedPixels}
+}
+
 // identity describes all that the tree's bytes depend on.
 func identity(tree *nodes.Tree, sources []string, o nodes.Options) string {
-	files := export.Fingerprint(slices.Concat(sources, []string{o.Spec, o.ROI, o.Dark, o.Gain, o.ExcludedPixels})...)
+	files := export.Fingerprint(slices.Concat(sources, flagFiles(o))...)
 	o.IO, o.IndexDir, o.CacheSize, o.DiskCacheSize, o.RemoteTimeout = "", "", 0, 0, 0
 	flags, _ := json.Marshal(struct {
 		nodes.Options

@@ -27,7 +27,10 @@ asked for. With no DIR it builds this user's own indexes, as a first mount would
 			if err != nil {
 				return err
 			}
-			return tree.Close()
+			if err = tree.Close(); err == nil {
+				fmt.Println("indexed for this user; `arrayfs cache` shows where")
+			}
+			return err
 		}
 		bar := newProgress("indexing", log)
 		options.Log, options.Progress = log, bar.update

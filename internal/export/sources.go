@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/braces"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -24,14 +25,14 @@ func Fingerprint(names ...string) string {
 	return string(text)
 }
 
-// CheckApart refuses a job that would replace one of its local sources, or
-// copy a folder into itself without end.
-func (job Job) CheckApart(sources []string) error {
+// CheckApart refuses a job that would replace one of its local sources or of the
+// files that its flags name, or copy a folder into itself without end.
+func (job Job) CheckApart(sources, flagFiles []string) error {
 	dest, err := filepath.Abs(job.Dest)
 	if err != nil {
 		return err
 	}
-	for _, source := range sources {
+	for _, source := range slices.Concat(sources, flagFiles) {
 		copied, err := os.Stat(source)
 		if err == nil && copied.IsDir() {
 			copied, err = os.Stat(filepath.Join(source, job.Path))
@@ -64,10 +65,12 @@ func CheckNoSource(dest string, sources []string) error {
 	return nil
 }
 
-// localFiles returns the names that a source may stand for: as a split, a glob or a path through NAME.d.
+// localFiles returns the names that a source may stand for: as a split, a brace range, a glob or a path through NAME.d.
 func localFiles(source string) (names []string) {
 	_, ofSplit, _ := strings.Cut(source, "=")
-	for _, name := range []string{source, ofSplit} {
+	ranged, _ := braces.Expand(source)
+	rangedSplit, _ := braces.Expand(ofSplit)
+	for _, name := range slices.Concat([]string{source, ofSplit}, ranged, rangedSplit) {
 		outer, _, _ := strings.Cut(name+"/", node.OpenSuffix+"/")
 		outer = filepath.Clean(outer)
 		matches, _ := filepath.Glob(outer)

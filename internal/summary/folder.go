@@ -3,6 +3,7 @@ package summary
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 )
 
 // FolderSize returns the bytes in a source that is one local folder, such as a
@@ -12,7 +13,11 @@ func FolderSize(sources []string) (size int64) {
 	if len(sources) != 1 {
 		return 0
 	}
-	err := filepath.WalkDir(sources[0]+"/", func(_ string, entry fs.DirEntry, err error) error {
+	folder := sources[0]
+	if slices.Contains([]string{"zarr.json", ".zarray", ".zgroup", ".zmetadata"}, filepath.Base(folder)) {
+		folder = filepath.Dir(folder) // A store's metadata stands for the store.
+	}
+	err := filepath.WalkDir(folder+"/", func(_ string, entry fs.DirEntry, err error) error {
 		if left--; err != nil || left < 0 {
 			return fs.ErrInvalid
 		}

@@ -33,7 +33,7 @@ func parsing[T any](parse func(string) (T, error), apply func(*tiles.Array, T) (
 	return func(a *tiles.Array, text string) (*tiles.Array, error) {
 		argument, err := parse(text)
 		if err != nil {
-			return nil, err
+			return nil, fault.Usagef("%w", err)
 		}
 		return apply(a, argument)
 	}
