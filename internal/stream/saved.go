@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"strings"
@@ -70,13 +71,14 @@ func formatIndex(name string, t table, end *ending) [][]byte {
 	if end.err != nil {
 		summary = append(summary, strings.TrimPrefix(end.err.Error(), name+": ")...)
 	}
-	var points, states []byte
+	var points []byte
+	var states [][]byte
 	for _, p := range t.points {
 		points, _ = binary.Append(points, binary.LittleEndian, []int64{p.out, p.bit, int64(len(p.state))})
-		states = append(states, p.state...)
+		states = append(states, p.state)
 	}
 	sums, _ := binary.Append(nil, binary.LittleEndian, t.sums)
-	return [][]byte{summary, points, states, sums}
+	return [][]byte{summary, points, bytes.Join(states, nil), sums}
 }
 
 func parseIndex(name string, sections [][]byte) (t table, end *ending, ok bool) {
