@@ -48,6 +48,7 @@ type tree struct {
 	modTime time.Time
 	owner   cache.Owner // of parsed samples, by number
 	npy     npyForms
+	ahead   ahead
 }
 
 func (t *tree) count() int64 { return t.starts[len(t.parts)] }
@@ -79,6 +80,14 @@ func (t *tree) row(i int64) (*row, error) {
 
 // sample returns record i, laid out.
 func (t *tree) sample(i int64) (*sample, error) {
+	s, err := t.parse(i)
+	if err == nil {
+		t.parseAhead(i, s)
+	}
+	return s, err
+}
+
+func (t *tree) parse(i int64) (*sample, error) {
 	return cache.Value(t.env.Cache, cache.Key{Owner: t.owner, Index: i}, func() (*sample, int64, error) {
 		r, err := t.row(i)
 		if err != nil {

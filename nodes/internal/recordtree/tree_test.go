@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -110,6 +112,31 @@ func TestALookupLoadsOnlyItsFeature(t *testing.T) {
 	}
 	if got := read(must(oneSample(record).Lookup("caption.txt"))); string(got) != "cat" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyAReaderInOrderIsParsedAheadOf(t *testing.T) {
+	const count, visited = 2000, 20
+	for _, c := range []struct{ step, size, least, most int }{
+		{step: 1, size: 10, least: 2 * visited, most: visited + aheadRecords},
+		{step: 1, size: aheadBytes / 2, least: visited + 1, most: visited + 2},
+		{step: 97, size: 10, least: visited, most: visited},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var parsed atomic.Int32
+			stored := source.Bytes("a", make([]byte, c.size))
+			samples := samplesOf(1<<20, &formats.Records{Source: stored, Count: count, Record: func(int64) (*formats.Record, error) {
+				parsed.Add(1)
+				return &formats.Record{Stored: stored}, nil
+			}})
+			for i := range visited {
+				must(must(samples.Lookup(node.Number(int64(i * c.step)))).(node.Dir).Lookup(storedName))
+				synctest.Wait()
+			}
+			if got := int(parsed.Load()); got < c.least || got > c.most {
+				t.Errorf("%+v: %d records were parsed", c, got)
+			}
+		})
 	}
 }
 

@@ -1,0 +1,48 @@
+package recordtree
+
+import (
+	"sync/atomic"
+
+	"github.com/arrayfs/arrayfs/internal/cores"
+	"github.com/arrayfs/arrayfs/internal/readahead"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// A reader in order has at most this many records, and bytes of them, parsed ahead of it.
+const (
+	aheadRecords = 128
+	aheadBytes   = 8 << 20
+)
+
+// ahead checks and parses records on other cores while the kernel serves the
+// reader of those before them (the benchmark record_images).
+type ahead struct {
+	readers readahead.Tracker // it counts records, not bytes
+	workers atomic.Int32
+}
+
+// parseAhead notes that a reader is at record i, which is s.
+func (t *tree) parseAhead(i int64, s *sample) {
+	// Remote and compressed sources read ahead by themselves.
+	if traits := source.TraitsOf(s.part.Source); s.Stored == nil || traits.Remote || traits.Decoded != "" {
+		return
+	}
+	policy := readahead.Policy{Gap: 1, After: 4, Max: min(aheadRecords, aheadBytes/max(s.Stored.Size(), 1))}
+	from, to := t.ahead.readers.Observe(policy, i, 1)
+	if from == to {
+		return
+	}
+	if int(t.ahead.workers.Add(1)) > cores.Count {
+		t.ahead.workers.Add(-1)
+		return
+	}
+	go func() {
+		defer t.ahead.workers.Add(-1)
+		for i := from; i < min(to, t.count()); i++ {
+			// What fails here fails again when it is read, and is reported then.
+			if _, err := t.parse(i); err != nil {
+				return
+			}
+		}
+	}()
+}
