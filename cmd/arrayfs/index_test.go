@@ -134,3 +134,27 @@ func TestManyShardsMountUnderFewDescriptors(t *testing.T) {
 		expectShardSamples(t, point, i)
 	}
 }
+
+// testdata/indexes-1 is what `arrayfs index` of the first release wrote for these
+// fixtures. Never change it: every later release must use it, or migrate it.
+func TestIndexesOfTheFirstReleaseStillServe(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"archives/shards/part-*.tar", "streams/deflate.zip", "streams/one.tar.gz", "records/plain.tfrecord", "ffmpeg/clip.mp4"} {
+		t.Run(name, func(t *testing.T) {
+			if strings.HasPrefix(name, "ffmpeg") {
+				testenv.Program(t, "ffmpeg")
+			}
+			source, saved, plain, indexed := testenv.Testdata(name), t.TempDir(), t.TempDir(), t.TempDir()
+			check(t, os.CopyFS(saved, os.DirFS(testenv.Path("cmd/arrayfs/testdata/indexes-1"))))
+			before, _ := filepath.Glob(saved + "/*index")
+			arrayfs(t, "export", source, plain).succeeded(t)
+			arrayfs(t, "export", source, indexed, "--index-dir", saved).succeeded(t)
+			finish(t, command(t, "diff", "-r", "--no-dereference", plain, indexed)).succeeded(t)
+			// Indexes are named by their content, so another layout would show as another name.
+			arrayfs(t, "index", source, "--index-dir", saved).succeeded(t)
+			if after, _ := filepath.Glob(saved + "/*index"); !slices.Equal(before, after) {
+				t.Errorf("the indexes were %v, and are %v", before, after)
+			}
+		})
+	}
+}
