@@ -4,6 +4,7 @@ package webpcodec
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -67,6 +68,9 @@ func DecodePart(dst, stream []byte, want raster.Picture) (int, error) {
 
 // Decode fills dst with all the pixels of a still picture, in 3 or 4 channels.
 func Decode(dst, stream []byte, channels int) error {
+	if err := checkLossySize(stream); err != nil {
+		return err
+	}
 	decoded, err := webp.Decode(bytes.NewReader(stream))
 	if err != nil {
 		return err
@@ -90,6 +94,24 @@ func Decode(dst, stream []byte, channels int) error {
 		}
 	default:
 		return fmt.Errorf("unexpected colour model %T", m)
+	}
+	return nil
+}
+
+// checkLossySize refuses a size that the bytes cannot fill, before the library allocates
+// for it. A key frame (RFC 6386) has its width and height at 6 and 8, and codes the modes of
+// each block of 16 x 16 pixels with fixed probabilities, which cost more than a bit.
+func checkLossySize(stream []byte) error {
+	const firstChunk, chunkHead, frameHead, sideMask = 12, 8, 10, 1<<14 - 1
+	for at := int64(firstChunk); at+chunkHead+frameHead <= int64(len(stream)); {
+		size, data := int64(binary.LittleEndian.Uint32(stream[at+4:])), stream[at+chunkHead:]
+		if string(stream[at:at+4]) == "VP8 " {
+			width, height := int(binary.LittleEndian.Uint16(data[6:])&sideMask), int(binary.LittleEndian.Uint16(data[8:])&sideMask)
+			if (width/16)*(height/16) > 8*len(data) {
+				return fmt.Errorf("%d bytes cannot hold the %d x %d pixels that it declares", len(data), height, width)
+			}
+		}
+		at += chunkHead + size + size%2
 	}
 	return nil
 }
