@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -87,13 +88,22 @@ func TestAppendStopsAtItsLimit(t *testing.T) {
 	}
 }
 
-func TestAVastXZDictionaryIsRefused(t *testing.T) {
-	stored := written(xz.WriterConfig{DictCap: 1 << 16}.NewWriter)
-	header := stored[12:][:4*(int(stored[12])+1)] // of the first block, which ends in its CRC
-	header[4] = 40                                // 4 GiB
-	binary.LittleEndian.PutUint32(header[len(header)-4:], crc32.ChecksumIEEE(header[:len(header)-4]))
-	if err := XZ(make([]byte, len(plain)), stored); !errors.Is(err, fault.ErrUnsupported) {
-		t.Errorf("got %v", err)
+func TestAVastXZDictionaryIsRefusedUnlessTheStreamIsShort(t *testing.T) {
+	noise := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for size, want := range map[int]error{1000: nil, len(noise): fault.ErrUnsupported} {
+		var stored bytes.Buffer
+		w, _ := xz.NewWriter(&stored)
+		if _, err := w.Write(noise[:size]); errors.Join(err, w.Close()) != nil {
+			t.Fatal("cannot write xz")
+		}
+		header := stored.Bytes()[12:24] // of the first block, which ends in its CRC
+		header[4] = 40                  // 4 GiB
+		binary.LittleEndian.PutUint32(header[8:], crc32.ChecksumIEEE(header[:8]))
+		got := make([]byte, size)
+		if err := XZ(got, stored.Bytes()); !errors.Is(err, want) || err == nil && !bytes.Equal(got, noise[:size]) {
+			t.Errorf("%d bytes: they are wrong, or the error is %v", size, err)
+		}
 	}
 }
 
