@@ -23,7 +23,7 @@ import (
 type pusher struct {
 	server *server
 	clock  atomic.Uint32 // counts reads, to tell a recent expectation from a stale one
-	busy   atomic.Int32
+	busy   errgroup.Group
 }
 
 const (
@@ -79,15 +79,11 @@ func (p *pusher) noteRead(number uint32) {
 // start pushes on another goroutine: a store waits for pages that a read in
 // progress has locked, so inside a handler it could wait for itself.
 func (p *pusher) start(next uint32, firstIsPushed bool) {
-	if p.busy.Add(1) > maxPushers {
-		p.busy.Add(-1)
-		return
-	}
-	go func() {
-		defer p.busy.Add(-1)
+	p.busy.TryGo(func() error {
 		// Whatever fails here fails again when it is read, and is reported then.
 		_ = fault.Guard(func() error { return p.advance(next, firstIsPushed) })
-	}()
+		return nil
+	})
 }
 
 // A candidate is a file of a window.

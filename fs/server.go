@@ -49,6 +49,7 @@ func newServer(tree *node.Tree, point string) *server {
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 	}
 	s.pusher.server, s.passages.server = s, s
+	s.pusher.busy.SetLimit(maxPushers)
 	s.books.started = time.Now()
 	return s
 }

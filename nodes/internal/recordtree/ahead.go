@@ -1,9 +1,8 @@
 package recordtree
 
 import (
-	"sync/atomic"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/readahead"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -18,7 +17,7 @@ const (
 // reader of those before them (the benchmark record_images).
 type ahead struct {
 	readers readahead.Tracker // it counts records, not bytes
-	workers atomic.Int32
+	workers errgroup.Group
 }
 
 // parseAhead notes that a reader is at record i, which is s.
@@ -32,17 +31,12 @@ func (t *tree) parseAhead(i int64, s *sample) {
 	if from == to {
 		return
 	}
-	if int(t.ahead.workers.Add(1)) > cores.Count {
-		t.ahead.workers.Add(-1)
-		return
-	}
-	go func() {
-		defer t.ahead.workers.Add(-1)
+	t.ahead.workers.TryGo(func() error {
 		for i := from; i < min(to, t.count()); i++ {
-			// What fails here fails again when it is read, and is reported then.
 			if _, err := t.parse(i); err != nil {
-				return
+				break // It fails again when it is read, and is reported then.
 			}
 		}
-	}()
+		return nil
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/value"
@@ -21,6 +22,7 @@ const maxSamples = 1 << 48
 // New lays out parts as one dataset, whose samples number on through them.
 func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.Layout, error) {
 	t := &tree{env: env, parts: parts, modTime: modTime, owner: cache.NewOwner(), starts: make([]int64, len(parts)+1)}
+	t.ahead.workers.SetLimit(cores.Count)
 	for i, part := range parts {
 		if part.Count > maxSamples-t.starts[i] {
 			return node.Layout{}, fault.Unsupportedf("%s: its samples are past the limit of %d", part.Source.Name(), int64(maxSamples))
