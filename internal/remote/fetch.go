@@ -12,7 +12,7 @@ import (
 
 var (
 	errWrongRange = permanent{errors.New("the server answered with another range than was asked for")}
-	errReplaced   = permanent{fault.Damagedf("it was replaced or deleted after it was opened; mount it again")}
+	errReplaced   = permanent{errors.New("it was replaced or deleted after it was opened; mount it again")}
 )
 
 // request starts fetching blocks, which are in order and expected, with near

@@ -118,7 +118,7 @@ func TestReplacedObjectNeverMixes(t *testing.T) {
 			s.Put("file", other)
 			sourcetest.Expect(t, place.File, content, 10, 10)
 			for _, file := range []source.Source{place.File, must(place.Dir.Open("file"))} {
-				if _, err := file.ReadAt(make([]byte, 10), 3<<20); !errors.Is(err, fault.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+				if _, err := file.ReadAt(make([]byte, 10), 3<<20); !fault.IsTransient(err) || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
 					t.Errorf("%s: got %v", name, err)
 				}
 			}

@@ -172,8 +172,10 @@ func (e redacted) Is(kind error) bool {
 	switch kind {
 	case fs.ErrNotExist:
 		return hasStatus(e.cause, http.StatusNotFound) || errors.Is(e.cause, errDirectory)
-	case errRefused, errDirectory, fault.ErrDamaged, fault.ErrUnsupported:
+	case errRefused, errDirectory, fault.ErrUnsupported:
 		return errors.Is(e.cause, kind)
+	case fault.ErrTransient:
+		return !e.Is(fs.ErrNotExist) && !e.Is(fault.ErrUnsupported)
 	}
 	return false
 }
