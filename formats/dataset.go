@@ -3,6 +3,7 @@ package formats
 import (
 	"reflect"
 
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -20,10 +21,23 @@ type Header struct {
 	// Warnings is what opening found. Each names its source. One that is
 	// fault.ErrDamaged makes --strict refuse the source.
 	Warnings []error
+	// Origin covers the files that the dataset is made from. Env.Open adds the
+	// input and the companions that the format opened. An Array also has the
+	// origin of its Data, and a child that of its Group.
+	Origin source.Origin
 }
 
 // Describe implements Dataset.
 func (h *Header) Describe() *Header { return h }
+
+// OriginOf returns the origin of all that ds is made from.
+func OriginOf(ds Dataset) source.Origin {
+	origin := ds.Describe().Origin
+	if array, ok := ds.(*Array); ok {
+		return origin.With(source.TraitsOf(array.Data.Bytes()).Origin)
+	}
+	return origin
+}
 
 // A Group has named children, which are opened one by one.
 type Group struct {

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -100,13 +101,17 @@ func (e *Env) formatNames() string {
 }
 
 func (e *Env) openWith(f *Format, in Input) (Dataset, error) {
+	if in.File == nil {
+		in.Dir = source.Snapshot(in.Dir)
+	}
+	opened := &companions{origin: source.TraitsOf(in.File).Origin}
+	in.Dir = companionDir{in.Dir, opened}
 	ds, err := f.Open(e, in)
 	if err != nil {
 		return nil, err
 	}
-	if header := ds.Describe(); header.Format == "" {
-		header.Format = f.Name
-	}
+	header := ds.Describe()
+	header.Format, header.Origin = cmp.Or(header.Format, f.Name), opened.include(header.Origin)
 	return ds, nil
 }
 
@@ -219,7 +224,7 @@ func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, 
 		return nil, err
 	}
 	header := ds.Describe()
-	header.Warnings = slices.Concat(archive.Warnings, header.Warnings)
+	header.Warnings, header.Origin = slices.Concat(archive.Warnings, header.Warnings), header.Origin.With(archive.Origin)
 	return ds, nil
 }
 

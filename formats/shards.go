@@ -26,6 +26,7 @@ func Join(places []source.Place, parts []Dataset) (*Shards, bool) {
 	shards := &Shards{Header: Header{Format: parts[0].Describe().Format}, Names: source.DistinctNames(places), Parts: parts}
 	for _, part := range parts {
 		shards.Warnings = append(shards.Warnings, part.Describe().Warnings...)
+		shards.Origin = shards.Origin.With(part.Describe().Origin)
 	}
 	return shards, true
 }

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -33,7 +32,7 @@ type datasetDir struct {
 	reported bool
 }
 
-func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, modTime time.Time) *datasetDir {
+func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, origin source.Origin) *datasetDir {
 	d := &datasetDir{dataset: ds, warnings: slices.Concat(ds.Describe().Warnings, layout.Warnings)}
 	info := node.Child{Name: infoName, Open: func() (node.Node, error) {
 		messages := value.List{}
@@ -42,9 +41,9 @@ func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, modTime 
 		}
 		head := value.Object{}.With("kind", value.Text(kind)).With("format", value.Text(ds.Describe().Format))
 		text := value.Document(append(head, layout.Info...).With("warnings", messages))
-		return node.NewFile(source.Bytes(infoName, text), modTime), nil
+		return node.NewFile(source.Bytes(infoName, text), origin), nil
 	}}
-	d.Dir = &node.Fixed{ModTime: modTime, Children: append([]node.Child{info}, layout.Children...)}
+	d.Dir = &node.Fixed{Origin: origin, Children: append([]node.Child{info}, layout.Children...)}
 	return d
 }
 
@@ -64,7 +63,7 @@ func (t *Tree) show(ds formats.Dataset, at site) (node.Dir, error) {
 
 // A site is what a dataset's directory takes from its surroundings.
 type site struct {
-	modTime time.Time
+	origin source.Origin
 	// parent is the group that the dataset is a child of, or nil.
 	parent *groupDir
 	// stored is an array before the flags that shaped it, or nil.
@@ -84,46 +83,47 @@ func (t *Tree) report(warnings []error) {
 }
 
 func (t *Tree) layOut(ds formats.Dataset, at site) (*datasetDir, error) {
+	at.origin = at.origin.With(formats.OriginOf(ds))
 	switch ds := ds.(type) {
 	case *formats.Archive, *formats.Records:
-		return t.layOutSamples(ds, []formats.Dataset{ds}, at.modTime)
+		return t.layOutSamples(ds, []formats.Dataset{ds}, at.origin)
 	case *formats.Shards:
-		return t.layOutSamples(ds, ds.Parts, at.modTime, t.shardsChild(ds, at.modTime))
+		return t.layOutSamples(ds, ds.Parts, at.origin, t.shardsChild(ds, at.origin))
 	case *formats.Array:
-		return newArrayDir(arraytree.Array{Array: ds, Stored: at.stored, ModTime: at.modTime}), nil
+		return newArrayDir(arraytree.Array{Array: ds, Stored: at.stored, Origin: at.origin}), nil
 	case *formats.Group:
 		return t.newGroupDir(ds, at), nil
 	case *formats.Value:
-		layout := node.Layout{Children: []node.Child{{Name: "data.json", Costly: true, Open: t.valueFile(ds, at.modTime)}}}
+		layout := node.Layout{Children: []node.Child{{Name: "data.json", Costly: true, Open: t.valueFile(ds, at.origin)}}}
 		if ds.Attrs != nil {
 			layout.Info = value.Object{}.With("attrs", ds.Attrs)
 		}
-		return newDatasetDir(ds, "value", layout, at.modTime), nil
+		return newDatasetDir(ds, "value", layout, at.origin), nil
 	}
 	return nil, fmt.Errorf("%w: no layout for a %T", fault.ErrPanic, ds)
 }
 
 func newArrayDir(a arraytree.Array) *datasetDir {
 	a.Show = func(view arraytree.Array) node.Dir { return newArrayDir(view) }
-	return newDatasetDir(a.Array, "array", a.Layout(), a.ModTime)
+	return newDatasetDir(a.Array, "array", a.Layout(), a.Origin)
 }
 
 // layOutSamples shows parts, which are all archives or all records, as one.
-func (t *Tree) layOutSamples(ds formats.Dataset, parts []formats.Dataset, modTime time.Time, more ...node.Child) (*datasetDir, error) {
+func (t *Tree) layOutSamples(ds formats.Dataset, parts []formats.Dataset, origin source.Origin, more ...node.Child) (*datasetDir, error) {
 	var layout node.Layout
 	var err error
 	kind := "archive"
 	if archives := only[*formats.Archive](parts); len(archives) > 0 {
-		layout, err = archivetree.New(t.env, archives, modTime)
+		layout, err = archivetree.New(t.env, archives, origin)
 	} else {
-		kind = "records"
-		layout, err = recordtree.New(t.env, only[*formats.Records](parts), modTime)
+		kind, origin = "records", origin.With(t.specOrigin)
+		layout, err = recordtree.New(t.env, only[*formats.Records](parts), origin)
 	}
 	if err != nil {
 		return nil, err
 	}
 	layout.Children = append(layout.Children, more...)
-	return newDatasetDir(ds, kind, layout, modTime), nil
+	return newDatasetDir(ds, kind, layout, origin), nil
 }
 
 func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
@@ -135,12 +135,12 @@ func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
 	return found
 }
 
-func (t *Tree) shardsChild(shards *formats.Shards, modTime time.Time) node.Child {
+func (t *Tree) shardsChild(shards *formats.Shards, origin source.Origin) node.Child {
 	return node.Child{Name: "shards", Type: fs.ModeDir, Open: func() (node.Node, error) {
-		return node.Lazy(modTime, func() (node.Dir, error) {
-			return nest(shards.Names, modTime, func(i int, name string) []node.Child {
-				alone := func() (node.Dir, error) { return t.layOut(shards.Parts[i], site{modTime: modTime}) }
-				return []node.Child{node.Ready(name, node.Lazy(modTime, alone))}
+		return node.Lazy(origin, func() (node.Dir, error) {
+			return nest(shards.Names, origin, func(i int, name string) []node.Child {
+				alone := func() (node.Dir, error) { return t.layOut(shards.Parts[i], site{}) }
+				return []node.Child{node.Ready(name, node.Lazy(formats.OriginOf(shards.Parts[i]), alone))}
 			}), nil
 		}), nil
 	}}
@@ -148,14 +148,14 @@ func (t *Tree) shardsChild(shards *formats.Shards, modTime time.Time) node.Child
 
 // nest makes the directories that paths lead through. leaves returns what
 // stands for path i, whose last element is name.
-func nest(paths []string, modTime time.Time, leaves func(i int, name string) []node.Child) node.Dir {
-	dirs := map[string]*node.Fixed{"": {ModTime: modTime}}
+func nest(paths []string, origin source.Origin, leaves func(i int, name string) []node.Child) node.Dir {
+	dirs := map[string]*node.Fixed{"": {Origin: origin}}
 	for i, path := range paths {
 		parts, at := strings.Split(path, "/"), ""
 		for _, part := range parts[:len(parts)-1] {
 			parent := dirs[at]
 			if at += "/" + part; dirs[at] == nil {
-				dirs[at] = &node.Fixed{ModTime: modTime}
+				dirs[at] = &node.Fixed{Origin: origin}
 				parent.Children = append(parent.Children, node.Ready(part, dirs[at]))
 			}
 		}

@@ -45,6 +45,7 @@ func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
 		if err != nil || place.File == nil {
 			return nil, fault.Usagef("--spec: %v", cmp.Or(err, fmt.Errorf("%s is a directory", place.Base)))
 		}
+		t.specOrigin.ModTime = place.Origin().ModTime // Its mode guards no data.
 		if env.Spec, err = spec.Parse(place.File); err != nil {
 			return nil, err
 		}

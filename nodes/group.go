@@ -26,7 +26,7 @@ type groupDir struct {
 }
 
 func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
-	d := newDatasetDir(g, "group", node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}, at.modTime)
+	d := newDatasetDir(g, "group", node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}, at.origin)
 	children := &groupDir{Dir: d.Dir, site: at, tree: t, group: g}
 	if at.parent != nil {
 		children.depth = at.parent.depth + 1
@@ -74,7 +74,7 @@ func (d *groupDir) open(name string) (node.Node, error) {
 		target := "."
 		for above := d; above != nil; above = above.parent {
 			if above.group.ID == g.ID {
-				return node.NewLink(target, d.modTime), nil
+				return node.NewLink(target, d.origin.ModTime), nil
 			}
 			target = strings.TrimPrefix(target+"/..", "./")
 		}
@@ -91,17 +91,19 @@ func (d *groupDir) child(name string) (child formats.Dataset, err error) {
 		return err
 	})
 	if err == nil && child.Describe().Format == "" {
-		child = formats.WithHeader(child, formats.Header{Format: d.group.Format, Warnings: child.Describe().Warnings})
+		header := *child.Describe()
+		header.Format = d.group.Format
+		child = formats.WithHeader(child, header)
 	}
 	return child, err
 }
 
 func (d *groupDir) show(child formats.Dataset) (node.Dir, error) {
-	return d.tree.show(child, site{modTime: d.modTime, parent: d})
+	return d.tree.show(child, site{origin: d.origin, parent: d})
 }
 
 func (d *groupDir) lazy(name string) node.Dir {
-	return node.Lazy(d.modTime, func() (node.Dir, error) {
+	return node.Lazy(d.origin, func() (node.Dir, error) {
 		child, err := d.child(name)
 		if err != nil {
 			return nil, err
@@ -119,13 +121,14 @@ func (d *groupDir) List(from int64, yield func(node.Entry) bool) error {
 		return nil
 	}
 	for i := max(from-1, 0); i < int64(len(names)); i++ {
-		var child node.Node = d.lazy(names[i])
+		// A child's mode and time are its own, so they are left to a lookup.
+		entry := node.Entry{Name: node.Escape(names[i], infoName), Type: fs.ModeDir, Next: i + 2}
 		if d.group.ID != "" { // only opening a child shows whether it is a link
 			if opened, err := d.open(names[i]); err == nil {
-				child = opened
+				entry.Node, entry.Type = opened, node.TypeOf(opened)
 			}
 		}
-		if !yield(node.Entry{Name: node.Escape(names[i], infoName), Type: node.TypeOf(child), Node: child, Next: i + 2}) {
+		if !yield(entry) {
 			break
 		}
 	}

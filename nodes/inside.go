@@ -2,9 +2,7 @@ package nodes
 
 import (
 	"errors"
-	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -50,11 +48,11 @@ func (t *Tree) inside(place source.Place) (node.Dir, error) {
 	if err != nil {
 		return nil, node.Unreadable(err)
 	}
-	return t.show(ds, site{modTime: modTimeOf(place)})
+	return t.show(ds, site{origin: originOf(place)})
 }
 
 func (t *Tree) lazyInside(place source.Place) node.Dir {
-	return node.Lazy(modTimeOf(place), func() (node.Dir, error) { return t.inside(place) })
+	return node.Lazy(originOf(place), func() (node.Dir, error) { return t.inside(place) })
 }
 
 // openPlace is Env.Open, except that a dataset's directory in the tree is that dataset.
@@ -82,19 +80,14 @@ func datasetAt(place source.Place) (*datasetDir, error) {
 	return shown, err
 }
 
-// modTimeOf returns when the newest of the places was written.
-func modTimeOf(places ...source.Place) (newest time.Time) {
+// originOf returns the origin of the places' files, and of their directories themselves.
+func originOf(places ...source.Place) (origin source.Origin) {
 	for _, place := range places {
-		modTime := source.TraitsOf(place.File).ModTime
-		if inTree, ok := place.Dir.(*treeDir); ok && place.File == nil {
-			attr, _ := inTree.dir.Attr()
-			modTime = attr.ModTime
-		} else if place.File == nil {
-			modTime = storedAttr(place.Dir, ".", node.Attr{Mode: fs.ModeDir}).ModTime
-		}
-		if modTime.After(newest) {
-			newest = modTime
+		if place.File != nil {
+			origin = origin.With(place.Origin())
+		} else {
+			origin = origin.With(source.OriginOfDir(place.Dir))
 		}
 	}
-	return newest
+	return origin
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -29,11 +28,9 @@ type mirrorDir struct {
 // mirror returns the node that shows a place unchanged.
 func (t *Tree) mirror(place source.Place) node.Node {
 	if place.File == nil {
-		return &mirrorDir{tree: t, dir: place.Dir, attr: storedAttr(place.Dir, ".", node.DirAttr(time.Time{}))}
+		return &mirrorDir{tree: t, dir: place.Dir, attr: storedAttr(place.Dir, ".", node.DirAttr(source.OriginOfDir(place.Dir)))}
 	}
-	size := place.File.Size()
-	attr := storedAttr(place.Dir, place.Base, node.FileAttr(size, source.TraitsOf(place.File).ModTime))
-	return &mirrorFile{place.File, attr}
+	return &mirrorFile{place}
 }
 
 // storedAttr adds the mode and time that dir stores for a name, if it does.
@@ -46,13 +43,14 @@ func storedAttr(dir source.Dir, name string, attr node.Attr) node.Attr {
 	return attr
 }
 
-type mirrorFile struct {
-	content source.Source
-	attr    node.Attr
-}
+type mirrorFile struct{ source.Place }
 
-func (f *mirrorFile) Attr() (node.Attr, error)        { return f.attr, nil }
-func (f *mirrorFile) Content() (source.Source, error) { return f.content, nil }
+func (f *mirrorFile) Content() (source.Source, error) { return f.File, nil }
+
+func (f *mirrorFile) Attr() (node.Attr, error) {
+	attr, err := node.FileAttr(f.File.Size(), f.Origin())
+	return storedAttr(f.Dir, f.Base, attr), err
+}
 
 func (d *mirrorDir) Attr() (node.Attr, error) { return d.attr, nil }
 
@@ -128,7 +126,7 @@ func (d *mirrorDir) insideLink(name string, link node.Link) node.Node {
 	case err == nil && d.tree.env.FollowLinks:
 		return d.tree.lazyInside(place)
 	case errors.Is(err, fault.ErrUnsupported):
-		return node.Lazy(attr.ModTime, func() (node.Dir, error) { return nil, err })
+		return node.Lazy(attr.Origin(), func() (node.Dir, error) { return nil, err })
 	}
 	return linkInside(link)
 }
@@ -182,8 +180,8 @@ func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
 }
 
 // sideBySide shows sources that are not one dataset as a mirrored directory would.
-func (t *Tree) sideBySide(places []source.Place, modTime time.Time) node.Dir {
-	return nest(source.DistinctNames(places), modTime, func(i int, name string) []node.Child {
+func (t *Tree) sideBySide(places []source.Place, origin source.Origin) node.Dir {
+	return nest(source.DistinctNames(places), origin, func(i int, name string) []node.Child {
 		place := places[i]
 		children := []node.Child{node.Ready(name, t.mirror(place))}
 		inside := node.Ready(name+node.OpenSuffix, t.lazyInside(place))

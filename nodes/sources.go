@@ -45,7 +45,7 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	if ds == nil && t.options.Format == "raw" {
 		return nil, fault.Usagef("--format raw reads one array; pass --concat to join the frames of several files")
 	}
-	at := site{modTime: modTimeOf(places...)}
+	at := site{origin: originOf(places...)}
 	if ds, at.stored, err = t.applyFlags(ds, places[0].Name()); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	case len(places) == 1:
 		return t.mirror(places[0]).(node.Dir), nil
 	}
-	return t.sideBySide(places, at.modTime), nil
+	return t.sideBySide(places, at.origin), nil
 }
 
 // openTogether returns the one dataset that places are, or nil if they are to

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -51,7 +51,7 @@ func (t *Tree) openSplits(names []string, splits map[string][]string) (node.Dir,
 	}
 	layout := node.Layout{Info: value.Object{}.With("attrs", value.Object{})}
 	group := &formats.Group{}
-	var modTime time.Time
+	var origin source.Origin
 	for _, name := range names {
 		dir, err := t.openSources(splits[name])
 		if err != nil {
@@ -61,10 +61,9 @@ func (t *Tree) openSplits(names []string, splits map[string][]string) (node.Dir,
 			group.Format = cmp.Or(group.Format, shown.dataset.Describe().Format)
 			layout.Warnings = append(layout.Warnings, shown.warnings...)
 		}
-		if attr, _ := dir.Attr(); attr.ModTime.After(modTime) {
-			modTime = attr.ModTime
-		}
+		attr, _ := dir.Attr()
+		origin = origin.With(attr.Origin())
 		layout.Children = append(layout.Children, node.Ready(node.Escape(name, infoName), dir))
 	}
-	return newDatasetDir(group, "group", layout, modTime), nil
+	return newDatasetDir(group, "group", layout, origin), nil
 }

@@ -33,6 +33,8 @@ type Tree struct {
 	served  node.Tree
 	damage  atomic.Pointer[error] // the first warning of damage
 	recent  recentDirs
+	// specOrigin is that of the spec file, which shapes all records.
+	specOrigin source.Origin
 }
 
 // Open indexes sources, which are paths, URLs, globs, brace ranges or

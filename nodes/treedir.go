@@ -23,13 +23,23 @@ func placeOf(parent node.Dir, child node.Node, name string) (place source.Place,
 	case node.Dir:
 		place.Dir, err = sourceDir(child, name)
 	case node.File:
-		if place.File, err = child.Content(); err == nil {
+		if place.File, err = contentOf(parent, child); err == nil {
 			place.Dir, err = sourceDir(parent, "the directory of "+place.File.Name())
 		}
 	default:
 		err = fault.Unsupportedf("%s: it is a symbolic link; name its target", name)
 	}
 	return place, node.Unreadable(err)
+}
+
+// contentOf returns a file's bytes, with the mode and time that the tree shows for it.
+func contentOf(parent node.Dir, file node.File) (source.Source, error) {
+	content, err := file.Content()
+	if _, isStored := parent.(backed); err != nil || isStored || source.TraitsOf(content).Sequential {
+		return content, err
+	}
+	attr, err := file.Attr()
+	return source.MadeFrom(content, attr.Origin()), err
 }
 
 func sourceDir(dir node.Dir, name string) (source.Dir, error) {
@@ -46,6 +56,15 @@ type treeDir struct {
 }
 
 func (d *treeDir) Name() string { return d.name }
+
+// Traits implements source.Described.
+func (d *treeDir) Traits() source.Traits {
+	attr, _ := d.dir.Attr()
+	return source.Traits{Origin: attr.Origin()}
+}
+
+// Survey implements source.Surveyed. What the tree makes is as old as its directory.
+func (d *treeDir) Survey() (source.Origin, error) { return d.Traits().Origin, nil }
 
 func (d *treeDir) find(name string) (node.Node, error) {
 	var at node.Node = d.dir

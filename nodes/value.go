@@ -1,8 +1,6 @@
 package nodes
 
 import (
-	"time"
-
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -11,16 +9,16 @@ import (
 )
 
 // valueFile opens data.json, whose text lives in the cache.
-func (t *Tree) valueFile(v *formats.Value, modTime time.Time) func() (node.Node, error) {
-	file := &valueFile{v, t.env.Cache, cache.Key{Owner: cache.NewOwner()}, modTime}
+func (t *Tree) valueFile(v *formats.Value, origin source.Origin) func() (node.Node, error) {
+	file := &valueFile{v, t.env.Cache, cache.Key{Owner: cache.NewOwner()}, origin}
 	return func() (node.Node, error) { return file, nil }
 }
 
 type valueFile struct {
-	value   *formats.Value
-	cache   *cache.Cache
-	key     cache.Key
-	modTime time.Time
+	value  *formats.Value
+	cache  *cache.Cache
+	key    cache.Key
+	origin source.Origin
 }
 
 func (f *valueFile) Content() (source.Source, error) {
@@ -34,4 +32,4 @@ func (f *valueFile) Content() (source.Source, error) {
 	})
 }
 
-func (f *valueFile) Attr() (node.Attr, error) { return node.ContentAttr(f, f.modTime) }
+func (f *valueFile) Attr() (node.Attr, error) { return node.ContentAttr(f, f.origin) }

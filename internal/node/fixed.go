@@ -2,7 +2,8 @@ package node
 
 import (
 	"io/fs"
-	"time"
+
+	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // A Child is an entry of a Fixed directory, made when it is asked for.
@@ -24,12 +25,12 @@ func Ready(name string, n Node) Child {
 
 // Fixed is a directory of a few children.
 type Fixed struct {
-	ModTime  time.Time
+	Origin   source.Origin
 	Children []Child
 }
 
 // Attr implements Node.
-func (d *Fixed) Attr() (Attr, error) { return DirAttr(d.ModTime), nil }
+func (d *Fixed) Attr() (Attr, error) { return DirAttr(d.Origin), nil }
 
 // Lookup implements Dir.
 func (d *Fixed) Lookup(name string) (Node, error) {

@@ -1,24 +1,23 @@
 package node
 
 import (
-	"time"
-
 	"github.com/arrayfs/arrayfs/internal/lazy"
+	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // Lazy is a directory that opens when it is first entered. If that fails it is
 // still a directory, in which everything fails, and the next entry tries again.
-func Lazy(modTime time.Time, open func() (Dir, error)) Dir {
-	return &lazyDir{modTime: modTime, open: open}
+func Lazy(origin source.Origin, open func() (Dir, error)) Dir {
+	return &lazyDir{origin: origin, open: open}
 }
 
 type lazyDir struct {
-	modTime time.Time
-	open    func() (Dir, error)
-	dir     lazy.Value[Dir]
+	origin source.Origin
+	open   func() (Dir, error)
+	dir    lazy.Value[Dir]
 }
 
-func (d *lazyDir) Attr() (Attr, error) { return DirAttr(d.modTime), nil }
+func (d *lazyDir) Attr() (Attr, error) { return DirAttr(d.origin), nil }
 
 func (d *lazyDir) opened() (Dir, error) {
 	dir, err := d.dir.Get(d.open)

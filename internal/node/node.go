@@ -32,6 +32,11 @@ type Attr struct {
 	LinkID uint64
 }
 
+// Origin returns what something that is made from the node inherits from it.
+func (a Attr) Origin() source.Origin {
+	return source.Origin{ModTime: a.ModTime, Denied: source.Denies(a.Mode)}
+}
+
 // A File has content.
 type File interface {
 	Node

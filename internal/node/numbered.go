@@ -5,14 +5,15 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // Numbered is a directory of Count children, named 00000000 and so on, plus Suffix.
 type Numbered struct {
-	ModTime time.Time
-	Count   int64
-	Suffix  string
+	Origin source.Origin
+	Count  int64
+	Suffix string
 	// Type is that of every child.
 	Type fs.FileMode
 	// Open makes child i, and decodes nothing.
@@ -20,7 +21,7 @@ type Numbered struct {
 }
 
 // Attr implements Node.
-func (d *Numbered) Attr() (Attr, error) { return DirAttr(d.ModTime), nil }
+func (d *Numbered) Attr() (Attr, error) { return DirAttr(d.Origin), nil }
 
 // Lookup implements Dir.
 func (d *Numbered) Lookup(name string) (Node, error) {

@@ -7,32 +7,36 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-// DirAttr is the Attr of a directory that no source stores.
-func DirAttr(modTime time.Time) Attr { return Attr{Mode: fs.ModeDir | 0o755, ModTime: modTime} }
+// DirAttr is the Attr of a directory that no source stores. It leaves out what
+// is deferred in origin, so that a path through a directory waits for nothing.
+func DirAttr(origin source.Origin) Attr {
+	return Attr{Mode: fs.ModeDir | 0o755&^origin.Denied, ModTime: origin.ModTime}
+}
 
 // FileAttr is the Attr of a file that no source stores.
-func FileAttr(size int64, modTime time.Time) Attr {
-	return Attr{Mode: 0o644, Size: size, ModTime: modTime}
+func FileAttr(size int64, origin source.Origin) (Attr, error) {
+	origin, err := origin.Resolve()
+	return Attr{Mode: 0o644 &^ origin.Denied, Size: size, ModTime: origin.ModTime}, err
 }
 
 // ContentAttr is FileAttr for a file whose size only its content tells.
-func ContentAttr(file File, modTime time.Time) (Attr, error) {
+func ContentAttr(file File, origin source.Origin) (Attr, error) {
 	content, err := file.Content()
 	if err != nil {
 		return Attr{}, err
 	}
-	return FileAttr(content.Size(), modTime), nil
+	return FileAttr(content.Size(), origin)
 }
 
 // NewFile is a file that holds content.
-func NewFile(content source.Source, modTime time.Time) File { return &plainFile{content, modTime} }
+func NewFile(content source.Source, origin source.Origin) File { return &plainFile{content, origin} }
 
 type plainFile struct {
 	content source.Source
-	modTime time.Time
+	origin  source.Origin
 }
 
-func (f *plainFile) Attr() (Attr, error)             { return FileAttr(f.content.Size(), f.modTime), nil }
+func (f *plainFile) Attr() (Attr, error)             { return FileAttr(f.content.Size(), f.origin) }
 func (f *plainFile) Content() (source.Source, error) { return f.content, nil }
 
 // NewLink is a symbolic link to target.

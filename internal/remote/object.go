@@ -51,7 +51,7 @@ func (o *object) Name() string { return o.at.name() }
 func (o *object) Size() int64  { return o.version.Size }
 
 func (o *object) Traits() source.Traits {
-	return source.Traits{Remote: true, ModTime: o.version.Modified}
+	return source.Traits{Remote: true, Origin: source.Origin{ModTime: o.version.Modified}}
 }
 
 func (o *object) Key() string {

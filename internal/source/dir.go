@@ -27,6 +27,21 @@ type Linked interface {
 	Readlink(path string) (string, error)
 }
 
+// Snapshotter is a Dir whose content can change while it is in use.
+type Snapshotter interface {
+	// Snapshot returns the directory as it is now. What is written, added or
+	// removed below it afterwards is an error, and never new bytes or an absence.
+	Snapshot() Dir
+}
+
+// Snapshot returns dir as one version of a dataset, which never shows a mixture.
+func Snapshot(dir Dir) Dir {
+	if s, ok := dir.(Snapshotter); ok {
+		return s.Snapshot()
+	}
+	return dir
+}
+
 // An Entry is a name in a Dir.
 type Entry struct {
 	Name  string

@@ -145,6 +145,15 @@ func (d *localDir) List() ([]Entry, error) {
 	return entries, nil
 }
 
+// Traits implements Described.
+func (d *localDir) Traits() Traits {
+	info, err := d.Lstat(".")
+	if err != nil {
+		return Traits{}
+	}
+	return Traits{Origin: Origin{ModTime: info.ModTime(), Denied: Denies(info.Mode())}}
+}
+
 // Lstat implements Linked.
 func (d *localDir) Lstat(path string) (fs.FileInfo, error) { return d.stat(path, opener.Lstat) }
 

@@ -55,9 +55,11 @@ func newLocalFile(l *Local, name string, info fs.FileInfo, open func() (*os.File
 	return f
 }
 
-func (f *localFile) Name() string   { return f.name }
-func (f *localFile) Size() int64    { return f.first.size }
-func (f *localFile) Traits() Traits { return Traits{ModTime: time.Unix(0, f.first.mtime)} }
+func (f *localFile) Name() string { return f.name }
+func (f *localFile) Size() int64  { return f.first.size }
+func (f *localFile) Traits() Traits {
+	return Traits{Origin: Origin{ModTime: time.Unix(0, f.first.mtime), Denied: Denies(fs.FileMode(f.first.owners.mode).Perm())}}
+}
 
 // Key includes the ctime, since cp -p and rsync -t keep size and mtime.
 func (f *localFile) Key() string {

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
@@ -42,16 +41,14 @@ type Traits struct {
 	Retracted bool
 	// Nesting counts the archives that the bytes lie inside.
 	Nesting int
-	// ModTime is when the bytes were written, or zero.
-	ModTime time.Time
+	// Origin covers every file that the bytes are made from.
+	Origin
 }
 
 // Include adds what one part of a source passes on to the whole.
 func (t *Traits) Include(part Traits) {
 	t.Remote, t.Decoded = t.Remote || part.Remote, cmp.Or(t.Decoded, part.Decoded)
-	if part.ModTime.After(t.ModTime) {
-		t.ModTime = part.ModTime
-	}
+	t.Origin = t.With(part.Origin)
 }
 
 // Described is a source that knows its traits.

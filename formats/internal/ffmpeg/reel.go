@@ -74,7 +74,7 @@ func (r *Reel) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent
 
 // Traits implements source.Described.
 func (r *Reel) Traits() source.Traits {
-	return source.Traits{Decoded: r.Coding, ModTime: source.TraitsOf(r.Clip.src).ModTime}
+	return source.Traits{Decoded: r.Coding, Origin: source.TraitsOf(r.Clip.src).Origin}
 }
 
 // Lend implements source.Lender.

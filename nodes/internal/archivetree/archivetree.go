@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"sort"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -17,16 +16,17 @@ import (
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/members"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 type tree struct {
-	env     *formats.Env
-	modTime time.Time
-	shards  []shard
-	starts  []int64        // the number of each shard's first sample, then the count
-	union   *members.Union // nil for one shard
-	fields  cache.Owner    // of decompressed fields
+	env    *formats.Env
+	origin source.Origin
+	shards []shard
+	starts []int64        // the number of each shard's first sample, then the count
+	union  *members.Union // nil for one shard
+	fields cache.Owner    // of decompressed fields
 }
 
 type shard struct {
@@ -35,10 +35,10 @@ type shard struct {
 	number  uint32
 }
 
-// New lays out parts, of which there is at least one. modTime is the time of
+// New lays out parts, of which there is at least one. origin is the time of
 // everything that they do not store.
-func New(env *formats.Env, parts []*formats.Archive, modTime time.Time) (node.Layout, error) {
-	t := &tree{env: env, modTime: modTime, fields: cache.NewOwner(), shards: make([]shard, len(parts)), starts: make([]int64, len(parts)+1)}
+func New(env *formats.Env, parts []*formats.Archive, origin source.Origin) (node.Layout, error) {
+	t := &tree{env: env, origin: origin, fields: cache.NewOwner(), shards: make([]shard, len(parts)), starts: make([]int64, len(parts)+1)}
 	indexes := make([]*members.Index, len(parts))
 	for i, part := range parts {
 		t.shards[i], indexes[i] = shard{t, part, uint32(i)}, part.Members
@@ -61,7 +61,7 @@ func New(env *formats.Env, parts []*formats.Archive, modTime time.Time) (node.La
 	layout.Info = value.Object{}.With("files", value.Int(files)).With("samples", value.Int(t.samples()))
 	layout.Children = []node.Child{
 		node.Ready("files", &directory{&t.shards[0], members.Root}),
-		node.Ready("samples", &node.Numbered{ModTime: modTime, Count: t.samples(), Type: fs.ModeDir, Open: t.openSample}),
+		node.Ready("samples", &node.Numbered{Origin: origin, Count: t.samples(), Type: fs.ModeDir, Open: t.openSample}),
 		node.Ready("columns", &columns{tree: t}),
 	}
 	return layout, nil

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/all"
@@ -89,7 +88,7 @@ func mount(indexes *index.Store, shards ...*counted) node.Dir {
 		place := source.Place{File: src, Dir: source.MapDir(".", nil), Base: path.Base(src.Name())}
 		parts = append(parts, must(env.Open(formats.Input{Place: place}, "")).(*formats.Archive))
 	}
-	return &node.Fixed{Children: must(New(env, parts, time.Time{})).Children}
+	return &node.Fixed{Children: must(New(env, parts, source.Origin{})).Children}
 }
 
 func find(root node.Dir, name string) (n node.Node, err error) {

@@ -56,7 +56,7 @@ type columns struct {
 	files map[string]node.File
 }
 
-func (c *columns) Attr() (node.Attr, error)                { return node.DirAttr(c.modTime), nil }
+func (c *columns) Attr() (node.Attr, error)                { return node.DirAttr(c.origin), nil }
 func (c *columns) List(int64, func(node.Entry) bool) error { return nil }
 
 func (c *columns) Lookup(name string) (node.Node, error) {
@@ -75,7 +75,7 @@ func (c *columns) Lookup(name string) (node.Node, error) {
 		if c.files == nil || len(c.files) == maxColumns {
 			c.files = map[string]node.File{}
 		}
-		c.files[name] = column.NewFile(c.env.Cache, name, c.samples(), c.lineOf(cell), c.modTime)
+		c.files[name] = column.NewFile(c.env.Cache, name, c.samples(), c.lineOf(cell), c.origin)
 	}
 	return c.files[name], nil
 }

@@ -24,7 +24,7 @@ type (
 func (e entry) attr() node.Attr {
 	stored := e.shard.loaded().Entry(e.number)
 	if stored.Flags&members.Implied != 0 {
-		return node.DirAttr(e.shard.modTime)
+		return node.DirAttr(e.shard.origin)
 	}
 	return node.Attr{Mode: stored.Mode(), Size: stored.Size, ModTime: stored.Time()}
 }
@@ -61,7 +61,7 @@ func (l *link) Target() string           { return string(l.shard.loaded().Extra(
 
 func (d *directory) Attr() (node.Attr, error) {
 	if d.number == members.Root {
-		return node.DirAttr(d.shard.modTime), nil
+		return node.DirAttr(d.shard.origin), nil
 	}
 	return entry(*d).attr(), nil
 }

@@ -28,7 +28,7 @@ type (
 	field entry
 )
 
-func (s *sample) Attr() (node.Attr, error) { return node.DirAttr(s.shard.modTime), nil }
+func (s *sample) Attr() (node.Attr, error) { return node.DirAttr(s.shard.origin), nil }
 
 func (s *sample) Lookup(name string) (node.Node, error) {
 	wanted, isField := strings.CutPrefix(name, fieldPrefix)
@@ -107,7 +107,7 @@ func (f *field) Content() (source.Source, error) { return entry(*f).content() }
 func (k *key) Attr() (node.Attr, error) {
 	var short [128]byte
 	size := len(k.shard.loaded().AppendKey(short[:0], k.number)) + 1
-	return node.FileAttr(int64(size), k.shard.modTime), nil
+	return node.FileAttr(int64(size), k.shard.origin)
 }
 
 func (k *key) Content() (source.Source, error) {

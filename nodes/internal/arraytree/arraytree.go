@@ -3,7 +3,6 @@ package arraytree
 
 import (
 	"io/fs"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -17,8 +16,8 @@ import (
 type Array struct {
 	*formats.Array
 	// Stored is the array before shaping flags, or nil if none applied.
-	Stored  *formats.Array
-	ModTime time.Time
+	Stored *formats.Array
+	Origin source.Origin
 	// Show makes the directory of a view.
 	Show func(Array) node.Dir
 }
@@ -28,12 +27,12 @@ func (a Array) Layout() node.Layout {
 	var children []node.Child
 	for _, kind := range fileKinds {
 		if encoder, ok := kind.whole(a); ok {
-			children = append(children, node.Ready("data."+kind.extension, node.NewFile(encoder.Encode(a.Data.Bytes()), a.ModTime)))
+			children = append(children, node.Ready("data."+kind.extension, node.NewFile(encoder.Encode(a.Data.Bytes()), a.Origin)))
 		}
 	}
 	children = append(children, node.Child{Name: "frames", Type: fs.ModeDir, Open: a.frames})
 	if a.Data.Chunks() != nil {
-		children = append(children, node.Ready("tiles", newTileDir(a.Data, a.ModTime)))
+		children = append(children, node.Ready("tiles", newTileDir(a.Data, a.Origin)))
 	}
 	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
 }
@@ -83,15 +82,15 @@ func (k fileKind) whole(a Array) (encode.Encoder, bool) {
 }
 
 func (a Array) frames() (node.Node, error) {
-	dir := &node.Fixed{ModTime: a.ModTime}
+	dir := &node.Fixed{Origin: a.Origin}
 	for _, kind := range fileKinds {
 		encoder, ok := kind.encoder(a, a.Data.FrameShape())
 		if !ok {
 			continue
 		}
-		set := &frameSet{a.Data, encoder, encoder.Size(a.Data.Bytes().Size() / max(a.Data.Frames(), 1)), a.ModTime}
+		set := &frameSet{a.Data, encoder, encoder.Size(a.Data.Bytes().Size() / max(a.Data.Frames(), 1)), a.Origin}
 		dir.Children = append(dir.Children, node.Ready(kind.extension, &node.Numbered{
-			ModTime: a.ModTime, Count: a.Data.Frames(), Suffix: "." + kind.extension,
+			Origin: a.Origin, Count: a.Data.Frames(), Suffix: "." + kind.extension,
 			Open: func(i int64) (node.Node, error) { return frame{set, i}, nil },
 		}))
 	}
@@ -103,7 +102,7 @@ type frameSet struct {
 	data    *tiles.Array
 	encoder encode.Encoder
 	size    int64
-	modTime time.Time
+	origin  source.Origin
 }
 
 type frame struct {
@@ -111,6 +110,6 @@ type frame struct {
 	number int64
 }
 
-func (f frame) Attr() (node.Attr, error) { return node.FileAttr(f.size, f.modTime), nil }
+func (f frame) Attr() (node.Attr, error) { return node.FileAttr(f.size, f.origin) }
 
 func (f frame) Content() (source.Source, error) { return f.encoder.Encode(f.data.Frame(f.number)), nil }

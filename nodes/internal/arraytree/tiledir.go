@@ -4,28 +4,28 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/shapes"
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // A tileDir has a file for each chunk, named by its place in the grid.
 type tileDir struct {
-	data    *tiles.Array
-	grid    []int64
-	count   int64
-	modTime time.Time
+	data   *tiles.Array
+	grid   []int64
+	count  int64
+	origin source.Origin
 }
 
-func newTileDir(data *tiles.Array, modTime time.Time) *tileDir {
+func newTileDir(data *tiles.Array, origin source.Origin) *tileDir {
 	grid := shapes.Grid(data.Shape(), data.Chunks())
-	return &tileDir{data: data, grid: grid, count: shapes.Product(grid), modTime: modTime}
+	return &tileDir{data: data, grid: grid, count: shapes.Product(grid), origin: origin}
 }
 
-func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.modTime), nil }
+func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.origin), nil }
 
 // tileName calls the only chunk of a 0-D array 0, as Zarr does.
 func tileName(at []int64) string {
@@ -58,7 +58,7 @@ func (d *tileDir) open(at []int64) (node.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return node.NewFile(encode.NPY(tile), d.modTime), nil
+	return node.NewFile(encode.NPY(tile), d.origin), nil
 }
 
 // List leaves the nodes to Lookup: each holds a view, and a grid may have millions.

@@ -92,7 +92,7 @@ type viewDir struct {
 	*view
 }
 
-func (d viewDir) Attr() (node.Attr, error) { return node.DirAttr(d.array.ModTime), nil }
+func (d viewDir) Attr() (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
 
 func (d viewDir) List(int64, func(node.Entry) bool) error { return nil }
 

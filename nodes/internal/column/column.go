@@ -2,7 +2,6 @@
 package column
 
 import (
-	"time"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/lazy"
@@ -16,15 +15,15 @@ type Line func(dst []byte, i int64) ([]byte, error)
 
 // NewFile returns a file of count lines, which is written when its size is
 // first asked for. After a failure the next call tries again.
-func NewFile(c *cache.Cache, name string, count int64, line Line, modTime time.Time) node.File {
-	return &file{modTime: modTime, write: func() (source.Source, error) { return newText(c, name, count, line) }}
+func NewFile(c *cache.Cache, name string, count int64, line Line, origin source.Origin) node.File {
+	return &file{origin: origin, write: func() (source.Source, error) { return newText(c, name, count, line) }}
 }
 
 type file struct {
-	modTime time.Time
-	write   func() (source.Source, error)
-	text    lazy.Value[source.Source]
+	origin source.Origin
+	write  func() (source.Source, error)
+	text   lazy.Value[source.Source]
 }
 
-func (f *file) Attr() (node.Attr, error)        { return node.ContentAttr(f, f.modTime) }
+func (f *file) Attr() (node.Attr, error)        { return node.ContentAttr(f, f.origin) }
 func (f *file) Content() (source.Source, error) { return f.text.Get(f.write) }

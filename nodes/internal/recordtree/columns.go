@@ -54,7 +54,7 @@ func (c *columns) add(f formats.Feature) {
 		return
 	}
 	t := c.tree
-	c.files[path] = column.NewFile(t.env.Cache, "columns/"+path, t.count(), feature{t, f.Name, f.Steps}.appendLine, t.modTime)
+	c.files[path] = column.NewFile(t.env.Cache, "columns/"+path, t.count(), feature{t, f.Name, f.Steps}.appendLine, t.origin)
 	for i := range path {
 		if _, known := c.files[path[:i]]; path[i] == '/' && !known {
 			c.files[path[:i]] = nil
@@ -68,7 +68,7 @@ type columnDir struct {
 	path    string // empty, or with a slash at its end
 }
 
-func (d *columnDir) Attr() (node.Attr, error) { return node.DirAttr(d.columns.tree.modTime), nil }
+func (d *columnDir) Attr() (node.Attr, error) { return node.DirAttr(d.columns.tree.origin), nil }
 
 func (d *columnDir) List(int64, func(node.Entry) bool) error { return nil }
 

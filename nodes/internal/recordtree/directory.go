@@ -17,7 +17,7 @@ type directory struct {
 	path   string // empty for the sample itself, else with a slash after each name
 }
 
-func (d *directory) Attr() (node.Attr, error) { return node.DirAttr(d.tree.modTime), nil }
+func (d *directory) Attr() (node.Attr, error) { return node.DirAttr(d.tree.origin), nil }
 
 func (d *directory) open() (*sample, folder, error) {
 	s, err := d.tree.sample(d.sample)
@@ -43,7 +43,7 @@ func (d *directory) Lookup(name string) (node.Node, error) {
 	case err != nil:
 		return nil, err
 	case d.path == "" && name == storedName && s.Stored != nil:
-		return node.NewFile(s.Stored, d.tree.modTime), nil
+		return node.NewFile(s.Stored, d.tree.origin), nil
 	case d.path == "" && name == jsonName && !s.Opaque:
 		return d.newText(name, func(s *sample, _ folder) ([]byte, error) { return recordJSON(s) }), nil
 	}
@@ -66,7 +66,7 @@ func (d *directory) fileNode(s *sample, name string, file valueFile) (node.Node,
 	switch c := single(file.cell).(type) {
 	case *formats.Blob:
 		if file.extension == c.Content || file.extension == "bin" {
-			return node.NewFile(c.Data, d.tree.modTime), nil
+			return node.NewFile(c.Data, d.tree.origin), nil
 		}
 	case *formats.Numbers:
 		if file.extension == "npy" || file.extension == "txt" {
@@ -83,7 +83,7 @@ func (d *directory) List(from int64, yield func(node.Entry) bool) error {
 		return err
 	}
 	if s.Opaque && from == 0 {
-		yield(node.Entry{Name: storedName, Node: node.NewFile(s.Stored, d.tree.modTime), Next: 1})
+		yield(node.Entry{Name: storedName, Node: node.NewFile(s.Stored, d.tree.origin), Next: 1})
 	}
 	for i := from / 2; i < f.listed(); i++ {
 		m := f.at(i)

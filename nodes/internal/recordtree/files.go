@@ -35,7 +35,7 @@ func (d *directory) numbersNode(s *sample, name string, numbers *formats.Numbers
 		if err != nil {
 			return nil, err
 		}
-		return node.NewFile(source.Bytes(name, data), d.tree.modTime), nil
+		return node.NewFile(source.Bytes(name, data), d.tree.origin), nil
 	}
 	return &npyFile{dir: d, name: name, size: content.Size()}, nil
 }
@@ -86,7 +86,7 @@ type npyFile struct {
 	size int64
 }
 
-func (n *npyFile) Attr() (node.Attr, error) { return node.FileAttr(n.size, n.dir.tree.modTime), nil }
+func (n *npyFile) Attr() (node.Attr, error) { return node.FileAttr(n.size, n.dir.tree.origin) }
 
 func (n *npyFile) Content() (source.Source, error) {
 	s, f, err := n.dir.open()
@@ -112,7 +112,7 @@ func (d *directory) newText(name string, write func(*sample, folder) ([]byte, er
 	return &textFile{dir: d, name: name, owner: cache.NewOwner(), write: write}
 }
 
-func (t *textFile) Attr() (node.Attr, error) { return node.ContentAttr(t, t.dir.tree.modTime) }
+func (t *textFile) Attr() (node.Attr, error) { return node.ContentAttr(t, t.dir.tree.origin) }
 
 func (t *textFile) Content() (source.Source, error) {
 	return cache.Value(t.dir.tree.env.Cache, cache.Key{Owner: t.owner}, func() (source.Source, int64, error) {

@@ -6,13 +6,13 @@ package recordtree
 import (
 	"io/fs"
 	"sort"
-	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -20,8 +20,8 @@ import (
 const maxSamples = 1 << 48
 
 // New lays out parts as one dataset, whose samples number on through them.
-func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.Layout, error) {
-	t := &tree{env: env, parts: parts, modTime: modTime, owner: cache.NewOwner(), starts: make([]int64, len(parts)+1)}
+func New(env *formats.Env, parts []*formats.Records, origin source.Origin) (node.Layout, error) {
+	t := &tree{env: env, parts: parts, origin: origin, owner: cache.NewOwner(), starts: make([]int64, len(parts)+1)}
 	t.ahead.workers.SetLimit(cores.Count)
 	for i, part := range parts {
 		if part.Count > maxSamples-t.starts[i] {
@@ -30,7 +30,7 @@ func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.La
 		t.starts[i+1] = t.starts[i] + part.Count
 	}
 	samples := &node.Numbered{
-		ModTime: modTime, Count: t.count(), Type: fs.ModeDir,
+		Origin: origin, Count: t.count(), Type: fs.ModeDir,
 		Open: func(i int64) (node.Node, error) { return &directory{tree: t, sample: i}, nil },
 	}
 	return node.Layout{
@@ -44,13 +44,13 @@ func New(env *formats.Env, parts []*formats.Records, modTime time.Time) (node.La
 }
 
 type tree struct {
-	env     *formats.Env
-	parts   []*formats.Records
-	starts  []int64 // the first sample of each part, then the count
-	modTime time.Time
-	owner   cache.Owner // of parsed samples, by number
-	npy     npyForms
-	ahead   ahead
+	env    *formats.Env
+	parts  []*formats.Records
+	starts []int64 // the first sample of each part, then the count
+	origin source.Origin
+	owner  cache.Owner // of parsed samples, by number
+	npy    npyForms
+	ahead  ahead
 }
 
 func (t *tree) count() int64 { return t.starts[len(t.parts)] }

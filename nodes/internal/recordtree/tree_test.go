@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -29,7 +28,7 @@ func must[T any](v T, err error) T {
 }
 
 func samplesOf(budget int64, records *formats.Records) node.Dir {
-	layout := must(New(&formats.Env{Cache: cache.New(budget)}, []*formats.Records{records}, time.Time{}))
+	layout := must(New(&formats.Env{Cache: cache.New(budget)}, []*formats.Records{records}, source.Origin{}))
 	return must(layout.Children[0].Open()).(node.Dir)
 }
 

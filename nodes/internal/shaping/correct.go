@@ -42,7 +42,9 @@ func (s *scan) corrections(a *formats.Array, o Options) (c formats.Corrections, 
 		if err != nil {
 			return c, err
 		}
-		*flag.array = cmp.Or(named, *flag.array)
+		if *flag.array = cmp.Or(named, *flag.array); *flag.array != nil {
+			s.origin = s.origin.With(source.TraitsOf((*flag.array).Bytes()).Origin)
+		}
 	}
 	return c, nil
 }

@@ -72,6 +72,8 @@ type scan struct {
 	name     string
 	open     Opener
 	warnings []error
+	// origin covers the masks and reference frames.
+	origin source.Origin
 }
 
 // Apply returns stored as the options shape it, and leaves stored as it is.
@@ -114,6 +116,7 @@ func Apply(stored *formats.Array, o Options, open Opener) (*formats.Array, error
 	}
 	shaped.Data, shaped.Recording, shaped.Corrections = data, nil, nil
 	shaped.Warnings = slices.Concat(stored.Warnings, s.warnings)
+	shaped.Origin = formats.OriginOf(stored).With(s.origin)
 	return &shaped, nil
 }
 
@@ -140,7 +143,7 @@ func (s *scan) load(flag, location string) (*tiles.Array, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
-	s.warnings = append(s.warnings, a.Warnings...)
+	s.warnings, s.origin = append(s.warnings, a.Warnings...), s.origin.With(formats.OriginOf(a))
 	return a.Data, nil
 }
 

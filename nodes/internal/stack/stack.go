@@ -46,7 +46,13 @@ func join(env *formats.Env, places []source.Place, open Opener, newAxis bool) (f
 		name: func(i int) string { return places[i].Name() },
 		open: func(i int) (formats.Dataset, error) { return open(places[i]) },
 	}
-	return s.join()
+	ds, err := s.join()
+	if err == nil && len(s.checked) < len(places) { // The others are not open yet.
+		for _, place := range places {
+			ds.Describe().Origin = ds.Describe().Origin.With(place.Origin())
+		}
+	}
+	return ds, err
 }
 
 // A sequence is the members to join: files, or the same child of each.
@@ -105,6 +111,7 @@ func (s *sequence) check() (formats.Header, error) {
 				s.first, header.Format = m, m.dataset.Describe().Format
 			}
 			header.Warnings = append(header.Warnings, m.dataset.Describe().Warnings...)
+			header.Origin = header.Origin.With(formats.OriginOf(m.dataset))
 		case s.newAxis && errors.Is(m.err, fault.ErrDamaged):
 			header.Warnings = append(header.Warnings, m.err)
 		case errors.Is(m.err, formats.ErrUnknown):
