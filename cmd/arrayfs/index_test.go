@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"compress/gzip"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/internal/fixture"
@@ -46,15 +44,10 @@ func publishIndexes(t *testing.T, s *remotetest.Site, args ...string) (url strin
 
 func TestIndexesAtAURLFetchOneSampleInOneRequest(t *testing.T) {
 	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
-		local := t.TempDir()
 		for i := range 3 {
-			name, shard := fmt.Sprint(i, ".tar"), shardOf(100*i, 100)
-			s.Put(name, shard)
-			if err := os.WriteFile(filepath.Join(local, name), shard, 0o644); err != nil {
-				t.Fatal(err)
-			}
+			s.Put(fmt.Sprint(i, ".tar"), shardOf(100*i, 100))
 		}
-		indexes, reads := publishIndexes(t, s, local+"/*.tar"), countReads(s)
+		indexes, reads := publishIndexes(t, s, s.Root+"{0..2}.tar"), countReads(s)
 		point := mountedFrom(t, s, "--index-dir", indexes, s.Root+"{0..2}.tar")
 		finish(t, command(t, "ls", "-lR", point)).succeeded(t)
 		if n := reads.Load(); n != 0 {
@@ -82,22 +75,29 @@ func TestIndexesSpareEveryKindOfShard(t *testing.T) {
 			s := remotetest.NewWebSite(t)
 			eachFileIn(t, c.Group, func(name string, content []byte) { s.Put(c.Group+"/"+name, content) })
 			indexes, reads := publishIndexes(t, s, c.Args[0]), countReads(s)
+			shards := int64(1)
+			if entries, err := os.ReadDir(c.Args[0]); err == nil {
+				shards = int64(len(entries))
+			}
 			tree, got := openArgs(t, []string{"--index-dir", indexes, s.Root + c.Args[0]})
-			if n := reads.Load(); n > 0 {
-				t.Errorf("opening read %d times", n)
+			if n := reads.Load(); n > 2*shards {
+				t.Errorf("opening read %d times, which is more than the ends of %d shards take", n, shards)
 			}
 			checkCase(t, c, got, tree)
 		})
 	}
 }
 
-func TestIndexOfOtherContentGivesEIO(t *testing.T) {
+func TestAnotherShardOfTheSameNameAndSizeIsIndexedAgain(t *testing.T) {
 	s := remotetest.NewWebSite(t)
 	s.Put("a.tar", shardOf(0, 10))
 	indexes := publishIndexes(t, s, s.Root+"a.tar")
 	s.Put("a.tar", shardOf(10, 10))
-	if err := readShardSample(t, mounted(t, "--index-dir", indexes, s.Root+"a.tar"), 3); !errors.Is(err, syscall.EIO) {
-		t.Errorf("got %v", err)
+	list := []string{"ls", s.Root + "a.tar", "--path", "files"}
+	got := arrayfs(t, append(list, "--index-dir", indexes)...).succeeded(t)
+	onNewMachine(t)
+	if want := arrayfs(t, list...).succeeded(t); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

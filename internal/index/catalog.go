@@ -17,11 +17,9 @@ import (
 const (
 	catalogName = "catalog-1" + portableSuffix
 	lockName    = "catalog.lock"
-	// endSize is how much of each end of a source its record has a checksum of.
-	endSize = 4096
 )
 
-type catalog struct {
+type storedCatalog struct {
 	Sources []*record          `json:"sources"`
 	Derived map[string]listing `json:"derived"`
 }
@@ -33,8 +31,8 @@ type record struct {
 	Location string `json:"location"`
 	// Origin is a digest of its key, which recognises the very same file.
 	Origin string `json:"origin"`
-	Ends   uint64 `json:"ends"`
-	Note   []byte `json:"note,omitempty"`
+	fingerprint
+	Note []byte `json:"note,omitempty"`
 	// Indexes are named by their kind, and by what their key adds to the file's.
 	Indexes map[string]listing `json:"indexes"`
 }
@@ -49,17 +47,18 @@ type listing struct {
 	Summary []byte `json:"summary"`
 }
 
-// A shelf is the catalog together with the open sources that it describes.
-type shelf struct {
+// A catalog is the stored one together with the open sources that it describes.
+type catalog struct {
 	records map[identity][]*record
 
 	mu      sync.Mutex
 	derived map[string]listing
-	adopted map[string]adoption // by the source's key
-	lengths []int               // of those keys
+	bound   map[string]binding // by the source's key
+	lengths []int              // of those keys
 }
 
-type adoption struct {
+// A binding ties an open source to its record.
+type binding struct {
 	*record
 	foreign bool
 }
@@ -89,86 +88,86 @@ func (s slot) set(listed listing) {
 }
 
 // readCatalog returns an empty catalog along with any error.
-func (s *Store) readCatalog() (catalog, error) {
+func (s *Store) readCatalog() (storedCatalog, error) {
 	sections, _, err := s.fetch(catalogName)
 	if err != nil {
-		return catalog{Derived: map[string]listing{}}, err
+		return storedCatalog{Derived: map[string]listing{}}, err
 	}
 	return parseCatalog(sections[0])
 }
 
-func parseCatalog(data []byte) (catalog, error) {
-	var c catalog
+func parseCatalog(data []byte) (storedCatalog, error) {
+	var c storedCatalog
 	if err := json.Unmarshal(data, &c); err != nil || c.Derived == nil || slices.Contains(c.Sources, nil) {
-		return catalog{Derived: map[string]listing{}}, errCorrupt
+		return storedCatalog{Derived: map[string]listing{}}, errCorrupt
 	}
 	return c, nil
 }
 
-func (s *Store) loadShelf() *shelf {
+func (s *Store) loadCatalog() *catalog {
 	c, err := s.readCatalog()
 	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if err != nil && (!absent || s.remote != nil) {
 		s.log.Warnf("cannot use the catalog of portable indexes, which arrayfs index writes: %v", err)
 	}
-	sh := &shelf{records: map[identity][]*record{}, derived: c.Derived, adopted: map[string]adoption{}}
+	cat := &catalog{records: map[identity][]*record{}, derived: c.Derived, bound: map[string]binding{}}
 	for _, r := range c.Sources {
-		sh.records[r.identity] = append(sh.records[r.identity], r)
+		cat.records[r.identity] = append(cat.records[r.identity], r)
 	}
-	return sh
+	return cat
 }
 
-// find returns the adopted file that key, a file's own or a derived one, begins with.
-func (sh *shelf) find(key string) (a adoption, rest string, ok bool) {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	for _, n := range sh.lengths {
+// find returns the bound file that key, a file's own or a derived one, begins with.
+func (cat *catalog) find(key string) (a binding, rest string, ok bool) {
+	cat.mu.Lock()
+	defer cat.mu.Unlock()
+	for _, n := range cat.lengths {
 		if n <= len(key) {
-			if a, ok := sh.adopted[key[:n]]; ok {
+			if a, ok := cat.bound[key[:n]]; ok {
 				return a, key[n:], true
 			}
 		}
 	}
-	return adoption{}, "", false
+	return binding{}, "", false
 }
 
-func (sh *shelf) adopt(key string, a adoption) {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	sh.adopted[key] = a
-	if !slices.Contains(sh.lengths, len(key)) {
-		sh.lengths = append(sh.lengths, len(key))
+func (cat *catalog) bind(key string, a binding) {
+	cat.mu.Lock()
+	defer cat.mu.Unlock()
+	cat.bound[key] = a
+	if !slices.Contains(cat.lengths, len(key)) {
+		cat.lengths = append(cat.lengths, len(key))
 	}
 }
 
-func (sh *shelf) slotOf(key string, kind Kind) slot {
-	a, rest, ok := sh.find(key)
+func (cat *catalog) slotOf(key string, kind Kind) slot {
+	a, rest, ok := cat.find(key)
 	if !ok {
 		return slot{}
 	}
-	return slot{&sh.mu, a.Indexes, kind.String() + rest, a.foreign}
+	return slot{&cat.mu, a.Indexes, kind.String() + rest, a.foreign}
 }
 
-func (sh *shelf) derivedSlot(key string, kind Kind) slot {
-	return slot{mu: &sh.mu, indexes: sh.derived, name: kind.String() + " " + key}
+func (cat *catalog) derivedSlot(key string, kind Kind) slot {
+	return slot{mu: &cat.mu, indexes: cat.derived, name: kind.String() + " " + key}
 }
 
 // Recall ties a file named base to its portable indexes, and those of every
 // source whose key begins with its key. It returns what Remember noted.
 func (s *Store) Recall(src source.Source, base string) (note []byte, err error) {
-	if s == nil || len(s.shelf().records) == 0 && !s.portable {
+	if s == nil || len(s.catalog().records) == 0 && !s.portable {
 		return nil, nil
 	}
-	sh, key := s.shelf(), source.KeyOf(src)
+	cat, key := s.catalog(), source.KeyOf(src)
 	if key == "" || source.TraitsOf(src).Sequential {
 		return nil, nil
 	}
-	if a, rest, ok := sh.find(key); ok {
+	if a, rest, ok := cat.find(key); ok {
 		if rest != "" {
 			return nil, nil
 		}
-		sh.mu.Lock()
-		defer sh.mu.Unlock()
+		cat.mu.Lock()
+		defer cat.mu.Unlock()
 		return a.Note, nil
 	}
 	a, err := s.match(src, identity{strings.ToValidUTF8(base, "?"), src.Size()}, digest(key))
@@ -176,73 +175,20 @@ func (s *Store) Recall(src source.Source, base string) (note []byte, err error) 
 		return nil, err
 	}
 	note = a.Note
-	sh.adopt(key, a)
+	cat.bind(key, a)
 	return note, nil
 }
 
-func (s *Store) match(src source.Source, id identity, origin string) (adoption, error) {
-	candidates := s.shelf().records[id]
-	if i := slices.IndexFunc(candidates, func(r *record) bool { return r.Origin == origin }); i >= 0 {
-		return adoption{record: candidates[i]}, nil
-	}
-	if s.portable {
-		ends, err := checksumEnds(src)
-		return adoption{record: &record{id, src.Name(), origin, ends, nil, map[string]listing{}}}, err
-	}
-	r := nearest(candidates, src.Name())
-	if r != nil && r.Note == nil {
-		if ends, err := checksumEnds(src); err != nil || ends != r.Ends {
-			return adoption{}, err
-		}
-	}
-	return adoption{r, true}, nil
-}
-
-// nearest returns the one record whose location ends most like location.
-func nearest(records []*record, location string) (best *record) {
-	most := -1
-	for _, r := range records {
-		switch n := commonTail(r.Location, location); {
-		case n > most:
-			best, most = r, n
-		case n == most:
-			best = nil
-		}
-	}
-	return best
-}
-
-// commonTail counts the path elements that a and b both end in.
-func commonTail(a, b string) int {
-	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
-	n := 0
-	for n < min(len(as), len(bs)) && as[len(as)-1-n] == bs[len(bs)-1-n] {
-		n++
-	}
-	return n
-}
-
-func checksumEnds(src source.Source) (uint64, error) {
-	n := min(src.Size(), endSize)
-	first, err := source.Read(src, 0, n)
-	if err != nil {
-		return 0, err
-	}
-	last, err := source.Read(src, src.Size()-n, n)
-	return checksum([][]byte{first, last}), err
-}
-
 // Remember notes, in a portable store, how to open a recalled file without
-// reading it. That is a promise to check content as it is served. A file with no
-// note must match a checksum of its ends before its indexes are used.
+// recognising it again.
 func (s *Store) Remember(src source.Source, note []byte) {
 	if s == nil || !s.portable {
 		return
 	}
-	sh := s.shelf()
-	if a, rest, ok := sh.find(source.KeyOf(src)); ok && rest == "" {
-		sh.mu.Lock()
-		defer sh.mu.Unlock()
+	cat := s.catalog()
+	if a, rest, ok := cat.find(source.KeyOf(src)); ok && rest == "" {
+		cat.mu.Lock()
+		defer cat.mu.Unlock()
 		a.Note = note
 	}
 }

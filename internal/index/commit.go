@@ -38,7 +38,7 @@ func (s *Store) commit() (int, error) {
 	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
 
 	c, _ := s.readCatalog() // A corrupt one is replaced.
-	n := s.shelf().mergeInto(&c)
+	n := s.catalog().mergeInto(&c)
 	data, err := json.Marshal(c)
 	if err != nil {
 		return 0, err
@@ -47,23 +47,23 @@ func (s *Store) commit() (int, error) {
 	return n, s.write(catalogName, sections, checksum(sections), 0o777)
 }
 
-// mergeInto replaces the records of the adopted files, and counts them.
-func (sh *shelf) mergeInto(c *catalog) int {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	maps.Copy(c.Derived, sh.derived)
+// mergeInto replaces the records of the bound files, and counts them.
+func (cat *catalog) mergeInto(stored *storedCatalog) int {
+	cat.mu.Lock()
+	defer cat.mu.Unlock()
+	maps.Copy(stored.Derived, cat.derived)
 	byLocation := map[string]*record{}
-	for _, r := range c.Sources {
+	for _, r := range stored.Sources {
 		byLocation[r.Location] = r
 	}
 	n := 0
-	for _, a := range sh.adopted {
+	for _, a := range cat.bound {
 		if len(a.Indexes) > 0 {
 			byLocation[a.Location] = a.record
 			n++
 		}
 	}
-	c.Sources = slices.SortedFunc(maps.Values(byLocation), func(a, b *record) int {
+	stored.Sources = slices.SortedFunc(maps.Values(byLocation), func(a, b *record) int {
 		return strings.Compare(a.Location, b.Location)
 	})
 	return n

@@ -4,7 +4,7 @@
 //
 // Start at Store.Open. A private index is found by its source's key, which
 // changes whenever the bytes may have. A portable one is found through a
-// catalog, by the source's name and size. Every type is safe for concurrent
+// catalog, by the source's name, size and fingerprint. Every type is safe for concurrent
 // use, and any number of processes may share a directory.
 package index
 
@@ -24,6 +24,9 @@ type Kind struct {
 	Version uint32
 	// MinSize is the size below which a private index is not worth a file.
 	MinSize int64
+	// Keeps reports, from its summary, that an index of the version before is
+	// what this version would build. If it is nil, none is.
+	Keeps func(summary []byte) bool
 }
 
 func (k Kind) String() string { return fmt.Sprintf("%s.%d", k.Name, k.Version) }
@@ -36,7 +39,7 @@ type Index struct {
 	sum     uint64
 	file    string // where the sections are saved, if they are
 	foreign bool
-	build   func() ([][]byte, error)
+	build   func(*Scratch) ([][]byte, error)
 
 	mu       sync.Mutex
 	sections atomic.Pointer[[][]byte]
@@ -45,8 +48,11 @@ type Index struct {
 // Summary returns the first section.
 func (x *Index) Summary() []byte { return x.summary }
 
+// Checksum tells these sections from all others.
+func (x *Index) Checksum() uint64 { return x.sum }
+
 // Foreign reports that the index may have been built from another copy of the
-// source, which only has the same name and size. Check content before serving it.
+// source, which has the same name, size and fingerprint. Check content before serving it.
 func (x *Index) Foreign() bool { return x.foreign }
 
 // Sections returns all sections, which start at multiples of 8 bytes and stay
@@ -61,15 +67,15 @@ func (x *Index) Sections() ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
-	sections, err := x.Glance()
+	sections, err := x.Peek()
 	if err == nil {
 		x.sections.Store(&sections)
 	}
 	return sections, err
 }
 
-// Glance is Sections for a pass over many indexes: x does not hold on to them.
-func (x *Index) Glance() ([][]byte, error) {
+// Peek is Sections for a pass over many indexes: x does not hold on to them.
+func (x *Index) Peek() ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
@@ -85,7 +91,8 @@ func (x *Index) load() (sections [][]byte, same bool, err error) {
 	if sections, ok := x.store.read(x.file, x.sum); ok {
 		return sections, true, nil
 	}
-	if sections, err = x.build(); err != nil {
+	sections, scratch, err := x.buildInScratch()
+	if err != nil {
 		return nil, false, err
 	}
 	if checksum(sections) != x.sum {
@@ -93,10 +100,22 @@ func (x *Index) load() (sections [][]byte, same bool, err error) {
 	}
 	if x.store.savePrivate(x.file, sections, x.sum) {
 		if saved, ok := x.store.read(x.file, x.sum); ok {
+			scratch.free()
 			return saved, true, nil
 		}
 	}
 	return sections, true, nil
+}
+
+// buildInScratch returns sections that are valid until the scratch is freed.
+func (x *Index) buildInScratch() ([][]byte, *Scratch, error) {
+	scratch := &Scratch{store: x.store}
+	defer scratch.closeFiles()
+	sections, err := x.build(scratch)
+	if err != nil {
+		scratch.free()
+	}
+	return sections, scratch, err
 }
 
 // Stale is the error for a source that turns out not to be what was indexed.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -200,17 +201,17 @@ func remoteOf(dir string) source.Dir {
 	return source.MapDir("remote", files)
 }
 
-func TestPortableIndexesServeCopiesWithoutReadingThem(t *testing.T) {
+func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {
 	dir := t.TempDir()
 	publish(t, dir, []byte("note"), newKeyed("/data/train/0.tar", "k1", "abc"))
 	publish(t, dir, []byte("note"), newKeyed("/data/val/0.tar", "k2", "def"))
 	for name, o := range map[string]Options{"local": {Dir: dir}, "remote": {Dir: t.TempDir(), Remote: remoteOf(dir)}} {
 		s := NewStore(o)
-		for _, split := range []string{"train", "val"} {
-			src := newKeyed("s3://bucket/"+split+"/0.tar", "etag-"+split, "xyz")
+		for split, content := range map[string]string{"train": "abc", "val": "def"} {
+			src := newKeyed("s3://bucket/"+split+"/0.tar", "etag-"+split, content)
 			note := must(s.Recall(src, "0.tar"))
 			builds := load(t, s, src, "/data/"+split+"/0.tar") + load(t, s, newKeyed("inner", src.key+"|gzip", ""), "inner")
-			if x := must(s.Open(src, testKind, nil)); string(note) != "note" || builds != 0 || src.reads.Load() != 0 || !x.Foreign() {
+			if x := must(s.Open(src, testKind, nil)); string(note) != "note" || builds != 0 || src.reads.Load() != 1 || !x.Foreign() {
 				t.Errorf("%s %s: note %q, %d builds, %d reads, foreign %v", name, split, note, builds, src.reads.Load(), x.Foreign())
 			}
 		}
@@ -219,7 +220,9 @@ func TestPortableIndexesServeCopiesWithoutReadingThem(t *testing.T) {
 
 func TestPortableIndexesAreNotGuessed(t *testing.T) {
 	dir := t.TempDir()
-	publish(t, dir, []byte("note"), newKeyed("/train/0.tar", "k1", "abc"), newKeyed("/val/0.tar", "k2", "def"))
+	publish(t, dir, []byte("note"), newKeyed("/train/0.tar", "k1", "abc"), newKeyed("/val/0.tar", "k2", "abc"))
+	long := strings.Repeat("x", maxSummed+1)
+	publish(t, dir, []byte("note"), newKeyed("/long.tar", "k4", long), newKeyed("/short.tar", "k5", long[1:]))
 	publish(t, dir, nil, newKeyed("/a.npy.gz", "k3", "abc"))
 	for _, c := range []struct {
 		why    string
@@ -229,6 +232,11 @@ func TestPortableIndexesAreNotGuessed(t *testing.T) {
 		{"another size", newKeyed("/train/0.tar", "n1", "abcd"), 1},
 		{"another name", newKeyed("/train/1.tar", "n2", "abc"), 1},
 		{"two fit", newKeyed("/test/0.tar", "n3", "abc"), 1},
+		{"other bytes", newKeyed("/train/0.tar", "n6", "abd"), 1},
+		{"another middle", newKeyed("/short.tar", "n7", long[:maxSummed/2]+"y"+long[:maxSummed/2-1]), 1},
+		{"another start", newKeyed("/long.tar", "n8", "y"+long[1:]), 1},
+		{"another end", newKeyed("/long.tar", "n9", long[1:]+"y"), 1},
+		{"a long copy", newKeyed("/long.tar", "n10", long), 0},
 		{"no note and other bytes", newKeyed("/a.npy.gz", "n4", "abd"), 1},
 		{"no note and the same bytes", newKeyed("/a.npy.gz", "n5", "abc"), 0},
 	} {
@@ -256,8 +264,57 @@ func TestALostPortableFileIsBuiltAgain(t *testing.T) {
 	}
 }
 
+func TestAnEarlierVersionServesWhereItsKindKeepsIt(t *testing.T) {
+	next := Kind{Name: testKind.Name, Version: testKind.Version + 1, Keeps: func(summary []byte) bool { return string(summary) == "/sound" }}
+	for name, want := range map[string]string{"/sound": "/sound", "/damaged": "built again"} {
+		private, portable, src := t.TempDir(), t.TempDir(), newKeyed(name, "k", "abc")
+		load(t, NewStore(Options{Dir: private}), src, name)
+		publish(t, portable, nil, src)
+		for _, dir := range []string{private, portable} {
+			s := NewStore(Options{Dir: dir})
+			must(s.Recall(src, name[1:]))
+			if got := must(s.Load(src, next, func() ([][]byte, error) { return sectionsOf("built again"), nil })); string(got[0]) != want {
+				t.Errorf("%s gave %q, want %q", name, got[0], want)
+			}
+		}
+	}
+}
+
+func TestLongArraysOfABuildKeepTheirItemsAndLeaveNoFile(t *testing.T) {
+	const count = 3 * maxOnHeap / 8
+	dir := t.TempDir()
+	for _, s := range []*Store{NewStore(Options{Dir: dir}), NewStore(Options{Dir: "/dev/null/indexes"}), nil} {
+		x := must(s.OpenLarge(newKeyed("a", "k", ""), testKind, func(scratch *Scratch) ([][]byte, error) {
+			var items []uint64
+			for i := range uint64(count) {
+				items = Append(scratch, items, i)
+			}
+			return [][]byte{nil, Bytes(items)}, nil
+		}))
+		items := Slice[uint64](must(x.Sections())[1])
+		for i := range uint64(count) {
+			if items[i] != i {
+				t.Fatalf("item %d is %d", i, items[i])
+			}
+		}
+	}
+	if files := filesIn(dir, ""); len(files) != 1 {
+		t.Errorf("the directory holds %v", files)
+	}
+}
+
+func TestTheCatalogOfTheFirstReleaseServesOnlyCopies(t *testing.T) {
+	for content, want := range map[string]bool{"content": true, "another": false} {
+		s, src := NewStore(Options{Dir: "testdata"}), newKeyed("/copy/0.tar", "other", content)
+		must(s.Recall(src, "0.tar"))
+		if x, found := s.Find(src, testKind); found != want || found && string(must(x.Sections())[2]) != "body" {
+			t.Errorf("a file of %q was found: %v", content, found)
+		}
+	}
+}
+
 // The files in testdata are what other versions and machines read. If this test
-// fails, change the layout's number or the catalog's name, and run it with -update.
+// fails, keep them, and write those of the new version to a folder of their own.
 func TestStoredFormsDoNotChange(t *testing.T) {
 	if native.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("the golden files are little-endian")
@@ -266,11 +323,11 @@ func TestStoredFormsDoNotChange(t *testing.T) {
 	s := NewStore(Options{Dir: dir, Portable: true})
 	build := func() ([][]byte, error) { return [][]byte{[]byte("summary"), nil, []byte("body")}, nil }
 	must(s.Recall(src, "0.tar"))
-	must(s.Derive([]*Index{must(s.Open(src, testKind, build))}, testKind, build))
+	must(s.Derive([]*Index{must(s.Open(src, testKind, build))}, testKind, func(*Scratch) ([][]byte, error) { return build() }))
 	s.Remember(src, []byte("note"))
 	must(s.Commit())
 	for _, path := range filesIn(dir, portableSuffix) {
-		golden := filepath.Join("testdata", filepath.Base(path))
+		golden := filepath.Join("testdata/2", filepath.Base(path))
 		if *update {
 			check(os.WriteFile(golden, must(os.ReadFile(path)), 0o644))
 		}
@@ -304,7 +361,7 @@ func FuzzCatalog(f *testing.F) {
 		remote := source.MapDir("remote", map[string]source.Source{catalogName: source.Bytes(catalogName, file.Bytes())})
 		s, src := NewStore(Options{Dir: t.TempDir(), Remote: remote}), newKeyed("/copy/0.tar", "other", "content")
 		must(s.Recall(src, "0.tar"))
-		got := must(s.Load(src, testKind.Name, testKind.Version, func() ([][]byte, error) { return [][]byte{[]byte("built")}, nil }))
+		got := must(s.Load(src, testKind, func() ([][]byte, error) { return [][]byte{[]byte("built")}, nil }))
 		if string(got[0]) != "built" {
 			t.Errorf("got %q from a directory with no index", got)
 		}

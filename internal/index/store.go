@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"sync"
 
 	"github.com/sirupsen/logrus"
@@ -38,7 +40,8 @@ type Store struct {
 	limit    int64
 	log      logrus.FieldLogger
 	complain sync.Once
-	shelf    func() *shelf
+	differs  sync.Once
+	catalog  func() *catalog
 
 	roomMu sync.Mutex
 	room   int64 // how much may be saved before the directory is measured again
@@ -52,7 +55,7 @@ func NewStore(o Options) *Store {
 		silent.SetOutput(io.Discard)
 		s.log = silent
 	}
-	s.shelf = sync.OnceValue(s.loadShelf)
+	s.catalog = sync.OnceValue(s.loadCatalog)
 	return s
 }
 
@@ -60,13 +63,33 @@ func NewStore(o Options) *Store {
 // from 1 to 64 sections, the same ones whenever it is given the same bytes. Keep
 // the first one small, and keep paths and addresses out of all.
 func (s *Store) Open(src source.Source, kind Kind, build func() ([][]byte, error)) (*Index, error) {
-	x := &Index{store: s, subject: src.Name(), build: func() ([][]byte, error) { return buildSettled(src, build) }}
+	return s.OpenLarge(src, kind, func(*Scratch) ([][]byte, error) { return build() })
+}
+
+// OpenLarge is Open for sections that may not fit in memory. All but the first
+// may lie in the Scratch.
+func (s *Store) OpenLarge(src source.Source, kind Kind, build func(*Scratch) ([][]byte, error)) (*Index, error) {
+	x := &Index{store: s, subject: src.Name(), build: func(scratch *Scratch) ([][]byte, error) {
+		return buildSettled(src, func() ([][]byte, error) { return build(scratch) })
+	}}
 	key := source.KeyOf(src)
 	if s == nil || key == "" {
-		_, err := x.hold()
+		_, _, err := x.hold()
 		return x, err
 	}
-	return x, s.open(x, kind, key, s.shelf().slotOf(key, kind))
+	return x, s.open(x, kind, key, s.catalog().slotOf)
+}
+
+var errNotSaved = errors.New("the index is no longer saved")
+
+// Find returns the index of src if one is saved, and never builds it.
+func (s *Store) Find(src source.Source, kind Kind) (*Index, bool) {
+	key := source.KeyOf(src)
+	if s == nil || key == "" {
+		return nil, false
+	}
+	x := &Index{store: s, subject: src.Name(), build: func(*Scratch) ([][]byte, error) { return nil, errNotSaved }}
+	return x, s.findPortable(x, s.catalog().slotOf(key, kind)) || s.findPrivate(x, kind, key)
 }
 
 // buildSettled builds again if a stream turns out to be corrupt. How much the
@@ -84,8 +107,8 @@ func buildSettled(src source.Source, build func() ([][]byte, error)) ([][]byte, 
 }
 
 // Load is Open for a caller that needs all sections at once.
-func (s *Store) Load(src source.Source, kind string, version uint32, build func() ([][]byte, error)) ([][]byte, error) {
-	x, err := s.Open(src, Kind{Name: kind, Version: version}, build)
+func (s *Store) Load(src source.Source, kind Kind, build func() ([][]byte, error)) ([][]byte, error) {
+	x, err := s.Open(src, kind, build)
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +120,10 @@ func (s *Store) Load(src source.Source, kind string, version uint32, build func(
 }
 
 // Derive is Open for an index that is built from other indexes alone.
-func (s *Store) Derive(parts []*Index, kind Kind, build func() ([][]byte, error)) (*Index, error) {
+func (s *Store) Derive(parts []*Index, kind Kind, build func(*Scratch) ([][]byte, error)) (*Index, error) {
 	x := &Index{store: s, subject: parts[0].subject, build: build}
 	if s == nil {
-		_, err := x.hold()
+		_, _, err := x.hold()
 		return x, err
 	}
 	sums := make([]uint64, len(parts))
@@ -108,30 +131,70 @@ func (s *Store) Derive(parts []*Index, kind Kind, build func() ([][]byte, error)
 		sums[i] = part.sum
 	}
 	key := digest(string(Bytes(sums)))
-	return x, s.open(x, kind, key, s.shelf().derivedSlot(key, kind))
+	return x, s.open(x, kind, key, s.catalog().derivedSlot)
 }
 
-func (s *Store) open(x *Index, kind Kind, key string, place slot) error {
-	if listed, ok := place.get(); ok {
-		x.summary, x.sum, x.file, x.foreign = listed.Summary, listed.Sum, portableName(listed.Sum), place.foreign
-		if !s.portable || s.holdsSound(x.file) {
+func (s *Store) open(x *Index, kind Kind, key string, slotOf func(string, Kind) slot) error {
+	place := slotOf(key, kind)
+	publishes := s.portable && place.indexes != nil
+	find := func(kind Kind) bool {
+		return s.findPortable(x, slotOf(key, kind)) || !publishes && s.findPrivate(x, kind, key)
+	}
+	if find(kind) || kind.Keeps != nil && find(Kind{Name: kind.Name, Version: kind.Version - 1}) && kind.Keeps(x.summary) {
+		return nil
+	}
+	x.foreign = false
+	sections, scratch, err := x.hold()
+	switch {
+	case err != nil:
+		return err
+	case publishes:
+		x.file = portableName(x.sum)
+		if err := s.write(x.file, sections, x.sum, 0o777); err != nil {
+			scratch.free()
+			return fmt.Errorf("cannot save the index of %s: %w", x.subject, err)
+		}
+		place.set(listing{Sum: x.sum, Summary: x.summary})
+	default:
+		x.file = privateNameOf(kind, key)
+		if encodedSize(sections) < kind.MinSize || !s.savePrivate(x.file, sections, x.sum) {
 			return nil
 		}
 	}
-	x.foreign = false
-	if s.portable && place.indexes != nil {
-		return s.buildPortable(x, place)
+	// Saved sections leave memory, unless they would be read back to the heap.
+	if encodedSize(sections) >= minMapped {
+		x.sections.Store(nil)
+		scratch.free()
 	}
-	x.file = digest(kind.String()+" "+key) + privateSuffix
-	if file, _, h, ok := s.openLocal(x.file); ok {
+	return nil
+}
+
+func (s *Store) findPortable(x *Index, place slot) bool {
+	listed, ok := place.get()
+	x.summary, x.sum, x.file, x.foreign = listed.Summary, listed.Sum, portableName(listed.Sum), place.foreign
+	return ok && (!s.portable || s.holdsSound(x.file))
+}
+
+func (s *Store) findPrivate(x *Index, kind Kind, key string) bool {
+	x.file, x.foreign = privateNameOf(kind, key), false
+	file, _, h, ok := s.openLocal(x.file)
+	if ok {
 		x.summary, x.sum = h.summary, h.sum
-		return file.Close()
+		file.Close()
 	}
-	sections, err := x.hold()
-	if err == nil && encodedSize(sections) >= kind.MinSize && s.savePrivate(x.file, sections, x.sum) {
-		x.release(sections)
+	return ok
+}
+
+func privateNameOf(kind Kind, key string) string {
+	return digest(kind.String()+" "+key) + privateSuffix
+}
+
+// dirMode is the mode of a directory that the store makes.
+func (s *Store) dirMode() fs.FileMode {
+	if s.portable {
+		return 0o777
 	}
-	return err
+	return 0o700
 }
 
 func (s *Store) holdsSound(name string) bool {
@@ -139,39 +202,18 @@ func (s *Store) holdsSound(name string) bool {
 	return err == nil
 }
 
-func (s *Store) buildPortable(x *Index, place slot) error {
-	sections, err := x.hold()
-	if err != nil {
-		return err
-	}
-	x.file = portableName(x.sum)
-	if err := s.write(x.file, sections, x.sum, 0o777); err != nil {
-		return fmt.Errorf("cannot save the index of %s: %w", x.subject, err)
-	}
-	place.set(listing{Sum: x.sum, Summary: x.summary})
-	x.release(sections)
-	return nil
-}
-
 // hold builds the sections and keeps them in memory.
-func (x *Index) hold() ([][]byte, error) {
-	sections, err := x.build()
+func (x *Index) hold() ([][]byte, *Scratch, error) {
+	sections, scratch, err := x.buildInScratch()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(sections) == 0 {
 		sections = [][]byte{nil}
 	}
 	x.summary, x.sum = sections[0], checksum(sections)
 	x.sections.Store(&sections)
-	return sections, nil
-}
-
-// release drops saved sections from the heap, unless they would be read back to it.
-func (x *Index) release(sections [][]byte) {
-	if encodedSize(sections) >= minMapped {
-		x.sections.Store(nil)
-	}
+	return sections, scratch, nil
 }
 
 func digest(text string) string {

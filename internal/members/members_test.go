@@ -77,7 +77,7 @@ func TestAUnionIsItsPartsExtractedInTurn(t *testing.T) {
 		u := must(NewUnion(nil, parts))
 		if rapid.Bool().Draw(t, "colliding") {
 			u.placeBits = 61 // Two bits are left for the hash.
-			u.saved = must((*index.Store)(nil).Open(parts[0].Source, unionKind, u.build))
+			u.saved = must((*index.Store)(nil).OpenLarge(parts[0].Source, unionKind, u.build))
 		}
 		got, files := map[string]int{}, int64(0)
 		var walk func(dir Ref)

@@ -71,7 +71,7 @@ func (u *Union) directoryBit() uint64 { return 1 << u.placeBits }
 // first returns the least record that a path with this hash can have.
 func (u *Union) first(hash uint64) uint64 { return hash &^ (2*u.directoryBit() - 1) }
 
-func (u *Union) build() ([][]byte, error) {
+func (u *Union) build(*index.Scratch) ([][]byte, error) {
 	var summary UnionSummary
 	records := make([]uint64, u.starts[len(u.parts)])
 	for _, part := range u.parts {
@@ -98,7 +98,7 @@ func (u *Union) build() ([][]byte, error) {
 
 // describe fills in the records of part p.
 func (u *Union) describe(p int, records []uint64) error {
-	t, err := u.parts[p].tableIn(u.parts[p].saved.Glance())
+	t, err := u.parts[p].tableIn(u.parts[p].saved.Peek())
 	if err != nil {
 		return err
 	}

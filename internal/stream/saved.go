@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/index"
 )
 
 // A stream's index has four sections, little-endian:
@@ -18,13 +19,14 @@ import (
 //	states   those of the points, end to end; see each framing
 //	sums     the CRC-32C of each block of content (4)
 const (
-	indexKind    = "stream"
-	indexVersion = 1
 	summarySize  = 16
 	pointSize    = 24
 	// minIndexed is the content below which a pass costs less than a file.
 	minIndexed = 1 << 20
 )
+
+// Version 1 has the same layout, but may have taken a failed request for damage.
+var indexKind = index.Kind{Name: "stream", Version: 2, Keeps: func(summary []byte) bool { return len(summary) == summarySize }}
 
 var errNoIndex = errors.New("no index is saved")
 
@@ -34,7 +36,7 @@ func (s *stream) load() {
 		return
 	}
 	_ = fault.Guard(func() error {
-		sections, err := s.store.options.Indexes.Load(s, indexKind, indexVersion, func() ([][]byte, error) { return nil, errNoIndex })
+		sections, err := s.store.options.Indexes.Load(s, indexKind, func() ([][]byte, error) { return nil, errNoIndex })
 		if err != nil {
 			return err
 		}
@@ -58,7 +60,7 @@ func (s *stream) save() {
 	s.store.mu.Lock()
 	t := s.table
 	s.store.mu.Unlock()
-	_, err := s.store.options.Indexes.Load(s, indexKind, indexVersion, func() ([][]byte, error) { return formatIndex(s.Name(), t, end), nil })
+	_, err := s.store.options.Indexes.Load(s, indexKind, func() ([][]byte, error) { return formatIndex(s.Name(), t, end), nil })
 	if err == nil {
 		s.load()
 	} else if log := s.store.options.Log; log != nil {

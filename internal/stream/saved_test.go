@@ -97,7 +97,7 @@ func indexed(f fixture, sections [][]byte) *stream {
 	return s
 }
 
-// If this fails, indexes that users hold no longer work: raise indexVersion.
+// If this fails, indexes that users hold no longer work: raise the version of indexKind.
 func TestIndexOfThisVersionStaysReadable(t *testing.T) {
 	for _, f := range goldens() {
 		if *update {

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -185,15 +186,14 @@ func published(t *testing.T, shards ...*counted) *index.Store {
 	return index.NewStore(index.Options{Dir: dir})
 }
 
-func TestPortableIndexesSpareEveryShardUntilItIsRead(t *testing.T) {
+func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {
 	var originals, copies []*counted
 	for _, shard := range [][2]string{{"0.tar", tarOf("a.txt", "a")}, {"1.tar.gz", gzipOf(tarOf("b.txt", "b"))}, {"2.zip", zipOf("c.txt", "c")}} {
 		originals, copies = append(originals, newShard("/here/"+shard[0], shard[1])), append(copies, newShard("/there/"+shard[0], shard[1]))
 	}
 	root := mount(published(t, originals...), copies...)
 	for i, name := range []string{"a", "b", "c"} {
-		must(must(find(root, "files/"+name+".txt")).Attr())
-		if reads := copies[i].reads.Load(); reads != 0 {
+		if reads := copies[i].reads.Load(); reads != 1 {
 			t.Errorf("%s was read %d times before its sample", copies[i].Name(), reads)
 		}
 		if got, err := read(root, "samples/"+node.Number(int64(i))+"/sample.txt"); got != name {
@@ -202,10 +202,21 @@ func TestPortableIndexesSpareEveryShardUntilItIsRead(t *testing.T) {
 	}
 }
 
+// between packs a member so far from both ends that their checksum does not cover it.
+func between(pack func(...string) string, name, content string) string {
+	noise := make([]byte, 200<<10)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	items := []string{"first.bin", string(noise), name, content, "last.bin", string(noise)}
+	for i := range 100 {
+		items = append(items, node.Number(int64(i)), "")
+	}
+	return pack(items...)
+}
+
 func TestAnotherFileOfTheSameNameAndSizeIsNotServed(t *testing.T) {
 	for name, pack := range map[string]func(...string) string{"0.tar": tarOf, "0.zip": zipOf} {
-		root := mount(published(t, newShard("/here/"+name, pack("a.txt", "old"))), newShard("/there/"+name, pack("b.txt", "new")))
-		for _, file := range []string{"files/a.txt", "samples/00000000/sample.txt", "samples/00000000/key.txt", "columns/txt.jsonl"} {
+		root := mount(published(t, newShard("/here/"+name, between(pack, "a.txt", "old"))), newShard("/there/"+name, between(pack, "b.txt", "new")))
+		for _, file := range []string{"files/a.txt", "samples/00000001/sample.txt", "samples/00000001/key.txt", "columns/txt.jsonl"} {
 			if got, err := read(root, file); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "arrayfs index") {
 				t.Errorf("%s: %s gave %q and %v", name, file, got, err)
 			}

@@ -16,7 +16,9 @@ import (
 //	summary  uint64 count of whole records; uint64 offset where they end; why
 //	         the rest is unreadable, as text, if there is a rest
 //	offsets  an int64 for the start of each whole record, and one for their end
-var indexKind = index.Kind{Name: "tfrecord", Version: 1}
+//
+// Version 1 has the same layout, but may have taken a failed request for damage.
+var indexKind = index.Kind{Name: "tfrecord", Version: 2, Keeps: func(summary []byte) bool { return len(summary) == summarySize }}
 
 const (
 	summarySize    = 16
