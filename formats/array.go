@@ -17,6 +17,12 @@ type Array struct {
 	Info value.Object
 	// PixelSize is a frame's step along y and x in metres, or 0 where unknown.
 	PixelSize [2]float64
+	// BigEndian is set where npy and raw files are to be big-endian. Data never is.
+	BigEndian bool
+
+	// StoredChunks, if set, visits the place in Data's grid of each chunk that is stored. Where
+	// that cannot be told it fails with errors.ErrUnsupported, before any visit.
+	StoredChunks func(visit func(at []int64) error) error
 
 	// Set is the first file of a set that any one of its files opens, or "".
 	Set string

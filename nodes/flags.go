@@ -42,10 +42,11 @@ func notAnArray(flag, what string) error {
 
 // openArray opens the mask or the reference frames that a flag names.
 func (t *Tree) openArray(location string) (*formats.Array, error) {
-	places, _, err := t.locate(location)
+	found, err := t.locate(location)
 	if err != nil {
 		return nil, err
 	}
+	places := found.places
 	ds, err := t.openPlace(places[0], "")
 	if len(places) > 1 {
 		ds, err = stack.Stack(t.env, places, t.opener(""))

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -9,46 +10,79 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/natural"
+	"github.com/arrayfs/arrayfs/internal/shardname"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/stream"
 	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.
 func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
-	places, err := contentsOf(folder)
+	places, warnings, err := contentsOf(folder)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := t.openPossibleShards(places)
+	if err == nil {
+		err = checkSiblings(places, opened)
+	}
 	if err != nil {
 		return nil, err
 	}
 	var parts []formats.Dataset
 	var partPlaces []source.Place
-	opened := make([]formats.Dataset, len(places))
-	// A long folder of pictures is not opened twice: one of each ending stands for the rest.
-	plain := map[string]bool{}
-	for i, place := range places {
-		ending := path.Ext(place.Base)
-		if plain[ending] {
-			continue
+	for i, ds := range opened {
+		if hasSamples(ds) {
+			parts, partPlaces = append(parts, ds), append(partPlaces, places[i])
 		}
-		ds, err := t.openPlace(place, "")
-		opened[i] = ds
-		switch {
-		case hasSamples(ds):
-			parts, partPlaces = append(parts, ds), append(partPlaces, place)
-		case err == nil:
-			plain[ending] = ending != ""
-		case !errors.Is(err, formats.ErrUnknown):
-			return nil, err
-		}
-	}
-	if err := checkSiblings(places, opened); err != nil {
-		return nil, err
 	}
 	if shards, ok := formats.Join(partPlaces, parts); ok {
-		return shards, nil
+		return withWarnings(shards, append(gapsIn(partPlaces, anyName), warnings...)), nil
 	} else if len(parts) > 0 {
 		return nil, fault.Unsupportedf("%s: it holds both archives and record files; name the shards with a glob", folder.Name())
 	}
-	return stack.Stack(t.env, places, t.opener(""))
+	stacked, err := stack.Stack(t.env, places, t.opener(""))
+	if err != nil {
+		return nil, err
+	}
+	return withWarnings(stacked, append(gapsIn(places, anyName), warnings...)), nil
+}
+
+func anyName(string) bool { return true }
+
+// openPossibleShards returns a dataset, or nil, for each place. So that a long folder of
+// pictures is not opened twice, one that is what its ending says stands for all with that ending.
+func (t *Tree) openPossibleShards(places []source.Place) ([]formats.Dataset, error) {
+	opened := make([]formats.Dataset, len(places))
+	noShards := map[string]bool{} // has each ending that was tried
+	var later []int
+	var inputs []formats.Input
+	for i, place := range places {
+		_, stem, _ := stream.ByExtension(place.Base)
+		ending := strings.ToLower(path.Ext(stem))
+		if skip, tried := noShards[ending]; skip {
+			continue
+		} else if tried && place.File != nil {
+			later, inputs = append(later, i), append(inputs, formats.Input{Place: place})
+			continue
+		}
+		ds, err := t.openPlace(place, "")
+		if err != nil && !errors.Is(err, formats.ErrUnknown) {
+			return nil, err
+		}
+		opened[i] = ds
+		noShards[ending] = err == nil && !hasSamples(ds) && slices.ContainsFunc(t.env.Formats, func(f *formats.Format) bool {
+			return f.Name == ds.Describe().Format && f.Claims(ending)
+		})
+	}
+	rest, err := t.env.OpenAll(inputs, "")
+	if err != nil && !errors.Is(err, formats.ErrUnknown) {
+		return nil, err
+	}
+	for k, i := range later {
+		opened[i] = rest[k]
+	}
+	return opened, nil
 }
 
 func hasSamples(ds formats.Dataset) bool {
@@ -59,20 +93,33 @@ func hasSamples(ds formats.Dataset) bool {
 	return false
 }
 
-// contentsOf returns what a folder stands for, in natural order: its files, or
-// if it has none its directories, less those with a leading dot.
-func contentsOf(folder source.Place) ([]source.Place, error) {
+// contentsOf returns what a folder stands for, in natural order: its files, or if it has
+// none its directories, less hidden ones and markers. A warning names the directories that are left out.
+func contentsOf(folder source.Place) (places []source.Place, warnings []error, err error) {
 	entries, err := folder.Dir.List()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e source.Entry) bool { return strings.HasPrefix(e.Name, ".") })
-	if slices.ContainsFunc(entries, func(e source.Entry) bool { return !e.IsDir }) {
-		entries = slices.DeleteFunc(entries, func(e source.Entry) bool { return e.IsDir })
+	var files, dirs []string
+	for _, entry := range entries {
+		switch {
+		case strings.HasPrefix(entry.Name, ".") || shardname.IsMarker(entry.Name):
+		case entry.IsDir:
+			dirs = append(dirs, entry.Name)
+		default:
+			files = append(files, entry.Name)
+		}
 	}
-	if len(entries) == 0 {
-		return nil, fault.Unsupportedf("%s: the folder is empty", folder.Name())
+	if len(files) == 0 {
+		files, dirs = dirs, nil
 	}
-	slices.SortFunc(entries, func(a, b source.Entry) int { return natural.Compare(a.Name, b.Name) })
-	return inParallel(entries, func(e source.Entry) (source.Place, error) { return source.Find(folder.Dir, e.Name) })
+	if len(files) == 0 {
+		return nil, nil, fault.Unsupportedf("%s: the folder is empty", folder.Name())
+	}
+	for _, dir := range dirs {
+		warnings = append(warnings, fmt.Errorf("%s: its subfolder %q is left out; to take in its files, name them with a glob", folder.Name(), dir))
+	}
+	slices.SortFunc(files, natural.Compare)
+	places, err = inParallel(files, func(name string) (source.Place, error) { return source.Find(folder.Dir, name) })
+	return places, warnings, err
 }

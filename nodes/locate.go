@@ -11,6 +11,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/braces"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/glob"
 	"github.com/arrayfs/arrayfs/internal/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/parallel"
@@ -38,25 +39,48 @@ func (t *Tree) exists(location string) bool {
 	return !node.Absent(err)
 }
 
-// locate returns the places that a source stands for, and whether it is a
-// pattern, which may stand for more.
-func (t *Tree) locate(location string) (places []source.Place, isPattern bool, err error) {
-	if slices.Contains(strings.Split(location, "/"), "**") && t.isGlob(location) {
-		return nil, false, fault.Usagef("%s: ** does not search folders at any depth; write */ for each level, and a pattern for each depth", remote.Redact(location))
+// located is what one source stands for.
+type located struct {
+	places []source.Place
+	// isPattern is set where the source could stand for several places.
+	isPattern bool
+	// globs are the source's patterns for base names.
+	globs []string
+}
+
+// locate finds the places that a source stands for.
+func (t *Tree) locate(location string) (located, error) {
+	names, err := t.expand(location)
+	if err != nil {
+		return located{}, err
 	}
-	names := []string{location}
-	if strings.Contains(location, "{") && !t.exists(location) {
-		if names, err = braces.Expand(location); err != nil {
-			return nil, false, fault.Usagef("%s: %w", remote.Redact(location), err)
+	var globs []string
+	for _, name := range names {
+		if !t.isGlob(name) {
+			continue
+		} else if slices.Contains(strings.Split(name, "/"), "**") {
+			return located{}, fault.Usagef("%s: ** does not search folders at any depth; write */ for each level, and a pattern for each depth", remote.Redact(location))
 		}
+		globs = append(globs, path.Base(name))
 	}
 	found, err := inParallel(names, t.locateThroughTree)
-	return slices.Concat(found...), names[0] != location || t.isGlob(location), err
+	return located{slices.Concat(found...), names[0] != location || globs != nil, globs}, err
+}
+
+// expand returns the names in a source's lists and brace ranges.
+func (t *Tree) expand(location string) (names []string, err error) {
+	if !strings.Contains(location, "{") && !strings.Contains(location, "::") || t.exists(location) {
+		return []string{location}, nil
+	}
+	if names, err = braces.ExpandLists(location); err != nil {
+		return nil, fault.Usagef("%s: %w", remote.Redact(location), err)
+	}
+	return names, nil
 }
 
 func (t *Tree) isGlob(location string) bool {
 	return !strings.HasPrefix(location, "http://") && !strings.HasPrefix(location, "https://") &&
-		strings.ContainsAny(location, "*?[") && !t.exists(location)
+		glob.IsPattern(location) && !t.exists(location)
 }
 
 var insideMark = regexp.MustCompile(`[^/]\.d(/|$)`)
@@ -80,7 +104,7 @@ func (t *Tree) locateThroughTree(location string) ([]source.Place, error) {
 			if err != nil {
 				return nil, err
 			}
-			return t.descend(nil, dir, container.Name()+node.OpenSuffix, strings.FieldsFunc(rest, func(c rune) bool { return c == '/' }))
+			return t.globInside(dir, container.Name()+node.OpenSuffix, strings.TrimLeft(rest, "/"))
 		})
 		return slices.Concat(found...), err
 	}
@@ -107,62 +131,74 @@ func (t *Tree) locateInStore(location string) ([]source.Place, error) {
 	return places, err
 }
 
-// descend returns the places that parts lead to from at, which is called name.
-func (t *Tree) descend(parent node.Dir, at node.Node, name string, parts []string) ([]source.Place, error) {
-	if len(parts) == 0 {
-		if dir, ok := at.(node.Dir); ok {
-			shown, err := sourceDir(dir, name)
-			return []source.Place{{Dir: shown, Base: path.Base(name)}}, err
+// globInside returns the places that a path or a pattern leads to from top, which is called name.
+func (t *Tree) globInside(top node.Dir, name, pattern string) ([]source.Place, error) {
+	matches, err := glob.Expand(pattern, func(rel, pattern string, dirsOnly bool) ([]string, error) {
+		_, at, err := t.descend(top, name, rel)
+		if dir, ok := at.(node.Dir); ok && err == nil {
+			return t.candidates(dir, pattern, dirsOnly)
 		}
-		place, err := placeOf(parent, at, path.Base(name))
-		return []source.Place{place}, err
-	}
-	dir, ok := at.(node.Dir)
-	if !ok {
-		return nil, fault.Missingf("%s: it is not a directory", name)
-	}
-	child, err := t.served.Lookup(dir, parts[0])
-	if err == nil {
-		return t.descend(dir, child, name+"/"+parts[0], parts[1:])
-	} else if !node.PlainlyAbsent(err) {
-		return nil, err
-	}
-	matches, err := matching(dir, parts[0], len(parts) > 1)
+		return nil, node.Unreadable(err) // a sample that lacks the directory must not drop out of a stack
+	})
 	if err == nil && len(matches) == 0 {
-		err = fault.Missingf("%s: there is no %q in it; `arrayfs ls` shows what is", name, parts[0])
+		err = fault.Missingf("%s: there is no %q in it; `arrayfs ls` shows what is", name, pattern)
 	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := inParallel(matches, func(match string) ([]source.Place, error) {
-		return t.descend(parent, dir, name, append([]string{match}, parts[1:]...))
+	return inParallel(matches, func(rel string) (source.Place, error) {
+		parent, at, err := t.descend(top, name, rel)
+		if err != nil {
+			return source.Place{}, err
+		}
+		whole := strings.TrimSuffix(name+"/"+rel, "/.")
+		if dir, ok := at.(node.Dir); ok {
+			shown, err := sourceDir(dir, whole)
+			return source.Place{Dir: shown, Base: path.Base(whole)}, err
+		}
+		return placeOf(parent, at, path.Base(whole))
 	})
-	return slices.Concat(found...), err
 }
 
-// matching returns the names in dir that a glob matches, in natural order. It passes
-// over a dataset's own info.json, and over files where the path goes on.
-func matching(dir node.Dir, pattern string, goesOn bool) (names []string, err error) {
-	if !strings.ContainsAny(pattern, "*?[") {
-		return nil, nil
+// descend returns the node at a path below top, which is called name, and that node's directory.
+func (t *Tree) descend(top node.Dir, name, rel string) (parent node.Dir, at node.Node, err error) {
+	if at = top; rel == "." {
+		return nil, top, nil
 	}
-	stem, opens := strings.CutSuffix(strings.ReplaceAll(pattern, "[!", "[^"), node.OpenSuffix)
+	for part := range strings.SplitSeq(rel, "/") {
+		var isDir bool
+		if parent, isDir = at.(node.Dir); !isDir {
+			return nil, nil, fault.Missingf("%s: it is not a directory", name)
+		}
+		if at, err = t.served.Lookup(parent, part); node.PlainlyAbsent(err) {
+			return nil, nil, fault.Missingf("%s: there is no %q in it; `arrayfs ls` shows what is", name, part)
+		} else if err != nil {
+			return nil, nil, err
+		}
+		name += "/" + part
+	}
+	return parent, at, nil
+}
+
+// candidates returns the names in dir that a pattern is tried on. A dataset's own
+// info.json is not among them, and for a pattern that ends in .d they all do.
+func (t *Tree) candidates(dir node.Dir, pattern string, dirsOnly bool) (names []string, err error) {
+	if _, err := t.served.Lookup(dir, pattern); !node.PlainlyAbsent(err) {
+		return []string{pattern}, node.Unreadable(err)
+	}
 	if dir, err = node.Resolve(dir); err != nil {
 		return nil, err
 	}
 	_, isDataset := dir.(*datasetDir)
 	err = dir.List(0, func(entry node.Entry) bool {
-		if isDataset && entry.Name == infoName || goesOn && !opens && entry.Type.IsRegular() {
-			return true
-		}
-		if ok, _ := path.Match(stem, entry.Name); ok && entry.Name != stem && (entry.Name[0] != '.' || stem[0] == '.') {
-			if opens {
-				entry.Name += node.OpenSuffix
-			}
+		switch {
+		case isDataset && entry.Name == infoName:
+		case strings.HasSuffix(pattern, node.OpenSuffix):
+			names = append(names, entry.Name+node.OpenSuffix)
+		case !dirsOnly || !entry.Type.IsRegular():
 			names = append(names, entry.Name)
 		}
 		return true
 	})
-	slices.SortFunc(names, natural.Compare)
 	return names, err
 }

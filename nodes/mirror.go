@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/shardname"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/stream"
 )
@@ -134,7 +135,7 @@ func (d *mirrorDir) insideLink(name string, link node.Link) node.Node {
 // isContainer judges by name alone, so that a listing reads no file.
 func (t *Tree) isContainer(entry source.Entry) bool {
 	_, stem, _ := stream.ByExtension(entry.Name)
-	return slices.ContainsFunc(t.env.Formats, func(f *formats.Format) bool {
+	return !entry.IsDir && shardname.IsBare(stem) || slices.ContainsFunc(t.env.Formats, func(f *formats.Format) bool {
 		return !f.Leaf && (!entry.IsDir || f.SniffDir != nil) && (f.Claims(entry.Name) || f.Claims(stem))
 	})
 }

@@ -24,6 +24,7 @@ type Options struct {
 	Spec        string
 	Stack       bool
 	Concat      bool
+	KeepOrder   bool
 
 	// These describe the format "raw".
 	RawDtype                             string

@@ -2,32 +2,37 @@ package nodes
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"sync/atomic"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/glob"
 	"github.com/arrayfs/arrayfs/internal/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/shardname"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
 
 // openSources shows sources as one dataset if they are one, and else as they are.
 func (t *Tree) openSources(sources []string) (node.Dir, error) {
-	var several atomic.Bool
-	found, err := inParallel(sources, func(location string) ([]source.Place, error) {
-		places, isPattern, err := t.locate(location)
-		several.CompareAndSwap(false, isPattern)
-		return places, err
-	})
+	if (t.options.Stack || t.options.Concat) && !t.options.KeepOrder {
+		if err := checkOrder(sources); err != nil {
+			return nil, err
+		}
+	}
+	found, err := inParallel(sources, t.locate)
 	if err != nil {
 		return nil, err
 	}
-	places := slices.Concat(found...)
+	var places []source.Place
+	var globs []string
+	several := len(found) > 1
+	for _, one := range found {
+		places, globs, several = append(places, one.places...), append(globs, one.globs...), several || one.isPattern
+	}
 	for _, place := range places {
 		if place.File != nil {
 			t.served.Size += place.File.Size()
@@ -35,12 +40,18 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	}
 	var ds formats.Dataset
 	if t.options.Stack || t.options.Concat {
-		ds, err = t.openSequence(places, orderWarning(sources))
+		ds, err = t.openSequence(places)
 	} else {
-		ds, err = t.openTogether(places, several.Load() || len(places) > 1)
+		ds, err = t.openWithoutMarkers(places, several)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if ds != nil && globs != nil {
+		// A glob that could not have matched a shard, as 'train-0000*' cannot, leaves it out on purpose.
+		ds = withWarnings(ds, gapsIn(places, func(name string) bool {
+			return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, name) })
+		}))
 	}
 	if ds == nil && t.options.Format == "raw" {
 		return nil, fault.Usagef("--format raw reads one array; pass --concat to join the frames of several files")
@@ -58,6 +69,41 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 		return t.mirror(places[0]).(node.Dir), nil
 	}
 	return t.sideBySide(places, at.origin), nil
+}
+
+// withWarnings returns ds with more warnings.
+func withWarnings(ds formats.Dataset, warnings []error) formats.Dataset {
+	if len(warnings) == 0 {
+		return ds
+	}
+	header := *ds.Describe()
+	header.Warnings = slices.Concat(warnings, header.Warnings)
+	return formats.WithHeader(ds, header)
+}
+
+// gapsIn returns damage for the shards that the names of places count, and that are missing.
+func gapsIn(places []source.Place, asked func(name string) bool) []error {
+	paths := make([]string, len(places))
+	for i, place := range places {
+		if paths[i] = place.Name(); place.File != nil {
+			paths[i] = strings.TrimPrefix(strings.TrimSuffix(place.Dir.Name(), "/")+"/"+place.Base, "./")
+		}
+	}
+	return shardname.Gaps(paths, asked)
+}
+
+// openWithoutMarkers is openTogether for what 'table/*' gives: where the rest
+// are shards, it passes over files such as _metadata and _SUCCESS.
+func (t *Tree) openWithoutMarkers(places []source.Place, asShards bool) (formats.Dataset, error) {
+	data := slices.DeleteFunc(slices.Clone(places), func(place source.Place) bool { return shardname.IsMarker(place.Base) })
+	if len(data) == 0 || len(data) == len(places) {
+		return t.openTogether(places, asShards)
+	}
+	ds, err := t.openTogether(data, true)
+	if _, isShards := ds.(*formats.Shards); isShards || err != nil && !errors.Is(err, formats.ErrUnknown) {
+		return ds, err
+	}
+	return nil, nil
 }
 
 // openTogether returns the one dataset that places are, or nil if they are to
@@ -139,37 +185,29 @@ func (t *Tree) wholeSet(first formats.Dataset, places []source.Place) formats.Da
 }
 
 // openSequence stacks or joins places, among which a folder stands for its files.
-func (t *Tree) openSequence(places []source.Place, warnings []error) (formats.Dataset, error) {
+func (t *Tree) openSequence(places []source.Place) (formats.Dataset, error) {
 	var items []source.Place
+	var warnings []error
 	for _, place := range places {
-		contents := []source.Place{place}
 		if place.File == nil {
 			if _, err := t.openPlace(place, ""); errors.Is(err, formats.ErrUnknown) {
-				if contents, err = contentsOf(place); err != nil {
+				contents, more, err := contentsOf(place)
+				if err != nil {
 					return nil, err
 				}
+				items, warnings = append(items, contents...), slices.Concat(warnings, more, gapsIn(contents, anyName))
+				continue
 			}
 		}
-		items = append(items, contents...)
+		items = append(items, place)
 	}
 	join := stack.Stack
 	if t.options.Concat {
 		join = stack.Concat
 	}
 	ds, err := join(t.env, items, t.opener(t.options.Format))
-	if err == nil {
-		ds.Describe().Warnings = slices.Concat(warnings, ds.Describe().Warnings)
+	if err != nil {
+		return nil, err
 	}
-	return ds, err
-}
-
-// orderWarning notices sources in the order of their bytes and not of their numbers.
-func orderWarning(sources []string) []error {
-	for i := 1; i < len(sources); i++ {
-		if a, b := sources[i-1], sources[i]; a < b && natural.Compare(a, b) > 0 {
-			return []error{fmt.Errorf("%s comes before %s, as a shell sorts them; quote the glob, or name the folder, for natural order",
-				remote.Redact(a), remote.Redact(b))}
-		}
-	}
-	return nil
+	return withWarnings(ds, warnings), nil
 }

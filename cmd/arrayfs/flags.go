@@ -32,6 +32,7 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.StringVar(&o.Spec, "spec", "", "keep, reshape and cast the features that the JSON `FILE` names")
 	f.BoolVar(&o.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
 	f.BoolVar(&o.Concat, "concat", false, "join arrays along their first axis")
+	f.BoolVar(&o.KeepOrder, "keep-order", false, "stack or join sources in a shell's order, even with f10 before f2")
 
 	f.StringVar(&o.RawDtype, "raw-dtype", "", "for --format raw: the NumPy `TYPE` of a pixel, such as '>u2'")
 	f.Var(shapeFlag(&o.SigShape), "sig-shape", "for --format raw: a frame's `SHAPE`, such as 256,256")

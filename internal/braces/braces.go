@@ -14,9 +14,29 @@ import (
 const maxNames = 1_000_000
 
 var (
-	group      = regexp.MustCompile(`\{(?:(\d+)\.\.(\d+)(?:\.\.(\d{1,9}))?|([^{}]*,[^{}]*))\}`)
+	group = regexp.MustCompile(`\{(?:(\d+)\.\.(\d+)(?:\.\.(\d{1,9}))?|([^{}]*,[^{}]*))\}`)
+	// separator also matches an IPv6 host, whose colons separate nothing.
+	separator = regexp.MustCompile(`://\[[^\]]*\]|::`)
+	// inSlice matches a path that ends inside the argument of a view, as in a.npy.d/slice/::2.
+	inSlice    = regexp.MustCompile(`\.d/(.*/)?slice/[^/]*$`)
 	errTooMany = fmt.Errorf("the braces stand for more than %d names, which is the limit", maxNames)
 )
+
+// ExpandLists is Expand for patterns that are joined by "::", as WebDataset joins lists of shards.
+func ExpandLists(patterns string) (names []string, err error) {
+	start := 0
+	for _, at := range append(separator.FindAllStringIndex(patterns, -1), []int{len(patterns), len(patterns)}) {
+		if strings.HasPrefix(patterns[at[0]:], "://[") || inSlice.MatchString(patterns[start:at[0]]) && at[0] < len(patterns) {
+			continue
+		}
+		more, err := Expand(patterns[start:at[0]])
+		if err != nil || len(names)+len(more) > maxNames {
+			return nil, errTooMany
+		}
+		names, start = append(names, more...), at[1]
+	}
+	return names, nil
+}
 
 // Expand returns the names in order. Other braces stand for themselves.
 func Expand(pattern string) ([]string, error) {

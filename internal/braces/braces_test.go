@@ -42,3 +42,16 @@ func FuzzExpand(f *testing.F) {
 		}
 	})
 }
+
+func TestLists(t *testing.T) {
+	for patterns, want := range map[string]string{
+		"b{0..1}::a":                          "b0 b1 a",
+		"http://[::1]:80/a::http://[::1]/b":   "http://[::1]:80/a http://[::1]/b",
+		"f{0,1}.npy.d/slice/::2,1::3/sig/1":   "f0.npy.d/slice/::2,1::3/sig/1 f1.npy.d/slice/::2,1::3/sig/1",
+		"a.npy.d/slice/::2/::b.npy.d/slice/0": "a.npy.d/slice/::2/ b.npy.d/slice/0",
+	} {
+		if got, err := ExpandLists(patterns); err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%s gives %q (%v)", patterns, got, err)
+		}
+	}
+}

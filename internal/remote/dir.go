@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/glob"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -161,50 +162,44 @@ func (d *dir) listed(it item) (*object, error) {
 	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
 }
 
-// glob matches one pattern at each level. As in a shell, a wildcard does not
-// match a leading dot. Only names that begin as a pattern does are listed.
-func (d *dir) glob(patterns []string) ([]source.Place, error) {
-	if len(patterns) == 0 {
-		return []source.Place{d.place()}, nil
+// glob returns what matches a pattern below d. Only names that begin as a pattern does are listed.
+func (d *dir) glob(pattern string) (places []source.Place, err error) {
+	below := func(rel string) *dir {
+		if rel == "." {
+			return d
+		}
+		return &dir{store: d.store, at: d.at.join(rel, true)}
 	}
-	pattern, rest := strings.ReplaceAll(patterns[0], "[!", "[^"), patterns[1:]
-	if _, err := path.Match(pattern, ""); err != nil {
-		return nil, fault.Usagef("%s/%s: %w", d.Name(), patterns[0], err)
+	listed := map[string]item{}
+	list := func(rel, pattern string, dirsOnly bool) (names []string, err error) {
+		items, err := below(rel).items(glob.Prefix(pattern))
+		for _, it := range items {
+			if it.isDir || !dirsOnly {
+				names, listed[path.Join(rel, it.name)] = append(names, it.name), it
+			}
+		}
+		return names, err
 	}
-	prefix := pattern
-	if wild := strings.IndexAny(pattern, `*?[\`); wild >= 0 {
-		prefix = pattern[:wild]
-	} else if len(rest) > 0 {
-		return (&dir{store: d.store, at: d.at.join(pattern, true)}).glob(rest)
-	}
-	items, err := d.items(prefix)
+	matches, err := glob.Expand(pattern, list)
 	if err != nil {
 		return nil, err
 	}
-	var places []source.Place
-	for _, it := range items {
-		if ok, _ := path.Match(pattern, it.name); !ok || it.name[0] == '.' && pattern[0] != '.' {
-			continue
+	for _, match := range matches {
+		if _, ok := listed[match]; !ok { // its last part has no wildcard
+			if _, err := list(path.Dir(match), path.Base(match), false); err != nil {
+				return nil, err
+			}
 		}
-		found, err := d.matched(it, rest)
-		if err != nil {
-			return nil, err
+		if it, ok := listed[match]; ok && it.isDir {
+			places = append(places, below(match).place())
+		} else if ok {
+			parent := below(path.Dir(match))
+			file, err := parent.listed(it)
+			if err != nil {
+				return nil, err
+			}
+			places = append(places, source.Place{File: file, Dir: parent, Base: it.name})
 		}
-		places = append(places, found...)
 	}
 	return places, nil
-}
-
-func (d *dir) matched(it item, rest []string) ([]source.Place, error) {
-	if it.isDir {
-		return (&dir{store: d.store, at: d.at.join(it.name, true)}).glob(rest)
-	}
-	if len(rest) > 0 {
-		return nil, nil
-	}
-	file, err := d.listed(it)
-	if err != nil {
-		return nil, err
-	}
-	return []source.Place{{File: file, Dir: d, Base: it.name}}, nil
 }

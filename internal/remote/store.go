@@ -169,7 +169,7 @@ func (s *store) Glob(pattern string) ([]source.Place, error) {
 	if at, ok := at.(s3Address); ok {
 		root := at
 		root.key = ""
-		return (&dir{store: s, at: root}).glob(strings.FieldsFunc(at.key, func(r rune) bool { return r == '/' }))
+		return (&dir{store: s, at: root}).glob(strings.TrimLeft(at.key, "/"))
 	}
 	// In a web address, ? begins the query and brackets may hold the host.
 	if before, _, _ := strings.Cut(pattern, "?"); strings.Contains(before, "*") {

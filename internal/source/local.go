@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/glob"
 )
 
 // An IO is a way to read local files.
@@ -90,25 +91,36 @@ func (l *Local) Locate(location string) (Place, error) {
 	return Place{File: file, Dir: dir, Base: base}, nil
 }
 
-// Glob implements Store. As in a shell, a wildcard does not match a leading dot.
+// Glob implements Store.
 func (l *Local) Glob(pattern string) ([]Place, error) {
-	pattern = strings.ReplaceAll(filepath.Clean(pattern), "[!", "[^")
-	matches, err := filepath.Glob(pattern)
+	matches, err := glob.Expand(filepath.Clean(pattern), l.listForGlob)
 	if err != nil {
-		return nil, fault.Usagef("%s: %w", pattern, err)
+		return nil, err
 	}
 	var places []Place
 	for _, match := range matches {
-		if strings.Count("/"+match, "/.") > strings.Count("/"+pattern, "/.") {
-			continue
-		}
 		place, err := l.Locate(match)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			places = append(places, place)
+		} else if _, notLink := os.Readlink(match); notLink == nil || !errors.Is(err, fs.ErrNotExist) {
+			return nil, err // a dead link stands for a shard that is gone
 		}
-		places = append(places, place)
 	}
 	return places, nil
+}
+
+func (l *Local) listForGlob(dir, _ string, dirsOnly bool) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, pathError(dir, err)
+	}
+	for _, entry := range entries {
+		// Only root may enter lost+found. A link may lead to a directory.
+		if !dirsOnly || !entry.Type().IsRegular() && entry.Name() != "lost+found" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, nil
 }
 
 // realPath makes location absolute and resolves the links before its last element.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
@@ -27,24 +28,41 @@ func (a Array) Layout() node.Layout {
 	var children []node.Child
 	for _, kind := range fileKinds {
 		if encoder, ok := kind.whole(a); ok {
-			children = append(children, node.Ready("data."+kind.extension, node.NewFile(encoder.Encode(a.Data.Bytes()), a.Origin)))
+			children = append(children, node.Ready("data."+kind.extension, node.NewFile(encoder.Encode(kind.items(a).Bytes()), a.Origin)))
 		}
 	}
 	children = append(children, node.Child{Name: "frames", Type: fs.ModeDir, Open: a.frames})
 	if a.Data.Chunks() != nil {
-		children = append(children, node.Ready("tiles", newTileDir(a.Data, a.Origin)))
+		children = append(children, node.Ready("tiles", newTileDir(a)))
 	}
 	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
 }
 
+// fileType is the type of the items in npy and raw files.
+func (a Array) fileType() dtype.Type {
+	if a.BigEndian {
+		return a.Data.Type().WithOrder(true)
+	}
+	return a.Data.Type()
+}
+
+// inFileOrder returns an array whose bytes are the items of data as fileType has them.
+func (a Array) inFileOrder(data *tiles.Array) *tiles.Array {
+	if a.BigEndian {
+		// Reading little-endian items as big-endian ones swaps their bytes.
+		data, _ = data.View(a.fileType()) // a type of the same size always fits
+	}
+	return data
+}
+
 func (a Array) info() value.Object {
-	data := a.Data
+	data := a.inFileOrder(a.Data)
 	var chunks value.Value
 	if data.Chunks() != nil {
 		chunks = value.Ints(data.Chunks())
 	}
-	info := value.Object{}.With("shape", value.Ints(data.Shape())).With("dtype", data.Type().Descr())
-	if !data.Stored().Equal(data.Type()) {
+	info := value.Object{}.With("shape", value.Ints(data.Shape())).With("dtype", a.fileType().Descr())
+	if !data.Stored().Equal(a.fileType()) {
 		info = info.With("stored_dtype", data.Stored().Descr())
 	}
 	info = info.With("chunks", chunks).With("frames", value.Int(data.Frames())).With("frame_shape", value.Ints(data.FrameShape()))
@@ -60,16 +78,26 @@ func (a Array) info() value.Object {
 // false for a shape or a type that the kind cannot hold.
 type fileKind struct {
 	extension string
-	encoder   func(a Array, shape []int64) (encode.Encoder, bool)
+	// ownOrder is set where the format, and not the array, decides the byte order.
+	ownOrder bool
+	encoder  func(a Array, shape []int64) (encode.Encoder, bool)
 }
 
 var fileKinds = []fileKind{
-	{"npy", func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewNPY(a.Data.Type(), shape), true }},
-	{"raw", func(Array, []int64) (encode.Encoder, bool) { return encode.Raw, true }},
-	{"tif", func(a Array, shape []int64) (encode.Encoder, bool) {
+	{"npy", false, func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewNPY(a.fileType(), shape), true }},
+	{"raw", false, func(Array, []int64) (encode.Encoder, bool) { return encode.Raw, true }},
+	{"tif", true, func(a Array, shape []int64) (encode.Encoder, bool) {
 		return encode.NewTIFF(a.Data.Type(), shape, 1, a.PixelSize)
 	}},
-	{"png", func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewPNG(a.Data.Type(), shape) }},
+	{"png", true, func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewPNG(a.Data.Type(), shape) }},
+}
+
+// items returns what the kind's encoder is given.
+func (k fileKind) items(a Array) *tiles.Array {
+	if k.ownOrder {
+		return a.Data
+	}
+	return a.inFileOrder(a.Data)
 }
 
 // whole encodes the array as one item, or as a TIFF with a page for each frame.
@@ -88,7 +116,7 @@ func (a Array) frames() (node.Node, error) {
 		if !ok {
 			continue
 		}
-		set := &frameSet{a.Data, encoder, encoder.Size(a.Data.Bytes().Size() / max(a.Data.Frames(), 1)), a.Origin}
+		set := &frameSet{kind.items(a), encoder, encoder.Size(a.Data.Bytes().Size() / max(a.Data.Frames(), 1)), a.Origin}
 		dir.Children = append(dir.Children, node.Ready(kind.extension, &node.Numbered{
 			Origin: a.Origin, Count: a.Data.Frames(), Suffix: "." + kind.extension,
 			Open: func(i int64) (node.Node, error) { return frame{set, i}, nil },

@@ -7,25 +7,22 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/shapes"
-	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // A tileDir has a file for each chunk, named by its place in the grid.
 type tileDir struct {
-	data   *tiles.Array
-	grid   []int64
-	count  int64
-	origin source.Origin
+	array Array
+	grid  []int64
+	count int64
 }
 
-func newTileDir(data *tiles.Array, origin source.Origin) *tileDir {
-	grid := shapes.Grid(data.Shape(), data.Chunks())
-	return &tileDir{data: data, grid: grid, count: shapes.Product(grid), origin: origin}
+func newTileDir(a Array) *tileDir {
+	grid := shapes.Grid(a.Data.Shape(), a.Data.Chunks())
+	return &tileDir{array: a, grid: grid, count: shapes.Product(grid)}
 }
 
-func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.origin), nil }
+func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
 
 // tileName calls the only chunk of a 0-D array 0, as Zarr does.
 func tileName(at []int64) string {
@@ -54,11 +51,12 @@ func (d *tileDir) Lookup(name string) (node.Node, error) {
 }
 
 func (d *tileDir) open(at []int64) (node.Node, error) {
-	tile, err := d.data.TileAt(at)
+	tile, err := d.array.Data.TileAt(at)
 	if err != nil {
 		return nil, err
 	}
-	return node.NewFile(encode.NPY(tile), d.origin), nil
+	content := encode.NewNPY(d.array.fileType(), tile.Shape()).Encode(d.array.inFileOrder(tile).Bytes())
+	return node.NewFile(content, d.array.Origin), nil
 }
 
 // List leaves the nodes to Lookup: each holds a view, and a grid may have millions.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"strconv"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -18,15 +19,17 @@ type view struct {
 	apply func(a *tiles.Array, argument string) (*tiles.Array, error)
 	// keepsPixels is set where the last two axes mean what they did.
 	keepsPixels bool
+	// keepsType is set where the items are what they were, in the same byte order.
+	keepsType bool
 }
 
 var views = []view{
-	{"slice", (*tiles.Array).Slice, false},
-	{"as", parsing(dtype.Parse, (*tiles.Array).Cast), true},
-	{"clip", parsing(dtype.Parse, (*tiles.Array).Clip), true},
-	{"div", (*tiles.Array).Div, true},
-	{"reshape", parsing(tiles.ParseShape, (*tiles.Array).Reshape), false},
-	{"sig", parsing(strconv.Atoi, (*tiles.Array).WithSig), true},
+	{name: "slice", apply: (*tiles.Array).Slice, keepsType: true},
+	{name: "as", apply: parsing(dtype.Parse, (*tiles.Array).Cast), keepsPixels: true},
+	{name: "clip", apply: parsing(dtype.Parse, (*tiles.Array).Clip), keepsPixels: true},
+	{name: "div", apply: (*tiles.Array).Div, keepsPixels: true},
+	{name: "reshape", apply: parsing(tiles.ParseShape, (*tiles.Array).Reshape), keepsType: true},
+	{name: "sig", apply: parsing(strconv.Atoi, (*tiles.Array).WithSig), keepsPixels: true, keepsType: true},
 }
 
 func parsing[T any](parse func(string) (T, error), apply func(*tiles.Array, T) (*tiles.Array, error)) func(*tiles.Array, string) (*tiles.Array, error) {
@@ -50,8 +53,8 @@ func (a Array) views() []node.Child {
 }
 
 // derive returns the directory of a view of a.
-func (a Array) derive(data *tiles.Array, keepsPixels bool) node.Dir {
-	derived := &formats.Array{Header: a.Header, Data: data, Attrs: a.Attrs}
+func (a Array) derive(data *tiles.Array, keepsPixels, bigEndian bool) node.Dir {
+	derived := &formats.Array{Header: a.Header, Data: data, Attrs: a.Attrs, BigEndian: bigEndian}
 	if keepsPixels {
 		derived.PixelSize = a.PixelSize
 	}
@@ -83,7 +86,7 @@ func (a Array) bgra32() (node.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.derive(floats, true), nil
+	return a.derive(floats, true, false), nil
 }
 
 // A viewDir lists nothing, and opens any good argument by name.
@@ -103,5 +106,7 @@ func (d viewDir) Lookup(argument string) (node.Node, error) {
 	} else if err != nil {
 		return nil, fault.Missingf("%s: %s/%s: %w", d.array.Data.Bytes().Name(), d.name, argument, err)
 	}
-	return d.array.derive(data, d.keepsPixels), nil
+	// Only a type, as in as/>f4/, can begin with that mark.
+	bigEndian := d.keepsType && d.array.BigEndian || strings.HasPrefix(argument, ">")
+	return d.array.derive(data, d.keepsPixels, bigEndian), nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // An Encoder makes files of one type and shape from their items, which are in
-// C order and little-endian. Both methods are cheap.
+// C order, and little-endian unless an npy file's type says otherwise. Both methods are cheap.
 type Encoder interface {
 	// Size is the length of a file whose items take n bytes.
 	Size(n int64) int64

@@ -21,8 +21,11 @@ const maxAhead = 64 << 20
 // joined is the bytes of a sequence's arrays, end to end.
 type joined struct {
 	*sequence
-	model  *tiles.Array
-	traits source.Traits
+	model *tiles.Array
+	rate  rate
+	// pixelSize is zero unless the members agree.
+	pixelSize [2]float64
+	traits    source.Traits
 	// A stack's members are each bytes long. Otherwise member i stops at ends[i].
 	each int64
 	ends []int64
@@ -31,7 +34,7 @@ type joined struct {
 }
 
 func (s *sequence) array(header formats.Header, first *formats.Array) (formats.Dataset, error) {
-	j := &joined{sequence: s, model: first.Data, each: first.Data.Bytes().Size()}
+	j := &joined{sequence: s, model: first.Data, rate: rateOf(first), pixelSize: first.PixelSize, each: first.Data.Bytes().Size()}
 	shape, err := j.measure()
 	if err != nil {
 		return nil, err
@@ -46,7 +49,7 @@ func (s *sequence) array(header formats.Header, first *formats.Array) (formats.D
 			return nil, err
 		}
 	}
-	return &formats.Array{Header: header, Data: data, Attrs: first.Attrs, PixelSize: first.PixelSize}, nil
+	return &formats.Array{Header: header, Data: data, Attrs: first.Attrs, PixelSize: j.pixelSize, BigEndian: first.BigEndian}, nil
 }
 
 // measure compares the checked members, and returns the shape of the whole.
@@ -58,13 +61,16 @@ func (j *joined) measure() ([]int64, error) {
 	var length, size int64
 	sets := map[string]int{}
 	err := eachChecked(j.sequence, func(i int, a *formats.Array) error {
-		if err := j.compare(i, a.Data); err != nil {
+		if err := j.compare(i, a); err != nil {
 			return err
 		}
 		if other, seen := sets[a.Set]; seen && a.Set != "" && j.name(other) != j.name(i) {
 			return fault.Usagef("%s and %s each open the same set of files; name only one of them", j.name(other), j.name(i))
 		}
 		sets[a.Set] = i
+		if a.PixelSize != j.pixelSize {
+			j.pixelSize = [2]float64{}
+		}
 		bytes := a.Data.Bytes()
 		j.traits.Include(source.TraitsOf(bytes))
 		if !j.newAxis {
@@ -82,7 +88,13 @@ func (j *joined) measure() ([]int64, error) {
 	return slices.Concat([]int64{length}, shape[1:]), err
 }
 
-func (j *joined) compare(i int, a *tiles.Array) error {
+func (j *joined) compare(i int, member *formats.Array) error {
+	if j.rate.unit != "" {
+		if own := rateOf(member); own.differs(j.rate) {
+			return j.unequal(i, own.String(), j.rate.String())
+		}
+	}
+	a := member.Data
 	got, want := a.Shape(), j.model.Shape()
 	if !j.newAxis && len(got) == len(want) {
 		got, want = got[1:], want[1:]
@@ -119,7 +131,7 @@ func (j *joined) Lend(loan *source.Loan, off, n int64) error {
 	for i := sort.Search(j.count, func(i int) bool { return j.start(i+1) > off }); n > 0; i++ {
 		a, err := get[*formats.Array](j.sequence, i)
 		if err == nil {
-			err = j.compare(i, a.Data)
+			err = j.compare(i, a)
 		}
 		if err != nil {
 			return err
