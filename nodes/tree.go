@@ -49,7 +49,7 @@ func open(sources []string, options Options, portable bool) (*Tree, error) {
 		return nil, err
 	}
 	t := &Tree{options: options}
-	t.local = source.NewLocal(source.LocalOptions{IO: source.IO(options.IO), FollowLinks: options.FollowLinks, MountPoint: options.MountPoint})
+	t.local = source.NewLocal(source.LocalOptions{IO: source.IO(options.IO), FollowLinks: options.FollowLinks, MountPoint: options.MountPoint, TrackFiles: options.TrackFiles})
 	err := fault.Guard(func() (err error) {
 		if t.env, err = t.newEnv(portable); err != nil {
 			return err
@@ -80,6 +80,10 @@ func (t *Tree) Close() error {
 	t.local.Close()
 	return nil
 }
+
+// Uses reports whether a local path is a file that the tree has opened so far,
+// under any name, or lies in a directory that is a dataset. It needs Options.TrackFiles.
+func (t *Tree) Uses(path string) bool { return t.local.Uses(path) }
 
 // Nodes is how the other packages of this module reach the tree. Its result
 // has an internal type, and may change in any release.

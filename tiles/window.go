@@ -86,7 +86,7 @@ func (b *borrower) borrow(off, n int64) ([]byte, error) {
 		}
 		b.release()
 		b.windows, b.room = b.batch, max(n, maxWindow)
-		b.loan = source.NewLoan(int(b.room), nil)
+		b.loan = source.NewViewLoan(int(b.room), nil)
 	}
 	b.windows, b.room = b.windows-1, b.room-n
 	if err := b.loan.Borrow(b.src, off, n); err != nil {

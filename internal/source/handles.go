@@ -2,6 +2,7 @@ package source
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -27,6 +28,9 @@ type handle struct {
 	file    *os.File
 	fd      int
 	mapping mmap.MMap
+	// stable is set where nobody can write to the file while it is open, and
+	// leased where a lease sees to that.
+	stable, leased bool
 
 	holders atomic.Int32 // the table, and each read in progress
 	used    atomic.Bool  // since the table's hand last passed
@@ -64,6 +68,7 @@ func (h *handle) Release() {
 	if h.mapping != nil {
 		_ = h.mapping.Unmap() // fails only for a range that is not mapped
 	}
+	h.endLease()
 	h.file.Close()
 }
 
@@ -75,12 +80,14 @@ type handleTable struct {
 	mu   sync.Mutex
 	ring []*handle
 	hand int
+	// closed is set once the table keeps nothing, so that a late read leaves nothing open.
+	closed bool
 }
 
 func (t *handleTable) add(h *handle) {
 	h.holders.Add(1)
 	if old := t.place(h); old != nil {
-		old.Release()
+		old.retire()
 	}
 }
 
@@ -88,6 +95,9 @@ func (t *handleTable) add(h *handle) {
 func (t *handleTable) place(h *handle) *handle {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.closed {
+		return h
+	}
 	if len(t.ring) < t.limit {
 		t.ring = append(t.ring, h)
 		return nil
@@ -102,11 +112,28 @@ func (t *handleTable) place(h *handle) *handle {
 	return old
 }
 
-func (t *handleTable) clear() {
+func (t *handleTable) close() {
+	t.mu.Lock()
+	t.closed = true
+	t.mu.Unlock()
+	t.retire(func(*handle) bool { return true })
+}
+
+// retire gives up the chosen handles, each of which closes when its last read ends.
+func (t *handleTable) retire(chosen func(*handle) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, h := range t.ring {
-		h.Release()
-	}
-	t.ring, t.hand = nil, 0
+	t.ring, t.hand = slices.DeleteFunc(t.ring, func(h *handle) bool {
+		if !chosen(h) {
+			return false
+		}
+		h.retire()
+		return true
+	}), 0
+}
+
+// retire ends the table's hold on h, and keeps new reads from finding it.
+func (h *handle) retire() {
+	h.of.handle.CompareAndSwap(h, nil)
+	h.Release()
 }

@@ -40,18 +40,30 @@ type Loan struct {
 	scratch []byte          // where copies go; its length is how much is used
 	own     *scratch.Buffer // behind scratch, unless the caller gave that
 	filling bool            // the last slice ends where scratch does
+	// checkedAfterUse is set where Check follows the use of the bytes, so that
+	// even a file that others may write to can lend its mapping.
+	checkedAfterUse bool
 }
 
 var loans = sync.Pool{New: func() any { return new(Loan) }}
 
 // NewLoan starts a read of size bytes. Copies go to scratch if that is long
-// enough, and else to pooled memory.
+// enough, and else to pooled memory. Once Check has passed, the bytes stay as
+// they are until Release.
 func NewLoan(size int, scratch []byte) *Loan {
 	l := loans.Get().(*Loan)
 	l.size = size
 	if len(scratch) >= size {
 		l.scratch = scratch[:0]
 	}
+	return l
+}
+
+// NewViewLoan is NewLoan for a caller that uses the bytes first and calls Check
+// afterwards. That spares a copy where writers cannot be kept from a mapping.
+func NewViewLoan(size int, scratch []byte) *Loan {
+	l := NewLoan(size, scratch)
+	l.checkedAfterUse = true
 	return l
 }
 
@@ -73,19 +85,30 @@ func (l *Loan) Borrow(src Source, off, n int64) error {
 // Add adds lent bytes, and takes over pin, which is nil for bytes that the
 // garbage collector keeps alive. Nobody may write to them until the release.
 func (l *Loan) Add(b []byte, pin Pin) {
-	if pin != nil {
-		if n := len(l.pins); n > 0 && l.pins[n-1] == pin {
-			pin.Release()
-		} else {
-			l.pins = append(l.pins, pin)
-		}
-	}
 	if len(l.slices) >= maxSlices || len(b) < minSlice && len(b) < l.size {
-		copy(l.Fill(len(b)), b)
+		l.addCopy(b, pin)
 		return
 	}
+	l.keep(pin)
 	l.slices = append(l.slices, b)
 	l.filling = false
+}
+
+// addCopy is Add for bytes that may change. Check then tells whether they had.
+func (l *Loan) addCopy(b []byte, pin Pin) {
+	l.keep(pin)
+	copy(l.Fill(len(b)), b)
+}
+
+func (l *Loan) keep(pin Pin) {
+	if pin == nil {
+		return
+	}
+	if n := len(l.pins); n > 0 && l.pins[n-1] == pin {
+		pin.Release()
+	} else {
+		l.pins = append(l.pins, pin)
+	}
 }
 
 // Fill adds n bytes of scratch memory, for the caller to overwrite entirely.
@@ -171,7 +194,7 @@ func ViewParts(src Source, off, n, unit int64, use func(b []byte) error) error {
 	if err := CheckRange(src, off, n); err != nil {
 		return err
 	}
-	loan := NewLoan(int(n), nil)
+	loan := NewViewLoan(int(n), nil)
 	return loan.settle(func() error {
 		if err := loan.Borrow(src, off, n); err != nil {
 			return err
@@ -195,7 +218,7 @@ func ReadLent(src interface {
 }, p []byte, off int64,
 ) (int, error) {
 	return ReadVia(p, off, src.Size(), func(p []byte, off int64) error {
-		loan := NewLoan(len(p), p)
+		loan := NewViewLoan(len(p), p)
 		return loan.settle(func() error {
 			if err := src.Lend(loan, off, int64(len(p))); err != nil {
 				return err

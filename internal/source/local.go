@@ -34,6 +34,8 @@ type LocalOptions struct {
 	// covered. Paths at or below it keep meaning what lies underneath, so that
 	// a mount never reads from itself.
 	MountPoint string
+	// TrackFiles makes Uses work, at the cost of memory for each file that is opened.
+	TrackFiles bool
 }
 
 // A Local is the Store of this machine's files. It owns their descriptors and
@@ -43,6 +45,9 @@ type Local struct {
 	workDir string
 	covered *os.File // the directory under the mount point, or nil
 	handles handleTable
+	leases  leases
+	used    *usedFiles
+	closing sync.Once
 
 	realDirs sync.Map // absolute path to the same with links resolved
 	ownMount sync.Map // device number to whether it is the mount's own
@@ -55,15 +60,21 @@ func NewLocal(options LocalOptions) *Local {
 	// If either is missing, the paths that need it are missing too.
 	l.workDir, _ = os.Getwd()
 	l.covered, _ = os.Open(options.MountPoint)
+	if options.TrackFiles {
+		l.used = new(usedFiles)
+	}
 	return l
 }
 
 // Close gives up the descriptors and mappings, each once its last read ends.
 func (l *Local) Close() {
-	l.handles.clear()
-	if l.covered != nil {
-		l.covered.Close()
-	}
+	l.closing.Do(func() {
+		l.handles.close()
+		l.leases.close()
+		if l.covered != nil {
+			l.covered.Close()
+		}
+	})
 }
 
 // Locate implements Store. The user named location, so its links are followed.
@@ -81,13 +92,18 @@ func (l *Local) Locate(location string) (Place, error) {
 		if path, err = l.realDir(path); err != nil {
 			return Place{}, pathError(location, err)
 		}
-		return Place{Dir: &localDir{local: l, name: filepath.Clean(location), root: path, rel: "."}, Base: base}, nil
+		return Place{Dir: &localDir{local: l, name: filepath.Clean(location), root: path, rel: ".", info: info, denied: deniedBy(info)}, Base: base}, nil
 	}
 	if !info.Mode().IsRegular() {
 		return Place{}, fault.Unsupportedf("%s: it is a pipe, socket or device, and arrayfs needs to seek; save it as a file", location)
 	}
-	file := newLocalFile(l, location, info, func() (*os.File, error) { return os.OpenFile(l.uncover(path), openFlags, 0) })
-	dir := &localDir{local: l, name: filepath.Dir(location), root: filepath.Dir(path), rel: "."}
+	parent, err := os.Stat(l.uncover(filepath.Dir(path)))
+	if err != nil {
+		return Place{}, pathError(location, err)
+	}
+	l.used.addFile(info)
+	file := newLocalFile(l, location, found{info: info, denied: deniedBy(info)}, func() (*os.File, error) { return os.OpenFile(l.uncover(path), openFlags, 0) })
+	dir := &localDir{local: l, name: filepath.Dir(location), root: filepath.Dir(path), rel: ".", info: parent}
 	return Place{File: file, Dir: dir, Base: base}, nil
 }
 
@@ -162,7 +178,7 @@ func (l *Local) isOwnMount(info fs.FileInfo) bool {
 	if l.covered == nil {
 		return false
 	}
-	deviceOf := func(info fs.FileInfo) uint64 { return stampOf(info.Sys().(*syscall.Stat_t)).device }
+	deviceOf := func(info fs.FileInfo) uint64 { return stampOf(info).device }
 	own, known := l.ownMount.Load(deviceOf(info))
 	if !known {
 		over, err := os.Stat(l.options.MountPoint)

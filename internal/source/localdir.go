@@ -1,12 +1,15 @@
 package source
 
 import (
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +22,11 @@ type localDir struct {
 	local     *Local
 	name      string
 	root, rel string
+	info      fs.FileInfo // as it was when it was opened
+	// denied is what it, and the directories from root down to it, withhold.
+	denied fs.FileMode
+	// snapshot is when it was opened as a dataset, or zero.
+	snapshot time.Time
 }
 
 // opener is what os.Root and the whole file system have in common.
@@ -86,33 +94,49 @@ func (d *localDir) explain(path string, err error) error {
 }
 
 func (d *localDir) Open(path string) (Source, error) {
-	info, err := d.stat(path, opener.Stat)
+	at, err := d.lookup(path)
 	switch {
 	case err != nil:
 		return nil, err
-	case info.IsDir():
+	case at.info.IsDir():
 		return nil, fault.Missingf("%s: %w", d.nameOf(path), syscall.EISDIR)
-	case !info.Mode().IsRegular():
+	case !at.info.Mode().IsRegular():
 		return nil, fault.Unsupportedf("%s: it is a pipe, socket or device, not a file", d.nameOf(path))
+	case d.snapshot.IsZero() || at.linked: // A snapshot's own files are known by their directory.
+		d.local.used.addFile(at.info)
 	}
-	return newLocalFile(d.local, d.nameOf(path), info, func() (*os.File, error) { return d.open(path) }), nil
+	return newLocalFile(d.local, d.nameOf(path), at, func() (*os.File, error) { return d.open(path) }), nil
 }
 
 func (d *localDir) Sub(path string) (Dir, error) {
-	info, err := d.stat(path, opener.Stat)
+	at, err := d.lookup(path)
 	if err != nil {
 		return nil, err
 	}
-	if !info.IsDir() {
+	if !at.info.IsDir() {
 		return nil, pathError(d.nameOf(path), syscall.ENOTDIR)
 	}
-	return &localDir{local: d.local, name: d.nameOf(path), root: d.root, rel: filepath.Join(d.rel, path)}, nil
+	if at.linked && !d.snapshot.IsZero() {
+		d.local.used.addDir(at.info)
+	}
+	return d.below(path, at), nil
 }
 
-// List leaves out pipes, sockets and devices. A link counts as what it leads to.
-func (d *localDir) List() ([]Entry, error) {
+func (d *localDir) below(path string, at found) *localDir {
+	sub := *d
+	sub.name, sub.rel, sub.info, sub.denied = d.nameOf(path), filepath.Join(d.rel, path), at.info, at.denied
+	return &sub
+}
+
+// entries returns up to n entries in the file system's order, or all if n is 0.
+func (d *localDir) entries(n int) ([]fs.DirEntry, error) {
 	file, err := d.open(".")
-	if err != nil {
+	if changed := d.checkIdentity(); changed != nil {
+		if err == nil {
+			file.Close()
+		}
+		return nil, changed
+	} else if err != nil {
 		return nil, d.explain(".", err)
 	}
 	defer file.Close()
@@ -124,9 +148,21 @@ func (d *localDir) List() ([]Entry, error) {
 	}
 	listing := os.NewFile(uintptr(fd), d.name)
 	defer listing.Close()
-	found, err := listing.ReadDir(-1)
-	if err != nil {
+	entries, err := listing.ReadDir(n)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, d.explain(".", err)
+	}
+	if info, err := file.Stat(); err == nil && d.changedSinceSnapshot(info) {
+		return nil, d.written(".")
+	}
+	return entries, nil
+}
+
+// List leaves out pipes, sockets and devices. A link counts as what it leads to.
+func (d *localDir) List() ([]Entry, error) {
+	found, err := d.entries(0)
+	if err != nil {
+		return nil, err
 	}
 	entries := make([]Entry, 0, len(found))
 	for _, entry := range found {
@@ -147,11 +183,7 @@ func (d *localDir) List() ([]Entry, error) {
 
 // Traits implements Described.
 func (d *localDir) Traits() Traits {
-	info, err := d.Lstat(".")
-	if err != nil {
-		return Traits{}
-	}
-	return Traits{Origin: Origin{ModTime: info.ModTime(), Denied: Denies(info.Mode())}}
+	return Traits{Origin: Origin{ModTime: d.info.ModTime(), Denied: d.denied}}
 }
 
 // Lstat implements Linked.

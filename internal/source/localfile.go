@@ -43,14 +43,18 @@ type localFile struct {
 	name  string
 	open  func() (*os.File, error)
 	first stamp
+	// denied is what the file, and the directories on the way to it, withhold.
+	denied fs.FileMode
 
 	latest  atomic.Pointer[stamp]
 	handle  atomic.Pointer[handle]
 	opening sync.Mutex
 }
 
-func newLocalFile(l *Local, name string, info fs.FileInfo, open func() (*os.File, error)) *localFile {
-	f := &localFile{local: l, name: name, open: open, first: stampOf(info.Sys().(*syscall.Stat_t))}
+func stampOf(info fs.FileInfo) stamp { return stampOfStatus(info.Sys().(*syscall.Stat_t)) }
+
+func newLocalFile(l *Local, name string, at found, open func() (*os.File, error)) *localFile {
+	f := &localFile{local: l, name: name, open: open, first: stampOf(at.info), denied: at.denied}
 	f.latest.Store(&f.first)
 	return f
 }
@@ -58,7 +62,7 @@ func newLocalFile(l *Local, name string, info fs.FileInfo, open func() (*os.File
 func (f *localFile) Name() string { return f.name }
 func (f *localFile) Size() int64  { return f.first.size }
 func (f *localFile) Traits() Traits {
-	return Traits{Origin: Origin{ModTime: time.Unix(0, f.first.mtime), Denied: Denies(fs.FileMode(f.first.owners.mode).Perm())}}
+	return Traits{Origin: Origin{ModTime: time.Unix(0, f.first.mtime), Denied: f.denied}}
 }
 
 // Key includes the ctime, since cp -p and rsync -t keep size and mtime.
@@ -75,7 +79,11 @@ func (f *localFile) Lend(loan *Loan, off, n int64) error {
 		return err
 	}
 	if h.mapping != nil {
-		loan.Add(h.mapping[off:off+n], h)
+		if h.stable || loan.checkedAfterUse {
+			loan.Add(h.mapping[off:off+n], h)
+		} else {
+			loan.addCopy(h.mapping[off:off+n], h)
+		}
 		return nil
 	}
 	defer h.Release()
@@ -99,7 +107,7 @@ func (f *localFile) Prefetch(off, n int64) {
 }
 
 func (f *localFile) changed() error {
-	return fault.Damagedf("%s: it changed, moved or went away after it was opened; mount it again", f.name)
+	return fault.Transientf("%s: it changed, moved or went away after it was opened; mount it again", f.name)
 }
 
 // check compares the file behind fd with the version that f stands for.
@@ -108,7 +116,7 @@ func (f *localFile) check(fd int) error {
 	if err := syscall.Fstat(fd, &status); err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
 	}
-	now, was := stampOf(&status), f.latest.Load()
+	now, was := stampOfStatus(&status), f.latest.Load()
 	if now == *was {
 		return nil
 	}
@@ -143,8 +151,11 @@ func (f *localFile) acquire() (*handle, error) {
 		h.Release()
 		return nil, err
 	}
-	f.local.handles.add(h)
 	f.handle.Store(h)
+	f.local.handles.add(h)
+	if h.writerWaits() { // Its signal came before the table had h.
+		f.local.handles.retire(func(other *handle) bool { return other == h })
+	}
 	return h, nil
 }
 
@@ -159,7 +170,7 @@ func (f *localFile) prepare(h *handle) error {
 	}
 	mapping, err := mmap.MapRegion(h.file, int(f.Size()), mmap.RDONLY, 0, 0)
 	if err == nil {
-		h.mapping = mapping
+		h.mapping, h.stable = mapping, f.local.excludeWriters(h)
 	} else if mode == Mmap {
 		return fmt.Errorf("%s: it cannot be mapped (%w); use --io pread", f.name, err)
 	}

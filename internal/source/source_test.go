@@ -67,8 +67,8 @@ func TestAChangedFileGivesItsOldBytesOrAnError(t *testing.T) {
 				}
 				if c.readable {
 					sourcetest.Expect(t, place.File, content, 0, len(content))
-				} else if _, err := source.Read(place.File, 0, place.File.Size()); !errors.Is(err, fault.ErrDamaged) {
-					t.Errorf("the read ends with %v, want damage", err)
+				} else if _, err := source.Read(place.File, 0, place.File.Size()); !fault.IsTransient(err) {
+					t.Errorf("the read ends with %v, want a failure that is not remembered", err)
 				}
 			})
 		}

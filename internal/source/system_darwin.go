@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func stampOf(s *syscall.Stat_t) stamp {
+func stampOfStatus(s *syscall.Stat_t) stamp {
 	return stamp{uint64(s.Dev), s.Ino, s.Size, s.Mtimespec.Nano(), s.Ctimespec.Nano(), owners{uint64(s.Nlink), uint32(s.Mode), s.Uid, s.Gid}}
 }
 

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func stampOf(s *syscall.Stat_t) stamp {
+func stampOfStatus(s *syscall.Stat_t) stamp {
 	return stamp{s.Dev, s.Ino, s.Size, s.Mtim.Nano(), s.Ctim.Nano(), owners{uint64(s.Nlink), s.Mode, s.Uid, s.Gid}} //nolint:unconvert // Nlink is narrower on arm64
 }
 

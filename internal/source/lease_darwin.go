@@ -1,0 +1,9 @@
+package source
+
+// macOS has no leases, so replies are always copied and then checked.
+type leases struct{}
+
+func (*Local) excludeWriters(*handle) bool { return false }
+func (*handle) writerWaits() bool          { return false }
+func (*handle) endLease()                  {}
+func (*leases) close()                     {}
