@@ -3,6 +3,8 @@ package dtype
 import (
 	"bytes"
 	"math"
+	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/value"
@@ -29,6 +31,8 @@ func (t Type) Value(item []byte) value.Value {
 		return value.Int(int64(t.word(item)<<unused) >> unused)
 	case t.Kind == Float && t.Size <= 8:
 		return value.Float(t.float(t.word(item)))
+	case t.Kind == Float:
+		return value.Float(longDouble(item, t.Big))
 	case t.Kind == Complex:
 		return Type{Kind: Float, Size: t.Size / 2, Big: t.Big}.Values(item, []int64{2})
 	case t.Kind == Unicode:
@@ -56,9 +60,12 @@ func (t Type) Values(data []byte, shape []int64) value.Value {
 	return list
 }
 
-func (t Type) word(b []byte) (bits uint64) {
+func (t Type) word(b []byte) uint64 { return Word(b, t.Big) }
+
+// Word reads an unsigned integer of up to 8 bytes.
+func Word(b []byte, big bool) (bits uint64) {
 	for i, c := range b {
-		if t.Big {
+		if big {
 			i = len(b) - 1 - i
 		}
 		bits |= uint64(c) << (8 * i)
@@ -86,6 +93,28 @@ func (t Type) float(bits uint64) float64 {
 		return float64(math.Float32frombits(uint32(bits)))
 	}
 	return math.Float64frombits(bits)
+}
+
+// longDouble returns the float64 that is nearest to an x87 long double: 64 bits
+// of mantissa, 15 of exponent and a sign, then padding.
+func longDouble(item []byte, bigEndian bool) float64 {
+	const bias, special = 16383, 0x7fff
+	if bigEndian {
+		item = slices.Clone(item)
+		slices.Reverse(item)
+	}
+	mantissa, top := Word(item[:8], false), int(Word(item[8:10], false))
+	x := math.Inf(1)
+	if exponent := top & special; exponent != special {
+		exact := new(big.Float).SetUint64(mantissa)
+		x, _ = exact.SetMantExp(exact, max(exponent, 1)-bias-63).Float64()
+	} else if mantissa<<1 != 0 {
+		return math.NaN()
+	}
+	if top > special {
+		return -x
+	}
+	return x
 }
 
 // WidenHalf returns the float32 that an IEEE half's bits equal. A NaN keeps its payload.

@@ -1,14 +1,15 @@
-// Package zfp decodes ZFP's lossy streams of floats, with no header, bit for
-// bit as the zfp library does. Start at Decode.
+// Package zfp decodes ZFP's streams of floats and integers, bit for bit as the
+// zfp library does. Start at Decode, or at ReadHeader. The library is C, and no
+// Go module decodes its streams.
 //
 // An array is cut into cells of 4 items along each axis, stored in C order.
-// Bits are read from each byte's lowest up, and a cell is:
+// Bits are read from each byte's lowest up, and a lossy cell of floats is:
 //
 //	1 bit         0 if all its items are zero, and nothing else follows
 //	8 or 11 bits  the exponent that its items share
 //	bit planes    of its transform's coefficients, from the highest down
 //
-// See https://zfp.readthedocs.io/en/latest/algorithm.html.
+// A cell of integers is only its planes. See https://zfp.readthedocs.io/en/latest/algorithm.html.
 package zfp
 
 import (
@@ -29,9 +30,12 @@ const (
 
 // A Mode says where a cell's bit planes end.
 type Mode struct {
-	rate        float64 // bits for each item, where fixedRate is set
-	fixedRate   bool
-	planes      int
+	rate      float64 // bits for each item, where fixedRate is set
+	fixedRate bool
+	// minBits and maxBits, unless 0, bound the length of a cell.
+	minBits, maxBits int
+	planes           int
+	// minExponent is below leastExponent in the reversible mode.
 	minExponent int
 }
 
@@ -52,16 +56,21 @@ func Rate(bitsPerItem float64) Mode {
 // Decode fills dst with little-endian floats of size bytes. shape, in C order,
 // accounts for all of dst.
 func Decode(dst, src []byte, shape []int, size int, mode Mode) error {
+	return Header{shape: shape, size: size, mode: mode}.decode(dst, bitReader{data: src})
+}
+
+func (h Header) decode(dst []byte, in bitReader) error {
+	shape, size := h.shape, h.size
 	if len(shape) == 0 || len(shape) > maxAxes || size != 4 && size != 8 {
 		return fault.Unsupportedf("zfp holds floats of 4 or 8 bytes along 1 to %d axes, not of %d along %d", maxAxes, size, len(shape))
 	}
-	d := decoder{in: bitReader{data: src}, mode: mode, axes: len(shape), size: size, exponentBits: 8}
+	d := decoder{in: in, mode: h.mode, axes: len(shape), size: size, integers: h.integers, exponentBits: 8}
 	if size == 8 {
 		d.exponentBits = 11
 	}
-	d.cellBits = math.MaxInt32
-	if mode.fixedRate {
-		d.cellBits = max(int(mode.rate*float64(len(order[d.axes]))+0.5), 1+d.exponentBits)
+	if d.mode.fixedRate {
+		d.mode.minBits = max(int(d.mode.rate*float64(len(order[d.axes]))+0.5), 1+d.exponentBits)
+		d.mode.maxBits = d.mode.minBits
 	}
 	n := [maxAxes]int{1, 1, 1, 1}
 	copy(n[maxAxes-len(shape):], shape)
@@ -69,7 +78,7 @@ func Decode(dst, src []byte, shape []int, size int, mode Mode) error {
 		for z := 0; z < n[1]; z += 4 {
 			for y := 0; y < n[2]; y += 4 {
 				for x := 0; x < n[3]; x += 4 {
-					if d.cell(); d.in.at > 8*len(src) {
+					if d.cell(); d.in.at > 8*len(in.data) {
 						return fault.Damagedf("zfp data ends before its last cell")
 					}
 					d.scatter(dst, n, [maxAxes]int{w, z, y, x})
@@ -81,11 +90,11 @@ func Decode(dst, src []byte, shape []int, size int, mode Mode) error {
 }
 
 type decoder struct {
-	in                     bitReader
-	mode                   Mode
-	axes, size             int
-	exponentBits, cellBits int
-	// items is the last cell, as the bits of its floats.
+	in                       bitReader
+	mode                     Mode
+	axes, size, exponentBits int
+	integers                 bool
+	// items is the last cell, as the bits of its numbers.
 	items [maxCell]uint64
 }
 
@@ -107,24 +116,60 @@ func (d *decoder) scatter(dst []byte, n, corner [maxAxes]int) {
 	}
 }
 
+// In the reversible mode, a cell of floats has a second bit, which is set if they
+// are coded by their bits and have no exponent, and a count precedes the planes.
 func (d *decoder) cell() {
-	end := d.in.at + d.cellBits
+	start, reversible := d.in.at, d.mode.minExponent < leastExponent
 	items := d.items[:len(order[d.axes])]
 	clear(items)
-	if d.in.take(1) != 0 {
-		exponent := int(d.in.take(d.exponentBits)) - (1<<(d.exponentBits-1) - 1)
-		planes := min(d.mode.planes, exponent-d.mode.minExponent+2*d.axes+2)
+	if d.integers || d.in.take(1) != 0 {
+		scaled := !d.integers && (!reversible || d.in.take(1) == 0)
+		bias, exponent, planes := 1<<(d.exponentBits-1)-1, 0, d.mode.planes
+		if scaled {
+			exponent = int(d.in.take(d.exponentBits)) - bias
+			planes = min(planes, exponent-d.mode.minExponent+2*d.axes+2)
+		}
+		if reversible {
+			planes = int(d.in.take(bits.Len(uint(8*d.size-1)))) + 1
+		}
+		end := start + d.mode.maxBits
+		if d.mode.maxBits == 0 || end < d.in.at { // The library's unsigned count of bits left wraps round.
+			end = math.MaxInt
+		}
 		d.readPlanes(items, planes, end)
 		if d.size == 4 {
-			scale := float32(math.Ldexp(1, exponent-30))
-			restore(items, d.axes, func(n int32) uint64 { return uint64(math.Float32bits(scale * float32(n))) })
+			restore[int32](items, d.axes, reversible)
 		} else {
-			scale := math.Ldexp(1, exponent-62)
-			restore(items, d.axes, func(n int64) uint64 { return math.Float64bits(scale * float64(n)) })
+			restore[int64](items, d.axes, reversible)
+		}
+		switch {
+		case scaled && reversible && exponent == -bias:
+			clear(items)
+		case scaled:
+			d.scale(items, exponent)
+		case !d.integers:
+			for i, n := range items { // from two's complement to sign and magnitude
+				if int64(n) < 0 {
+					items[i] ^= 1<<(8*d.size-1) - 1
+				}
+			}
 		}
 	}
-	if d.mode.fixedRate {
-		d.in.at = end
+	d.in.at = max(d.in.at, start+d.mode.minBits)
+}
+
+// scale turns integers into the floats that they stand for under an exponent.
+func (d *decoder) scale(items []uint64, exponent int) {
+	if d.size == 4 {
+		scale := float32(math.Ldexp(1, exponent-30))
+		for i, n := range items {
+			items[i] = uint64(math.Float32bits(scale * float32(int32(n))))
+		}
+		return
+	}
+	scale := math.Ldexp(1, exponent-62)
+	for i, n := range items {
+		items[i] = math.Float64bits(scale * float64(int64(n)))
 	}
 }
 
@@ -149,8 +194,8 @@ func (d *decoder) readPlanes(coefficients []uint64, planes, end int) {
 	}
 }
 
-// restore turns coefficients, which are in base -2, into items in their places.
-func restore[T int32 | int64](items []uint64, axes int, toFloat func(T) uint64) {
+// restore turns coefficients, which are in base -2, into integers in their places.
+func restore[T int32 | int64](items []uint64, axes int, reversible bool) {
 	const oddBits = 0xaaaaaaaaaaaaaaaa
 	var cell [maxCell]T
 	for i, place := range order[axes] {
@@ -160,12 +205,16 @@ func restore[T int32 | int64](items []uint64, axes int, toFloat func(T) uint64) 
 		for base := 0; base < len(items); base += 4 * stride {
 			for i := base; i < base+stride; i++ {
 				a, b, c, d := i, i+stride, i+2*stride, i+3*stride
-				cell[a], cell[b], cell[c], cell[d] = unlift(cell[a], cell[b], cell[c], cell[d])
+				if w, x, y, z := cell[a], cell[b], cell[c], cell[d]; reversible { // differences of rising order
+					cell[b], cell[c], cell[d] = w+x, w+2*x+y, w+3*(x+y)+z
+				} else {
+					cell[a], cell[b], cell[c], cell[d] = unlift(w, x, y, z)
+				}
 			}
 		}
 	}
 	for i := range items {
-		items[i] = toFloat(cell[i])
+		items[i] = uint64(cell[i])
 	}
 }
 
