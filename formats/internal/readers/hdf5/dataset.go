@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/codec"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -23,6 +24,12 @@ type dataset struct {
 }
 
 func (d dataset) describe(header formats.Header, attrs value.Object) (formats.Dataset, error) {
+	if err := d.checkNamesakes(); err != nil {
+		return nil, err
+	}
+	if d.Layout == disk.Virtual || d.External != nil {
+		header.Origin = source.DeferredOrigin(func() (source.Origin, error) { return d.originOfSources(map[object]bool{}) })
+	}
 	if d.Null || pointsElsewhere(d.Type) {
 		return &formats.Value{Header: header, Attrs: attrs, Load: d.load}, nil
 	}
@@ -35,7 +42,14 @@ func (d dataset) describe(header formats.Header, attrs value.Object) (formats.Da
 			header.Warnings = append(header.Warnings, err)
 		}
 	}
-	return &formats.Array{Header: header, Data: data, Attrs: attrs}, nil
+	a := &formats.Array{Header: header, Data: data, Attrs: attrs}
+	if d.Layout == disk.Chunked {
+		a.StoredChunks = func(visit func(at []int64) error) error {
+			inner := make([]int64, len(data.Shape())-len(d.Shape))
+			return d.wrap(d.Chunks.EachStored(func(at []int64) error { return visit(append(at, inner...)) }))
+		}
+	}
+	return a, nil
 }
 
 // load returns the items as plain data.
@@ -44,13 +58,13 @@ func (d dataset) load() (value.Value, error) {
 		return nil, nil
 	}
 	if d.Layout == disk.Virtual {
-		return nil, fault.Unsupportedf("%s: a virtual dataset of variable-length items or references is not supported; read its sources", d.object)
+		return d.loadVirtual()
 	}
 	v := newValuer(d.file, maxValueMemory)
 	if err := v.spend(d.Size, 1); err != nil {
 		return nil, d.wrap(err)
 	}
-	a, err := d.arrayOf(dtype.Type{Kind: dtype.Void, Size: d.Type.Size}, nil)
+	a, err := d.storedItems()
 	if err != nil {
 		return nil, err
 	}
@@ -62,43 +76,61 @@ func (d dataset) load() (value.Value, error) {
 	return content, d.wrap(err)
 }
 
-func (d dataset) array() (*tiles.Array, error) { return d.arrayOf(itemOf(d.Type)) }
+// array returns the data as NumPy has it.
+func (d dataset) array() (*tiles.Array, error) {
+	item, inner := itemOf(d.Type)
+	return d.arrayOf(item, inner, needsConversion(d.Type))
+}
+
+// storedItems returns the data with each item as opaque bytes.
+func (d dataset) storedItems() (*tiles.Array, error) {
+	return d.arrayOf(dtype.Type{Kind: dtype.Void, Size: d.Type.Size}, nil, false)
+}
 
 // arrayOf returns the data with each stored item taken as an array of inner shape.
-func (d dataset) arrayOf(item dtype.Type, inner []int64) (*tiles.Array, error) {
+func (d dataset) arrayOf(item dtype.Type, inner []int64, converts bool) (*tiles.Array, error) {
 	shape := slices.Concat(d.Shape, inner)
 	var stored source.Source
 	switch {
 	case d.Layout == disk.Chunked:
-		return d.chunkedArray(item, inner)
+		return d.chunkedArray(item, inner, converts)
 	case d.Layout == disk.Virtual:
 		return d.virtualArray(item, inner)
 	case d.Layout == disk.Compact:
 		stored = source.Bytes(d.String(), d.Inline)
 	case d.External != nil:
-		stored = d.external()
+		var err error
+		if stored, err = d.external(); err != nil {
+			return nil, err
+		}
 	case d.Address != disk.Undefined:
 		stored = d.file.Section(d.Address, d.Size)
 	default:
-		stored = d.filled(d.Size)
+		stored = d.filled(d.Size, d.storedFill)
 	}
-	if needsCleaning(d.Type) {
-		stored = cleaned{stored, d.Type}
+	if converts {
+		stored = asNumPy(stored, d.Type)
 	}
 	return tiles.Plain(stored, item, shape)
 }
 
-// fill returns the item that stands for unwritten ones.
-func (d dataset) fill() []byte {
+// storedFill returns the item that stands for unwritten ones.
+func (d dataset) storedFill() []byte {
 	item := make([]byte, d.Type.Size)
 	copy(item, d.Fill)
-	clean(d.Type, item)
+	return item
+}
+
+// shownFill returns that item as NumPy has it.
+func (d dataset) shownFill() []byte {
+	item := make([]byte, d.Type.ShownSize())
+	convert(d.Type, item, d.storedFill())
 	return item
 }
 
 // filled returns size bytes of unwritten items.
-func (d dataset) filled(size int64) source.Source {
-	return repeated{name: d.String(), size: size, item: sync.OnceValue(d.fill)}
+func (d dataset) filled(size int64, fill func() []byte) source.Source {
+	return repeated{name: d.String(), size: size, item: sync.OnceValue(fill)}
 }
 
 // repeated is a source of one item over and over.
@@ -120,32 +152,40 @@ func (r repeated) ReadAt(p []byte, off int64) (int, error) {
 	})
 }
 
-// external joins the extents in other files. Only reads of one that cannot be opened fail.
-func (d dataset) external() source.Source {
+// external joins the extents in other files. Only reads of one that is missing or refused fail.
+func (d dataset) external() (source.Source, error) {
 	parts := make([]source.Source, len(d.External))
 	for i, extent := range d.External {
 		place, err := d.file.locate(extent.File)
 		if err == nil && place.File == nil {
 			err = fault.Missingf("%s is a directory", place.Name())
 		}
-		if err != nil {
+		if fault.IsTransient(err) {
+			return nil, err
+		} else if err != nil {
 			parts[i] = source.Broken(d.String(), extent.Size, d.dangling(err, "its external storage"))
 			continue
 		}
 		parts[i] = source.Section(place.File, extent.Offset, extent.Size)
 	}
-	return source.Concat(d.String(), parts...)
+	return source.Concat(d.String(), parts...), nil
 }
 
-func (d dataset) chunkedArray(item dtype.Type, inner []int64) (*tiles.Array, error) {
+func (d dataset) chunkedArray(item dtype.Type, inner []int64, converts bool) (*tiles.Array, error) {
 	shape := slices.Concat(d.Chunks.Shape, inner)
 	traits := source.TraitsOf(d.file.Source)
 	if len(d.Chunks.Filters) > 0 {
 		traits.Decoded = d.Chunks.Filters.String() + " chunks"
-	} else if needsCleaning(d.Type) {
-		traits.Decoded = cleaning
+	} else if converts {
+		traits.Decoded = converting
 	}
-	c := chunkReader{dataset: d, dirty: needsCleaning(d.Type), fill: sync.OnceValue(d.fill), itemSize: item.Size}
+	c := chunkReader{dataset: d, converts: converts, fill: sync.OnceValue(d.storedFill), itemSize: item.Size}
+	if converts {
+		if d.Chunks.Size > tiles.MaxTileSize {
+			return nil, fault.Unsupportedf("%s: a chunk of %d bytes is past the limit of %d; store it in smaller chunks", d.object, d.Chunks.Size, tiles.MaxTileSize)
+		}
+		c.fill = sync.OnceValue(d.shownFill)
+	}
 	return tiles.Tiled(d.file.set.env.Cache, tiles.Grid{
 		Name: d.String(), Traits: traits, Type: item,
 		Shape: slices.Concat(d.Shape, inner), Tile: shape, Chunks: shape, Open: c.open,
@@ -154,7 +194,7 @@ func (d dataset) chunkedArray(item dtype.Type, inner []int64) (*tiles.Array, err
 
 type chunkReader struct {
 	dataset
-	dirty    bool
+	converts bool
 	fill     func() []byte
 	itemSize int // less than a stored item where that is an array
 }
@@ -169,10 +209,10 @@ func (c chunkReader) open(at []int64) (tiles.Tile, error) {
 		if fill := c.fill(); len(fill) == c.itemSize {
 			return tiles.Tile{Fill: fill}, nil
 		}
-		return tiles.Tile{Stored: c.filled(c.Chunks.Size)}, nil
+		return tiles.Tile{Stored: c.filled(c.Chunks.Size/int64(c.Type.Size)*int64(len(c.fill())), c.fill)}, nil
 	}
 	stored, filters := c.file.Section(chunk.Address, chunk.Size), c.Chunks.Filters.Without(chunk.Skipped)
-	if len(filters) == 0 && chunk.Size == c.Chunks.Size && !c.dirty {
+	if len(filters) == 0 && chunk.Size == c.Chunks.Size && !c.converts {
 		return tiles.Tile{Stored: stored}, nil
 	}
 	name := fmt.Sprint(at)
@@ -181,11 +221,17 @@ func (c chunkReader) open(at []int64) (tiles.Tile, error) {
 			return c.wrap(err)
 		}
 		return source.View(stored, 0, chunk.Size, func(src []byte) error {
-			if err := filters.Decode(dst, src); err != nil {
+			items := dst
+			if c.converts {
+				spare := scratch.New(int(c.Chunks.Size))
+				defer spare.Release()
+				items = spare.Bytes
+			}
+			if err := filters.Decode(items, src); err != nil {
 				return fmt.Errorf("%s: chunk %s at offset %d: %w", c.object, name, c.file.Offset(chunk.Address), err)
 			}
-			if c.dirty {
-				clean(c.Type, dst)
+			if c.converts {
+				convert(c.Type, dst, items)
 			}
 			return nil
 		})

@@ -68,7 +68,8 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		}
 		return nil, err
 	}
-	if _, err := f.Links(f.Root); err != nil {
+	// A search for any name shows that the root group can be read.
+	if _, _, err := f.FindLink(f.Root, "."); err != nil {
 		return nil, err
 	}
 	root, err := f.root().describe()
@@ -145,7 +146,10 @@ func (o object) describe() (formats.Dataset, error) {
 	if err != nil {
 		return nil, o.wrap(err)
 	}
-	attrs, warnings := o.attributes(header)
+	attrs, warnings, err := o.attributes(header)
+	if err != nil {
+		return nil, o.wrap(err)
+	}
 	common := formats.Header{Warnings: warnings}
 	switch {
 	case header.IsGroup():
@@ -182,9 +186,16 @@ func (o object) child(name string) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, err := new(resolver).follow(o, link)
+	var r resolver
+	target, err := r.follow(o, link)
 	if err != nil {
 		return nil, o.dangling(err, "the link %q", name)
 	}
-	return target.describe()
+	ds, err := target.describe()
+	if err != nil {
+		return nil, err
+	}
+	header := ds.Describe()
+	header.Origin = header.Origin.With(r.origin)
+	return ds, nil
 }

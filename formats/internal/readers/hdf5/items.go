@@ -17,7 +17,7 @@ func contains(t *disk.Type, match func(*disk.Type) bool) bool {
 // pointsElsewhere reports whether items of t hold addresses, which an array cannot show.
 func pointsElsewhere(t *disk.Type) bool {
 	return contains(t, func(t *disk.Type) bool {
-		return t.Class == disk.Sequence || t.Class == disk.Text || t.Class == disk.Reference
+		return t.Class == disk.Sequence || t.Class == disk.Text || t.Class == disk.Reference || t.Class == disk.Region
 	})
 }
 
@@ -32,10 +32,10 @@ func itemOf(t *disk.Type) (dtype.Type, []int64) {
 		return item, t.Shape
 	}
 	item := dtype.Type{Kind: dtype.Void, Size: t.Size}
-	for _, m := range t.Members {
-		field := dtype.Field{Name: m.Name, Offset: m.Offset}
-		if field.Type, field.Shape = itemOf(m.Type); field.Type.Narrow != "" {
-			field.Type = dtype.Type{Kind: dtype.Void, Size: field.Type.Size} // A field cannot widen.
+	for _, m := range t.ByOffset() {
+		field := dtype.Field{Name: m.Name, Offset: m.Offset, Type: dtype.Type{Kind: dtype.Void, Size: m.Type.Size}}
+		if t.HasRoomFor(m) {
+			field.Type, field.Shape = itemOf(m.Type)
 		}
 		item.Fields = append(item.Fields, field)
 	}

@@ -16,11 +16,10 @@ import (
 const maxLinks = 64
 
 func (o object) link(name string) (disk.Link, error) {
-	links, err := o.file.Links(o.address)
+	link, ok, err := o.file.FindLink(o.address, name)
 	if err != nil {
-		return disk.Link{}, o.wrap(err)
+		return link, o.wrap(err)
 	}
-	link, ok := links.Find(name)
 	if !ok {
 		return link, fault.Missingf("%s has no %q", o, name)
 	}
@@ -30,13 +29,16 @@ func (o object) link(name string) (disk.Link, error) {
 // dangling keeps a missing target from passing for the absence of what names it.
 func (o object) dangling(err error, format string, args ...any) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Unsupportedf("%s: %s leads nowhere: %s", o, fmt.Sprintf(format, args...), err.Error())
+		return fault.Unsupportedf("%s: %s leads nowhere: %v", o, fmt.Sprintf(format, args...), err)
 	}
 	return err
 }
 
-// A resolver counts the links that it follows.
-type resolver struct{ followed int }
+// A resolver counts the links that it follows, and notes the files that they lead through.
+type resolver struct {
+	followed int
+	origin   source.Origin
+}
 
 func (r *resolver) follow(group object, link disk.Link) (object, error) {
 	if link.Kind == disk.HardLink {
@@ -53,6 +55,7 @@ func (r *resolver) follow(group object, link disk.Link) (object, error) {
 		if err != nil {
 			return object{}, err
 		}
+		r.origin = r.origin.With(source.TraitsOf(other.Source).Origin)
 		return r.resolve(other.root(), link.Path)
 	}
 	return object{}, fault.Unsupportedf("%s: the link %q is of type %d, which only the program that wrote it knows", group, link.Name, link.Kind)
@@ -88,20 +91,75 @@ func (f *file) openNamed(name string) (*file, error) {
 }
 
 // locate finds a file that f names. An absolute path usually dates from the
-// machine that wrote it, so where that gives nothing, HDF5 takes the file of
-// the same base name beside f.
+// machine that wrote it, so where there is no such file, HDF5 takes that of the
+// same base name beside f.
 func (f *file) locate(name string) (source.Place, error) {
 	env := f.set.env
 	place, err := env.Follow(f.dir, name)
 	base, absolute := baseOfAbsolute(name)
-	if err == nil || !absolute || env.FollowLinks && !errors.Is(err, fs.ErrNotExist) {
+	if err == nil || !absolute {
+		return place, err
+	}
+	cause := err
+	if !env.FollowLinks && path.IsAbs(name) && env.Store != nil {
+		// Only its status is read, to learn whether it is there and is one of f's own.
+		var named source.Place
+		if named, cause = env.Store.Locate(path.Clean(name)); cause == nil {
+			if inside, ok := f.findInside(name, named); ok {
+				return inside, nil
+			}
+		}
+	}
+	if !errors.Is(cause, fs.ErrNotExist) {
 		return place, err
 	}
 	beside, besideErr := env.Follow(f.dir, base)
-	if besideErr != nil || beside.File == nil || !env.FollowLinks && identify(beside.File) == f.id {
+	switch {
+	case besideErr != nil && !errors.Is(besideErr, fs.ErrNotExist):
+		return place, besideErr
+	case besideErr != nil || beside.File == nil || !env.FollowLinks && identify(beside.File) == f.id:
 		return place, err
 	}
 	return beside, nil
+}
+
+// findInside reaches the file at an absolute path from f's directory, if it lies beside or below f.
+func (f *file) findInside(name string, named source.Place) (source.Place, bool) {
+	for rest, more := path.Clean(name)[1:], named.File != nil; more; _, rest, more = strings.Cut(rest, "/") {
+		if inside, err := source.Find(f.dir, rest); err == nil && inside.File != nil && identify(inside.File) == identify(named.File) {
+			return inside, true
+		}
+	}
+	return source.Place{}, false
+}
+
+// checkNamesakes refuses files that locate would take for one and the same.
+func (d dataset) checkNamesakes() error {
+	var names []string
+	for _, m := range d.Mappings {
+		names = append(names, m.File)
+	}
+	for _, extent := range d.External {
+		names = append(names, extent.File)
+	}
+	byBase := map[string]string{}
+	for _, name := range names {
+		base, absolute := baseOfAbsolute(name)
+		other, seen := byBase[base]
+		if !absolute || other == name {
+			continue
+		}
+		if byBase[base] = name; !seen {
+			continue
+		}
+		// A file that cannot be found fails when it is read.
+		a, errA := d.file.locate(other)
+		b, errB := d.file.locate(name)
+		if errA == nil && errB == nil && a.Name() == b.Name() && path.Clean(other) != path.Clean(name) {
+			return fault.Unsupportedf("%s: %s cannot stand for both of its sources %q and %q; put them back at those paths, and pass --follow-links if you trust it", d.object, a.Name(), other, name)
+		}
+	}
+	return nil
 }
 
 // baseOfAbsolute returns the last element of an absolute Unix or Windows path.

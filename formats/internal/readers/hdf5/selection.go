@@ -66,16 +66,31 @@ func isUnlimited(slab disk.Slab) bool {
 	return slab.Count == disk.Undefined || slab.Block == disk.Undefined
 }
 
+func wholeBox(shape []int64) []disk.Slab {
+	box := make([]disk.Slab, len(shape))
+	for axis, length := range shape {
+		box[axis] = disk.Slab{Count: 1, Block: length}
+	}
+	return box
+}
+
+// reach lengthens the axes of shape that may grow until they hold a selection.
+func reach(shape []int64, stored disk.Selection, unlimitedPicks int64, mayGrow func(axis int) bool) {
+	for _, box := range append([][]disk.Slab{stored.Regular}, stored.Boxes...) {
+		for axis, slab := range box[:min(len(box), len(shape))] {
+			if s, ok := spanOf(slab, unlimitedPicks); ok && mayGrow(axis) {
+				shape[axis] = max(shape[axis], s.end())
+			}
+		}
+	}
+}
+
 // newSelection lays a stored selection over an array. It fails if that does not fit.
 func newSelection(stored disk.Selection, shape []int64, unlimitedPicks int64) (*selection, bool) {
 	boxes := stored.Boxes
 	switch {
 	case stored.All:
-		box := make([]disk.Slab, len(shape))
-		for axis, length := range shape {
-			box[axis] = disk.Slab{Count: 1, Block: length}
-		}
-		boxes = [][]disk.Slab{box}
+		boxes = [][]disk.Slab{wholeBox(shape)}
 	case stored.Regular != nil:
 		boxes = [][]disk.Slab{stored.Regular}
 	case len(boxes) == 0:

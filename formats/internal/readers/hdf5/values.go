@@ -3,9 +3,9 @@ package hdf5
 import (
 	"bytes"
 	"fmt"
-	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5/internal/disk"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -19,9 +19,11 @@ const (
 )
 
 // attributes returns an object's attributes, and a warning for each it leaves out.
-func (o object) attributes(header *disk.Object) (attrs value.Object, warnings []error) {
+func (o object) attributes(header *disk.Object) (attrs value.Object, warnings []error, err error) {
 	found, err := header.Attributes()
-	if err != nil {
+	if fault.IsTransient(err) {
+		return nil, nil, err
+	} else if err != nil {
 		warnings = append(warnings, fmt.Errorf("%w; attributes of %q are left out", err, o.path))
 	}
 	attrs = value.Object{}
@@ -31,13 +33,15 @@ func (o object) attributes(header *disk.Object) (attrs value.Object, warnings []
 		if err = a.Err; err == nil && !a.Space.Null {
 			content, err = v.values(a.Type, a.Data, a.Space.Shape)
 		}
-		if err != nil {
+		if fault.IsTransient(err) {
+			return nil, nil, err
+		} else if err != nil {
 			warnings = append(warnings, fmt.Errorf("%w; attribute %.80q of %q is left out", err, a.Name, o.path))
 			continue
 		}
 		attrs = attrs.With(a.Name, content)
 	}
-	return attrs, warnings
+	return attrs, warnings, nil
 }
 
 // A valuer turns items into plain data, within a limit on memory.
@@ -58,8 +62,13 @@ func (v *valuer) spend(count, each int64) error {
 
 // values returns the items in data as lists nested by shape.
 func (v *valuer) values(t *disk.Type, data []byte, shape []int64) (value.Value, error) {
+	return v.nest(shape, 0, func(i int) (value.Value, error) { return v.item(t, data[i*t.Size:][:t.Size]) })
+}
+
+// nest returns lists nested by shape, which are the given one among their like in C order.
+func (v *valuer) nest(shape []int64, index int, item func(i int) (value.Value, error)) (value.Value, error) {
 	if len(shape) == 0 {
-		return v.item(t, data)
+		return item(index)
 	}
 	err := v.spend(shape[0], valueCost)
 	if err != nil {
@@ -67,8 +76,7 @@ func (v *valuer) values(t *disk.Type, data []byte, shape []int64) (value.Value, 
 	}
 	list := make(value.List, shape[0])
 	for i := 0; i < len(list) && err == nil; i++ {
-		step := len(data) / len(list)
-		list[i], err = v.values(t, data[i*step:][:step], shape[1:])
+		list[i], err = v.nest(shape[1:], index*len(list)+i, item)
 	}
 	return list, err
 }
@@ -94,10 +102,13 @@ func (v *valuer) item(t *disk.Type, data []byte) (value.Value, error) {
 		return value.Text(text), v.spend(int64(len(text)), 1)
 	case disk.Reference:
 		return v.reference(data)
+	case disk.Region:
+		return v.region(data)
 	}
-	if needsCleaning(t) {
-		data = slices.Clone(data)
-		clean(t, data)
+	if needsConversion(t) {
+		shown := make([]byte, t.ShownSize())
+		convert(t, shown, data)
+		data = shown
 	}
 	return t.Item.Value(data), v.spend(int64(t.Size), 1)
 }
@@ -110,17 +121,4 @@ func (v *valuer) members(t *disk.Type, data []byte) (value.Value, error) {
 		list[i], err = v.item(m.Type, data[m.Offset:][:m.Type.Size])
 	}
 	return list, err
-}
-
-// reference returns the path of the object that data points to, or null.
-func (v *valuer) reference(data []byte) (value.Value, error) {
-	address, err := v.file.Referent(data)
-	if err != nil || address == disk.Undefined {
-		return nil, err
-	}
-	target, err := v.file.pathTo(address)
-	if err != nil || target == "" {
-		return nil, err
-	}
-	return value.Text(target), v.spend(int64(len(target)), 1)
 }

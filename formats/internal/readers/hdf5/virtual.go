@@ -1,7 +1,6 @@
 package hdf5
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -12,7 +11,9 @@ import (
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/lazy"
+	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
@@ -27,75 +28,95 @@ const (
 // unless the shape depends on it.
 type virtual struct {
 	dataset
-	item    dtype.Type // as it is served
-	inner   []int64    // the axes of an array type
-	shape   []int64
-	origins map[[2]string]*origin
-	parts   []*part
-}
-
-// An origin is a source dataset, which many mappings may share.
-type origin struct {
-	file, dataset string
-	opened        lazy.Value[*tiles.Array]
+	item      dtype.Type // as it is served
+	inner     []int64    // the axes of an array type
+	shape     []int64
+	suppliers map[[2]string]*supplier
+	parts     []*part
 }
 
 // A part is one mapping, whose names have no "%b".
 type part struct {
 	disk.Mapping
-	origin *origin
-	picks  int64 // along an unlimited axis
+	supplier *supplier
+	picks    int64 // along an unlimited axis
 
 	to   *selection
 	from lazy.Value[feed]
 }
 
-// A feed is the items that a part takes from its origin.
-type feed struct {
-	*selection
-	items source.Source
-}
-
-func (d dataset) virtualArray(item dtype.Type, inner []int64) (*tiles.Array, error) {
+func (d dataset) planVirtual(item dtype.Type, inner []int64) (*virtual, error) {
 	if d.nesting >= maxNesting {
 		return nil, fault.Unsupportedf("%s: virtual datasets form a loop, or nest deeper than the limit of %d", d.object, maxNesting)
 	}
-	v := &virtual{dataset: d, item: item.Shown(), inner: inner, origins: map[[2]string]*origin{}}
-	if err := cmp.Or(v.checkBaseNames(), v.addParts()); err != nil {
+	v := &virtual{dataset: d, item: item.Shown(), inner: inner, suppliers: map[[2]string]*supplier{}}
+	if err := v.addParts(); err != nil {
 		return nil, err
 	}
 	v.setShape()
-	size, ok := disk.Product(slices.Concat(v.shape, inner, []int64{int64(item.Size)})...)
+	_, ok := disk.Product(slices.Concat(v.shape, inner, []int64{int64(max(v.item.Size, d.Type.Size))})...)
 	if !ok {
-		return nil, fault.Damagedf("%s: its sources give it the impossible shape %v", d.object, v.shape)
+		return nil, fault.Unsupportedf("%s: its sources give it the shape %v, which is too large to address", d.object, v.shape)
 	}
 	for _, p := range v.parts {
 		if p.to, ok = newSelection(p.To, v.shape, p.picks); !ok {
-			return nil, fault.Damagedf("%s: the place of its source %q does not fit its shape %v", d.object, p.Dataset, v.shape)
+			return nil, fault.Unsupportedf("%s: the place of its source %q does not fit its shape %v", d.object, p.Dataset, v.shape)
 		}
 	}
+	return v, nil
+}
+
+func (d dataset) virtualArray(item dtype.Type, inner []int64) (*tiles.Array, error) {
+	v, err := d.planVirtual(item, inner)
+	if err != nil {
+		return nil, err
+	}
 	shape := slices.Concat(v.shape, inner)
-	background, err := tiles.Plain(d.filled(size), item, shape)
+	background, err := tiles.Plain(d.filled(shapes.Product(shape)*int64(item.Size), d.shownFill), item, shape)
 	if err != nil {
 		return nil, err
 	}
 	return tiles.Plain(newMosaic(v, background.Bytes()), v.item, shape)
 }
 
-// checkBaseNames refuses sources that locate would take for one and the same.
-func (v *virtual) checkBaseNames() error {
-	names := map[string]string{}
-	for _, m := range v.Mappings {
-		base, absolute := baseOfAbsolute(m.File)
-		if !absolute || v.file.set.env.FollowLinks {
-			continue
-		}
-		if other, ok := names[base]; ok && other != m.File {
-			return fault.Unsupportedf("%s: its sources %q and %q cannot both lie beside it; pass --follow-links if you trust it", v.object, other, m.File)
-		}
-		names[base] = m.File
+// loadVirtual returns items that point elsewhere, each read through its own file.
+func (d dataset) loadVirtual() (value.Value, error) {
+	v, err := d.planVirtual(itemOf(d.Type))
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	values, count := newValuer(d.file, maxValueMemory), shapes.Product(v.shape)
+	if err := values.spend(count, valueCost); err != nil {
+		return nil, d.wrap(err)
+	}
+	fill, err := values.item(d.Type, d.storedFill())
+	if err != nil {
+		return nil, d.wrap(err)
+	}
+	all, size := slices.Repeat(value.List{fill}, int(count)), int64(d.Type.Size)
+	for _, p := range v.parts {
+		from, err := v.feed(p)
+		if err != nil {
+			return nil, err
+		}
+		values.file = from.dataset.file
+		for rank := range p.to.count {
+			at, _ := p.to.locate(rank)
+			off, _ := from.locate(rank)
+			item, err := source.Read(from.items, off*size, size)
+			if err == nil {
+				err = values.spend(1, valueCost)
+			}
+			if err == nil {
+				all[at], err = values.item(from.dataset.Type, item)
+			}
+			if err != nil {
+				return nil, d.wrap(err)
+			}
+		}
+	}
+	content, err := values.nest(v.shape, 0, func(i int) (value.Value, error) { return all[i], nil })
+	return content, d.wrap(err)
 }
 
 func unlimitedAxis(s disk.Selection) int { return slices.IndexFunc(s.Regular, isUnlimited) }
@@ -125,25 +146,25 @@ func (v *virtual) newPart(m disk.Mapping, block int) *part {
 		m.File, m.Dataset = expand(m.File), expand(m.Dataset)
 	}
 	key := [2]string{m.File, m.Dataset}
-	if v.origins[key] == nil {
-		v.origins[key] = &origin{file: m.File, dataset: m.Dataset}
+	if v.suppliers[key] == nil {
+		v.suppliers[key] = &supplier{file: m.File, dataset: m.Dataset}
 	}
-	return &part{Mapping: m, origin: v.origins[key]}
+	return &part{Mapping: m, supplier: v.suppliers[key]}
 }
 
 // addGrowing adds a mapping that takes as much as its source holds.
 func (v *virtual) addGrowing(m disk.Mapping) error {
 	p := v.newPart(m, 0)
-	a, err := v.open(p.origin)
+	s, err := v.open(p.supplier)
 	if err != nil {
 		return v.dangling(err, "a virtual mapping")
 	}
 	axis := unlimitedAxis(m.From)
 	from, ok := spanOf(m.From.Regular[axis], 0)
-	if !ok || axis >= len(a.Shape()) {
-		return v.misfit(p, a)
+	if !ok || axis >= len(s.shape) {
+		return v.misfit(p, s)
 	}
-	p.picks = from.picksBefore(a.Shape()[axis])
+	p.picks = from.picksBefore(s.shape[axis])
 	v.parts = append(v.parts, p)
 	return nil
 }
@@ -156,7 +177,7 @@ func (v *virtual) addSeries(m disk.Mapping, axis int) error {
 	}
 	for block := 0; len(v.parts) < maxSeries; block++ {
 		p := v.newPart(m, block)
-		if _, err := v.find(p.origin); errors.Is(err, fs.ErrNotExist) {
+		if _, err := v.find(new(resolver), p.supplier); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
 			return err
@@ -178,74 +199,6 @@ func (v *virtual) setShape() {
 		}
 	}
 	for _, p := range v.parts {
-		for _, box := range append([][]disk.Slab{p.To.Regular}, p.To.Boxes...) {
-			for axis, slab := range box[:min(len(box), len(grows))] {
-				if s, ok := spanOf(slab, p.picks); ok && grows[axis] {
-					v.shape[axis] = max(v.shape[axis], s.end())
-				}
-			}
-		}
+		reach(v.shape, p.To, p.picks, func(axis int) bool { return grows[axis] })
 	}
-}
-
-func (v *virtual) find(o *origin) (found object, err error) {
-	f := v.file
-	if o.file != "." {
-		if f, err = f.openNamed(o.file); err != nil {
-			return found, err
-		}
-	}
-	return new(resolver).resolve(f.root(), o.dataset)
-}
-
-// open returns a source in the virtual dataset's own type.
-func (v *virtual) open(o *origin) (*tiles.Array, error) {
-	return o.opened.Get(func() (*tiles.Array, error) {
-		found, err := v.find(o)
-		if err != nil {
-			return nil, err
-		}
-		header, err := found.file.Object(found.address)
-		if err != nil {
-			return nil, found.wrap(err)
-		}
-		d, err := header.Dataset()
-		if err != nil {
-			return nil, found.wrap(err)
-		}
-		item, inner := itemOf(d.Type)
-		same := item.Shown().Equal(v.item)
-		if d.Null || pointsElsewhere(d.Type) || !slices.Equal(inner, v.inner) || !same && (!isNumber(item) || !isNumber(v.item)) {
-			return nil, fault.Unsupportedf("%s: items of %s cannot fill a virtual dataset of %s", found, item, v.item)
-		}
-		a, err := dataset{found, d, v.nesting + 1}.array()
-		if err != nil || same {
-			return a, err
-		}
-		return a.Clip(v.item)
-	})
-}
-
-func isNumber(t dtype.Type) bool {
-	return t.Kind == dtype.Int || t.Kind == dtype.Uint || t.Kind == dtype.Float
-}
-
-// feed opens a part's source. HDF5 shows a missing one as the fill value, which
-// would pass for data.
-func (v *virtual) feed(p *part) (feed, error) {
-	return p.from.Get(func() (feed, error) {
-		a, err := v.open(p.origin)
-		if err != nil {
-			return feed{}, v.dangling(err, "a virtual mapping")
-		}
-		from, ok := newSelection(p.From, a.Shape()[:len(a.Shape())-len(v.inner)], p.picks)
-		if !ok || from.count != p.to.count {
-			return feed{}, v.misfit(p, a)
-		}
-		return feed{from, a.Bytes()}, nil
-	})
-}
-
-func (v *virtual) misfit(p *part, a *tiles.Array) error {
-	return fault.Damagedf("%s: its source %q in %q has the shape %v, which does not fit the mapping", v.object, p.Dataset, p.File, a.Shape())
 }

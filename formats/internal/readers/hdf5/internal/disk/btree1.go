@@ -49,7 +49,7 @@ func (n node1) child(i int) int64 {
 // its filter mask (4), and 8 bytes for its start along each axis and one more.
 func (f *File) btree1Chunk(root int64, start []int64) (Chunk, error) {
 	for address, level := root, anyLevel; ; {
-		n := f.node1(address, chunkTree, level, 8+8*(len(start)+1))
+		n := f.node1(address, chunkTree, level, chunkKeySize(len(start)))
 		compare := func(i int) int {
 			n.key(i).skip(8)
 			return n.comparePosition(start)
@@ -65,15 +65,17 @@ func (f *File) btree1Chunk(root int64, start []int64) (Chunk, error) {
 	}
 }
 
-// walkGroupTree visits the address of each symbol table node below a node.
-func (f *File) walkGroupTree(address int64, level int, seen *visits, visit func(address int64) error) error {
-	n := f.node1(address, groupTree, level, f.lengthSize)
+func chunkKeySize(rank int) int { return 8 + 8*(rank+1) }
+
+// walkTree1 visits each entry of the leaves below a node.
+func (f *File) walkTree1(address int64, kind, level, keySize int, seen *visits, visit func(leaf node1, i int) error) error {
+	n := f.node1(address, kind, level, keySize)
 	seen.add(n.reader, address, int64(len(n.data)))
 	for i := 0; i < n.count && n.err == nil; i++ {
-		if child := n.child(i); n.level == 0 {
-			n.fail(visit(child))
+		if n.level == 0 {
+			n.fail(visit(n, i))
 		} else {
-			n.fail(f.walkGroupTree(child, n.level-1, seen, visit))
+			n.fail(f.walkTree1(n.child(i), kind, n.level-1, keySize, seen, visit))
 		}
 	}
 	return n.err

@@ -29,6 +29,7 @@ type Chunks struct {
 	plainEdges bool // chunks that reach past the dataset are not filtered
 	index      int64
 	find       func(at []int64) (Chunk, error)
+	walk       func(visit func(at []int64) error) error // set for a tree
 }
 
 // Find returns the chunk at a position of the grid.
@@ -89,7 +90,7 @@ func (d *Dataset) readChunks(r *reader, version int) {
 		c.useArray(r, c.extensibleEntry)
 	case btree:
 		r.skip(6)
-		c.find = c.findInBTree2
+		c.find, c.walk = c.findInBTree2, c.walkBTree2
 	default:
 		r.refusef("has the unknown chunk index %d", kind)
 	}
@@ -97,7 +98,7 @@ func (d *Dataset) readChunks(r *reader, version int) {
 }
 
 func (c *Chunks) useBTree1(index int64) {
-	c.index = index
+	c.index, c.walk = index, c.walkBTree1
 	c.find = func(at []int64) (Chunk, error) {
 		start := make([]int64, len(at))
 		for axis := range at {
@@ -129,7 +130,7 @@ func (c *Chunks) useArray(r *reader, entry func(number int64) (Chunk, error)) {
 		var ok bool
 		steps[axis] = step
 		if step, ok = Product(step, (length+c.Shape[axis]-1)/c.Shape[axis]); !ok || length == Undefined {
-			r.failf("has an index that cannot number its chunks")
+			r.refusef("has more chunks than its index can number")
 		}
 	}
 	for axis := len(steps) - 1; axis >= 0; axis-- {

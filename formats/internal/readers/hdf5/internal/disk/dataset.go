@@ -46,11 +46,18 @@ func readSpace(r *reader) (s Space) {
 	return s
 }
 
+// Space returns the shape of a dataset.
+func (o *Object) Space() (Space, error) {
+	r := o.open(dataspaceMessage)
+	s := readSpace(r)
+	return s, r.err
+}
+
 // byteSize returns the size of all items, and fails r if that is impossible.
 func (s Space) byteSize(r *reader, t *Type) int64 {
 	size, ok := Product(append([]int64{int64(t.Size)}, s.Shape...)...)
 	if !ok {
-		r.failf("is for the impossible shape %v", s.Shape)
+		r.refusef("is for the shape %v, which is too large to address", s.Shape)
 	}
 	if s.Null {
 		return 0

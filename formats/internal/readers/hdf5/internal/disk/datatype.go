@@ -19,6 +19,7 @@ const (
 	Sequence               // any number of items of Base, in the global heap
 	Text                   // a string in the global heap
 	Reference              // the address of an object
+	Region                 // a dataset and a selection of it, in the global heap
 )
 
 // A Padding is what follows the text in a fixed string.
@@ -36,16 +37,45 @@ type Type struct {
 	Class Class
 	Size  int
 
-	// Item is an Atom as NumPy has it.
+	// Item is an Atom as NumPy has it, which may be of another size.
 	Item    dtype.Type
 	Padding Padding
 	// Precision is not 0 for an integer that has only so many bits, from bit Shift up.
 	Precision, Shift int
 
-	// Members ascend by offset and do not overlap.
+	// Float is set for a float whose layout is not that of Item.
+	Float *FloatLayout
+	// Parts is set for a complex number whose halves do not lie as in Item.
+	Parts []Member
+
+	// Members are in the order of their declaration, and do not overlap.
 	Members []Member
-	Base    *Type
-	Shape   []int64
+	// Base is also set for a boolean of several bytes: its integer.
+	Base  *Type
+	Shape []int64
+}
+
+// ShownSize is the size of an item as NumPy has it. A compound keeps its size and offsets.
+func (t *Type) ShownSize() int {
+	switch t.Class {
+	case Atom:
+		return t.Item.Size
+	case Array:
+		return t.Size / t.Base.Size * t.Base.ShownSize()
+	}
+	return t.Size
+}
+
+// HasRoomFor reports whether a member, as NumPy has it, ends before the next begins.
+func (t *Type) HasRoomFor(m Member) bool {
+	end := m.Offset + m.Type.ShownSize()
+	return end <= m.Offset+m.Type.Size ||
+		end <= t.Size && !slices.ContainsFunc(t.Members, func(next Member) bool { return m.Offset < next.Offset && next.Offset < end })
+}
+
+// ByOffset returns the members in the order in which they are stored.
+func (t *Type) ByOffset() []Member {
+	return slices.SortedStableFunc(slices.Values(t.Members), func(a, b Member) int { return cmp.Compare(a.Offset, b.Offset) })
 }
 
 // A Member is a field of a Compound.
@@ -105,8 +135,8 @@ func (p typeParser) properties(t *Type, class int) {
 	case 6:
 		p.compound(t)
 	case 7:
-		if t.Class = Reference; p.flags&0xf != 0 {
-			p.refusef("is a region or an extended reference; only object references are read")
+		if t.Class = Reference + Class(p.flags&1); p.flags&0xf > 1 {
+			p.refusef("is a reference of HDF5 1.12; arrayfs, like h5py, reads only object and region references")
 		}
 	case 8:
 		p.enum(t)
@@ -117,7 +147,7 @@ func (p typeParser) properties(t *Type, class int) {
 	case 10:
 		p.array(t)
 	case 11:
-		if part := p.inner(); p.flags != 1 || !t.makeComplex(part) {
+		if part := p.inner(); p.flags != 1 || t.Size != 2*part.Size || !t.makeComplex(Member{Type: part}, Member{Offset: part.Size, Type: part}) {
 			p.refusef("is a kind of complex number that NumPy lacks")
 		}
 	default:
@@ -150,30 +180,6 @@ func (p typeParser) integer(t *Type) {
 	}
 }
 
-// A floatLayout is a float's size, the sign's place, and its properties in order.
-type floatLayout struct {
-	size, sign                                                         int
-	shift, precision, exponentAt, exponent, mantissaAt, mantissa, bias int
-}
-
-var floats = map[floatLayout]dtype.Type{
-	{2, 15, 0, 16, 10, 5, 0, 10, 15}:      dtype.Float16,
-	{2, 15, 0, 16, 7, 8, 0, 7, 127}:       {Kind: dtype.Float, Size: 2, Narrow: dtype.BFloat16},
-	{4, 31, 0, 32, 23, 8, 0, 23, 127}:     dtype.Float32,
-	{8, 63, 0, 64, 52, 11, 0, 52, 1023}:   dtype.Float64,
-	{16, 79, 0, 80, 64, 15, 0, 64, 16383}: {Kind: dtype.Float, Size: 16},
-}
-
-func (p typeParser) float(t *Type) {
-	const vaxOrder = 0x40
-	layout := floatLayout{t.Size, p.flags >> 8 & 0xff, p.uint16(), p.uint16(), p.byte(), p.byte(), p.byte(), p.byte(), p.uint32()}
-	item, known := floats[layout]
-	if !known || p.flags&vaxOrder != 0 {
-		p.refusef("is a float with %d bits of exponent and %d of mantissa, in a layout that NumPy lacks", layout.exponent, layout.mantissa)
-	}
-	t.Item = item.WithOrder(p.flags&1 != 0)
-}
-
 // h5py names a NumPy type that HDF5 lacks, such as a date, in the tag.
 func (p typeParser) opaque(t *Type) {
 	t.Item = dtype.Type{Kind: dtype.Void, Size: t.Size}
@@ -191,14 +197,24 @@ func (p typeParser) enum(t *Type) {
 	for i := 0; i < p.flags&0xffff && p.err == nil; i++ {
 		names = append(names, p.name())
 	}
-	values := string(p.bytes(len(names) * base.Size))
+	values := p.bytes(len(names) * base.Size)
 	if base.Class != Atom || base.Size != t.Size {
 		p.failf("is an enumeration that does not match its base")
 	}
 	*t = *base
-	if slices.Equal(names, []string{"FALSE", "TRUE"}) && values == "\x00\x01" ||
-		slices.Equal(names, []string{"TRUE", "FALSE"}) && values == "\x01\x00" {
-		t.Item = dtype.Boolean
+	if p.err != nil || len(names) != 2 || base.Size > 8 {
+		return
+	}
+	number := func(name string) uint64 {
+		if i := slices.Index(names, name); i >= 0 {
+			return dtype.Word(values[i*base.Size:][:base.Size], base.Item.Big)
+		}
+		return 2
+	}
+	if number("FALSE") == 0 && number("TRUE") == 1 {
+		if *t = (Type{Size: base.Size, Item: dtype.Boolean}); t.Size > 1 {
+			t.Base = base
+		}
 	}
 }
 
@@ -224,7 +240,7 @@ func (p typeParser) arrayOf(base *Type, shape []int64) *Type {
 	}
 	size, _ := Product(append([]int64{int64(base.Size)}, shape...)...)
 	if size == 0 || size > dtype.MaxSize || len(shape) > maxRank {
-		p.failf("is an array of the impossible shape %v", shape)
+		p.refusef("is an array of the shape %v, which is empty or past the limits", shape)
 	}
 	return &Type{Class: Array, Size: int(size), Base: base, Shape: shape}
 }
@@ -234,16 +250,15 @@ func (p typeParser) compound(t *Type) {
 	for i := 0; i < p.flags&0xffff && p.err == nil; i++ {
 		t.Members = append(t.Members, p.member(t.Size))
 	}
-	slices.SortStableFunc(t.Members, func(a, b Member) int { return cmp.Compare(a.Offset, b.Offset) })
 	end := 0
-	for _, m := range t.Members {
+	for _, m := range t.ByOffset() {
 		if m.Offset < end || m.Offset+m.Type.Size > t.Size {
 			p.failf("has the member %.80q where it does not fit", m.Name)
 		}
 		end = m.Offset + m.Type.Size
 	}
 	if m := t.Members; len(m) == 2 && m[0].Name == "r" && m[1].Name == "i" && m[0].Type.Item.Equal(m[1].Type.Item) {
-		t.makeComplex(m[0].Type)
+		t.makeComplex(m[0], m[1])
 	}
 }
 
@@ -268,10 +283,14 @@ func (p typeParser) member(compoundSize int) Member {
 }
 
 // makeComplex turns t into a complex number of two parts, if NumPy has that.
-func (t *Type) makeComplex(part *Type) bool {
-	fits := part.Item.Kind == dtype.Float && part.Size >= 4 && t.Size == 2*part.Size
-	if fits {
-		*t = Type{Size: t.Size, Item: dtype.Type{Kind: dtype.Complex, Size: t.Size, Big: part.Item.Big}}
+func (t *Type) makeComplex(re, im Member) bool {
+	part := re.Type.Item
+	if part.Kind != dtype.Float || part.Size < 4 {
+		return false
 	}
-	return fits
+	*t = Type{Size: t.Size, Item: dtype.Type{Kind: dtype.Complex, Size: 2 * part.Size, Big: part.Big}}
+	if re.Offset != 0 || t.Size != t.Item.Size || re.Type.Float != nil || im.Type.Float != nil {
+		t.Parts = []Member{re, im}
+	}
+	return true
 }

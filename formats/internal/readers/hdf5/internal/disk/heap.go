@@ -2,25 +2,44 @@ package disk
 
 import "github.com/arrayfs/arrayfs/internal/cache"
 
-// localHeap returns a reader of a heap of names.
+// A nameHeap is a local heap, whose header is:
 //
 //	4  "HEAP"
 //	4  version 0, padding
 //	L  size of the data
 //	L  free list
 //	O  the data
-func (f *File) localHeap(address int64) *reader {
+type nameHeap struct {
+	file       *File
+	data, size int64
+	err        error
+}
+
+func (f *File) localHeapHeader(address int64) nameHeap {
 	r := f.read("local heap", address, int64(8+2*f.lengthSize+f.offsetSize))
 	r.signature("HEAP")
 	r.version(0, 0)
 	r.skip(3)
 	size := r.length()
 	r.skip(f.lengthSize)
-	if data := r.address(); r.err == nil {
-		return f.read(r.what, data, size)
-	}
-	return r
+	data := r.address()
+	return nameHeap{f, data, size, r.err}
 }
+
+// part returns a reader of at most n bytes from a place in the heap.
+func (h nameHeap) part(place, n int64) *reader {
+	r := &reader{file: h.file, what: "local heap", start: h.data, err: h.err}
+	if h.data == Undefined || place > 0 && place >= h.size {
+		r.failf("has nothing at %d", place)
+	}
+	if r.err != nil {
+		return r
+	}
+	return h.file.read(r.what, h.data+place, min(n, h.size-place))
+}
+
+// localHeap returns a reader of all of a heap of names.
+func (f *File) localHeap(address int64) *reader { return f.localHeapHeader(address).part(0, maxNumber) }
 
 // A collection holds the objects of one global heap, by index.
 type collection map[int][]byte

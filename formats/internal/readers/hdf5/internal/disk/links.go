@@ -101,59 +101,99 @@ func (l *Links) readSymbolTable(table *reader) error {
 		return table.err
 	}
 	heap, seen := f.localHeap(heapAddress), newVisits(f)
-	entrySize := f.lengthSize + f.offsetSize + 24
-	return f.walkGroupTree(tree, anyLevel, seen, func(address int64) error {
-		r := f.read("symbol table node", address, 8)
-		r.signature("SNOD")
-		r.version(1, 1)
-		size := int64(r.seek(6).uint16() * entrySize)
-		if seen.add(r, address, size); r.err == nil {
-			r = f.read(r.what, address+8, size)
-		}
+	return f.walkTree1(tree, groupTree, anyLevel, f.lengthSize, seen, func(leaf node1, i int) error {
+		address := leaf.child(i)
+		r := f.symbolNode(address)
+		seen.add(r, address, int64(len(r.data)))
 		for r.err == nil && r.left() > 0 {
-			link := Link{Name: heap.seek(int(r.length())).text(1), Address: r.address()}
-			soft, _, place := r.uint32() == 2, r.uint32(), r.uint32()
-			if r.skip(12); soft {
-				link.Kind, link.Path = SoftLink, heap.seek(place).text(1)
-			}
+			name := heap.seek(int(r.length())).text(1)
 			r.fail(heap.err)
+			link := readSymbol(r, func(place int64) *reader { return heap.seek(int(place)) })
+			link.Name = name
 			l.add(r, link)
 		}
 		return r.err
 	})
 }
 
+func (f *File) symbolSize() int { return f.lengthSize + f.offsetSize + 24 }
+
+// symbolNode returns a reader of a node's entries.
+func (f *File) symbolNode(address int64) *reader {
+	r := f.read("symbol table node", address, 8)
+	r.signature("SNOD")
+	r.version(1, 1)
+	if size := int64(r.seek(6).uint16() * f.symbolSize()); r.err == nil {
+		return f.read(r.what, address+8, size)
+	}
+	return r
+}
+
+// readSymbol reads what follows the name in an entry.
+func readSymbol(r *reader, heapAt func(place int64) *reader) Link {
+	link := Link{Address: r.address()}
+	soft, _, place := r.uint32() == 2, r.uint32(), r.number(4)
+	if r.skip(12); soft {
+		path := heapAt(place)
+		link.Kind, link.Path = SoftLink, path.text(1)
+		r.fail(path.err)
+	}
+	return link
+}
+
 // A new group has link messages in its header, or in a heap. A record of the
 // heap's index is the hash of a name (4) and an ID.
 func (l *Links) readMessages(o *Object) error {
+	if err := l.readCompact(o); err != nil {
+		return err
+	}
+	return walkDense(o.open(linkInfoMessage), linkCounterSize, func(heap *fractalHeap, record *reader) error {
+		return l.addMessage(heap.get("link", record.seek(4)))
+	})
+}
+
+const linkCounterSize = 8
+
+func (l *Links) readCompact(o *Object) error {
 	for _, m := range o.messages {
 		if m.kind == linkMessage {
-			if err := l.readLink(m.open()); err != nil {
+			if err := l.addMessage(m.open()); err != nil {
 				return err
 			}
 		}
 	}
-	return walkDense(o.open(linkInfoMessage), 8, func(heap *fractalHeap, record *reader) error {
-		return l.readLink(heap.get("link", record.seek(4)))
-	})
+	return nil
+}
+
+func (l *Links) addMessage(r *reader) error {
+	l.add(r, readLink(r))
+	return r.err
 }
 
 // walkDense visits the records that a link info or attribute info message leads to.
+func walkDense(info *reader, counterSize int, visit func(*fractalHeap, *reader) error) error {
+	heap, tree, err := openDense(info, counterSize)
+	if tree == nil {
+		return err
+	}
+	return tree.walk(func(record *reader) error { return visit(heap, record) })
+}
+
+// openDense reads such a message. The tree is nil where there is none.
 //
 //	1  version
 //	1  flags
 //	   with bit 0: a counter of counterSize bytes
 //	O  fractal heap, if any
 //	O  its index by name
-func walkDense(info *reader, counterSize int, visit func(*fractalHeap, *reader) error) error {
+func openDense(info *reader, counterSize int) (*fractalHeap, *btree2, error) {
 	info.version(0, 0)
 	info.skip(info.byte() & 1 * counterSize)
 	heapAddress, tree := info.address(), info.address()
 	if info.err != nil || heapAddress == Undefined {
-		return info.err
+		return nil, nil, info.err
 	}
-	heap := info.file.fractalHeap(heapAddress)
-	return info.file.btree2(tree).walk(func(record *reader) error { return visit(heap, record) })
+	return info.file.fractalHeap(heapAddress), info.file.btree2(tree), nil
 }
 
 // A link message:
@@ -165,7 +205,7 @@ func walkDense(info *reader, counterSize int, visit func(*fractalHeap, *reader) 
 //	1    with bit 4: character set
 //	1-8  length of the name, then the name
 //	     an address; or a length (2) and a path; or a length, a byte, a file and a path
-func (l *Links) readLink(r *reader) error {
+func readLink(r *reader) Link {
 	r.version(1, 1)
 	flags := r.byte()
 	link := Link{Kind: LinkKind(r.uint(flags >> 3 & 1)), order: r.number(flags >> 2 & 1 * 8)}
@@ -180,6 +220,5 @@ func (l *Links) readLink(r *reader) error {
 		r.skip(3)
 		link.File, link.Path = r.text(1), r.text(1)
 	}
-	l.add(r, link)
-	return r.err
+	return link
 }

@@ -15,7 +15,7 @@ type Selection struct {
 	All bool
 	// Regular has a Slab for each axis.
 	Regular []Slab
-	// Boxes are in C order. Each has a Slab of one block for each axis.
+	// Boxes are in C order, unless they are single points. Each has a Slab of one block for each axis.
 	Boxes [][]Slab
 }
 
@@ -67,12 +67,14 @@ func readMappings(r *reader) (all []Mapping) {
 //	   with flag 0: start, stride, count and block for each axis
 //	   else a count of boxes, and of each its first corner and its last
 func readSelection(r *reader) (s Selection) {
-	const none, hyperslab, all = 0, 2, 3
+	const none, points, hyperslab, all = 0, 1, 2, 3
 	var flags, width int
 	switch kind, version := r.uint32(), r.uint32(); {
 	case kind == none || kind == all:
 		r.skip(8)
 		return Selection{All: kind == all}
+	case kind == points && (version == 1 || version == 2):
+		return readPoints(r, version)
 	case kind != hyperslab || version < 1 || version > 3:
 		r.refusef("has a selection of the unknown kind %d, version %d", kind, version)
 	case version == 1:
@@ -82,11 +84,7 @@ func readSelection(r *reader) (s Selection) {
 	default:
 		flags, width = r.byte(), r.width()
 	}
-	rank := r.uint32()
-	if rank == 0 || rank > maxRank {
-		r.failf("has a selection of %d axes", rank)
-		return s
-	}
+	rank := r.rank()
 	if flags&1 != 0 {
 		for range rank {
 			s.Regular = append(s.Regular, Slab{r.number(width), r.number(width), r.optional(width), r.optional(width)})

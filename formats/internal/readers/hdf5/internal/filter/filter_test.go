@@ -34,7 +34,7 @@ var chunks = []struct {
 	{"scaleoffset", Filter{ID: 6, Params: []int64{2, 0, 2, 0, 1, 0, 0, 1, '-'}}, "\x04\x00\x00\x00\x08a" + string(make([]byte, 15)) + "\x2f", "c-", nil},
 	{"szip zero blocks after a reference", Filter{ID: 4, Params: []int64{32, 2, 8, 4}}, "\x04\x00\x00\x00\x06\x14", "aaaa", nil},
 	{"szip cut short", Filter{ID: 4, Params: []int64{32, 2, 8, 4}}, "\x04\x00\x00\x00\x06", "....", fault.ErrDamaged},
-	{"unknown", Filter{ID: 32013}, "a", ".", fault.ErrUnsupported},
+	{"unknown", Filter{ID: 32017}, "a", ".", fault.ErrUnsupported},
 }
 
 func TestDecode(t *testing.T) {

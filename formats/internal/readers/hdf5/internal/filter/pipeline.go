@@ -59,6 +59,7 @@ var kinds = map[int]kind{
 	32001: {"blosc", decompress(codec.Blosc, codec.AppendBlosc), unknown},
 	32004: {"lz4", unlz4, unknown},
 	32008: {"bitshuffle", bitUnshuffle, unknown},
+	32013: {"zfp", unzfp, unknown},
 	32015: {"zstd", decompress(codec.Zstd, codec.AppendZstd), unknown},
 	32026: {"blosc2", decompress(b2frame.Decode, nil), unknown},
 }
