@@ -42,7 +42,9 @@ func (f *Frame) arrayGrid() (tiles.Grid, error) {
 		c.take(1)
 		descr = c.take(c.number(tagStr32))
 	}
-	if c.bad || axes > maxAxes {
+	if !c.bad && axes > maxAxes {
+		return g, source.Unsupportedf(f.src, "%d axes is past the limit of %d", axes, maxAxes)
+	} else if c.bad {
 		return g, source.Damagedf(f.src, fixedHeaderLen, "the metalayer with the array's shape is damaged")
 	}
 	var err error

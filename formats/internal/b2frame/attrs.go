@@ -45,7 +45,10 @@ func (f *Frame) trailerLayers() ([]layer, error) {
 		return nil, fmt.Errorf("the attributes are lost: %w", err)
 	}
 	size := cursorAt(tail, 0).number(tagUint32)
-	if size >= trailerTail && size <= min(f.frameLen-f.headerLen, maxMetadata) {
+	if size >= trailerTail && size <= f.frameLen-f.headerLen {
+		if size > maxMetadata {
+			return nil, source.Unsupportedf(f.src, "attributes of %d bytes are past the limit of %d", size, maxMetadata)
+		}
 		trailer, err := source.Read(f.src, f.frameLen-size, size)
 		if err != nil {
 			return nil, err

@@ -110,13 +110,16 @@ func (f *Frame) readHeader() error {
 	c.take(5)
 	f.size, f.storedSize = c.number(tagInt64), c.number(tagInt64)
 	f.typeSize, _, f.chunkSize = c.number(tagInt32), c.number(tagInt32), c.number(tagInt32)
-	if c.bad || f.headerLen < fixedHeaderLen || f.headerLen > maxMetadata || f.frameLen < f.headerLen ||
+	if c.bad || f.headerLen < fixedHeaderLen || f.frameLen < f.headerLen ||
 		f.size < 0 || f.storedSize < 0 || f.typeSize <= 0 {
 		return source.Damagedf(f.src, 10, "the Blosc2 frame's header holds impossible sizes")
 	}
 	version, offsetWidth, kind := head[25]&15, head[25]>>4&3, head[26]&15
 	if version > lastFrameVersion || offsetWidth != 1 || kind > 1 {
 		return source.Unsupportedf(f.src, "Blosc2 frame of version %d, type %d and flags %#x is newer than arrayfs reads", version, kind, head[25])
+	}
+	if f.headerLen > maxMetadata && f.headerLen <= f.src.Size() {
+		return source.Unsupportedf(f.src, "a header of %d bytes is past the limit of %d", f.headerLen, maxMetadata)
 	}
 	f.Sparse = kind == 1
 	header, err := source.Read(f.src, 0, f.headerLen)

@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/b2frame"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -98,6 +99,9 @@ func (f frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, er
 	if err != nil {
 		return nil, err
 	}
+	if f.Sparse {
+		g.Traits.Origin = g.Traits.With(source.OriginBelow(in.Dir))
+	}
 	a := &formats.Array{}
 	if a.Data, err = tiles.Tiled(env.Cache, g); err != nil {
 		return nil, err
@@ -108,7 +112,7 @@ func (f frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, er
 	a.Info = a.Info.With("cratio", value.Float(f.Ratio()))
 
 	isIron := f.IsIron()
-	if a.Attrs, err = f.Attrs(); err != nil && !isIron {
+	if a.Attrs, err = f.Attrs(); err != nil && !isIron && !fault.IsTransient(err) {
 		a.Warnings, err = append(a.Warnings, err), nil
 	} else if err == nil && isIron {
 		err = f.applyIronAttrs(env, in, a)

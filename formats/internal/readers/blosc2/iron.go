@@ -76,7 +76,7 @@ func (f frame) followProxy(env *formats.Env, in formats.Input, target string, sh
 	}
 	array, ok := dataset.(*formats.Array)
 	if !ok || !slices.Equal(array.Data.Shape(), shape) {
-		return nil, fault.Damagedf("%s: it stands for an array of shape %v, which %s is not", name, shape, place.Name())
+		return nil, fault.Unsupportedf("%s: it stands for an array of shape %v, which %s is not", name, shape, place.Name())
 	}
 	return array.Data, nil
 }

@@ -22,7 +22,12 @@ type reader struct {
 	owner cache.Owner
 }
 
-func (a *array) open(n node, header formats.Header, attrs value.Object) (formats.Dataset, error) {
+func (a *array) open(n node, kind string, header formats.Header, attrs value.Object) (formats.Dataset, error) {
+	warnings, err := n.compareWithOwn(a, kind)
+	if err != nil {
+		return nil, err
+	}
+	header.Warnings, header.Origin = append(header.Warnings, warnings...), n.originBelow()
 	r := &reader{array: a, node: n, owner: cache.NewOwner()}
 	if a.varies {
 		return &formats.Value{Header: header, Attrs: append(value.Object{}, attrs...), Load: r.loadObjects}, nil
@@ -33,7 +38,7 @@ func (a *array) open(n node, header formats.Header, attrs value.Object) (formats
 		return nil, within(n.name(), err)
 	}
 	grid := tiles.Grid{Name: n.name(), Traits: n.traits, Type: p.stored, Shape: a.shape, Tile: p.tile, Chunks: a.chunks}
-	grid.Traits.Decoded = p.describe()
+	grid.Traits.Decoded, grid.Traits.Origin = p.describe(), n.traits.With(header.Origin)
 	grid.Open = func(at []int64) (tiles.Tile, error) {
 		src, err := r.find(at)
 		if src == nil {
@@ -49,7 +54,7 @@ func (a *array) open(n node, header formats.Header, attrs value.Object) (formats
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Array{Header: header, Data: data, Attrs: attrs, Info: info}, nil
+	return &formats.Array{Header: header, Data: data, Attrs: attrs, Info: info, StoredChunks: r.storedChunks}, nil
 }
 
 // describe says why chunks need decoding, and is empty if they do not.
@@ -141,7 +146,10 @@ func (r *reader) stored(corner []int64, depth int) (source.Source, error) {
 	for axis, i := range corner {
 		at[axis] = i / r.chunks[axis]
 	}
-	file, err := r.node.dir.Open(r.node.key(r.chunkKey(at)))
+	file, err := r.node.dir.Open(r.node.key(r.chunkKey(at, r.separator)))
+	if r.mayNest && errors.Is(err, fs.ErrNotExist) {
+		file, err = r.node.dir.Open(r.node.key(r.chunkKey(at, "/")))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/codec"
+	"github.com/arrayfs/arrayfs/internal/codec/zfp"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -21,6 +22,7 @@ var compressors = map[string]stage{
 	"zlib":     {fill: codec.Zlib, grow: codec.AppendZlib},
 	"bz2":      {fill: codec.Bzip2, grow: codec.AppendBzip2},
 	"lzma":     {fill: decodeLZMA, grow: appendLZMA},
+	"zfpy":     {fill: zfp.DecodeWithHeader},
 	"lz4":      {fill: decodeLZ4, grow: appendLZ4},
 }
 
@@ -56,7 +58,7 @@ func (p *pipeline) addByteCodec(e extension) (bool, error) {
 		return true, fault.Unsupportedf("arrayfs reads the codec lzma in the xz and alone formats, not raw")
 	}
 	s, ok := compressors[e.name]
-	if ok {
+	if ok = ok && (s.grow != nil || p.size != unknownSize); ok {
 		s.name = e.name
 		p.add(s, unknownSize)
 	}
@@ -97,6 +99,11 @@ func (p *pipeline) addShuffle(config value.Object) error {
 		var ok bool
 		if size, ok = v.(value.Int); !ok {
 			return badField("elementsize", v)
+		}
+	} else if p.v3 {
+		// zarr-python takes the size of an item: before the filters or after them, by its version.
+		if size = value.Int(p.item.Size); size == 0 || p.item.Size != p.stored.Size {
+			return fault.Unsupportedf("the codec shuffle has no elementsize, and its items have no one size; add the writer's to zarr.json")
 		}
 	}
 	fill := func(dst, src []byte) error {

@@ -119,22 +119,34 @@ func number(v value.Value) (float64, bool) {
 }
 
 func floatBits(t dtype.Type, fill value.Value) (uint64, bool) {
-	if text, _ := fill.(value.Text); strings.HasPrefix(string(text), "0x") {
-		bits, err := strconv.ParseUint(string(text[2:]), 16, 8*t.Size)
-		return bits, err == nil
-	}
 	x, ok := number(fill)
+	if math.IsNaN(x) {
+		x = math.Float64frombits(0x7ff8000000000000)
+	}
+	if text, _ := fill.(value.Text); strings.HasPrefix(string(text), "0x") {
+		// The number of digits says which float they are the bits of.
+		bits, err := strconv.ParseUint(string(text[2:]), 16, 64)
+		switch digits := len(text) - 2; {
+		case digits == 2*t.Size:
+			return bits, err == nil
+		case digits == 4:
+			x = float64(dtype.WidenHalf(uint16(bits)))
+		case digits == 8:
+			x = float64(math.Float32frombits(uint32(bits)))
+		case digits == 16:
+			x = math.Float64frombits(bits)
+		default:
+			return 0, false
+		}
+		ok = err == nil
+	}
 	switch {
 	case t.Size > 8: // A long double's layout depends on its writer.
 		return 0, ok && math.Float64bits(x) == 0
 	case t.Size < 4:
 		return smallFloatBits(t, x), ok
-	case t.Size == 4 && math.IsNaN(x):
-		return 0x7fc00000, ok
 	case t.Size == 4:
 		return uint64(math.Float32bits(float32(x))), ok
-	case math.IsNaN(x):
-		return 0x7ff8000000000000, ok
 	}
 	return math.Float64bits(x), ok
 }

@@ -38,18 +38,23 @@ func (n node) openChild(name string) (formats.Dataset, error) {
 	if strings.Count(child.path, "/") >= maxDepth {
 		return nil, fault.Unsupportedf("%s: groups nest deeper than the limit of %d", child.name(), maxDepth)
 	}
-	return child.openAs(kind)
+	ds, err := child.openAs(kind)
+	if err != nil {
+		return nil, err
+	}
+	origin, err := child.origin(kind)
+	header := ds.Describe()
+	header.Origin = header.Origin.With(origin)
+	return ds, err
 }
 
-func (n node) childNames() (_ []string, err error) {
+func (n node) childNames() ([]string, error) {
 	if n.known != nil {
 		return slices.Compact(slices.Sorted(slices.Values(n.known.children[n.path]))), nil
 	}
-	dir := n.dir
-	if n.path != "" {
-		if dir, err = dir.Sub(n.path); err != nil {
-			return nil, err
-		}
+	dir, err := n.directory()
+	if err != nil {
+		return nil, err
 	}
 	entries, err := dir.List()
 	if err != nil {
@@ -59,7 +64,9 @@ func (n node) childNames() (_ []string, err error) {
 	names := make([]string, len(entries))
 	err = parallel.UntilError(len(entries), probes, func(i int) error {
 		// A child that cannot be read is listed, and fails when it is opened.
-		if _, err := n.child(entries[i].Name).kind(); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := n.child(entries[i].Name).kind(); isPassing(err) {
+			return err
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			names[i] = entries[i].Name
 		}
 		return nil

@@ -21,16 +21,19 @@ type array struct {
 	fill   value.Value
 	// keyPrefix, if any, is the first part of a chunk's key.
 	keyPrefix, separator string
-	pipeline             *pipeline
-	info                 value.Object
+	// mayNest is set where no separator is declared. Writers older than that key
+	// used "/" all the same, if their store was a nested one.
+	mayNest  bool
+	pipeline *pipeline
+	info     value.Object
 }
 
 // chunkKey returns the key of the chunk or shard at a position in the grid.
-func (a *array) chunkKey(at []int64) string {
+func (a *array) chunkKey(at []int64, separator string) string {
 	key := []byte(a.keyPrefix)
 	for _, i := range at {
 		if len(key) > 0 {
-			key = append(key, a.separator...)
+			key = append(key, separator...)
 		}
 		key = strconv.AppendInt(key, i, 10)
 	}
@@ -69,7 +72,7 @@ func choice(o value.Object, key string, words ...string) (string, error) {
 	if word, ok := v.(value.Text); ok && slices.Contains(words, string(word)) {
 		return string(word), nil
 	}
-	return "", badField(key, v)
+	return "", fault.Unsupportedf("%q is %.80s, and arrayfs knows only %q", key, value.Append(nil, v), words)
 }
 
 // An extension is a codec, a data type or another named part of the metadata.
@@ -134,6 +137,7 @@ func parseV2(document value.Object) (_ *array, err error) {
 	if a.separator, err = choice(document, "dimension_separator", ".", "/"); err != nil {
 		return nil, err
 	}
+	a.mayNest = document.Get("dimension_separator") == nil && len(a.shape) > 1
 	descr := document.Get("dtype")
 	if a.varies = descr == value.Text("|O") || descr == value.Text("O"); !a.varies {
 		if a.item, err = dtype.FromDescr(descr); err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -36,12 +35,6 @@ type node struct {
 	known *catalog
 }
 
-// A catalog is consolidated metadata, by paths from the root of the store.
-type catalog struct {
-	documents map[string]value.Value
-	children  map[string][]string
-}
-
 func (n node) key(name string) string { return path.Join(n.path, name) }
 
 func (n node) name() string {
@@ -49,6 +42,54 @@ func (n node) name() string {
 		return n.dir.Name()
 	}
 	return strings.TrimSuffix(n.dir.Name(), "/") + "/" + n.path
+}
+
+// directory returns the node's own.
+func (n node) directory() (source.Dir, error) {
+	if n.path == "" {
+		return n.dir, nil
+	}
+	return n.dir.Sub(n.path)
+}
+
+// origin covers a child's directory and documents. Over a network it is deferred.
+func (n node) origin(kind string) (source.Origin, error) {
+	find := func() (origin source.Origin, _ error) {
+		dir, err := n.directory()
+		if err == nil {
+			origin = source.OriginOfDir(dir)
+		}
+		for _, name := range []string{kind, attrsV2} {
+			if isPassing(err) || n.known != nil || n.v3 && name != kind {
+				break
+			}
+			var file source.Source
+			if file, err = n.dir.Open(n.key(name)); err == nil {
+				origin = origin.With(source.TraitsOf(file).Origin)
+			}
+		}
+		if isPassing(err) {
+			return origin, err
+		}
+		return origin, nil
+	}
+	if n.traits.Remote {
+		return source.DeferredOrigin(find), nil
+	}
+	return find()
+}
+
+// originBelow covers an array's chunks.
+func (n node) originBelow() source.Origin {
+	return source.DeferredOrigin(func() (source.Origin, error) {
+		dir, err := n.directory()
+		if errors.Is(err, fs.ErrNotExist) { // It has no chunk, and is only in consolidated metadata.
+			return source.Origin{}, nil
+		} else if err != nil {
+			return source.Origin{}, err
+		}
+		return source.OriginBelow(dir), nil
+	})
 }
 
 // kinds returns the documents of which a node has one.
@@ -71,6 +112,8 @@ func (n node) kind() (string, error) {
 		}
 		if err == nil {
 			return name, nil
+		} else if isPassing(err) {
+			return "", err
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			refusal = err
 		}
@@ -118,8 +161,9 @@ func (n node) openAs(kind string) (formats.Dataset, error) {
 		return n.openV3()
 	}
 	var warnings []error
-	if kind != arrayV2 && n.known == nil {
-		if err := n.consolidateV2(); kind == consolidatedV2 && err != nil {
+	// As in zarr-python, a subgroup's .zmetadata counts only if that is the store.
+	if kind != arrayV2 && n.path == "" {
+		if err := n.consolidateV2(kind == consolidatedV2); kind == consolidatedV2 && err != nil || isPassing(err) {
 			return nil, err
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			warnings = append(warnings, fmt.Errorf("the consolidated metadata is not used: %w", err))
@@ -129,22 +173,34 @@ func (n node) openAs(kind string) (formats.Dataset, error) {
 		kind, _ = n.kind() // With neither document it is a group all the same.
 	}
 	attrs, err := n.document(attrsV2)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if isPassing(err) {
+		return nil, err
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		warnings = append(warnings, fmt.Errorf("the attributes are left out: %w", err))
 	}
 	header := formats.Header{Warnings: warnings}
 	if kind != arrayV2 {
 		return n.group(header, attrs), nil
 	}
-	document, err := n.document(arrayV2)
+	a, err := n.readArray(arrayV2)
 	if err != nil {
 		return nil, err
 	}
-	a, err := parseV2(document)
+	return a.open(n, arrayV2, header, attrs)
+}
+
+// readArray reads the named document as that of an array.
+func (n node) readArray(kind string) (*array, error) {
+	document, err := n.document(kind)
 	if err != nil {
-		return nil, within(n.name(), err)
+		return nil, err
 	}
-	return a.open(n, header, attrs)
+	parse := parseV2
+	if kind == nodeV3 {
+		parse = parseV3
+	}
+	a, err := parse(document)
+	return a, within(n.name(), err)
 }
 
 func (n node) openV3() (formats.Dataset, error) {
@@ -167,38 +223,5 @@ func (n node) openV3() (formats.Dataset, error) {
 	if err != nil {
 		return nil, within(n.name(), err)
 	}
-	return a.open(n, formats.Header{}, attrs)
-}
-
-func (n *node) consolidateV2() error {
-	document, err := n.document(consolidatedV2)
-	if err != nil {
-		return err
-	}
-	all, ok := document.Get("metadata").(value.Object)
-	if !ok {
-		return within(n.name()+"/"+consolidatedV2, badField("metadata", document.Get("metadata")))
-	}
-	n.known = n.catalog(all)
-	return nil
-}
-
-// catalog indexes what n consolidates: documents in version 2, and nodes in 3.
-func (n node) catalog(all value.Object) *catalog {
-	c := &catalog{documents: map[string]value.Value{}, children: map[string][]string{}}
-	for _, pair := range all {
-		key := pair.Key
-		if n.v3 {
-			key += "/" + nodeV3
-		}
-		if !fs.ValidPath(key) {
-			continue
-		}
-		c.documents[n.key(key)] = pair.Value
-		if owner, name := path.Split(key); owner != "" && slices.Contains(n.kinds(), name) {
-			parent, child := path.Split(path.Clean(owner))
-			c.children[n.key(parent)] = append(c.children[n.key(parent)], child)
-		}
-	}
-	return c
+	return a.open(n, nodeV3, formats.Header{}, attrs)
 }

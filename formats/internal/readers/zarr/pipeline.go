@@ -40,6 +40,8 @@ type pipeline struct {
 	varies bool
 	// filtered is set after a filter, and bigFilter after one of big-endian items.
 	filtered, bigFilter bool
+	// computed is set after a codec of version 3 that works on numbers.
+	computed, v3 bool
 }
 
 func newPipeline(shape []int64, item dtype.Type, varies bool) (*pipeline, error) {
@@ -178,6 +180,7 @@ func (a *array) pipelineV3(codecs []extension) (*pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.v3 = true
 	if err := p.addV3(codecs); err != nil {
 		return nil, err
 	}
@@ -201,6 +204,10 @@ func (p *pipeline) addV3(codecs []extension) error {
 				return err
 			}
 			return p.addByteCodecs(codecs[i+1:])
+		case "zfpy", "numcodecs.zfpy":
+			return p.addV3(slices.Concat([]extension{{name: "bytes"}}, codecs[i:]))
+		case "scale_offset":
+			err = p.addScaleOffset(e.config)
 		case "bitround", "numcodecs.bitround":
 		default:
 			if err = p.applyOrder(); err == nil {
@@ -233,8 +240,10 @@ func (p *pipeline) addSerializer(e extension) (bool, error) {
 		err = p.applyOrder()
 	}
 	written := p.item.WithOrder(endian == "big")
-	if !p.filtered {
+	if !p.filtered && !p.computed {
 		p.stored = written
+	} else if t := p.item; !p.filtered && written.Big {
+		p.add(stage{name: "bytes", fill: filter{decoded: t, work: t, encoded: written}.undo}, p.size)
 	} else if p.bigFilter || written.Big {
 		// zarr-python hands a filter bytes in one order that it reads in the other.
 		return true, fault.Unsupportedf("the byte order of a Zarr 3 filter with big-endian items is ambiguous; store them little-endian")

@@ -42,7 +42,7 @@ type level struct {
 
 // addSharding adds the codec, those inside it, and those after it.
 func (p *pipeline) addSharding(config value.Object, after []extension) error {
-	if p.filtered {
+	if p.filtered || p.computed {
 		return fault.Unsupportedf("arrayfs does not read the filter %s around a shard; filters belong inside it", p.chain[len(p.chain)-1].name)
 	}
 	if len(p.levels) == maxLevels {
@@ -68,7 +68,7 @@ func (p *pipeline) addSharding(config value.Object, after []extension) error {
 	if err := l.readIndexConfig(config, counts); err != nil {
 		return err
 	}
-	whole := pipeline{size: unknownSize}
+	whole := pipeline{size: unknownSize, v3: true, stored: p.stored, item: p.item}
 	if err := whole.addByteCodecs(after); err != nil {
 		return err
 	}

@@ -76,6 +76,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 			root.v3, root.traits = name == nodeV3, source.TraitsOf(file)
 			return root.openAs(name)
 		}
+		if isPassing(err) {
+			return nil, err
+		}
 		if refusal == nil && !errors.Is(err, fs.ErrNotExist) {
 			refusal = err
 		}
@@ -85,6 +88,10 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	return nil, fault.Unsupportedf("%s: it is not a Zarr store: it has no zarr.json, .zarray or .zgroup", in.Name())
 }
+
+// isPassing reports whether err says nothing of a document that a store need not
+// have. A server that may not be listed refuses what it lacks, which does say so.
+func isPassing(err error) bool { return fault.IsTransient(err) && !errors.Is(err, fs.ErrPermission) }
 
 // within says where err, which may be nil, happened.
 func within(place string, err error) error {

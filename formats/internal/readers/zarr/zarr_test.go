@@ -4,12 +4,16 @@ import (
 	"archive/zip"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
+	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
@@ -139,6 +143,93 @@ func TestOnlyTheChunksOfAReadAreOpened(t *testing.T) {
 	}
 	if _, err := source.Read(items, 6, 1); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("a chunk that cannot be opened gives %v, where only a missing one is the fill value", err)
+	}
+}
+
+// A failingDir cannot open one name just now.
+type failingDir struct {
+	source.Dir
+	name string
+}
+
+func (d failingDir) Open(name string) (source.Source, error) {
+	if name == d.name {
+		return nil, fault.Transientf("the network is down")
+	}
+	return d.Dir.Open(name)
+}
+
+const arrayV2Document = `{"zarr_format": 2, "shape": [4, 4], "chunks": [2, 2], "dtype": "|u1", "fill_value": 0, "order": "C"}`
+
+func TestPassingFailureIsNotAbsence(t *testing.T) {
+	store := storeOf(map[string]string{groupV2: `{"zarr_format": 2}`, "a/" + arrayV2: arrayV2Document})
+	for _, name := range []string{nodeV3, consolidatedV2, attrsV2, "a/" + arrayV2, "a/" + attrsV2, "a/1.0", "a/1/0"} {
+		ds, err := openStore(failingDir{store, name})
+		if err == nil {
+			ds, err = ds.(*formats.Group).Child("a")
+		}
+		if err == nil {
+			_, err = source.ReadAll(ds.(*formats.Array).Data.Bytes(), 16)
+		}
+		if !fault.IsTransient(err) {
+			t.Errorf("a failure to open %s gives %v", name, err)
+		}
+	}
+}
+
+func TestStoredChunksComeFromTheListing(t *testing.T) {
+	sharded := `{"name": "sharding_indexed", "configuration": {"chunk_shape": [1], "codecs": ["bytes"], "index_codecs": ["bytes"]}}`
+	for want, files := range map[string]map[string]string{
+		"[[0 1] [1 0]]": {arrayV2: arrayV2Document, "0.1": "", "1/0": "", "2.0": "", "0.0.0": "", "notes.txt": ""},
+		"[[1]]":         {nodeV3: arrayV3(), "c/1": "", "0": ""},
+		"[[0] [1] [4]]": {nodeV3: arrayV3("[4]", "[5]", `"bytes"`, sharded), "c/0": "", "c/2": ""},
+	} {
+		ds, err := openStore(storeOf(files))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got [][]int64
+		err = ds.(*formats.Array).StoredChunks(func(at []int64) error {
+			got = append(got, at)
+			return nil
+		})
+		if fmt.Sprint(got) != want || err != nil {
+			t.Errorf("got %v, %v; want %s", got, err, want)
+		}
+	}
+	ds, _ := openStore(failingDir{storeOf(map[string]string{nodeV3: arrayV3()}), "c/2"})
+	if err := ds.(*formats.Array).StoredChunks(nil); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("a store that cannot prove absence gives %v", err)
+	}
+}
+
+func TestOriginOfAChildCoversItsOwnChunks(t *testing.T) {
+	root, old, changed := t.TempDir(), time.Unix(1e9, 0), time.Now().Add(-time.Hour).Truncate(time.Second)
+	files := fstest.MapFS{groupV2: {Data: []byte(`{"zarr_format": 2}`)}, "a/0.0": {}, "b/0.0": {}}
+	for _, name := range []string{"a/", "b/"} {
+		files[name+arrayV2] = &fstest.MapFile{Data: []byte(arrayV2Document)}
+	}
+	err := errors.Join(os.CopyFS(root, files), fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+		return os.Chtimes(path.Join(root, name), old, old)
+	}), os.Chtimes(root+"/a/0.0", changed, changed))
+	local := source.NewLocal(source.LocalOptions{})
+	defer local.Close()
+	place, locateErr := local.Locate(root)
+	if err != nil || locateErr != nil {
+		t.Fatal(err, locateErr)
+	}
+	group, err := openStore(place.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]time.Time{"a": changed, "b": old} {
+		ds, err := group.(*formats.Group).Child(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := formats.OriginOf(ds).Resolve(); !got.ModTime.Equal(want) || err != nil {
+			t.Errorf("%s is of %v, %v; want %v", name, got.ModTime, err, want)
+		}
 	}
 }
 
