@@ -65,7 +65,7 @@ func (e *statusError) Is(kind error) bool {
 	case http.StatusNotFound:
 		return kind == fs.ErrNotExist
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return kind == errRefused
+		return kind == errRefused || kind == fs.ErrPermission
 	}
 	return false
 }
@@ -172,7 +172,7 @@ func (e redacted) Is(kind error) bool {
 	switch kind {
 	case fs.ErrNotExist:
 		return hasStatus(e.cause, http.StatusNotFound) || errors.Is(e.cause, errDirectory)
-	case errRefused, errDirectory, fault.ErrUnsupported:
+	case errRefused, fs.ErrPermission, errDirectory, fault.ErrUnsupported:
 		return errors.Is(e.cause, kind)
 	case fault.ErrTransient:
 		return !e.Is(fs.ErrNotExist) && !e.Is(fault.ErrUnsupported)
