@@ -12,18 +12,44 @@ type Archive struct {
 	Members *members.Index
 	// Read returns the content of a regular member that is whole. Call Content.
 	Read func(file members.File) (source.Source, error)
+	// Confirm, if it is set, compares all of a portable index with the archive.
+	// Call Listable.
+	Confirm func() error
+	// Flat opens a Bundle again, with each member at the top under its stored name.
+	Flat func() (*Archive, error)
 	// Bundle is set where the content may be a dataset of its own, as a zip file's may.
 	Bundle bool
 }
 
 // Content returns the bytes of regular entry i of the archive's table t. It is cheap.
 func (a *Archive) Content(t *members.Table, i uint32) (source.Source, error) {
-	file := members.File{Index: a.Members, Table: t, Number: i}
+	return a.content(members.File{Index: a.Members, Table: t, Number: i})
+}
+
+func (a *Archive) content(file members.File) (source.Source, error) {
 	if file.Entry().Flags&members.Cut != 0 {
 		err := fault.Damagedf("%s: the archive is cut short in this member; fetch or copy it again", file.Name())
 		return source.Broken(file.Name(), file.Size(), err), nil
 	}
 	return a.Read(file)
+}
+
+// Listable fails if the table turns out to be another archive's. Call it before
+// giving names, or their absence, from the table alone.
+func (a *Archive) Listable() error {
+	if a.Confirm == nil {
+		return nil
+	}
+	return a.Confirm()
+}
+
+// ProveAbsent takes the path of a name that a directory of the table lacks, and
+// fails if the archive may hold it all the same.
+func (a *Archive) ProveAbsent(path string) error {
+	if err := a.Members.ProveAbsent(path); err != nil {
+		return err
+	}
+	return a.Listable()
 }
 
 // Dir returns the archive's top directory. It follows the symbolic links that stay inside.

@@ -15,7 +15,7 @@ import (
 // maxLinks is how many symbolic links one path may lead through, as on Linux.
 const maxLinks = 40
 
-// An archiveDir is a directory of an archive, as a source.Dir.
+// An archiveDir is a directory of an archive that holds one dataset, as a source.Dir.
 type archiveDir struct {
 	archive *Archive
 	table   *members.Table
@@ -29,12 +29,20 @@ func (d archiveDir) Name() string {
 	return d.archive.Members.Source.Name() + ": " + d.table.Path(d.entry)
 }
 
+// Traits implements source.Described.
+func (d archiveDir) Traits() source.Traits {
+	return source.Traits{Origin: source.TraitsOf(d.archive.Members.Source).Origin}
+}
+
+// Survey implements source.Surveyed. Nothing changes unless the archive does.
+func (d archiveDir) Survey() (source.Origin, error) { return d.Traits().Origin, nil }
+
 func (d archiveDir) Open(name string) (source.Source, error) {
 	i, err := d.find(name, members.Regular)
 	if err != nil {
 		return nil, err
 	}
-	return d.archive.Content(d.table, i)
+	return d.archive.content(members.File{Index: d.archive.Members, Table: d.table, Number: i, Bundled: true})
 }
 
 func (d archiveDir) Sub(name string) (source.Dir, error) {
@@ -46,15 +54,20 @@ func (d archiveDir) Sub(name string) (source.Dir, error) {
 }
 
 func (d archiveDir) find(name string, want members.Type) (uint32, error) {
-	w := walk{table: d.table}
-	i, found := w.resolve(d.entry, name)
-	switch {
-	case found && d.table.Entry(i).Type == want:
+	w := walk{table: d.table, lackedIn: d.entry, lacked: name}
+	i, found := d.table.Lookup(d.entry, name) // A flat archive's names may hold slashes.
+	if !found || d.table.Entry(i).Type == members.Symlink {
+		i, found = w.resolve(d.entry, name)
+	}
+	if found && d.table.Entry(i).Type == want {
 		return i, nil
-	case !found && d.archive.Members.Damaged():
-		// It must not pass for absent: a missing chunk would read as zeros.
-		return 0, fault.Damagedf("%s: %q may be in the part that is damaged; fetch or copy it again", d.Name(), name)
-	case w.depth > 0:
+	}
+	if !found {
+		if err := d.archive.ProveAbsent(d.table.PathIn(w.lackedIn, w.lacked)); err != nil {
+			return 0, err
+		}
+	}
+	if w.depth > 0 {
 		return 0, fault.Unsupportedf("%s: %q is a symbolic link that leads to nothing in the archive", d.Name(), name)
 	}
 	return 0, fmt.Errorf("%s: %q: %w", d.Name(), name, fs.ErrNotExist)
@@ -65,6 +78,10 @@ type walk struct {
 	table *members.Table
 	links int // how many it has met
 	depth int // how many it is inside of
+
+	// The directory at which it stopped, and the name that this lacks.
+	lackedIn uint32
+	lacked   string
 }
 
 func (w *walk) resolve(at uint32, name string) (uint32, bool) {
@@ -82,6 +99,7 @@ func (w *walk) resolve(at uint32, name string) (uint32, bool) {
 			next, found = w.follow(next)
 		}
 		if !found {
+			w.lackedIn, w.lacked = at, part
 			return 0, false
 		}
 		at = next
@@ -102,6 +120,9 @@ func (w *walk) follow(link uint32) (uint32, bool) {
 }
 
 func (d archiveDir) List() ([]source.Entry, error) {
+	if err := d.archive.Listable(); err != nil {
+		return nil, err
+	}
 	children := d.table.Children(d.entry)
 	entries := make([]source.Entry, len(children))
 	for at, i := range children {

@@ -29,8 +29,8 @@ type Env struct {
 	Streams *stream.Store
 	Meter   *progress.Meter
 
-	// IgnoreZeros reads on past a tar's end marker.
-	IgnoreZeros bool
+	// StopAtEndMarker reads only the first of several tars that were joined by cat.
+	StopAtEndMarker bool
 	// FollowLinks lets a dataset name files outside its own directory.
 	FollowLinks bool
 	// Spec says which features of records to keep, and as what. It may be nil.

@@ -19,6 +19,9 @@ type Format struct {
 	Extensions []string
 	// Leaf marks a format, such as a picture, that is not listed with a ".d".
 	Leaf bool
+	// Flat marks a format that takes the names in a zip file as they are, and not
+	// as paths. Open then finds every member at the top of Dir.
+	Flat bool
 	// Sniff judges a file by head, its first HeadSize bytes or all it has. It
 	// reads more only once head fits. It is nil for a format of directories.
 	Sniff func(in Input, head []byte) Match

@@ -215,7 +215,7 @@ func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, 
 	if f == nil {
 		return archive, nil
 	}
-	ds, err := e.openWith(f, in)
+	ds, err := e.openBundleWith(f, archive, in)
 	switch {
 	case err != nil && want == nil && archive.Members.Damaged():
 		archive.Warnings = append(archive.Warnings, err)
@@ -224,7 +224,24 @@ func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, 
 		return nil, err
 	}
 	header := ds.Describe()
-	header.Warnings, header.Origin = slices.Concat(archive.Warnings, header.Warnings), header.Origin.With(archive.Origin)
+	header.Origin = header.Origin.With(archive.Origin)
+	return ds, nil
+}
+
+func (e *Env) openBundleWith(f *Format, archive *Archive, in Input) (ds Dataset, err error) {
+	if f.Flat {
+		if archive, err = archive.Flat(); err != nil {
+			return nil, err
+		}
+		if in.Dir, err = archive.Dir(); err != nil {
+			return nil, err
+		}
+	}
+	if ds, err = e.openWith(f, in); err != nil {
+		return nil, err
+	}
+	header := ds.Describe()
+	header.Warnings = slices.Concat(archive.Warnings, header.Warnings)
 	return ds, nil
 }
 

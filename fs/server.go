@@ -109,6 +109,9 @@ func (s *server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 
 // enter hands a node to the kernel, which holds it until it says FORGET.
 func (s *server) enter(who identity, child found, out *fuse.EntryOut) {
+	if scope, ok := child.node.(node.LinkScope); ok {
+		child.node = scope.At(who.inode)
+	}
 	out.NodeId = s.table.remember(who, child.node)
 	if child.attr.Size >= longFile {
 		out.NodeId |= longBit

@@ -19,12 +19,14 @@ import (
 type Options struct {
 	Format      string
 	Strict      bool
-	IgnoreZeros bool
 	FollowLinks bool
 	Spec        string
 	Stack       bool
 	Concat      bool
 	KeepOrder   bool
+
+	// StopAtEndMarker is --ignore-zeros=false.
+	StopAtEndMarker bool
 
 	// These describe the format "raw".
 	RawDtype                             string

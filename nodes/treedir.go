@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -64,25 +65,40 @@ func (d *treeDir) Traits() source.Traits {
 }
 
 // Survey implements source.Surveyed. What the tree makes is as old as its directory.
-func (d *treeDir) Survey() (source.Origin, error) { return d.Traits().Origin, nil }
+func (d *treeDir) Survey() (source.Origin, error) {
+	if stored, ok := d.dir.(source.Surveyed); ok {
+		return stored.Survey()
+	}
+	return d.Traits().Origin, nil
+}
 
 func (d *treeDir) find(name string) (node.Node, error) {
 	var at node.Node = d.dir
 	for part := range strings.SplitSeq(name, "/") {
 		dir, ok := at.(node.Dir)
-		if !ok {
+		if _, isLink := at.(node.Link); isLink {
+			return nil, d.throughLink(name)
+		} else if !ok {
 			return nil, d.missing(name)
 		} else if part == "." {
 			continue
 		}
 		var err error
 		if at, err = dir.Lookup(part); node.Absent(err) {
+			if doubtful, ok := dir.(node.Doubtful); ok {
+				return nil, cmp.Or(doubtful.ProveAbsent(part), d.missing(name))
+			}
 			return nil, d.missing(name)
 		} else if err != nil {
 			return nil, err
 		}
 	}
 	return at, nil
+}
+
+// throughLink is no absence: the link's target may hold the name.
+func (d *treeDir) throughLink(name string) error {
+	return fault.Unsupportedf("%s: the path %q leads through a symbolic link; extract the archive, or pack it with tar -h", d.name, name)
 }
 
 func (d *treeDir) missing(name string) error {
@@ -107,6 +123,8 @@ func (d *treeDir) Sub(name string) (source.Dir, error) {
 	}
 	if dir, ok := found.(node.Dir); ok {
 		return sourceDir(dir, path.Join(d.name, name))
+	} else if _, isLink := found.(node.Link); isLink {
+		return nil, d.throughLink(name)
 	}
 	return nil, d.missing(name)
 }

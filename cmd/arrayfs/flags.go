@@ -27,7 +27,7 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.SortFlags = false
 	f.StringVar(&o.Format, "format", "", "read the sources as the format `NAME`, whatever their content")
 	f.BoolVar(&o.Strict, "strict", false, "refuse a source that is cut short or damaged")
-	f.BoolVar(&o.IgnoreZeros, "ignore-zeros", false, "read on past a tar's end marker")
+	f.VarPF(negatedFlag{&o.StopAtEndMarker}, "ignore-zeros", "", "read on past a tar's end marker, as where tars are joined by cat").NoOptDefVal = "true"
 	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")
 	f.StringVar(&o.Spec, "spec", "", "keep, reshape and cast the features that the JSON `FILE` names")
 	f.BoolVar(&o.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
@@ -95,4 +95,16 @@ func sizeFlag(to *int64, none int64) parsedFlag[int64] {
 func addPathFlag(cmd *cobra.Command, usage string) func() string {
 	text := cmd.Flags().String("path", "", usage)
 	return func() string { return path.Clean("./" + *text) }
+}
+
+// A negatedFlag is true by default, and sets an option whose zero value is that default.
+type negatedFlag struct{ off *bool }
+
+func (f negatedFlag) Type() string   { return "bool" }
+func (f negatedFlag) String() string { return strconv.FormatBool(!*f.off) }
+
+func (f negatedFlag) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	*f.off = !on
+	return err
 }

@@ -135,26 +135,51 @@ func TestManyShardsMountUnderFewDescriptors(t *testing.T) {
 	}
 }
 
-// testdata/indexes-1 is what `arrayfs index` of the first release wrote for these
-// fixtures. Never change it: every later release must use it, or migrate it.
-func TestIndexesOfTheFirstReleaseStillServe(t *testing.T) {
+// servesAsNone checks that the indexes in a folder of testdata give what none do,
+// both before and after they are brought up to date. It returns the files that this adds.
+func servesAsNone(t *testing.T, folder, name string) (added []string) {
+	t.Helper()
+	if strings.HasPrefix(name, "ffmpeg") {
+		testenv.Program(t, "ffmpeg")
+	}
+	source, saved := testenv.Testdata(name), t.TempDir()
+	check(t, os.CopyFS(saved, os.DirFS(testenv.Path("cmd/arrayfs/testdata/"+folder))))
+	part, ok := map[string]string{".mp4": "frames/raw", ".npz": "depth/frames/raw"}[filepath.Ext(name)]
+	if !ok {
+		part = "samples"
+	}
+	export := func(flags ...string) string {
+		dir := t.TempDir()
+		arrayfs(t, append([]string{"export", source, dir, "--path", part}, flags...)...).succeeded(t)
+		return dir
+	}
+	plain := export()
+	finish(t, command(t, "diff", "-r", "--no-dereference", plain, export("--index-dir", saved))).succeeded(t)
+	before, _ := filepath.Glob(saved + "/*.index")
+	arrayfs(t, "index", source, "--index-dir", saved).succeeded(t)
+	finish(t, command(t, "diff", "-r", "--no-dereference", plain, export("--index-dir", saved))).succeeded(t)
+	after, _ := filepath.Glob(saved + "/*.index")
+	return slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
+}
+
+// Each folder is what `arrayfs index` of one release wrote for these fixtures.
+// Never change one: every later release must use it, or migrate it.
+func TestIndexesOfEveryReleaseStillServe(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"archives/shards/part-*.tar", "streams/deflate.zip", "streams/one.tar.gz", "records/plain.tfrecord", "ffmpeg/clip.mp4"} {
-		t.Run(name, func(t *testing.T) {
-			if strings.HasPrefix(name, "ffmpeg") {
-				testenv.Program(t, "ffmpeg")
-			}
-			source, saved, plain, indexed := testenv.Testdata(name), t.TempDir(), t.TempDir(), t.TempDir()
-			check(t, os.CopyFS(saved, os.DirFS(testenv.Path("cmd/arrayfs/testdata/indexes-1"))))
-			before, _ := filepath.Glob(saved + "/*index")
-			arrayfs(t, "export", source, plain).succeeded(t)
-			arrayfs(t, "export", source, indexed, "--index-dir", saved).succeeded(t)
-			finish(t, command(t, "diff", "-r", "--no-dereference", plain, indexed)).succeeded(t)
-			// Indexes are named by their content, so another layout would show as another name.
-			arrayfs(t, "index", source, "--index-dir", saved).succeeded(t)
-			if after, _ := filepath.Glob(saved + "/*index"); !slices.Equal(before, after) {
-				t.Errorf("the indexes were %v, and are %v", before, after)
-			}
-		})
+	const current = "indexes-2"
+	everyKind := []string{"archives/shards/part-*.tar", "streams/deflate.zip", "streams/one.tar.gz", "records/plain.tfrecord", "ffmpeg/clip.mp4"}
+	for folder, names := range map[string][]string{
+		"indexes-1":          everyKind,
+		"indexes-1-outdated": {"archives/joined.tar", "archives/repeated-keys.tar", "npy/keys.npz"},
+		current:              everyKind[:4], // That of a video depends on the version of ffmpeg.
+	} {
+		for _, name := range names {
+			t.Run(folder+"/"+name, func(t *testing.T) {
+				// Indexes are named by their content, so another layout would show as another name.
+				if added := servesAsNone(t, folder, name); folder == current && len(added) > 0 {
+					t.Errorf("the layout has changed: %v is new", added)
+				}
+			})
+		}
 	}
 }

@@ -7,8 +7,10 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/index"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -25,24 +27,31 @@ const (
 
 // A Builder takes an archive's members in their stored order, and settles their
 // names as extraction would.
+//
+// Only its hash tables are sure to be on the heap. The rest is read and written
+// mostly in order, and may lie in files.
 type Builder struct {
 	src     source.Source
+	scratch *index.Scratch
+	earlier *index.Index // the archive's table of version 1, or nil
 	table   Table
-	hashes  []uint32 // of each entry's slot, which saves reading names when the slots grow
-	order   []uint32 // when each entry was last stored
-	clock   uint32
-	notes   []note
+	summary Summary
 	unnoted int
 	err     error
+
+	hashes    []uint32 // of each entry's slot, which saves reading names when the slots grow
+	stored    []uint32 // the entry of each member, in stored order, after an unused place
+	positions []uint32 // where each entry last is in stored
 
 	lastPath []byte // the directory of the last member, which the next one mostly shares
 	lastDir  uint32
 }
 
-func newBuilder(src source.Source) *Builder {
-	return &Builder{src: src, hashes: []uint32{0}, order: []uint32{0}, table: Table{
-		entries: []Entry{impliedDirectory}, slots: make([]uint32, 16), links: []uint32{0},
-	}}
+func newBuilder(src source.Source, scratch *index.Scratch, earlier *index.Index) *Builder {
+	return &Builder{
+		src: src, scratch: scratch, earlier: earlier, hashes: []uint32{0}, stored: []uint32{Root}, positions: []uint32{0},
+		table: Table{entries: []Entry{impliedDirectory}, slots: make([]uint32, 16), links: []uint32{0}},
+	}
 }
 
 var impliedDirectory = Entry{Type: Directory, Perm: 0o755, Flags: Implied}
@@ -53,60 +62,111 @@ func Nanoseconds(seconds, nanos int64) int64 {
 	return min(max(seconds, -limit), limit)*1e9 + nanos
 }
 
-// Warnf reports something about one member.
-func (b *Builder) Warnf(format string, args ...any) {
-	if len(b.notes) < maxNotes {
-		b.notes = append(b.notes, note{Text: fmt.Sprintf(format, args...)})
+// warnf reports a member that is left out.
+func (b *Builder) warnf(format string, args ...any) {
+	if len(b.summary.Notes) < maxNotes {
+		b.Note(fmt.Sprintf(format, args...))
 	} else {
 		b.unnoted++
 	}
 }
 
 // Note reports something about the whole archive.
-func (b *Builder) Note(text string) { b.notes = append(b.notes, note{Text: text}) }
+func (b *Builder) Note(text string) { b.summary.Notes = append(b.summary.Notes, note{Text: text}) }
+
+// NoteUnread reports bytes that are no damage, but that may hold members.
+func (b *Builder) NoteUnread(text string) {
+	b.Note(text)
+	b.summary.Partial = true
+}
 
 // Damage reports the damage that ends a scan, or that it had to work around.
 func (b *Builder) Damage(err error) {
-	b.notes = append(b.notes, note{strings.TrimPrefix(err.Error(), b.src.Name()+": "), true})
+	b.summary.Notes = append(b.summary.Notes, note{strings.TrimPrefix(err.Error(), b.src.Name()+": "), true})
+}
+
+// SetCheck sets Summary.Check.
+func (b *Builder) SetCheck(check uint32) { b.summary.Check = check }
+
+// Earlier returns the table that the first release saved for this archive, or
+// nil. The entries that it has are right, but it may lack some.
+func (b *Builder) Earlier() *Table {
+	if b.earlier == nil {
+		return nil
+	}
+	sections, err := b.earlier.Peek()
+	if t, ok := tableOf(append(slices.Clip(sections), nil)); ok && err == nil {
+		return t
+	}
+	return nil
 }
 
 // Add adds a member. extra is a symbolic link's target, or the format's own.
 func (b *Builder) Add(path []byte, e Entry, extra []byte) {
 	if e.Type == Symlink && (len(extra) == 0 || len(extra) > MaxPath || bytes.IndexByte(extra, 0) >= 0) {
-		b.Warnf("%.200q is left out: it is a symbolic link with no valid target", path)
+		b.LeaveOut(path, "it is a symbolic link with no valid target")
+	} else if dir, name, ok := b.place(path, e.Type); ok {
+		b.put(dir, name, e, extra)
+	}
+}
+
+// AddFlat adds a member to the top directory, under a name that is no path: it
+// stays as it is, slashes and all.
+func (b *Builder) AddFlat(name []byte, e Entry, extra []byte) {
+	if len(name) == 0 || len(name) > maxName {
+		b.LeaveOut(name, fmt.Sprintf("its name is empty or longer than %d bytes", maxName))
 		return
 	}
-	if e.Type == Symlink {
-		e.Size = int64(len(extra))
-	}
-	dir, name, ok := b.place(path, e.Type)
-	if !ok {
-		return
-	}
+	b.put(Root, view(name), e, extra)
+}
+
+func (b *Builder) put(dir uint32, name string, e Entry, extra []byte) {
 	i, isNew := b.entry(dir, name)
 	if b.err != nil {
 		return
 	}
 	t := &b.table
 	old := t.entries[i]
-	if !isNew && (old.Type == Directory) != (e.Type == Directory) {
+	switch {
+	case isNew:
+	case (old.Type == Directory) != (e.Type == Directory):
 		b.warnOfClash(i)
 		if old.Type == Directory {
 			return
 		}
+	case old.Type == Regular && e.Type == Regular && hasField(name):
+		b.keepReplaced(i)
+	}
+	if e.Type == Symlink {
+		e.Size = int64(len(extra))
 	}
 	e.parent, e.text, e.nameSize, e.extraSize = dir, old.text, old.nameSize, uint32(len(extra))
 	if !isNew && len(extra) > 0 {
 		e.text = uint64(len(t.text))
-		t.text = append(t.text, name...)
+		b.addText(name)
 	}
-	t.text = append(t.text, extra...)
-	b.clock++
-	t.entries[i], b.order[i] = e, b.clock
+	b.addText(view(extra))
+	t.entries[i], b.positions[i] = e, uint32(len(b.stored))
+	b.stored = index.Append(b.scratch, b.stored, i)
+}
+
+func (b *Builder) addText(text string) {
+	b.table.text = index.Append(b.scratch, b.table.text, unsafe.Slice(unsafe.StringData(text), len(text))...)
+}
+
+// keepReplaced copies entry i, which is about to be overwritten, for its sample.
+func (b *Builder) keepReplaced(i uint32) {
+	e := b.table.entries[i]
+	e.Flags, e.links = e.Flags|Replaced, 0
+	kept := b.appendEntry(e, 0)
+	b.positions[kept] = b.positions[i]
+	b.stored[b.positions[i]] = kept
+	b.growSlots()
 }
 
 func (b *Builder) warnOfClash(i uint32) {
-	b.Warnf("%.200q is both a file and a directory; the file is left out", b.table.Path(i))
+	b.warnf("%.200q is both a file and a directory; the file is left out", b.table.Path(i))
+	b.summary.Clashes++
 }
 
 // Link adds a hard link to what target holds at this point.
@@ -119,12 +179,12 @@ func (b *Builder) Link(path, target []byte) {
 		}
 	}
 	if !found || t.entries[i].Type == Directory {
-		b.Warnf("%.200q is left out: it is a hard link to %.200q, which is no file before it", path, target)
+		b.LeaveOut(path, fmt.Sprintf("it is a hard link to %.200q, which is no file before it", target))
 		return
 	}
 	if t.entries[i].links == 0 {
 		t.entries[i].links = uint32(len(t.links))
-		t.links = append(t.links, 0)
+		t.links = index.Append(b.scratch, t.links, 0)
 	}
 	b.Add(path, t.entries[i], t.Extra(i))
 }
@@ -153,7 +213,7 @@ func (b *Builder) place(stored []byte, typ Type) (dir uint32, name string, ok bo
 		problem = "it has no name"
 	}
 	if problem != "" {
-		b.Warnf("%.200q is left out: %s", stored, problem)
+		b.LeaveOut(stored, problem)
 		return 0, "", false
 	}
 	if !known {
@@ -198,36 +258,42 @@ func named(parent uint32, text uint64, nameSize uint16) Entry {
 // entry finds a child of dir, or adds it as an implied directory.
 func (b *Builder) entry(dir uint32, name string) (i uint32, isNew bool) {
 	t := &b.table
+	if max(t.Len(), len(b.stored)) >= maxEntries-1 {
+		b.err = source.Unsupportedf(b.src, "it has more than %d members; split it into shards", maxEntries)
+		return Root, false
+	}
 	hash := uint32(mix(uint64(dir), name))
 	at, i := t.find(hash, dir, name)
 	if i != Root {
 		return i, false
 	}
-	if t.Len() == maxEntries {
-		b.err = source.Unsupportedf(b.src, "it has more than %d members; split it into shards", maxEntries)
-		return Root, false
-	}
-	i = uint32(t.Len())
+	i = b.appendEntry(named(dir, uint64(len(t.text)), uint16(len(name))), hash)
 	t.slots.set(at, hash, i)
-	if len(t.entries) == cap(t.entries) {
-		t.entries = slices.Grow(t.entries, len(t.entries))
-	}
-	t.entries = append(t.entries, named(dir, uint64(len(t.text)), uint16(len(name))))
-	t.text = append(t.text, name...)
-	b.hashes, b.order = append(b.hashes, hash), append(b.order, 0)
-	if t.Len() > len(t.slots)/2 {
-		b.growSlots()
-	}
+	b.addText(name)
+	b.growSlots()
 	return i, true
 }
 
+func (b *Builder) appendEntry(e Entry, hash uint32) uint32 {
+	t := &b.table
+	t.entries = index.Append(b.scratch, t.entries, e)
+	b.hashes, b.positions = index.Append(b.scratch, b.hashes, hash), index.Append(b.scratch, b.positions, 0)
+	return uint32(t.Len() - 1)
+}
+
+// growSlots keeps a quarter of the slots free.
 func (b *Builder) growSlots() {
-	grown := make(slots, 2*len(b.table.slots))
-	for i := 1; i < len(b.hashes); i++ {
-		at, _ := grown.find(b.hashes[i], func(uint32) bool { return false })
-		grown.set(at, b.hashes[i], uint32(i))
+	t := &b.table
+	if t.Len() <= len(t.slots)/4*3 {
+		return
 	}
-	b.table.slots = grown
+	t.slots = make(slots, 2*len(t.slots))
+	for i := 1; i < t.Len(); i++ {
+		if b.hashes[i] != 0 || t.entries[i].Flags&Replaced == 0 {
+			at, _ := t.slots.find(b.hashes[i], func(uint32) bool { return false })
+			t.slots.set(at, b.hashes[i], uint32(i))
+		}
+	}
 }
 
 // finish returns the sections, or the damage if it left nothing whole.
@@ -235,38 +301,55 @@ func (b *Builder) finish() ([][]byte, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	t := &b.table
-	summary := Summary{Entries: int64(t.Len()), Notes: b.notes}
-	anyWhole := false
-	for i := range t.entries {
+	t, s := &b.table, &b.summary
+	anyWhole := b.summarise()
+	if i := slices.IndexFunc(s.Notes, func(n note) bool { return n.Damage }); i >= 0 && !anyWhole {
+		return nil, fault.Damagedf("%s: no member is whole: %s", b.src.Name(), s.Notes[i].Text)
+	}
+	if b.unnoted > 0 {
+		b.Note(fmt.Sprintf("%d more members are left out", b.unnoted))
+	}
+	slices.Sort(t.leftOut)
+	t.leftOut = slices.Compact(t.leftOut)
+	s.Entries, s.LeftOut = int64(t.Len()), int64(len(t.leftOut))
+	b.gatherChildren()
+	b.gatherSamples()
+	text, err := json.Marshal(s)
+	return t.sections(text), err
+}
+
+// summarise counts files and links, and marks the directories that hold no samples.
+func (b *Builder) summarise() (anyWhole bool) {
+	t, s := &b.table, &b.summary
+	for i := range uint32(t.Len()) {
 		e := &t.entries[i]
 		anyWhole = anyWhole || e.Type != Directory && e.Flags&Cut == 0
 		t.links[e.links]++
-		if e.Type == Regular {
-			summary.Files++
+		switch {
+		case e.Type == Regular && e.Flags&Replaced == 0:
+			s.Files++
+		case e.Type == Directory:
+			s.Private = s.Private || e.Perm&0o055 != 0o055
+			e.Flags |= t.entries[e.parent].Flags & filesOnly
+			if name := t.Name(i); e.parent == Root && (name == MacFolder || name == metaFolder) {
+				e.Flags |= filesOnly
+			}
 		}
 	}
-	if i := slices.IndexFunc(b.notes, func(n note) bool { return n.Damage }); i >= 0 && !anyWhole {
-		return nil, fault.Damagedf("%s: no member is whole: %s", b.src.Name(), b.notes[i].Text)
-	}
-	if b.unnoted > 0 {
-		summary.Notes = append(summary.Notes, note{Text: fmt.Sprintf("%d more members are left out", b.unnoted)})
-	}
-	b.gatherChildren()
-	b.gatherSamples()
-	summary.Samples = int64(t.Samples())
-	text, err := json.Marshal(summary)
-	return t.sections(text), err
+	return anyWhole
 }
 
 func (b *Builder) gatherChildren() {
 	t := &b.table
 	counts := b.hashes // They have done their work.
 	clear(counts)
-	for i := 1; i < t.Len(); i++ {
-		counts[t.entries[i].parent]++
+	isChild := func(i int) bool { return i != Root && t.entries[i].Flags&Replaced == 0 }
+	for i := range t.entries {
+		if isChild(i) {
+			counts[t.entries[i].parent]++
+		}
 	}
-	t.children = make([]uint32, t.Len()-1)
+	t.children = index.Make[uint32](b.scratch, t.Len()-1)
 	var next int64
 	for i := range t.entries {
 		e := &t.entries[i]
@@ -274,10 +357,11 @@ func (b *Builder) gatherChildren() {
 			e.Offset, e.Stored, e.Size = next, next, 0
 			next += int64(counts[i])
 		}
-		if i != Root {
+		if isChild(i) {
 			parent := &t.entries[e.parent]
 			t.children[parent.Stored] = uint32(i)
 			parent.Stored++
 		}
 	}
+	t.children = t.children[:next]
 }

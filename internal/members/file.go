@@ -12,6 +12,9 @@ type File struct {
 	Index  *Index
 	Table  *Table
 	Number uint32
+	// Bundled marks a part of a dataset that is one zip file, whose mode means
+	// nothing: numpy.savez gives 0600 to every member.
+	Bundled bool
 }
 
 // Entry returns the member's entry.
@@ -35,7 +38,12 @@ func (f File) Key() string {
 // Traits implements source.Described.
 func (f File) Traits() source.Traits {
 	traits := source.TraitsOf(f.Index.Source)
-	traits.Sequential, traits.ModTime = false, f.Entry().Time()
+	own := source.Origin{ModTime: f.Entry().Time()}
+	if !f.Bundled {
+		above, _ := f.Table.DeniedAbove(f.Number)
+		own.Denied = above | source.Denies(f.Entry().Mode())
+	}
+	traits.Sequential, traits.Origin = false, traits.With(own)
 	traits.Nesting++
 	return traits
 }

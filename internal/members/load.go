@@ -13,15 +13,29 @@ import (
 )
 
 // tableVersion is part of the kind of every saved table.
-const tableVersion = 1
+const tableVersion = 2
 
 // A Summary is what a mount needs of an archive before anything is asked of it.
 type Summary struct {
 	Entries int64 `json:"entries"`
 	// Files counts the regular files.
-	Files   int64  `json:"files"`
-	Samples int64  `json:"samples"`
-	Notes   []note `json:"warnings,omitempty"`
+	Files   int64 `json:"files"`
+	Samples int64 `json:"samples"`
+	// Replaced counts the fields of samples whose names later members took, and
+	// Clashes the files that a directory won over.
+	Replaced int64 `json:"replaced,omitempty"`
+	Clashes  int64 `json:"clashes,omitempty"`
+	// DistinctStems is set if the last parts of the samples' keys all differ.
+	DistinctStems bool `json:"distinct_stems,omitempty"`
+	// Private is set if a directory withholds something from group or others.
+	Private bool `json:"private,omitempty"`
+	// Partial is set if there may be members of which the table knows nothing.
+	Partial bool `json:"partial,omitempty"`
+	// LeftOut counts the paths of members that were left out, and of their directories.
+	LeftOut int64 `json:"left_out,omitempty"`
+	// Check is a checksum of the format's choice.
+	Check uint32 `json:"check,omitempty"`
+	Notes []note `json:"warnings,omitempty"`
 }
 
 type note struct {
@@ -35,15 +49,31 @@ type Index struct {
 	// Source is the archive.
 	Source source.Source
 
-	saved *index.Index
-	table lazy.Value[*Table]
+	// Verify, if the format sets it, must pass before the table is used.
+	Verify func(*Table) error
+
+	saved   *index.Index
+	foreign bool
+	table   lazy.Value[*Table]
 }
 
-// Open returns the index of the archive src. If none is saved, scan adds its members.
-func Open(store *index.Store, src source.Source, kind index.Kind, scan func(*Builder) error) (*Index, error) {
-	kind.Name = fmt.Sprintf("members.%d.%s", tableVersion, kind.Name)
-	saved, err := store.Open(src, kind, func() ([][]byte, error) {
-		b := newBuilder(src)
+func versioned(kind index.Kind, version int) index.Kind {
+	kind.Name = fmt.Sprintf("members.%d.%s", version, kind.Name)
+	return kind
+}
+
+// Open returns the index of the archive src. If none is saved, scan adds its
+// members, and may take them from a table of version 1 of one of the earlier kinds.
+func Open(store *index.Store, src source.Source, kind index.Kind, scan func(*Builder) error, earlier ...index.Kind) (*Index, error) {
+	kind = versioned(kind, tableVersion)
+	old := findEarlier(store, src, kind, earlier)
+	inherits := old != nil && old.Foreign()
+	if inherits {
+		// It is as much in doubt as the old one, and must not outlive its use.
+		kind.Name += fmt.Sprintf(" from %x", old.Checksum())
+	}
+	saved, err := store.OpenLarge(src, kind, func(scratch *index.Scratch) ([][]byte, error) {
+		b := newBuilder(src, scratch, old)
 		if err := scan(b); err != nil {
 			return nil, err
 		}
@@ -52,15 +82,28 @@ func Open(store *index.Store, src source.Source, kind index.Kind, scan func(*Bui
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{Source: src, saved: saved}
+	x := &Index{Source: src, saved: saved, foreign: inherits || saved.Foreign()}
 	if json.Unmarshal(saved.Summary(), &x.Summary) != nil || !x.plausible() {
 		return nil, errBadIndex(src)
 	}
 	return x, nil
 }
 
+// findEarlier returns a table of version 1, unless one of today's kind is saved.
+func findEarlier(store *index.Store, src source.Source, kind index.Kind, earlier []index.Kind) *index.Index {
+	if _, current := store.Find(src, kind); current {
+		return nil
+	}
+	for _, kind := range earlier {
+		if old, found := store.Find(src, versioned(kind, 1)); found {
+			return old
+		}
+	}
+	return nil
+}
+
 func (s *Summary) plausible() bool {
-	return 0 <= s.Samples && s.Samples <= s.Files && s.Files < s.Entries && s.Entries <= maxEntries
+	return 0 <= s.Samples && s.Samples < s.Entries && 0 <= s.Files && s.Files < s.Entries && s.Entries <= maxEntries
 }
 
 func errBadIndex(src source.Source) error {
@@ -85,12 +128,18 @@ func (s *Summary) Damaged() bool {
 	return slices.ContainsFunc(s.Notes, func(n note) bool { return n.Damage })
 }
 
-// Foreign reports that the table may describe another file of the same name and size.
-func (x *Index) Foreign() bool { return x.saved.Foreign() }
+// Foreign reports that the table may describe another file with the same fingerprint.
+func (x *Index) Foreign() bool { return x.foreign }
 
 // Table returns the table, and loads it on the first call.
 func (x *Index) Table() (*Table, error) {
-	return x.table.Get(func() (*Table, error) { return x.tableIn(x.saved.Sections()) })
+	return x.table.Get(func() (*Table, error) {
+		t, err := x.tableIn(x.saved.Sections())
+		if err == nil && x.Verify != nil {
+			err = x.Verify(t)
+		}
+		return t, err
+	})
 }
 
 func (x *Index) tableIn(sections [][]byte, err error) (*Table, error) {
@@ -115,6 +164,7 @@ func tableOf(sections [][]byte) (*Table, bool) {
 		entries: index.Slice[Entry](sections[entrySection]), text: sections[textSection],
 		slots: numbers(slotSection), children: numbers(childSection),
 		samples: numbers(sampleSection), fields: numbers(fieldSection), links: numbers(linkSection),
+		leftOut: index.Slice[uint64](sections[leftOutSection]),
 	}
 	return t, t.validEntries() && t.validSlots() && t.validChildren() && t.validSamples()
 }

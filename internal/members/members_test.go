@@ -126,17 +126,78 @@ func samplesOf(t *Table) (samples []string) {
 
 func TestMembersGroupIntoSamples(t *testing.T) {
 	for name, c := range map[string]struct{ paths, want string }{
-		"by first appearance":     {"b.y a.x b.x", "b x=2 y=0,a x=1"},
-		"at the first dot":        {"v1.0/a.seg.png v1.0/a. v1.1/a.png", "v1.0/a =1 seg.png=0,v1.1/a png=2"},
-		"the last field wins":     {"a.x a.X a.x b.x b.X", "a x=2,b x=4"},
-		"keys keep their case":    {"a.ÄB A.\xffX", "a äb=0,A \xffx=1"},
-		"some are only files":     {"README .a.x d.x/ __MACOSX/d/a.x d/__MACOSX/a.x", "d/__MACOSX/a x=4"},
-		"a directory takes a key": {"a.x a.x/b.y", "a.x/b y=1"},
+		"by first appearance":       {"b.y a.x b.x", "b x=2 y=0,a x=1"},
+		"at the first dot":          {"v1.0/a.seg.png v1.0/a. v1.1/a.png", "v1.0/a =1 seg.png=0,v1.1/a png=2"},
+		"the last field wins":       {"a.x a.X a.x b.x b.X", "a x=2,b x=4"},
+		"keys keep their case":      {"a.ÄB A.\xffX", "a äb=0,A \xffx=1"},
+		"some are only files":       {"README .a.x d.x/ __MACOSX/d/a.x d/__MACOSX/a.x", "d/__MACOSX/a x=4"},
+		"a key comes again":         {"a.x a.y b.x a.x a.y", "a x=0 y=1,b x=2,a x=3 y=4"},
+		"a whole run begins anew":   {"a.x b.x a.y a.X", "a x=0,b x=1,a x=3 y=2"},
+		"the latest sample goes on": {"a.x b.x a.x b.y a.y", "a x=0,b x=1 y=3,a x=2 y=4"},
+		"other files end no run":    {"a.x README __meta__/b.x a.x", "a x=3"},
+		"a directory takes a key":   {"a.x a.x/b.y", "a.x/b y=1"},
 	} {
 		got := strings.Join(samplesOf(must(indexOf(strings.Fields(c.paths), 0).Table())), ",")
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+// group is the model of samples: the position of each field, by key.
+func group(paths []string) (keys []string, samples []map[string]int) {
+	latest := map[string]int{}
+	for start, end := 0, 0; start < len(paths); start = end {
+		key, _, _ := strings.Cut(paths[start], ".")
+		at, goesOn := latest[key]
+		run := map[string]int{}
+		for ; end < len(paths) && strings.HasPrefix(paths[end], key+"."); end++ {
+			field := strings.ToLower(paths[end][len(key)+1:])
+			if run[field] = end; goesOn {
+				_, taken := samples[at][field]
+				goesOn = !taken
+			}
+		}
+		if goesOn {
+			maps.Copy(samples[at], run)
+		} else {
+			latest[key], keys, samples = len(keys), append(keys, key), append(samples, run)
+		}
+	}
+	return keys, samples
+}
+
+func TestSamplesAndTheirStemsFollowTheModel(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var parts []*Index
+		stems, total := map[string]bool{}, 0
+		for _, paths := range rapid.SliceOfN(rapid.SliceOfN(rapid.StringMatching(`(d/)?[a-f]\.[xXyz]`), 0, 40), 1, 3).Draw(t, "parts") {
+			keys, samples := group(paths)
+			var want []string
+			own := map[string]bool{}
+			for i, text := range keys {
+				own[path.Base(text)] = true
+				for _, field := range slices.Sorted(maps.Keys(samples[i])) {
+					text += fmt.Sprintf(" %s=%d", field, samples[i][field])
+				}
+				want = append(want, text)
+			}
+			x := indexOf(paths, 0)
+			if got := samplesOf(must(x.Table())); !slices.Equal(got, want) || x.DistinctStems != (len(own) == len(keys)) {
+				t.Fatalf("got %q with distinct stems %v, want %q", got, x.DistinctStems, want)
+			}
+			maps.Copy(stems, own)
+			parts, total = append(parts, x), total+len(keys)
+		}
+		if got := must(NewUnion(nil, parts)).DistinctStems; got != (len(stems) == total) {
+			t.Fatalf("%d stems of %d samples gave %v", len(stems), total, got)
+		}
+	})
+}
+
+func TestWhatFilesLacksIsCounted(t *testing.T) {
+	if x := indexOf(strings.Fields("a.x b.x b.x a.x c c/d"), 0); x.Replaced != 1 || x.Clashes != 1 || x.Files != 3 {
+		t.Errorf("got %+v", x.Summary)
 	}
 }
 
@@ -167,6 +228,9 @@ func TestHardLinksKeepTheContentOfTheirTime(t *testing.T) {
 	table := must(linked().Table())
 	var got []string
 	for i := uint32(2); int(i) < table.Len(); i++ {
+		if table.Entry(i).Flags&Replaced != 0 {
+			continue
+		}
 		count, set := table.Links(i)
 		got = append(got, fmt.Sprintf("%s %d %s %d %d", table.Path(i), table.Entry(i).Offset, table.Extra(i), count, set))
 	}

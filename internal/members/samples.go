@@ -1,7 +1,6 @@
 package members
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -9,9 +8,6 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 )
-
-// MacFolder holds what macOS adds to a zip file. It is in no sample.
-const MacFolder = "__MACOSX"
 
 // Samples returns the number of samples.
 func (t *Table) Samples() int { return len(t.samples) - 1 }
@@ -27,6 +23,9 @@ func (t *Table) AppendKey(dst []byte, sample uint32) []byte {
 	dst = t.appendPath(dst, i)
 	return dst[:len(dst)-len(t.Name(i))+len(t.stem(i))]
 }
+
+// Stem returns the last part of a sample's key, which holds no dot.
+func (t *Table) Stem(sample uint32) string { return t.stem(t.Fields(sample)[0]) }
 
 func (t *Table) stem(i uint32) string {
 	stem, _, _ := strings.Cut(t.Name(i), ".")
@@ -55,74 +54,4 @@ func (t *Table) FindField(sample uint32, field string) (uint32, bool) {
 		return 0, false
 	}
 	return fields[at], true
-}
-
-func (b *Builder) gatherSamples() {
-	t := &b.table
-	sampleOf, counts := b.numberSamples()
-
-	t.samples = make([]uint32, len(counts)+1)
-	for sample, count := range counts {
-		t.samples[sample+1] = t.samples[sample] + count
-	}
-	fields := make([]uint32, t.samples[len(counts)])
-	next := counts // reused, for where each sample's next field goes
-	copy(next, t.samples)
-	for i, sample := range sampleOf {
-		if sample < inMacFolder {
-			fields[next[sample]] = uint32(i)
-			next[sample]++
-		}
-	}
-
-	t.fields = fields[:0]
-	for sample, end := range next {
-		own := fields[t.samples[sample]:end]
-		t.samples[sample] = uint32(len(t.fields))
-		t.fields = append(t.fields, b.lastOfEachField(own)...)
-	}
-	t.samples[len(next)] = uint32(len(t.fields))
-}
-
-func (b *Builder) lastOfEachField(entries []uint32) []uint32 {
-	t := &b.table
-	slices.SortFunc(entries, func(i, j uint32) int {
-		return cmp.Or(strings.Compare(t.Field(i), t.Field(j)), cmp.Compare(b.order[j], b.order[i]))
-	})
-	return slices.CompactFunc(entries, func(i, j uint32) bool { return t.Field(i) == t.Field(j) })
-}
-
-// What numberSamples gives an entry that is in no sample.
-const (
-	inMacFolder = 1<<32 - 2
-	inNoSample  = 1<<32 - 1
-)
-
-// numberSamples returns the sample of each entry, and each sample's number of entries.
-func (b *Builder) numberSamples() (sampleOf, counts []uint32) {
-	t := &b.table
-	sampleOf = make([]uint32, t.Len())
-	firsts := make(slots, len(t.slots)) // each sample's first entry, by its key
-	for i := range uint32(t.Len()) {
-		e, name := &t.entries[i], t.Name(i)
-		dot := strings.IndexByte(name, '.')
-		switch {
-		case sampleOf[e.parent] == inMacFolder || e.parent == Root && name == MacFolder:
-			sampleOf[i] = inMacFolder
-			continue
-		case e.Type != Regular || dot <= 0:
-			sampleOf[i] = inNoSample
-			continue
-		}
-		hash := uint32(mix(uint64(e.parent), name[:dot]))
-		at, first := firsts.find(hash, func(j uint32) bool { return t.Parent(j) == e.parent && t.stem(j) == name[:dot] })
-		if first == Root {
-			firsts.set(at, hash, i)
-			first, sampleOf[i] = i, uint32(len(counts))
-			counts = append(counts, 0)
-		}
-		sampleOf[i] = sampleOf[first]
-		counts[sampleOf[i]]++
-	}
-	return sampleOf, counts
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/arrayfs/arrayfs/internal/index"
+	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-// The sections of a table. Every number in them is a uint32.
+// The sections of a table. Version 1 lacks the last, and has no Replaced entry.
 const (
 	summarySection = iota // a Summary as JSON
 	entrySection          // an Entry for each path, in order of first appearance
@@ -27,6 +28,7 @@ const (
 	sampleSection         // where each sample's fields begin, and the last ones end
 	fieldSection          // the entries of each sample, sorted by field
 	linkSection           // how many names each set of hard links has; set 0 is none
+	leftOutSection        // the sorted XXH64 of each path that was left out
 	numberOfSections
 )
 
@@ -51,6 +53,11 @@ const (
 	Cut Flags = 1 << iota
 	// Implied marks a directory that only the paths of other members name.
 	Implied
+	// Replaced marks a member whose name a later one took. No directory holds
+	// it, but a sample may.
+	Replaced
+	// filesOnly marks a directory whose members are in no sample.
+	filesOnly
 )
 
 // An Entry is one path of an archive. It takes 64 bytes.
@@ -92,6 +99,9 @@ func (e *Entry) Mode() fs.FileMode {
 	return mode
 }
 
+// EverLinked reports that the entry is a hard link, or was the target of one.
+func (e *Entry) EverLinked() bool { return e.links != 0 }
+
 // Time returns ModTime.
 func (e *Entry) Time() time.Time { return time.Unix(0, e.ModTime) }
 
@@ -102,6 +112,7 @@ type Table struct {
 	text                             []byte
 	slots                            slots
 	children, samples, fields, links []uint32
+	leftOut                          []uint64
 }
 
 // Entry returns entry i, which nobody may change.
@@ -124,6 +135,25 @@ func (t *Table) Extra(i uint32) []byte {
 
 // Parent returns the directory that holds entry i.
 func (t *Table) Parent(i uint32) uint32 { return t.entries[i].parent }
+
+// DeniedAbove returns what the directories above entry i withhold from group and
+// others: of its content, by not letting them enter, and of its name, by that or
+// by not letting them list.
+func (t *Table) DeniedAbove(i uint32) (content, name fs.FileMode) {
+	for i = t.Parent(i); i != Root; i = t.Parent(i) {
+		mode := t.entries[i].Mode()
+		content, name = content|source.Denies(mode), name|source.Denies(mode.Perm())
+	}
+	return content, content | name
+}
+
+// PathIn returns the whole name that a child of dir would have.
+func (t *Table) PathIn(dir uint32, name string) string {
+	if dir == Root {
+		return name
+	}
+	return t.Path(dir) + "/" + name
+}
 
 // Path returns the whole name of entry i.
 func (t *Table) Path(i uint32) string { return string(t.appendPath(nil, i)) }
@@ -167,6 +197,9 @@ func (t *Table) find(hash, dir uint32, name string) (at, i uint32) {
 // entry in vain. See BenchmarkLookup.
 type slots []uint32
 
+// slotsFor returns empty slots for the numbers below n.
+func slotsFor(n int) slots { return make(slots, 1<<bits.Len(uint(n+n/3))) }
+
 func (s slots) mask() uint32 { return uint32(len(s) - 1) }
 
 // find returns the entry that matches, or Root and the free slot where it belongs.
@@ -194,6 +227,6 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 func (t *Table) sections(summary []byte) [][]byte {
 	return [][]byte{
 		summary, index.Bytes(t.entries), t.text, index.Bytes(t.slots), index.Bytes(t.children),
-		index.Bytes(t.samples), index.Bytes(t.fields), index.Bytes(t.links),
+		index.Bytes(t.samples), index.Bytes(t.fields), index.Bytes(t.links), index.Bytes(t.leftOut),
 	}
 }

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/bits"
@@ -12,7 +13,7 @@ import (
 )
 
 // A union is saved as a summary and one sorted uint64 for each entry of each
-// part. From the top, with n the bits that the last place needs:
+// part that is not Replaced. From the top, with n the bits that the last place needs:
 //
 //	63-n bits  the top of the path's hash
 //	1 bit      set for a directory
@@ -42,6 +43,8 @@ type UnionSummary struct {
 	Files int64 `json:"files"`
 	// Hidden counts the files and links that another part's entry wins over.
 	Hidden int64 `json:"hidden"`
+	// DistinctStems is set if the last parts of the keys of all parts' samples differ.
+	DistinctStems bool `json:"distinct_stems,omitempty"`
 	// Example is the quoted path of one of them, which part Loser holds and part Winner too.
 	Example string `json:"example,omitempty"`
 	Loser   uint32 `json:"loser,omitempty"`
@@ -71,17 +74,27 @@ func (u *Union) directoryBit() uint64 { return 1 << u.placeBits }
 // first returns the least record that a path with this hash can have.
 func (u *Union) first(hash uint64) uint64 { return hash &^ (2*u.directoryBit() - 1) }
 
-func (u *Union) build(*index.Scratch) ([][]byte, error) {
+func (u *Union) build(scratch *index.Scratch) ([][]byte, error) {
 	var summary UnionSummary
-	records := make([]uint64, u.starts[len(u.parts)])
-	for _, part := range u.parts {
+	firstSample := make([]int, len(u.parts)+1)
+	for p, part := range u.parts {
 		summary.Files += part.Files
+		firstSample[p+1] = firstSample[p] + int(part.Samples)
 	}
-	describe := func(p int) error { return u.describe(p, records[u.starts[p]:u.starts[p+1]]) }
+	records, stems := index.Make[uint64](scratch, int(u.starts[len(u.parts)])), index.Make[uint64](scratch, firstSample[len(u.parts)])
+	describe := func(p int) error {
+		return u.describe(p, records[u.starts[p]:u.starts[p+1]], stems[firstSample[p]:firstSample[p+1]])
+	}
 	if err := parallel.UntilError(len(u.parts), loaders, describe); err != nil {
 		return nil, err
 	}
+	var err error
+	if summary.DistinctStems, err = u.areDistinct(stems); err != nil {
+		return nil, err
+	}
 	slices.Sort(records)
+	count, _ := slices.BinarySearch(records, noRecord)
+	records = records[:count]
 	for start, end := 0, 1; start < len(records); start, end = end, end+1 {
 		for end < len(records) && u.first(records[end]) == u.first(records[start]) {
 			end++
@@ -96,20 +109,50 @@ func (u *Union) build(*index.Scratch) ([][]byte, error) {
 	return [][]byte{text, index.Bytes(records)}, err
 }
 
-// describe fills in the records of part p.
-func (u *Union) describe(p int, records []uint64) error {
+// noRecord stands for a Replaced entry, and sorts last. No place has all bits set.
+const noRecord = 1<<64 - 1
+
+// areDistinct sorts a record for each sample, and reports whether their stems all differ.
+func (u *Union) areDistinct(stems []uint64) (bool, error) {
+	if slices.ContainsFunc(u.parts, func(part *Index) bool { return !part.DistinctStems }) {
+		return false, nil
+	}
+	slices.Sort(stems)
+	for i, a := range stems {
+		for _, b := range stems[i+1:] {
+			if u.first(a) != u.first(b) {
+				break
+			}
+			x, errA := u.locate(a)
+			y, errB := u.locate(b)
+			if err := cmp.Or(errA, errB); err != nil || x.table.stem(x.Entry) == y.table.stem(y.Entry) {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// describe fills in the records of part p: one for each entry, and one for each
+// sample, which has the hash of its stem and the place of its first field.
+func (u *Union) describe(p int, records, stems []uint64) error {
 	t, err := u.parts[p].tableIn(u.parts[p].saved.Peek())
 	if err != nil {
 		return err
 	}
-	hashes := make([]uint64, t.Len())
-	for i := range uint32(t.Len()) {
-		if i != Root {
-			hashes[i] = mix(hashes[t.Parent(i)], t.Name(i))
-		}
-		if records[i] = u.first(hashes[i]) | (u.starts[p] + uint64(i)); t.Entry(i).Type == Directory {
+	for i := uint32(1); int(i) < t.Len(); i++ {
+		records[i] = mix(records[t.Parent(i)], t.Name(i))
+	}
+	for i, hash := range records {
+		records[i] = u.first(hash) | (u.starts[p] + uint64(i))
+		if e := &t.entries[i]; e.Type == Directory {
 			records[i] |= u.directoryBit()
+		} else if e.Flags&Replaced != 0 {
+			records[i] = noRecord
 		}
+	}
+	for sample := range uint32(len(stems)) {
+		stems[sample] = u.first(mix(0, t.Stem(sample))) | (u.starts[p] + uint64(t.Fields(sample)[0]))
 	}
 	return nil
 }
@@ -216,6 +259,27 @@ func (u *Union) Lookup(dir Ref, name string) (Ref, bool, error) {
 		}
 	}
 	return Ref{}, false, err
+}
+
+// Stored returns the last entry of dir's path that is not Implied, and whose mode
+// and time extraction would leave. If there is none it returns dir.
+func (u *Union) Stored(dir Ref) (Ref, error) {
+	want, err := u.directory(dir)
+	if err != nil {
+		return dir, err
+	}
+	first := u.first(want.hash()) | u.directoryBit()
+	run, err := u.between(first, first+u.directoryBit()-1)
+	for _, record := range slices.Backward(run) {
+		l, err := u.locate(record)
+		if err != nil {
+			return dir, err
+		}
+		if l.table.Entry(l.Entry).Flags&Implied == 0 && l.samePath(want) {
+			return l.Ref, nil
+		}
+	}
+	return dir, err
 }
 
 // List calls yield with each child of dir from position from on, and with the

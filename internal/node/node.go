@@ -26,7 +26,8 @@ type Attr struct {
 	Size    int64
 	ModTime time.Time
 	// Links counts the names of a file that has hard links, and LinkID is a
-	// number that they share and no other file has, the same on every mount.
+	// number that they share and no other file has, the same on every mount:
+	// see LinkScope.
 	// Both are zero for other nodes.
 	Links  uint32
 	LinkID uint64
@@ -60,6 +61,21 @@ type Dir interface {
 	// List calls yield with each entry from position from on, until it returns
 	// false. The first position is 0, and the order never changes.
 	List(from int64, yield func(Entry) bool) error
+}
+
+// A LinkScope is a directory below which hard links lie. It cannot tell itself
+// from a like one elsewhere in the tree, so a server that uses LinkID calls At.
+type LinkScope interface {
+	// At returns the same directory, with LinkIDs that depend on place, which is
+	// a hash of its path.
+	At(place uint64) Dir
+}
+
+// A Doubtful directory may have lost names, as one in an archive that is cut.
+type Doubtful interface {
+	// ProveAbsent takes a name that Lookup does not find, and fails if it may
+	// have been there.
+	ProveAbsent(name string) error
 }
 
 // An Entry is one name in a listing.

@@ -6,6 +6,7 @@
 package archivetree
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"sort"
@@ -27,6 +28,9 @@ type tree struct {
 	starts []int64        // the number of each shard's first sample, then the count
 	union  *members.Union // nil for one shard
 	fields cache.Owner    // of decompressed fields
+	place  uint64         // tells these hard links from those of any other tree
+	// doubtful are the shards that may hold a name which their tables lack.
+	doubtful []*formats.Archive
 }
 
 type shard struct {
@@ -35,7 +39,7 @@ type shard struct {
 	number  uint32
 }
 
-// New lays out parts, of which there is at least one. origin is the time of
+// New lays out parts, of which there is at least one. origin is that of
 // everything that they do not store.
 func New(env *formats.Env, parts []*formats.Archive, origin source.Origin) (node.Layout, error) {
 	t := &tree{env: env, origin: origin, fields: cache.NewOwner(), shards: make([]shard, len(parts)), starts: make([]int64, len(parts)+1)}
@@ -43,6 +47,9 @@ func New(env *formats.Env, parts []*formats.Archive, origin source.Origin) (node
 	for i, part := range parts {
 		t.shards[i], indexes[i] = shard{t, part, uint32(i)}, part.Members
 		t.starts[i+1] = t.starts[i] + part.Members.Samples
+		if x := part.Members; x.Damaged() || x.Partial || x.LeftOut > 0 || part.Confirm != nil {
+			t.doubtful = append(t.doubtful, part)
+		}
 	}
 	var layout node.Layout
 	files := indexes[0].Files
@@ -60,7 +67,7 @@ func New(env *formats.Env, parts []*formats.Archive, origin source.Origin) (node
 	}
 	layout.Info = value.Object{}.With("files", value.Int(files)).With("samples", value.Int(t.samples()))
 	layout.Children = []node.Child{
-		node.Ready("files", &directory{&t.shards[0], members.Root}),
+		node.Ready("files", &topDirectory{directory{&t.shards[0], members.Root}}),
 		node.Ready("samples", &node.Numbered{Origin: origin, Count: t.samples(), Type: fs.ModeDir, Open: t.openSample}),
 		node.Ready("columns", &columns{tree: t}),
 	}
@@ -87,7 +94,21 @@ func (s *shard) loaded() *members.Table {
 	return table
 }
 
-// linkID tells a set of hard links from all others, in any shard.
+// linkID tells a set of hard links from all others. The archive's name would not
+// do: two tars in one Parquet file, or under one name in a tar, share it.
 func (s *shard) linkID(set uint32) uint64 {
-	return xxhash.Sum64String(s.archive.Members.Source.Name())<<1 + uint64(set)<<1 | 1
+	var id [16]byte
+	binary.LittleEndian.PutUint64(id[:], s.place)
+	binary.LittleEndian.PutUint64(id[8:], uint64(s.number)<<32|uint64(set))
+	return xxhash.Sum64(id[:]) | 1
+}
+
+// at returns the same tree at another place.
+func (t *tree) at(place uint64) *tree {
+	moved := *t
+	moved.place, moved.shards = place, make([]shard, len(t.shards))
+	for i, s := range t.shards {
+		moved.shards[i] = shard{&moved, s.archive, s.number}
+	}
+	return &moved
 }

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -151,6 +152,54 @@ func TestHardLinksShareAnIDWithinTheirShardOnly(t *testing.T) {
 	}
 }
 
+func TestHardLinksOfLikeArchivesInTwoPlacesDiffer(t *testing.T) {
+	idAt := func(place uint64) uint64 {
+		files := must(find(mount(nil, newShard("a.parquet", tarOf("a.x", "1", "b.x", "=a.x"))), "files"))
+		return must(must(find(files.(node.LinkScope).At(place), "a.x")).Attr()).LinkID
+	}
+	if a, again, b := idAt(7), idAt(7), idAt(8); a != again || a == b {
+		t.Errorf("got %x, %x and %x", a, again, b)
+	}
+}
+
+// tarWithModes gives every file the content "1", compressed if its name says so.
+func tarWithModes(modes map[string]int64) string {
+	var out strings.Builder
+	w := tar.NewWriter(&out)
+	for _, name := range slices.Sorted(maps.Keys(modes)) {
+		content := map[string]string{"": "", ".gz": gzipOf("1"), ".txt": "1", ".cls": "1", ".id": "1"}[path.Ext(name)]
+		must(0, w.WriteHeader(&tar.Header{Name: name, Mode: modes[name], Size: int64(len(content))}))
+		must(w.Write([]byte(content)))
+	}
+	must(0, w.Close())
+	return out.String()
+}
+
+func TestNoPathGivesWhatFilesDenies(t *testing.T) {
+	root := mount(nil, newShard("1.tar", tarWithModes(map[string]int64{
+		"a.cls": 0o644, "a.id": 0o640,
+		"shut/": 0o700, "shut/deep/b.txt": 0o644, "shut/deep/b.text.gz": 0o644,
+		"unlisted/": 0o711, "unlisted/c.cls": 0o644,
+	})), newShard("2.tar", tarWithModes(map[string]int64{"shut/d.cls.txt": 0o600})))
+	for name, want := range map[string]fs.FileMode{
+		"files/shut": 0o700, "files/shut/deep/b.txt": 0o644,
+		"samples/00000000": 0o755, "samples/00000000/sample.cls": 0o644, "samples/00000000/sample.id": 0o640,
+		"samples/00000001": 0o700, "samples/00000001/sample.txt": 0o600, "samples/00000001/sample.text": 0o600,
+		"samples/00000002/key.txt": 0o600, "samples/00000002/sample.cls": 0o644,
+		"columns/cls.jsonl": 0o644, "columns/id.jsonl": 0o640, "columns/text.jsonl": 0o600, "columns/__key__.jsonl": 0o600,
+	} {
+		if got := must(must(find(root, name)).Attr()).Mode.Perm(); got != want {
+			t.Errorf("%s has the mode %o, want %o", name, got, want)
+		}
+	}
+	if got := source.TraitsOf(must(must(find(root, "files/shut/deep/b.txt")).(node.File).Content())).Denied; got != 0o077 {
+		t.Errorf("the content of a member denies %o", got)
+	}
+	if got := must(must(find(root, "files")).(source.Surveyed).Survey()).Denied; got != 0o077 {
+		t.Errorf("all the members deny %o", got)
+	}
+}
+
 func TestALongCompressedFieldIsAStream(t *testing.T) {
 	content := strings.Repeat("0123456789", maxHeld/10+9)
 	packed := gzipOf(content)
@@ -216,10 +265,13 @@ func between(pack func(...string) string, name, content string) string {
 func TestAnotherFileOfTheSameNameAndSizeIsNotServed(t *testing.T) {
 	for name, pack := range map[string]func(...string) string{"0.tar": tarOf, "0.zip": zipOf} {
 		root := mount(published(t, newShard("/here/"+name, between(pack, "a.txt", "old"))), newShard("/there/"+name, between(pack, "b.txt", "new")))
-		for _, file := range []string{"files/a.txt", "samples/00000001/sample.txt", "samples/00000001/key.txt", "columns/txt.jsonl"} {
+		for _, file := range []string{"files/a.txt", "samples/00000001/sample.txt", "samples/00000001/key.txt", "columns/txt.jsonl", "columns/__key__.jsonl"} {
 			if got, err := read(root, file); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "arrayfs index") {
 				t.Errorf("%s: %s gave %q and %v", name, file, got, err)
 			}
+		}
+		if err := must(find(root, "files")).(node.Dir).List(0, func(node.Entry) bool { return true }); !errors.Is(err, fault.ErrDamaged) {
+			t.Errorf("%s: listing gave %v", name, err)
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package archivetree
 
 import (
+	"cmp"
 	"io/fs"
 	"math/big"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -75,31 +77,42 @@ func (c *columns) Lookup(name string) (node.Node, error) {
 		if c.files == nil || len(c.files) == maxColumns {
 			c.files = map[string]node.File{}
 		}
-		c.files[name] = column.NewFile(c.env.Cache, name, c.samples(), c.lineOf(cell), c.origin)
+		c.files[name] = c.newColumn(name, cell)
 	}
 	return c.files[name], nil
 }
 
-// A cell gives a sample's value in one column. The sample's table is loaded.
-type cell func(s sample) (value.Value, error)
+// A cell gives a sample's value in one column, and what files/ withholds of it.
+// The sample's table is loaded.
+type cell func(s sample) (v value.Value, denied fs.FileMode, err error)
 
 func cellOf(field string) cell {
 	switch field {
 	case "__key__":
-		return func(s sample) (value.Value, error) { return value.Text(s.shard.loaded().AppendKey(nil, s.number)), nil }
+		return func(s sample) (value.Value, fs.FileMode, error) {
+			_, denied, err := s.denied()
+			return value.Text(s.shard.loaded().AppendKey(nil, s.number)), denied, cmp.Or(err, s.shard.archive.Listable())
+		}
 	case "__url__":
-		return func(s sample) (value.Value, error) { return value.Text(s.shard.archive.Members.Source.Name()), nil }
+		return func(s sample) (value.Value, fs.FileMode, error) {
+			return value.Text(s.shard.archive.Members.Source.Name()), 0, nil
+		}
 	}
 	decode := decoders[field[strings.LastIndexByte(field, '.')+1:]]
 	if decode == nil || field != strings.ToLower(field) && strings.ToValidUTF8(field, "") == field {
 		return nil
 	}
-	return func(s sample) (value.Value, error) {
+	return func(s sample) (value.Value, fs.FileMode, error) {
 		f := s.field(s.shard.loaded(), field)
 		if f == nil {
-			return nil, nil
+			return nil, 0, s.shard.archive.Listable()
 		}
-		return decodeField(f, decode)
+		attr, err := f.Attr()
+		if err != nil {
+			return nil, 0, err
+		}
+		v, err := decodeField(f, decode)
+		return v, source.Denies(attr.Mode), err
 	}
 }
 
@@ -119,13 +132,21 @@ func decodeField(f node.File, decode decoder) (value.Value, error) {
 	return v, nil
 }
 
-func (t *tree) lineOf(cell cell) column.Line {
-	return func(dst []byte, i int64) ([]byte, error) {
+// newColumn returns a file that withholds what any of its cells does. Its size
+// takes a pass over them all, and so is known before its mode is asked for.
+func (t *tree) newColumn(name string, cell cell) node.File {
+	var denied atomic.Uint32
+	line := func(dst []byte, i int64) ([]byte, error) {
 		s := t.sample(i)
 		if _, err := s.shard.table(); err != nil {
 			return nil, err
 		}
-		v, err := cell(s)
+		v, own, err := cell(s)
+		if uint32(own)&^denied.Load() != 0 {
+			denied.Or(uint32(own))
+		}
 		return value.Append(dst, v), err
 	}
+	cells := source.DeferredOrigin(func() (source.Origin, error) { return source.Origin{Denied: fs.FileMode(denied.Load())}, nil })
+	return column.NewFile(t.env.Cache, name, t.samples(), line, t.origin.With(cells))
 }

@@ -46,7 +46,7 @@ func (d *decompressed) Attr() (node.Attr, error) {
 	if err != nil {
 		return node.Attr{}, err
 	}
-	attr := entry(*d).attr()
+	attr := entry(*d).attrAsField()
 	attr.Size = content.Size()
 	return attr, nil
 }
@@ -68,7 +68,7 @@ func (d *decompressed) decompress() (content source.Source, cost int64, err erro
 			return nil, 0, withName(stored, err)
 		}
 		if held.Len() <= maxHeld {
-			return source.Bytes(stored.Name(), held.Bytes()), int64(held.Cap()) + heldCost, nil
+			return source.MadeFrom(source.Bytes(stored.Name(), held.Bytes()), source.TraitsOf(stored).Origin), int64(held.Cap()) + heldCost, nil
 		}
 	}
 	if content, err = d.shard.env.Streams.Open(stored, c.codec, -1); err != nil {

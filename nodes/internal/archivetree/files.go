@@ -1,6 +1,7 @@
 package archivetree
 
 import (
+	"cmp"
 	"io/fs"
 
 	"github.com/arrayfs/arrayfs/internal/members"
@@ -21,12 +22,30 @@ type (
 	link      entry
 )
 
+// A topDirectory is files/ itself.
+type topDirectory struct{ directory }
+
+// At implements node.LinkScope.
+func (d *topDirectory) At(place uint64) node.Dir {
+	return &directory{&d.shard.at(place).shards[0], members.Root}
+}
+
 func (e entry) attr() node.Attr {
 	stored := e.shard.loaded().Entry(e.number)
 	if stored.Flags&members.Implied != 0 {
 		return node.DirAttr(e.shard.origin)
 	}
 	return node.Attr{Mode: stored.Mode(), Size: stored.Size, ModTime: stored.Time()}
+}
+
+// attrAsField is attr for a path that does not lead through the member's directories.
+func (e entry) attrAsField() node.Attr {
+	attr := e.attr()
+	if e.shard.archive.Members.Private {
+		above, _ := e.shard.loaded().DeniedAbove(e.number)
+		attr.Mode &^= above
+	}
+	return attr
 }
 
 func (e entry) content() (source.Source, error) {
@@ -63,7 +82,46 @@ func (d *directory) Attr() (node.Attr, error) {
 	if d.number == members.Root {
 		return node.DirAttr(d.shard.origin), nil
 	}
+	if union := d.shard.union; union != nil && d.shard.loaded().Entry(d.number).Flags&members.Implied != 0 {
+		stored, err := union.Stored(d.ref())
+		return d.entryOf(stored).attr(), err
+	}
 	return entry(*d).attr(), nil
+}
+
+// ProveAbsent implements node.Doubtful.
+func (d *directory) ProveAbsent(name string) error {
+	if d.number != members.Root && len(d.shard.doubtful) > 0 {
+		name = d.shard.loaded().PathIn(d.number, name)
+	}
+	for _, archive := range d.shard.doubtful {
+		if err := archive.ProveAbsent(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Survey implements source.Surveyed.
+func (d *directory) Survey() (source.Origin, error) {
+	attr, err := d.Attr()
+	if err != nil {
+		return source.Origin{}, err
+	}
+	origin := d.shard.origin.With(attr.Origin())
+	if d.number != members.Root {
+		above, _ := d.shard.loaded().DeniedAbove(d.number)
+		origin.Denied |= above
+	}
+	listErr := d.list(0, func(e entry, _ int64) bool {
+		below := e.attr().Origin()
+		if e.shard.loaded().Entry(e.number).Type == members.Directory {
+			below, err = (&directory{e.shard, e.number}).Survey()
+		}
+		origin = origin.With(below)
+		return err == nil
+	})
+	return origin, cmp.Or(listErr, err)
 }
 
 func (d *directory) ref() members.Ref { return members.Ref{Part: d.shard.number, Entry: d.number} }
@@ -96,10 +154,18 @@ func (d *directory) find(name string) (child entry, found bool, err error) {
 	return entry{d.shard, number}, found, nil
 }
 
-func (d *directory) List(from int64, yield func(node.Entry) bool) error {
+func (d *directory) List(from int64, yield func(node.Entry) bool) (err error) {
+	listErr := d.list(from, func(e entry, next int64) bool {
+		err = e.shard.archive.Listable()
+		return err == nil && yield(e.listed(e.shard.loaded(), next))
+	})
+	return cmp.Or(listErr, err)
+}
+
+func (d *directory) list(from int64, yield func(e entry, next int64) bool) error {
 	if union := d.shard.union; union != nil {
-		return union.List(d.ref(), from, func(table *members.Table, child members.Ref, next int64) bool {
-			return yield(d.entryOf(child).listed(table, next))
+		return union.List(d.ref(), from, func(_ *members.Table, child members.Ref, next int64) bool {
+			return yield(d.entryOf(child), next)
 		})
 	}
 	table, err := d.shard.table()
@@ -108,7 +174,7 @@ func (d *directory) List(from int64, yield func(node.Entry) bool) error {
 	}
 	children := table.Children(d.number)
 	for i := from; i < int64(len(children)); i++ {
-		if !yield(entry{d.shard, children[i]}.listed(table, i+1)) {
+		if !yield(entry{d.shard, children[i]}, i+1) {
 			break
 		}
 	}

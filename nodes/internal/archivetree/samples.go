@@ -28,7 +28,25 @@ type (
 	field entry
 )
 
-func (s *sample) Attr() (node.Attr, error) { return node.DirAttr(s.shard.origin), nil }
+// A sample's directory gives no more than the members' own does. Its key.txt
+// also needs the right to list that.
+func (s *sample) Attr() (node.Attr, error) {
+	content, _, err := s.denied()
+	return node.DirAttr(s.shard.origin.With(source.Origin{Denied: content})), err
+}
+
+// denied returns what the directories above the sample withhold of its content and of its key.
+func (s *sample) denied() (content, key fs.FileMode, err error) {
+	if !s.shard.archive.Members.Private {
+		return 0, 0, nil
+	}
+	table, err := s.shard.table()
+	if err != nil {
+		return 0, 0, err
+	}
+	content, key = table.DeniedAbove(table.Fields(s.number)[0])
+	return content, key, nil
+}
 
 func (s *sample) Lookup(name string) (node.Node, error) {
 	wanted, isField := strings.CutPrefix(name, fieldPrefix)
@@ -101,13 +119,17 @@ func (s *sample) listed(table *members.Table, i uint32) node.Entry {
 	return node.Entry{Name: fieldPrefix + name, Node: &field{s.shard, i}}
 }
 
-func (f *field) Attr() (node.Attr, error)        { return entry(*f).attr(), nil }
+func (f *field) Attr() (node.Attr, error)        { return entry(*f).attrAsField(), nil }
 func (f *field) Content() (source.Source, error) { return entry(*f).content() }
 
 func (k *key) Attr() (node.Attr, error) {
 	var short [128]byte
 	size := len(k.shard.loaded().AppendKey(short[:0], k.number)) + 1
-	return node.FileAttr(int64(size), k.shard.origin)
+	_, denied, err := (*sample)(k).denied()
+	if err != nil {
+		return node.Attr{}, err
+	}
+	return node.FileAttr(int64(size), k.shard.origin.With(source.Origin{Denied: denied}))
 }
 
 func (k *key) Content() (source.Source, error) {

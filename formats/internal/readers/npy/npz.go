@@ -13,8 +13,9 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-// Zipped is a zip file of npy files, as numpy.savez writes it.
-var Zipped = &formats.Format{Name: "npz", Extensions: []string{".npz"}, SniffDir: sniffZipped, Open: openZipped}
+// Zipped is a zip file of npy files, as numpy.savez writes it. A key is any text,
+// so "depth" and "/depth" are two arrays.
+var Zipped = &formats.Format{Name: "npz", Extensions: []string{".npz"}, SniffDir: sniffZipped, Open: openZipped, Flat: true}
 
 const (
 	suffix  = ".npy"

@@ -53,6 +53,11 @@ const (
 	typeVolumeLabel = 'V'
 )
 
+// hasMagic reports whether b begins as a header of any dialect but v7 does.
+func hasMagic(b []byte) bool {
+	return len(b) > magicAt && bytes.HasPrefix(b[magicAt:], []byte("ustar"))
+}
+
 func (h *header) typeflag() byte   { return h[156] }
 func (h *header) linkname() []byte { return untilNUL(h[157:257]) }
 func (h *header) isZero() bool     { return *h == header{} }

@@ -3,6 +3,7 @@ package tar
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 
@@ -20,9 +21,11 @@ const (
 
 // A scanner makes one pass over a tar and adds its members to a builder.
 type scanner struct {
-	builder     *members.Builder
-	window      *window
-	ignoreZeros bool
+	builder   *members.Builder
+	window    *window
+	stopAtEnd bool // of the first of several joined tars
+	metLone   bool
+	known     knownMembers
 
 	off   int64  // of the next block
 	start int64  // of the current member's first header
@@ -78,6 +81,8 @@ func (s *scanner) take(n int64) ([]byte, error) {
 
 // next reads all the headers of one member, and skips its data.
 func (s *scanner) next() error {
+	for s.takeKnown() {
+	}
 	s.start, s.check = s.off, 0
 	s.local.reset(&s.global)
 	for {
@@ -154,17 +159,17 @@ func (s *scanner) add(h *header, size int64) error {
 	case flag == typeHardLink:
 		s.builder.Link(name, target)
 	case flag == typeSymlink:
-		e.Type = members.Symlink
+		e.Type, e.Offset, e.Stored, e.Check = members.Symlink, s.off, s.off-s.start, s.check
 		s.builder.Add(name, e, target)
 	case flag == typeCharacter || flag == typeBlock || flag == typeFIFO:
-		s.builder.Warnf("%.200q is left out: it is a device or a FIFO", name)
+		s.builder.LeaveOut(name, "it is a device or a FIFO")
 	case flag == typeDirectory:
 		e.Type = members.Directory
 		s.builder.Add(name, e, nil)
 	case flag == typeVolumeLabel || flag == typeRenames || flag == typeSolarisAttr:
 		return s.skip(size)
 	case flag == typeContinued:
-		s.builder.Warnf("%.200q is left out: it begins in another volume", name)
+		s.builder.LeaveOut(name, "it begins in another volume")
 		return s.skip(size)
 	case flag == typeDumpDir || bytes.HasSuffix(name, []byte("/")):
 		e.Type = members.Directory
@@ -229,14 +234,34 @@ func (s *scanner) afterZeros() error {
 			return err
 		case zeros:
 			return errEnd
-		case s.ignoreZeros:
-			return nil
-		case s.off == s.start+blockSize:
-			return s.damagedf(s.start, "a lone block of zeros ends the archive, but data follows; --ignore-zeros reads on")
 		}
-		s.builder.Note("data follows the end marker, as where tars are joined by cat; --ignore-zeros reads on")
+		// A header that is cut or damaged still has its magic.
+		isHeader := len(block) == blockSize && (*header)(block).hasChecksum() || hasMagic(block)
+		if s.off == s.start+blockSize {
+			lone := s.damagedf(s.start, "a lone block of zeros stands where a header should, so members may be missing")
+			if s.stopAtEnd || !isHeader {
+				return lone
+			}
+			s.reportLone(lone)
+		}
+		switch {
+		case !isHeader:
+			s.builder.NoteUnread(fmt.Sprintf("offset %d: the data after the end marker is no tar, and is left out", s.off))
+		case s.stopAtEnd:
+			s.builder.Note("another tar follows the end marker, and --ignore-zeros=false leaves it out")
+		default:
+			return nil
+		}
 		return s.finishStream()
 	}
+}
+
+// reportLone reports the first lone block, so that their number cannot swell the summary.
+func (s *scanner) reportLone(err error) {
+	if !s.metLone {
+		s.builder.Damage(err)
+	}
+	s.metLone = true
 }
 
 var zeroBlock header

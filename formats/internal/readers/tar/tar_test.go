@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -212,6 +214,73 @@ func TestLinksInsideAnArchiveLeadToCompanions(t *testing.T) {
 			t.Errorf("%s gave %v, want %v", name, err, want)
 		}
 	}
+}
+
+func TestWhatFollowsAnEndMarker(t *testing.T) {
+	first, second := write(&stdtar.Header{Name: "a", Size: 3}), write(&stdtar.Header{Name: "b", Size: 3})
+	broken := bytes.Clone(second)
+	broken[0] ^= 1
+	for name, c := range map[string]struct {
+		data     []byte
+		files    int64
+		warnings int
+		absent   error
+	}{
+		"zeros":            {slices.Concat(first, make([]byte, 700)), 1, 0, fs.ErrNotExist},
+		"another tar":      {slices.Concat(first, make([]byte, 9*blockSize), second), 2, 0, fs.ErrNotExist},
+		"other data":       {slices.Concat(first, bytes.Repeat([]byte("x"), 900)), 1, 1, fault.ErrUnsupported},
+		"a cut header":     {slices.Concat(first, second[:300]), 1, 1, fault.ErrDamaged},
+		"a damaged header": {slices.Concat(first, broken), 1, 1, fault.ErrDamaged},
+		"half of a marker": {slices.Concat(first[:3*blockSize], second), 2, 1, fault.ErrDamaged},
+	} {
+		archive := must(openBytes(c.data))
+		_, err := readMember(archive, "c")
+		if archive.Members.Files != c.files || len(archive.Warnings) != c.warnings || !errors.Is(err, c.absent) {
+			t.Errorf("%s: %d files, the warnings %v, and for another name %v", name, archive.Members.Files, archive.Warnings, err)
+		}
+	}
+}
+
+func TestAMemberThatIsLeftOutIsNotAbsent(t *testing.T) {
+	archive := must(openBytes(write(&stdtar.Header{Name: "c/0/0"},
+		&stdtar.Header{Name: "./c/1/0", Linkname: "lost", Typeflag: stdtar.TypeLink}, &stdtar.Header{Name: "x/../c/0/1"})))
+	for name, want := range map[string]error{
+		"c/1/0": fault.ErrUnsupported, "c/0/1": fault.ErrUnsupported, "c/0/2": fs.ErrNotExist, "c/2/0": fs.ErrNotExist,
+	} {
+		if _, err := readMember(archive, name); !errors.Is(err, want) {
+			t.Errorf("%s gave %v, want %v", name, err, want)
+		}
+	}
+}
+
+// The table of the first tar stands for one that an earlier release cut short.
+// It has lost the members whose names came again, too.
+func TestKnownMembersAreNotReadAndChangeNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		anyHeader := rapid.Custom(func(t *rapid.T) *stdtar.Header {
+			h := &stdtar.Header{Name: rapid.StringMatching(`(\./|d/|l{120}/)?[abc]\.[xy]`).Draw(t, "name"), Linkname: "a.x"}
+			if h.Typeflag = rapid.SampledFrom([]byte("0000125")).Draw(t, "type"); h.Typeflag == stdtar.TypeReg {
+				h.Size = rapid.Int64Range(0, 1500).Draw(t, "size")
+			}
+			return h
+		})
+		first := write(rapid.SliceOfN(anyHeader, 1, 12).Draw(t, "first")...)
+		joined := source.Bytes("a.tar", slices.Concat(first, write(rapid.SliceOfN(anyHeader, 0, 3).Draw(t, "second")...)))
+		known := knownIn(must(must(openBytes(first)).Members.Table()))
+		scan := func(src source.Source, known knownMembers) *members.Index {
+			return must(members.Open(nil, src, joinedKind, func(b *members.Builder) error {
+				return (&scanner{builder: b, window: newWindow(src, nil), known: known}).scan()
+			}))
+		}
+		src := joined
+		if len(known.entries) > 0 {
+			src = failing{joined, known.table.Entry(known.entries[0]).Offset - 1}
+		}
+		got, want := scan(src, known), scan(joined, knownMembers{})
+		if !reflect.DeepEqual(got.Summary, want.Summary) || !reflect.DeepEqual(must(got.Table()), must(want.Table())) {
+			t.Fatalf("got %+v, want %+v", got.Summary, want.Summary)
+		}
+	})
 }
 
 func BenchmarkScan(b *testing.B) {

@@ -42,6 +42,8 @@ type directory struct {
 	count        uint64
 	// shift is the length of what was put before the archive, which its offsets leave out.
 	shift int64
+	// wrapped is set where offsets have lost their high bits.
+	wrapped bool
 }
 
 func findDirectory(src source.Source) (directory, error) {
@@ -92,6 +94,13 @@ func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found
 		return dir, false, nil
 	}
 	dir.shift = dir.offset - int64(offset)
+	if dir.shift > 0 && dir.shift%wrap == 0 && hasMagic(end, endMagic) {
+		magic, err := source.Read(src, 0, int64(len(localMagic)))
+		if err != nil || hasMagic(magic, localMagic) {
+			dir.shift, dir.wrapped = 0, true
+			return dir, err == nil, err
+		}
+	}
 	// A cut file may end in a zip file that it stores, whose directory is not its own.
 	if dir.shift > 0 {
 		magic, err := source.Read(src, 0, int64(len(localMagic)))
@@ -100,6 +109,12 @@ func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found
 		}
 	}
 	return dir, true, nil
+}
+
+// checksum returns the CRC-32 of the central directory.
+func (d directory) checksum(src source.Source) (uint32, error) {
+	source.Prefetch(src, d.offset, d.size)
+	return updateCRC(0, src, d.offset, d.offset+d.size)
 }
 
 // each visits the central headers. The record is valid during the call.

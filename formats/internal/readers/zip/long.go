@@ -3,6 +3,7 @@ package zip
 import (
 	"hash/crc32"
 	"sync"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -15,10 +16,13 @@ const (
 	maxCatchUp = 8 << 20
 )
 
-// A longMember is summed as it is read in order, and checked by the read that
-// reaches its end. That read sums whatever the others have skipped.
+// A longMember is checked by its first read, if it is local and no longer than
+// maxLocal. Any other is summed as it is read in order, and checked by the read
+// that reaches its end, which sums whatever the others have skipped.
 type longMember struct {
-	content source.Source
+	content    source.Source
+	checkFirst bool
+	sound      atomic.Bool // its CRC-32 has been found right
 
 	mu     sync.Mutex
 	summed int64
@@ -40,7 +44,8 @@ func (m *member) openLong() (*longMember, error) {
 	if err != nil {
 		return nil, err
 	}
-	long, _ := m.archive.long.LoadOrStore(m.Number, &longMember{content: content})
+	checkFirst := e.Size <= maxLocal && !source.TraitsOf(content).Remote
+	long, _ := m.archive.long.LoadOrStore(m.Number, &longMember{content: content, checkFirst: checkFirst})
 	return long.(*longMember), nil
 }
 
@@ -49,8 +54,12 @@ func (m *member) lendLong(loan *source.Loan, off, n int64) error {
 	if err != nil {
 		return err
 	}
-	if hasCRC(m.Entry()) {
-		if err := long.sum(m, off, off+n); err != nil {
+	if hasCRC(m.Entry()) && !long.sound.Load() {
+		end := off + n
+		if long.checkFirst {
+			end = m.Size()
+		}
+		if err := long.sum(m, off, end); err != nil {
 			return err
 		}
 	}
@@ -75,7 +84,9 @@ func (l *longMember) sum(m *member, off, end int64) error {
 		}
 	}
 	if l.summed == m.Size() {
-		return checkCRC(m, m.Entry(), l.crc)
+		err := checkCRC(m, m.Entry(), l.crc)
+		l.sound.Store(err == nil)
+		return err
 	}
 	return nil
 }

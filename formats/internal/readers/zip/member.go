@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	// maxWhole is the longest member that is checked before any of it is served.
+	// maxWhole is the longest member that is decoded in one piece. Up to that, and
+	// up to maxLocal in a local file, it is checked before any of it is served.
 	maxWhole = 16 << 20
+	maxLocal = 1 << 30
 	// headerGuess is what is fetched for a local header, whose length is unknown.
 	headerGuess = 1 << 10
 	// firstFetch is how much of a member is asked for together with its header.
@@ -41,8 +43,9 @@ type archive struct {
 	env   *formats.Env
 	owner cache.Owner
 	// states holds the length of each local header that has been read, and checkedBit.
-	states func() []atomic.Uint32
-	long   sync.Map // of entry numbers to *longMember
+	states   func() []atomic.Uint32
+	long     sync.Map // of entry numbers to *longMember
+	inflated sync.Map // of entry numbers to what inflatedSize gave
 }
 
 // checkedBit marks a stored member whose CRC has been found right.
@@ -142,7 +145,7 @@ func (m *member) data() (source.Source, error) {
 func (m *member) Lend(loan *source.Loan, off, n int64) error {
 	switch e := m.Entry(); {
 	case e.Size > maxWhole:
-		return m.lendLong(loan, off, n)
+		return m.explain(m.lendLong(loan, off, n))
 	case e.Method == methodStored:
 		return m.lendStored(loan, off, n)
 	}
@@ -151,7 +154,7 @@ func (m *member) Lend(loan *source.Loan, off, n int64) error {
 		if err != nil {
 			return err
 		}
-		return decode(dst, data, m.Entry())
+		return m.explain(decode(dst, data, m.Entry()))
 	})
 	if err != nil {
 		return err

@@ -78,6 +78,12 @@ func (r *record) parseShared(b, variable []byte, offset int64) bool {
 	return true
 }
 
+func (r *record) clone() *record {
+	clone := *r
+	clone.name, clone.extra = bytes.Clone(r.name), bytes.Clone(r.extra)
+	return &clone
+}
+
 func (r *record) parseCentral(b []byte) bool {
 	ok := r.parseShared(b[8:], b[centralSize:], int64(le.Uint32(b[42:])))
 	if b[5] == systemUnix || b[5] == systemMacOS {
@@ -151,7 +157,8 @@ func (r *record) entry() members.Entry {
 	return e
 }
 
-func add(src source.Source, b *members.Builder, r *record) error {
+// add adds a member by its path, or if flat is set by its name as it is.
+func add(src source.Source, b *members.Builder, r *record, flat bool) error {
 	path, e := r.path(), r.entry()
 	defaultPerm := uint16(0o644)
 	var checksum [4]byte
@@ -160,7 +167,7 @@ func add(src source.Source, b *members.Builder, r *record) error {
 	switch {
 	case bytes.HasSuffix(path, []byte("/")):
 		e.Type, extra, defaultPerm = members.Directory, nil, 0o755
-	case r.mode&unixType == unixSymlink && r.size <= members.MaxPath:
+	case !flat && r.mode&unixType == unixSymlink && r.size <= members.MaxPath:
 		target, err := readTarget(src, &e)
 		if errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
 			break // As a file it is listed, and a read of it gives the reason.
@@ -173,7 +180,11 @@ func add(src source.Source, b *members.Builder, r *record) error {
 	if e.Perm == 0 {
 		e.Perm = defaultPerm
 	}
-	b.Add(path, e, extra)
+	if !flat {
+		b.Add(path, e, extra)
+	} else if e.Type == members.Regular {
+		b.AddFlat(path, e, extra)
+	}
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/members"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -18,9 +17,9 @@ const (
 	minSearch, maxSearch = 4 << 10, 1 << 20
 )
 
-// walk adds the members whose local headers follow each other from off.
-func walk(src source.Source, b *members.Builder, off int64) error {
-	err := eachLocal(src, off, func(r *record, _ int64) error { return add(src, b, r) })
+// walk visits the members whose local headers follow each other from off.
+func walk(src source.Source, off int64, visit func(*record) error) error {
+	err := eachLocal(src, off, func(r *record, _ int64) error { return visit(r) })
 	if errors.Is(err, fault.ErrDamaged) {
 		return nil // The lack of a directory is reported already.
 	}

@@ -107,7 +107,15 @@ func TestDamageGivesTheRightBytesOrAnError(t *testing.T) {
 	})
 }
 
-func TestALongMemberIsCheckedAtItsEnd(t *testing.T) {
+type remote struct{ source.Source }
+
+func (remote) Traits() source.Traits { return source.Traits{Remote: true} }
+
+func openSource(src source.Source) *formats.Archive {
+	return must(open(formattest.Env(Format), formats.Input{Place: source.Place{File: src}})).(*formats.Archive)
+}
+
+func TestALongMemberIsCheckedFirstOrIfRemoteAtItsEnd(t *testing.T) {
 	piece := make([]byte, 1009)
 	must(rand.NewChaCha8([32]byte{}).Read(piece))
 	content := bytes.Repeat(piece, maxWhole/len(piece)+9)
@@ -118,7 +126,10 @@ func TestALongMemberIsCheckedAtItsEnd(t *testing.T) {
 			if damage != nil {
 				data[bytes.LastIndex(data, []byte(centralMagic))+16] ^= 1
 			}
-			src := must(openMember(must(openBytes(data)), 0))
+			if _, err := source.Read(must(openMember(must(openBytes(data)), 0)), 0, 1); !errors.Is(err, damage) {
+				t.Errorf("method %d: the first byte gave %v, want %v", method, err, damage)
+			}
+			src := must(openMember(openSource(remote{source.Bytes("a.zip", data)}), 0))
 			for _, off := range []int64{size - 5000, 0, 3 << 20} {
 				if got := must(source.Read(src, off, 4000)); !bytes.Equal(got, content[off:off+4000]) {
 					t.Errorf("method %d: the bytes at %d differ", method, off)
@@ -135,6 +146,63 @@ func TestMoreMembersThanSixteenBitsCount(t *testing.T) {
 	const count = 1<<16 + 3
 	if archive := must(openBytes(write(stdzip.FileHeader{}, make([][]byte, count)...))); archive.Members.Files != count || archive.Warnings != nil {
 		t.Errorf("got %d files and the warnings %v", archive.Members.Files, archive.Warnings)
+	}
+}
+
+// wrappedZip stores a member of each size as macOS does, with the low 32 bits of
+// every number. Member i is zeros and then the byte i, and has no CRC-32.
+func wrappedZip(sizes ...int64) source.Source {
+	var parts []source.Source
+	var central []byte
+	var off int64
+	for i, size := range sizes {
+		local, record := make([]byte, localSize+1), make([]byte, centralSize+1)
+		copy(local, localMagic)
+		copy(record, centralMagic)
+		local[26], record[28], local[localSize], record[centralSize] = 1, 1, byte('0'+i), byte('0'+i)
+		le.PutUint32(record[20:], uint32(size))
+		le.PutUint32(record[24:], uint32(size))
+		le.PutUint32(record[42:], uint32(off))
+		last := append([]byte{byte(i)}, descriptorMagic+"crc.sizesize"...)
+		parts = append(parts, source.Bytes("", local), source.Zeros(size-1), source.Bytes("", last))
+		central, off = append(central, record...), off+int64(len(local)+len(last))+size-1
+	}
+	end := make([]byte, endSize)
+	copy(end, endMagic)
+	end[10] = byte(len(sizes))
+	le.PutUint32(end[12:], uint32(len(central)))
+	le.PutUint32(end[16:], uint32(off))
+	return source.Concat("a.zip", append(parts, source.Bytes("", append(central, end...)))...)
+}
+
+func TestOffsetsAndSizesPast4GiBWithoutZip64(t *testing.T) {
+	for _, sizes := range [][]int64{
+		{5, 3 << 30, 3 << 30, 7, 3 << 30, 9}, {5, wrap + 3, 7}, {2*wrap + 1<<25, 5, wrap}, {wrap - 47, 5},
+	} {
+		archive := openSource(wrappedZip(sizes...))
+		if archive.Warnings != nil {
+			t.Errorf("%v gave %v", sizes, archive.Warnings)
+		}
+		for i, size := range sizes {
+			src := must(openMember(archive, i))
+			if last, err := source.Read(src, size-1, 1); err != nil || src.Size() != size || last[0] != byte(i) {
+				t.Errorf("member %d of %v has %d bytes, and ends in %v and %v", i, sizes, src.Size(), last, err)
+			}
+		}
+	}
+}
+
+func TestABrokenDirectoryRepeatsNoSample(t *testing.T) {
+	var out bytes.Buffer
+	w := stdzip.NewWriter(&out)
+	for _, name := range []string{"a.x", "b.x", "c.x"} {
+		must(must(w.Create(name)).Write([]byte(name)))
+	}
+	must(0, w.Close())
+	data := out.Bytes()
+	data[bytes.LastIndex(data, []byte(centralMagic))] ^= 1
+	if x := must(openBytes(data)).Members; x.Samples != 3 || !x.Damaged() {
+		t.Errorf("got %+v", x.Summary)
 	}
 }
 
