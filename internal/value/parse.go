@@ -45,6 +45,11 @@ func (t *tally) admit(depth int) error {
 // ErrTooDeep refuses data that nests past MaxDepth.
 var ErrTooDeep = fault.Unsupportedf("lists and maps nest deeper than the limit of %d", MaxDepth)
 
+// errSeveral is no damage: programs write one value after another.
+func errSeveral(format string) error {
+	return fault.Unsupportedf("more bytes follow its first value, so it is a stream of values or no %s; save the values as one list", format)
+}
+
 // unsigned returns n as an Int where it fits, so that a caller who wants a
 // size or an index has one type to expect.
 func unsigned(n uint64) Value {
@@ -76,6 +81,8 @@ func Key(key Value) (string, error) {
 		if utf8.ValidString(string(key)) {
 			return string(key), nil
 		}
+	case looseText:
+		return string(key), nil
 	case List:
 		inside = key
 	case Object:

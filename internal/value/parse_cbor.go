@@ -34,6 +34,8 @@ func ParseCBOR(data []byte) (Value, error) {
 		return v, nil
 	case errors.As(err, &deep):
 		return nil, ErrTooDeep
+	case errors.As(err, new(*cbor.ExtraneousDataError)):
+		return nil, errSeveral("CBOR")
 	case errors.Is(err, fault.ErrUnsupported):
 		return nil, err
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):

@@ -7,21 +7,23 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
 // ParseJSON reads one JSON document as Python does: keys keep their order,
 // integers are exact, and NaN, Infinity and -Infinity are numbers. The text
-// may be UTF-8 or UTF-16, with or without a byte order mark. An integer is an
-// Int if it fits, else a Uint, else Raw. The result does not refer to data.
+// is UTF-8, or UTF-16 after a byte order mark. An integer is an Int if it fits,
+// else a Uint, else Raw. The result does not refer to data.
 func ParseJSON(data []byte) (Value, error) {
-	data, err := toUTF8(data)
-	if err != nil {
-		return nil, err
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return nil, fault.Unsupportedf("JSON must be UTF-8, or UTF-16 after a byte order mark, and this is neither; save it as UTF-8")
 	}
 	p := jsonParser{text: string(data)}
 	v, err := p.value(0)
@@ -32,24 +34,6 @@ func ParseJSON(data []byte) (Value, error) {
 		return nil, p.expected("the end of the document")
 	}
 	return v, nil
-}
-
-// toUTF8 relies on JSON's first character being ASCII where there is no mark.
-func toUTF8(data []byte) ([]byte, error) {
-	if len(data) >= 2 && (data[0] == 0 || data[1] == 0 || data[0] >= 0xfe) {
-		order := unicode.LittleEndian
-		if data[0] == 0 {
-			order = unicode.BigEndian
-		}
-		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
-			return nil, fault.Damagedf("JSON in UTF-16: %w", err)
-		}
-	}
-	if !utf8.Valid(data) {
-		return nil, fault.Damagedf("JSON must be UTF-8 or UTF-16 text, and this is neither")
-	}
-	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 }
 
 // jsonParser exists because encoding/json refuses NaN.
@@ -104,7 +88,7 @@ func (p *jsonParser) value(depth int) (Value, error) {
 		return nil, err
 	case p.take(`"`):
 		text, err := p.string()
-		return Text(text), err
+		return String(text), err
 	case p.take("["):
 		return p.list(depth + 1)
 	case p.take("{"):
@@ -179,12 +163,35 @@ func (p *jsonParser) string() (string, error) {
 	return "", p.expected("a closing quote")
 }
 
-func (p *jsonParser) unescape(start int) (text string, err error) {
-	if json.Unmarshal([]byte(p.text[start:p.at]), &text) != nil {
+// unescape keeps a surrogate that has no partner, which encoding/json would replace.
+func (p *jsonParser) unescape(start int) (string, error) {
+	if !json.Valid([]byte(p.text[start:p.at])) {
 		p.at = start
 		return "", p.expected(`a string with valid escapes (a backslash is written \\)`)
 	}
-	return text, nil
+	var text []byte
+	for rest := p.text[start+1 : p.at-1]; ; {
+		plain, escape, found := strings.Cut(rest, `\`)
+		if text = append(text, plain...); !found {
+			return string(text), nil
+		}
+		if i := strings.IndexByte(`"\/bfnrt`, escape[0]); i >= 0 {
+			text, rest = append(text, "\"\\/\b\f\n\r\t"[i]), escape[1:]
+			continue
+		}
+		c := hexRune(escape[1:5])
+		if rest = escape[5:]; strings.HasPrefix(rest, `\u`) {
+			if pair := utf16.DecodeRune(c, hexRune(rest[2:6])); pair != utf8.RuneError {
+				c, rest = pair, rest[6:]
+			}
+		}
+		text = AppendCodePoint(text, c)
+	}
+}
+
+func hexRune(digits string) rune {
+	n, _ := strconv.ParseUint(digits, 16, 16) // json.Valid has seen them.
+	return rune(n)
 }
 
 func (p *jsonParser) number() (Value, error) {

@@ -3,7 +3,6 @@ package value
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -24,7 +23,7 @@ func ParseMsgpack(data []byte) (Value, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fault.Damagedf("MessagePack is cut short at %d bytes", len(data))
 	case err == nil && rest.Len() > 0:
-		err = fmt.Errorf("%d more bytes follow the value", rest.Len())
+		return nil, errSeveral("MessagePack")
 	}
 	if err != nil {
 		return nil, fault.Damagedf("MessagePack offset %d: %w", len(data)-rest.Len(), err)

@@ -23,8 +23,9 @@ var jsonCases = []parseCase{
 	{name: "byte order mark and CRLF", in: "\ufeff[\r\n1]\r\n", want: `[1]`},
 	{name: "UTF-16 with a mark", in: "\xff\xfe\"\x00\xe9\x00\"\x00", want: `"é"`},
 	{name: "UTF-16 big-endian with a mark", in: "\xfe\xff\x007", want: `7`},
-	{name: "UTF-16 with no mark", in: "\x00[\x00]", want: `[]`},
-	{name: "Latin-1", in: "\"\xe9\"", kind: fault.ErrDamaged},
+	{name: "UTF-16 with no mark", in: "\x00[\x00]", kind: fault.ErrUnsupported},
+	{name: "lone surrogates", in: `{"\udc80":["a\ud83d\n","\ude00\ud83d\u0041"],"\udc81":"\\ud800\/"}`, want: `{"\udc80":["a\ud83d\n","\ude00\ud83dA"],"\udc81":"\\ud800/"}`},
+	{name: "Latin-1", in: "\"\xe9\"", kind: fault.ErrUnsupported},
 	{name: "empty", kind: fault.ErrDamaged},
 	{name: "last comma", in: `[1,]`, kind: fault.ErrDamaged},
 	{name: "leading zero", in: `01`, kind: fault.ErrDamaged},
@@ -45,7 +46,7 @@ var msgpackCases = []parseCase{
 	{name: "claimed length", in: "\xc6\xff\xff\xff\xff", kind: fault.ErrDamaged},
 	{name: "claimed count", in: "\xdd\xff\xff\xff\xff", kind: fault.ErrDamaged},
 	{name: "unused code", in: "\xc1", kind: fault.ErrDamaged},
-	{name: "two values", in: "\x01\x01", kind: fault.ErrDamaged},
+	{name: "two values", in: "\x01\x01", kind: fault.ErrUnsupported},
 	{name: "too deep", in: strings.Repeat("\x91", MaxDepth+9), kind: fault.ErrUnsupported},
 }
 
@@ -59,7 +60,7 @@ var cborCases = []parseCase{
 	{name: "other tag", in: "\xc4\x82\x21\x03", want: `{"tag":4,"value":[-2,3]}`},
 	{name: "shared value", in: "\xd8\x1d\x00", kind: fault.ErrUnsupported},
 	{name: "claimed count", in: "\x9a\x7f\xff\xff\xff", kind: fault.ErrDamaged},
-	{name: "two values", in: "\x01\x01", kind: fault.ErrDamaged},
+	{name: "two values", in: "\x01\x01", kind: fault.ErrUnsupported},
 	{name: "too deep", in: strings.Repeat("\x81", MaxDepth+9), kind: fault.ErrUnsupported},
 }
 

@@ -147,7 +147,7 @@ func (o Object) appendJSON(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = Append(append(appendString(dst, pair.Key), ':'), pair.Value)
+		dst = Append(append(appendKey(dst, pair.Key), ':'), pair.Value)
 	}
 	return append(dst, '}')
 }
