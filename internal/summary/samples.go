@@ -23,6 +23,8 @@ type field struct {
 	// inside is what NAME.d says, with the axes that differ marked.
 	inside     Info
 	rankVaries bool
+	// types has each type of array, or else kind of content, that was seen.
+	types []string
 }
 
 func (w *writer) samples(info Info) error {
@@ -93,6 +95,9 @@ func (w *writer) gatherFields(fields *[]*field, sample, below string) error {
 func (f *field) merge(size int64, inside Info) {
 	f.count++
 	f.smallest, f.largest = min(f.smallest, size), max(f.largest, size)
+	if name := typeOf(inside); !slices.Contains(f.types, name) {
+		f.types = append(f.types, name)
+	}
 	if len(inside.Shape) != len(f.inside.Shape) {
 		f.rankVaries = true
 		return
@@ -104,15 +109,25 @@ func (f *field) merge(size int64, inside Info) {
 	}
 }
 
+func typeOf(inside Info) string {
+	switch inside.Kind {
+	case "array":
+		return inside.Type()
+	case "":
+		return "bytes"
+	}
+	return inside.Format + " " + inside.Kind
+}
+
 // content says what a field holds: an array's type and shape, or the start of a text.
 func (w *writer) content(f *field) string {
-	switch {
+	switch types := strings.Join(f.types, " or "); {
 	case f.inside.Kind == "array" && f.rankVaries:
-		return f.inside.Type() + ", shape varies"
+		return types + ", shape varies"
 	case f.inside.Kind == "array":
-		return f.inside.Type() + " " + shapeText(f.inside.Shape)
-	case f.inside.Kind != "" && path.Ext(f.name) != ".json":
-		return f.inside.Format + " " + f.inside.Kind
+		return types + " " + shapeText(f.inside.Shape)
+	case len(f.types) > 1 || f.inside.Kind != "" && path.Ext(f.name) != ".json":
+		return types
 	}
 	file, err := w.tree.Open(f.first)
 	if err != nil {

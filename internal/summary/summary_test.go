@@ -46,6 +46,13 @@ func TestDescribe(t *testing.T) {
 			"samples/00000001/box.npy":             text("123"),
 			"samples/00000001/box.npy.d/info.json": arrayInfo("3,4"),
 		}, "box.npy|float32 * x 4|2 B to 3 B\n", "in 1 of"},
+		"types that vary between samples": {fstest.MapFS{
+			"info.json":                            text(`{"kind":"records","format":"tfrecord","samples":2}`),
+			"samples/00000000/box.npy":             text("12"),
+			"samples/00000000/box.npy.d/info.json": arrayInfo("4"),
+			"samples/00000001/box.npy":             text("12"),
+			"samples/00000001/box.npy.d/info.json": text(`{"kind":"array","format":"npy","dtype":"<i8","shape":[4]}`),
+		}, "box.npy|float32 or int64 4|2 B\n", "in 1 of"},
 		"the ratio of a chunked array": {fstest.MapFS{
 			"info.json": text(`{"kind":"array","format":"zarr","dtype":"|b1","shape":[25],"chunks":[5]}`),
 			"data.raw":  text(strings.Repeat("x", 25)),
