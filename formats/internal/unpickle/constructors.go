@@ -2,8 +2,8 @@ package unpickle
 
 import (
 	"strings"
-	"sync"
 
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -26,8 +26,22 @@ func constructorOf(name global) constructor {
 		return func(m *machine, args *arguments) object {
 			return m.container(list, []object{argument[value.Float](args, 0), argument[value.Float](args, 1)})
 		}
-	case "copyreg._reconstructor": // The class that it would make is the better name to refuse.
-		return func(_ *machine, args *arguments) object { return argument[global](args, 0) }
+	case "copyreg._reconstructor":
+		return reconstructor
+	case "collections.Counter":
+		return counter
+	case "torch.device":
+		return device
+	case "datetime.date":
+		return date
+	case "datetime.time":
+		return timeOfDay
+	case "datetime.datetime":
+		return dateTime
+	case "datetime.timedelta":
+		return timeDelta
+	case "datetime.timezone":
+		return timeZone
 
 	case "numpy.dtype":
 		return newItemType
@@ -53,11 +67,14 @@ func constructorOf(name global) constructor {
 	case "torch.storage._load_from_bytes":
 		return loadFromBytes
 	}
-	return nil
+	if isNamespace(name) {
+		return namespace
+	}
+	return pathConstructor(name)
 }
 
-// modules gives one name to the modules that Python 3 and NumPy 2 renamed.
-var modules = strings.NewReplacer("__builtin__", "builtins", "copy_reg", "copyreg", "numpy._core", "numpy.core")
+// modules gives one name to the modules that Python and NumPy have renamed.
+var modules = strings.NewReplacer("__builtin__", "builtins", "copy_reg", "copyreg", "numpy._core", "numpy.core", "pathlib._local", "pathlib")
 
 func (m *machine) global(module, name string) global {
 	if strings.HasSuffix(module, "joblib.numpy_pickle") {
@@ -78,7 +95,7 @@ func (m *machine) call(callee object, args *arguments) object {
 	if construct != nil {
 		m.budget.spend(1, callCost)
 		if made = construct(m, args); args.err != nil {
-			made = refuse(name, args.err)
+			made = m.refuse(name, args.err)
 		}
 	}
 	if _, shown := made.(*array); !shown && strings.HasPrefix(string(name), "torch._utils._rebuild") {
@@ -87,23 +104,35 @@ func (m *machine) call(callee object, args *arguments) object {
 	return made
 }
 
-// build gives an object its state. That of a dict is its attributes, which are not shown.
+// build gives an object its state. That of a dict is its attributes, which only a namespace shows.
 func (m *machine) build(target, state object) {
 	args := argumentsOf(state)
 	switch target := target.(type) {
 	case *itemType:
 		if target.setState(m, args); args.err != nil {
-			target.err = refuse("numpy.dtype", args.err).error
+			target.err = m.refuse("numpy.dtype", args.err).error
 		}
 	case *container:
+		if target.isNamespace {
+			m.setAttributes(target, state)
+		}
 		if target.kind != box {
 			return
 		}
 		m.budget.spend(1, callCost)
 		if target.items[0] = arrayOfState(m, args); args.err != nil {
-			target.items[0] = refuse("numpy.ndarray", args.err)
+			target.items[0] = m.refuse("numpy.ndarray", args.err)
 		}
 	}
+}
+
+func (m *machine) setAttributes(target *container, state object) {
+	var args arguments
+	pairs := pairsOf(m, &args, state)
+	if args.err != nil {
+		pairs = []object{value.Text("__dict__"), m.refuse("a namespace", args.err)}
+	}
+	m.add(target, dict, pairs)
 }
 
 // orderedDict takes pairs from Python 2. Python 3 adds them afterwards.
@@ -157,7 +186,10 @@ func makeBytes(m *machine, args *arguments) object {
 			return text
 		}
 		if text.decode == nil {
-			return &blob{text.stored, sync.OnceValues(func() (source.Source, error) { return newLatin1(text.stored) })}
+			var decoded lazy.Value[source.Source]
+			return &blob{stored: text.stored, decode: func() (source.Source, error) {
+				return decoded.Get(func() (source.Source, error) { return newLatin1(text.stored) })
+			}}
 		}
 	}
 	args.fail(misfit(args.at(0)))

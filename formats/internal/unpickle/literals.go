@@ -106,12 +106,17 @@ func unescapeUnicode(rest string) (text []byte, ok bool) {
 	for rest != "" {
 		c, tail := rune(rest[0]), rest[1:]
 		if strings.HasPrefix(rest, `\u`) || strings.HasPrefix(rest, `\U`) {
-			var err error
-			if c, _, tail, err = strconv.UnquoteChar(rest, 0); err != nil {
+			end := len(`\uXXXX`)
+			if rest[1] == 'U' {
+				end = len(`\UXXXXXXXX`)
+			}
+			n, err := strconv.ParseUint(rest[2:min(end, len(rest))], 16, 32)
+			if err != nil || end > len(rest) || n > utf8.MaxRune {
 				return nil, false
 			}
+			c, tail = rune(n), rest[end:]
 		}
-		text, rest = utf8.AppendRune(text, c), tail
+		text, rest = value.AppendCodePoint(text, c), tail
 	}
 	return text, true
 }

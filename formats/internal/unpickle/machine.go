@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -118,8 +119,24 @@ func (m *machine) constant(op byte) bool {
 	default:
 		return false
 	}
+	if op == opUnicode || op == opShortBinUnicode || op == opBinUnicode || op == opBinUnicode8 {
+		o = asUnicode(o)
+	}
 	m.push(o)
 	return true
+}
+
+// asUnicode keeps a str with lone surrogates from passing for bytes.
+func asUnicode(o object) object {
+	switch o := o.(type) {
+	case value.Text:
+		if !utf8.ValidString(string(o)) {
+			return value.String(string(o))
+		}
+	case *blob:
+		o.isUnicode = true
+	}
+	return o
 }
 
 func (m *machine) text(n uint64) object {

@@ -44,8 +44,10 @@ const (
 type container struct {
 	kind     containerKind
 	progress progress
-	items    []object
-	facts    facts
+	// isNamespace marks a dict of attributes.
+	isNamespace bool
+	items       []object
+	facts       facts
 }
 
 func boxed(content object) *container { return &container{kind: box, items: []object{content}} }
@@ -67,6 +69,8 @@ type blob struct {
 	stored source.Source
 	// decode, if set, gives the content. It is no longer than what is stored.
 	decode func() (source.Source, error)
+	// isUnicode is set for a str, which may hold lone surrogates.
+	isUnicode bool
 }
 
 // contentOf returns the bytes of a string, long or short.
@@ -96,7 +100,7 @@ func textOf(o object) (value.Text, error) {
 	return value.Text(data), err
 }
 
-var errMisfit = fault.Damagedf("an object is not of the kind that Python writes there")
+var errMisfit = fault.Unsupportedf("an object is not of the kind that arrayfs expects there")
 
 // misfit explains an argument of the wrong kind.
 func misfit(o object) error {
@@ -172,9 +176,13 @@ func (a *arguments) counts(i int) []int64 {
 }
 
 // refuse says which call an error came from, unless the error is clear alone.
-func refuse(called global, err error) refusal {
-	if errors.Is(err, errMisfit) {
-		return refusal{fault.Damagedf("%s is called with arguments that Python never writes", called)}
+// A failure on the way says nothing of the object, and ends the load.
+func (m *machine) refuse(called global, err error) refusal {
+	switch {
+	case fault.IsTransient(err):
+		m.fail(err)
+	case errors.Is(err, errMisfit):
+		return refusal{fault.Unsupportedf("%s is called with arguments that arrayfs does not know", called)}
 	}
 	return refusal{err}
 }

@@ -123,11 +123,19 @@ func (done converter) value(o object) (v value.Value, err error) {
 		if c, ok := o.(*container); ok {
 			v, err = done.container(c)
 		} else {
-			v, err = textOf(o)
+			v, err = o.(*blob).value()
 		}
 		done[o] = v
 	}
 	return v, err
+}
+
+func (b *blob) value() (value.Value, error) {
+	text, err := textOf(b)
+	if b.isUnicode {
+		return value.String(string(text)), err
+	}
+	return text, err
 }
 
 func (done converter) container(c *container) (value.Value, error) {

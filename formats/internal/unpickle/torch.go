@@ -77,7 +77,7 @@ func (m *machine) persistent(id object) object {
 		args.fail(view.err)
 	}
 	if args.err != nil {
-		return refuse("torch.storage", args.err)
+		return m.refuse("torch.storage", args.err)
 	}
 	if _, seen := m.checkpoint.storages[s.key]; !seen {
 		m.checkpoint.storages[s.key] = s
@@ -90,6 +90,7 @@ type storageView struct {
 	storage *storage
 	offset  int64
 	strides []int64
+	signs   signs
 }
 
 // whole returns the storage as a 1-D array.
@@ -99,7 +100,7 @@ func (s *storage) whole() *array {
 
 // rebuildTensor takes a storage, an offset, a shape and strides.
 func rebuildTensor(_ *machine, args *arguments) object {
-	view := &storageView{argument[*storage](args, 0), args.count(1), args.counts(3)}
+	view := &storageView{storage: argument[*storage](args, 0), offset: args.count(1), strides: args.counts(3)}
 	tensor := &array{shape: args.counts(2), view: view}
 	if args.err == nil {
 		tensor.item = view.storage.item
@@ -109,27 +110,20 @@ func rebuildTensor(_ *machine, args *arguments) object {
 
 // rebuildTensorV2 also takes requires_grad, hooks and flags.
 func rebuildTensorV2(m *machine, args *arguments) object {
-	args.fail(checkFlags(args.at(6)))
-	return rebuildTensor(m, args)
+	tensor := rebuildTensor(m, args).(*array)
+	tensor.view.signs = signsOf(m, args, 6)
+	return tensor
 }
 
 // rebuildTensorV3 takes a type before the flags.
 func rebuildTensorV3(m *machine, args *arguments) object {
-	args.fail(checkFlags(args.at(7)))
 	tensor, name := rebuildTensor(m, args).(*array), argument[global](args, 6)
+	tensor.view.signs = signsOf(m, args, 7)
 	var known bool
 	if tensor.item, known = torchType(name); !known {
 		args.fail(fault.Unsupportedf("arrayfs does not read the type %.80q", string(name)))
 	}
 	return tensor
-}
-
-// checkFlags refuses a tensor whose values are not the stored ones.
-func checkFlags(flags object) error {
-	if c, ok := flags.(*container); ok && len(c.items) > 0 {
-		return fault.Unsupportedf("it is a conjugate or negative view of its storage; save it after resolve_conj() and resolve_neg()")
-	}
-	return nil
 }
 
 const rebuildFromTypeName = "torch._tensor._rebuild_from_type_v2"
@@ -169,6 +163,9 @@ func (v *storageView) open(c *cache.Cache, name string, item dtype.Type, shape [
 	}
 	if err == nil && !v.fits(shape, (s.size()-s.first)/size) {
 		err = fault.Damagedf("shape %v with strides %v at %d does not fit its storage of %d bytes", shape, v.strides, v.offset, s.size())
+	}
+	if err == nil {
+		content, err = v.signs.apply(content, item, s.checkpoint.bigEndian)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

@@ -87,7 +87,7 @@ func TestRefusals(t *testing.T) {
 		"key with no end": {"}(Nu.", "do not fit", fault.ErrDamaged},
 		"claimed length":  {"\x8e\xff\xff\xff\xff\xff\xff\xff\xff.", "cut short", fault.ErrDamaged},
 		"too few items":   {byteArray("C\x02ab", "K\x03\x85") + ".", "takes 3 bytes", fault.ErrDamaged},
-		"shape of text":   {byteArray("C\x02ab", "Va\n") + ".", "_frombuffer is called with", fault.ErrDamaged},
+		"shape of text":   {byteArray("C\x02ab", "Va\n") + ".", "_frombuffer is called with", fault.ErrUnsupported},
 	} {
 		if _, err := open(c.pickle); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.message) || !strings.HasPrefix(err.Error(), "a.pkl: ") {
 			t.Errorf("%s: got %v, want %q", name, err, c.message)

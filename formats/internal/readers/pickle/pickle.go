@@ -4,10 +4,14 @@ package pickle
 
 import (
 	"bytes"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/unpickle"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // Format is a pickle of protocol 0 to 5.
@@ -15,9 +19,20 @@ var Format = &formats.Format{
 	Name:       "pickle",
 	Extensions: []string{".pkl", ".pickle", ".pyd", ".pck"},
 	Sniff:      sniff,
-	Open: func(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-		return unpickle.Open(env.Cache, in.File, 0)
-	},
+	Open:       open,
+}
+
+// firstOpcodes begin every pickle of protocol 2 on, and containers and objects before it.
+const firstOpcodes = "\x80(}]c"
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	ds, err := unpickle.Open(env.Cache, in.File, 0)
+	var first [1]byte
+	if errors.Is(err, fault.ErrDamaged) && source.ReadFull(in.File, first[:], 0) == nil && strings.IndexByte(firstOpcodes, first[0]) < 0 {
+		// A .pyd file may as well be a Windows library.
+		return nil, source.Unsupportedf(in.File, "it does not begin as a pickle does, so it is of another format")
+	}
+	return ds, err
 }
 
 // openings are how a container or an object begins: in a frame, in protocols 2
