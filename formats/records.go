@@ -12,8 +12,8 @@ type Records struct {
 	// Source holds the records. Messages name it.
 	Source source.Source
 	Count  int64
-	// Uniform is set where a schema gives every record the same Features.
-	Uniform bool
+	// Schema, unless nil, is the Features of every record.
+	Schema []Feature
 	// Types is what the dataset's own metadata says of its features, or nil.
 	// Unlike Env.Spec it keeps the features that it does not name.
 	Types *spec.Spec
@@ -54,13 +54,16 @@ type Numbers struct {
 	Data source.Source
 	// Nulls marks the items of a 1-D array that are null. It is nil if none is.
 	Nulls []bool
+	// TextScale, where it is over 1, multiplies a count of time that is written as
+	// text. Text names no unit, so it keeps to one where Type's varies between files.
+	TextScale int64
 }
 
 // A Blob is a string or a run of bytes.
 type Blob struct {
 	// Data may be kept for long, so it holds on to nothing large and decoded.
 	Data source.Source
-	// Content is what filekind.Of says of the bytes.
+	// Content is "txt" where a schema says so, and else what filekind.Of says of the bytes.
 	Content string
 }
 

@@ -25,7 +25,7 @@ type Rule struct {
 	// Shape, unless nil, is the new shape. One length may be -1.
 	Shape []int64
 	// Each gives Shape to each bytes value, and stacks them even if there is
-	// one. Values that differ in shape stay a list.
+	// one. Where Shape has a -1 they may differ, and so always stay a list.
 	Each bool
 	// Type, unless nil, is the type to cast to.
 	Type *dtype.Type

@@ -11,16 +11,24 @@ import (
 	"github.com/arrayfs/arrayfs/nodes/internal/column"
 )
 
-const columnSuffix = ".jsonl"
+const columnSuffix, escapedSlash = ".jsonl", "~2F"
+
+// Shells and editors ask every directory for names such as .git, so the search
+// for a directory ends after this many records, or bytes of them.
+const directoryRecords, directoryBytes = 10_000, 32 << 20
 
 // columns finds features by their path. With no schema only the records tell
 // which there are, so it reads them until one has the name, and each just once.
 type columns struct {
 	tree *tree
 
-	mu    sync.Mutex
-	next  int64                // the first sample not yet looked at
-	files map[string]node.File // by path; nil for a directory
+	mu sync.Mutex
+	// part and next are the first record not yet looked at.
+	part int
+	next int64
+	// records and bytes count those without a schema that were.
+	records, bytes int64
+	files          map[string]node.File // by path; nil for a directory
 }
 
 func (c *columns) find(path string) (node.File, error) {
@@ -30,34 +38,57 @@ func (c *columns) find(path string) (node.File, error) {
 		if file, ok := c.files[path]; ok {
 			return file, nil
 		}
-		if c.next >= c.tree.count() {
+		if c.part == len(c.tree.parts) || !c.addsDirectories() && !strings.HasSuffix(path, columnSuffix) {
 			return nil, fs.ErrNotExist
 		}
-		r, err := c.tree.row(c.next)
-		if err != nil {
+		if err := c.advance(); err != nil {
 			return nil, err
-		}
-		for _, f := range r.Features {
-			if r.keeps(f.Name) && strings.Count(f.Name, "/") <= maxNameDepth {
-				c.add(f)
-			}
-		}
-		if c.next++; r.part.Uniform {
-			c.next += r.part.Count - 1
 		}
 	}
 }
 
-func (c *columns) add(f formats.Feature) {
-	path := pathOf(f) + columnSuffix
-	if c.files[path] != nil {
-		return
+func (c *columns) addsDirectories() bool {
+	return c.records < directoryRecords && c.bytes < directoryBytes
+}
+
+// advance adds the features of one more schema or record.
+func (c *columns) advance() error {
+	part := c.tree.parts[c.part]
+	if part.Schema != nil || c.next == part.Count {
+		c.add(part.Schema)
+		c.part, c.next = c.part+1, 0
+		return nil
 	}
+	r, err := c.tree.row(c.tree.starts[c.part] + c.next)
+	if err != nil {
+		return err
+	}
+	c.add(r.Features)
+	c.next, c.records = c.next+1, c.records+1
+	if r.Stored != nil {
+		c.bytes += r.Stored.Size()
+	}
+	return nil
+}
+
+// add gives each feature a file under its path, and under its name with the
+// slashes escaped, which needs no directory.
+func (c *columns) add(features []formats.Feature) {
 	t := c.tree
-	c.files[path] = column.NewFile(t.env.Cache, "columns/"+path, t.count(), feature{t, f.Name, f.Steps}.appendLine, t.origin)
-	for i := range path {
-		if _, known := c.files[path[:i]]; path[i] == '/' && !known {
-			c.files[path[:i]] = nil
+	for _, f := range features {
+		if !keeps(t.env, f.Name) || strings.Count(f.Name, "/") > maxNameDepth {
+			continue
+		}
+		path := pathOf(f) + columnSuffix
+		if c.files[path] != nil {
+			continue
+		}
+		file := column.NewFile(t.env.Cache, "columns/"+path, t.count(), feature{t, f.Name, f.Steps}.appendLine, t.origin)
+		c.files[path], c.files[strings.ReplaceAll(path, "/", escapedSlash)] = file, file
+		for i := range path {
+			if _, known := c.files[path[:i]]; path[i] == '/' && !known && c.addsDirectories() {
+				c.files[path[:i]] = nil
+			}
 		}
 	}
 }

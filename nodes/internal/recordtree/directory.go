@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/filekind"
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 
@@ -65,7 +66,7 @@ func (d *directory) fileNode(s *sample, name string, file valueFile) (node.Node,
 	}
 	switch c := single(file.cell).(type) {
 	case *formats.Blob:
-		if file.extension == c.Content || file.extension == "bin" {
+		if filekind.Fits(c.Content, file.extension) {
 			return node.NewFile(c.Data, d.tree.origin), nil
 		}
 	case *formats.Numbers:

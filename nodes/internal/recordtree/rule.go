@@ -17,11 +17,11 @@ const maxUnpacked = 1 << 30
 
 // applyRule turns a cell into the array that a rule describes.
 func applyRule(rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
-	u := unpacker{rule: rule, room: maxUnpacked}
-	array, err := u.array(cell)
-	if list, ok := cell.(*formats.List); ok && rule.Each && errors.Is(err, errRagged) {
+	if list, ok := cell.(*formats.List); ok && rule.Each && slices.Contains(rule.Shape, -1) {
 		return applyToItems(rule, list)
 	}
+	u := unpacker{rule: rule, room: maxUnpacked}
+	array, err := u.array(cell)
 	if err == nil && rule.Shape != nil && !rule.Each {
 		array, err = array.Reshape(rule.Shape)
 	}
@@ -33,8 +33,6 @@ func applyRule(rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
 	}
 	return numbersOf(array), nil
 }
-
-var errRagged = errors.New("its items do not stack")
 
 func applyToItems(rule *spec.Rule, list *formats.List) (formats.Cell, error) {
 	u := unpacker{rule: rule, room: maxUnpacked}
@@ -128,7 +126,7 @@ func (u *unpacker) stack(items []formats.Cell) (*tiles.Array, error) {
 		if i == 0 {
 			first = array
 		} else if !slices.Equal(array.Shape(), first.Shape()) || !array.Type().Equal(first.Type()) {
-			return nil, fmt.Errorf("%w: item 0 is %s %v and item %d is %s %v", errRagged, first.Type(), first.Shape(), i, array.Type(), array.Shape())
+			return nil, fmt.Errorf("its items do not stack: item 0 is %s %v and item %d is %s %v", first.Type(), first.Shape(), i, array.Type(), array.Shape())
 		}
 		parts[i] = array.Bytes()
 	}

@@ -31,7 +31,7 @@ type row struct {
 func (r *row) name() string { return fmt.Sprintf("%s: record %d", r.part.Source.Name(), r.number) }
 
 // keeps reports whether --spec, if there is one, names the feature.
-func (r *row) keeps(name string) bool { return r.env.Spec == nil || r.env.Spec.Rules[name] != nil }
+func keeps(env *formats.Env, name string) bool { return env.Spec == nil || env.Spec.Rules[name] != nil }
 
 // checkComplete fails if the record lacks a feature that --spec names.
 func (r *row) checkComplete() error {
@@ -75,7 +75,9 @@ func (r *row) cell(i int) (cell formats.Cell, err error) {
 		}
 	}
 	for _, s := range r.typedBy(f.Name) {
-		if cell, err = applyRule(s.Rules[f.Name], cell); err != nil {
+		if cell, err = applyRule(s.Rules[f.Name], cell); fault.IsTransient(err) {
+			return nil, err
+		} else if err != nil {
 			return nil, fault.Unsupportedf("%s: feature %q does not fit %s: %s", r.name(), f.Name, s.Source, err.Error())
 		}
 	}
@@ -100,7 +102,7 @@ func newSample(r *row) (*sample, int64, error) {
 	paths := make([]member, 0, len(r.Features))
 	for i, f := range r.Features {
 		cost += memberCost + int64(len(f.Name)) + costOf(f.Cell)
-		if !r.keeps(f.Name) {
+		if !keeps(r.env, f.Name) {
 			continue
 		}
 		m := member{stem: pathOf(f), cell: f.Cell}

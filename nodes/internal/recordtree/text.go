@@ -2,6 +2,7 @@ package recordtree
 
 import (
 	"bytes"
+	"math/big"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -25,7 +26,7 @@ func recordJSON(s *sample) ([]byte, error) {
 	}
 	objects := map[bool]value.Object{}
 	for i, f := range s.Features {
-		if !s.keeps(f.Name) || last[key{f.Name, f.Steps}] != i {
+		if !keeps(s.env, f.Name) || last[key{f.Name, f.Steps}] != i {
 			continue
 		}
 		cell, err := s.cached(i)
@@ -95,7 +96,7 @@ func comma(dst []byte, position int) []byte {
 
 func appendNumbers(dst []byte, n *formats.Numbers, shape []int64, data []byte) []byte {
 	if len(shape) == 0 {
-		return value.Append(dst, n.Type.Value(data))
+		return value.Append(dst, scaled(n.Type.Value(data), n.TextScale))
 	}
 	dst = append(dst, '[')
 	for i := range int(shape[0]) {
@@ -110,6 +111,14 @@ func appendNumbers(dst []byte, n *formats.Numbers, shape []int64, data []byte) [
 	return append(dst, ']')
 }
 
+// scaled applies Numbers.TextScale. The product may need more than 64 bits.
+func scaled(v value.Value, scale int64) value.Value {
+	if count, ok := v.(value.Int); ok && scale > 1 {
+		return value.Raw(new(big.Int).Mul(big.NewInt(int64(count)), big.NewInt(scale)).String())
+	}
+	return v
+}
+
 // numberLines writes NAME.txt, as numpy.loadtxt reads it.
 func numberLines(n *formats.Numbers) (text []byte, err error) {
 	t := n.Type
@@ -122,7 +131,7 @@ func numberLines(n *formats.Numbers) (text []byte, err error) {
 				text = append(value.Append(text, parts[0]), ' ')
 				text = value.Append(text, parts[1])
 			} else {
-				text = value.Append(text, t.Value(item))
+				text = value.Append(text, scaled(t.Value(item), n.TextScale))
 			}
 			text = append(text, '\n')
 		}

@@ -2,7 +2,9 @@ package recordtree
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -64,6 +66,26 @@ func contents(t *rapid.T, dir node.Dir) (all []string) {
 			data := read(child)
 			all = append(all, string(data[bytes.LastIndexByte(data, '#'):]))
 		}
+	}
+}
+
+func TestOnlyAColumnsOwnNameCostsAPass(t *testing.T) {
+	const count = 3 * directoryRecords
+	var reads atomic.Int64
+	records := &formats.Records{Source: source.Bytes("a", nil), Count: count, Record: func(i int64) (*formats.Record, error) {
+		reads.Add(1)
+		name := map[int64]string{1: "early/x", count - 1: "late/x"}[i]
+		return &formats.Record{Features: []formats.Feature{{Name: name}}}, nil
+	}}
+	layout := must(New(&formats.Env{Cache: cache.New(1 << 20)}, []*formats.Records{records}, source.Origin{}))
+	columns := must(layout.Children[1].Open()).(node.Dir)
+	if _, err := columns.Lookup(".git"); !errors.Is(err, fs.ErrNotExist) || reads.Load() > directoryRecords {
+		t.Errorf("got %v after %d records", err, reads.Load())
+	}
+	must(must(columns.Lookup("early")).(node.Dir).Lookup("x.jsonl"))
+	must(columns.Lookup("late~2Fx.jsonl"))
+	if _, err := columns.Lookup("late"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("what an earlier lookup read changed the answer to %v", err)
 	}
 }
 

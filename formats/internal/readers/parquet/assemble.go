@@ -91,7 +91,7 @@ func skipEntry(runs []run) error {
 func (r *run) drop(entries int) { r.rep, r.def = r.rep[entries:], r.def[entries:] }
 
 func (r *run) takeNumbers(count int) []byte {
-	taken := r.numbers[:count*r.leaf.shown.Size]
+	taken := r.numbers[:count*r.shown.Size]
 	r.numbers = r.numbers[len(taken):]
 	return taken
 }
@@ -99,7 +99,7 @@ func (r *run) takeNumbers(count int) []byte {
 func (r *run) value() formats.Cell {
 	r.drop(1)
 	if r.leaf.isNumber() {
-		return &formats.Numbers{Type: r.leaf.shown, Data: source.Bytes(r.leaf.name, r.takeNumbers(1))}
+		return &formats.Numbers{Type: r.shown, TextScale: r.textScale, Data: source.Bytes(r.leaf.name, r.takeNumbers(1))}
 	}
 	blob := r.blobs[0]
 	r.blobs = r.blobs[1:]
@@ -114,7 +114,7 @@ func (r *run) array(list *field) (formats.Cell, error) {
 	}
 	def := r.def[:count]
 	r.drop(count)
-	n := &formats.Numbers{Type: r.leaf.shown, Shape: []int64{int64(count)}}
+	n := &formats.Numbers{Type: r.shown, TextScale: r.textScale, Shape: []int64{int64(count)}}
 	var data []byte
 	switch least := slices.Min(def); {
 	case least == r.leaf.maxDef:

@@ -1,14 +1,15 @@
 package parquet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"sort"
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -16,7 +17,6 @@ const (
 	// A page's header is short, unless its statistics hold whole values.
 	usualHeaderSize = 512
 	maxHeaderSize   = 64 << 20
-	maxIndexSize    = 64 << 20
 )
 
 // A chunk is the pages of one leaf in one row group: perhaps a dictionary, then
@@ -30,11 +30,12 @@ type chunk struct {
 	rows  int64
 	owner cache.Owner // of decoded pages, by their offset
 
+	index lazy.Value[offsetIndex]
+
 	mu sync.Mutex
 	// pages has the data pages found so far, and then where to look for the next.
 	pages        []location
 	valuesWalked int64
-	hasIndex     bool
 }
 
 func (c *chunk) start() int64 {
@@ -58,6 +59,8 @@ type found struct {
 	rows   int64
 	// mayGoOn is set where its last row may go on in the next page.
 	mayGoOn bool
+	// startsRow is set where it must not begin inside a row.
+	startsRow bool
 }
 
 // find returns the first page, from the given number on, that ends past a row.
@@ -66,9 +69,7 @@ func (c *chunk) find(from int, row int64) (found, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.pages == nil {
-		if err := c.begin(); err != nil {
-			return found{}, err
-		}
+		c.pages = []location{{at: c.start()}}
 	}
 	for len(c.pages)-1 <= from || c.pages[len(c.pages)-1].firstRow <= row {
 		if err := c.walk(); err != nil {
@@ -77,43 +78,21 @@ func (c *chunk) find(from int, row int64) (found, error) {
 	}
 	i := from + sort.Search(len(c.pages)-1-from, func(i int) bool { return c.pages[from+i+1].firstRow > row })
 	isLast := i+2 == len(c.pages) && c.valuesWalked == c.values
-	return found{c.pages[i], i, c.pages[i+1].firstRow - c.pages[i].firstRow, c.leaf.maxRep > 0 && !c.hasIndex && !isLast}, nil
+	return found{location: c.pages[i], number: i, rows: c.pages[i+1].firstRow - c.pages[i].firstRow, mayGoOn: c.leaf.maxRep > 0 && !isLast}, nil
 }
 
-func (c *chunk) begin() error {
+// check refuses a chunk by what the footer says of it.
+func (c *chunk) check() error {
 	var err error
 	switch {
 	case c.isSecret:
 		err = fault.Unsupportedf("it is encrypted; write a plain copy with the key")
-	case c.isElsewhere:
-		err = fault.Unsupportedf("it lies in another file; mount the data files, not their summary")
+	case c.path != "" && path.Base(c.path) != c.file.base:
+		err = fault.Unsupportedf("it lies in another file, %.200q; mount that instead", c.path)
 	case c.physical != c.leaf.physical || c.values < c.rows || c.leaf.maxRep == 0 && c.values != c.rows:
 		err = fmt.Errorf("its chunk has %d values of type %d, for %d rows of type %d", c.values, c.physical, c.rows, c.leaf.physical)
-	case c.indexAt > 0 && c.indexSize > 0 && c.indexSize <= maxIndexSize:
-		return c.readIndex()
-	default:
-		c.pages = []location{{at: c.start()}}
 	}
 	return c.explain(err, c.start())
-}
-
-func (c *chunk) readIndex() error {
-	data, err := source.Read(c.file.src, c.indexAt, c.indexSize)
-	if err != nil {
-		return err
-	}
-	pages, err := parseOffsetIndex(data)
-	pages = append(pages, location{c.file.src.Size(), c.rows})
-	for i := 1; i < len(pages) && err == nil; i++ {
-		if pages[0].firstRow != 0 || pages[i].firstRow < pages[i-1].firstRow || pages[i].at <= pages[i-1].at {
-			err = errors.New("its pages are out of order")
-		}
-	}
-	if err != nil || len(pages) == 1 {
-		return c.file.explain(cmp.Or(err, errShort), c.indexAt, fmt.Sprintf("offset index of column %q", c.leaf.name))
-	}
-	c.pages, c.hasIndex = pages, true
-	return nil
 }
 
 // walk steps over one page.
@@ -197,11 +176,52 @@ func (c *chunk) page(at int64, isDictionary bool) (*page, error) {
 	})
 }
 
+// eachPage visits the dictionary and the data pages in order.
+func (c *chunk) eachPage(visit func(*page)) error {
+	if err := c.check(); err != nil {
+		return err
+	}
+	for at, seen := c.start(), int64(0); seen < c.values; {
+		h, err := c.header(at)
+		if err != nil {
+			return err
+		}
+		if isDictionary := h.kind == dictionaryPage && at == c.start(); isDictionary || h.count > 0 {
+			p, err := c.page(at, isDictionary)
+			if err != nil {
+				return err
+			}
+			if visit(p); !isDictionary {
+				seen += h.count
+			}
+		}
+		at += h.size + h.storedSize
+	}
+	return nil
+}
+
 // read fills r with the entries of a row.
 func (c *chunk) read(r *run, row int64) error {
-	r.leaf = c.leaf
+	if err := c.check(); err != nil {
+		return err
+	}
+	index, err := c.index.Get(c.readIndex)
+	if err != nil {
+		return err
+	}
+	if index == nil {
+		return c.readFrom(c.find, r, row)
+	}
+	if err = c.readFrom(index.find, r, row); errors.Is(err, fault.ErrDamaged) && c.readFrom(c.find, r, row) == nil {
+		return nil // It was the index that was wrong.
+	}
+	return err
+}
+
+func (c *chunk) readFrom(find func(from int, row int64) (found, error), r *run, row int64) error {
+	*r = run{leaf: c.leaf, shown: c.leaf.shown}
 	for number, isFirst := 0, true; ; isFirst = false {
-		f, err := c.find(number, row)
+		f, err := find(number, row)
 		if err != nil {
 			return err
 		}
@@ -209,7 +229,7 @@ func (c *chunk) read(r *run, row int64) error {
 		if err != nil {
 			return err
 		}
-		if p.rows() != f.rows || c.hasIndex && p.start(0).entry != 0 {
+		if p.rows() != f.rows || f.startsRow && p.start(0).entry != 0 {
 			return c.explain(fmt.Errorf("it does not hold the %d whole rows that it should", f.rows), f.at)
 		}
 		from, to := cursor{}, p.start(0)

@@ -3,12 +3,12 @@ package parquet
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"math/big"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 )
 
 // maxDecimalSize and maxDecimalScale are far above Arrow's 32 bytes and 76 digits.
@@ -25,14 +25,14 @@ type leaf struct {
 	width int
 	// shown is the type of its numbers, and zero for text and bytes.
 	shown dtype.Type
+	// int96Unit is the result of findInt96Unit.
+	int96Unit lazy.Value[int]
 }
 
 var physicalTypes = map[int64]dtype.Type{
 	booleanType: dtype.Boolean, int32Type: dtype.Int32, int64Type: dtype.Int64, floatType: dtype.Float32, doubleType: dtype.Float64,
 	int96Type: {Kind: dtype.Datetime, Size: 8, Unit: "[ns]"}, byteArrayType: {}, fixedType: {},
 }
-
-const int96Size = 12
 
 func newLeaf(e element, at position) (*leaf, error) {
 	shown, known := physicalTypes[e.physical]
@@ -81,40 +81,25 @@ func (l *leaf) annotate() {
 
 func (l *leaf) isNumber() bool { return l.shown.Size > 0 }
 
-// appendNumbers appends decoded values to dst in the shown type.
-func (l *leaf) appendNumbers(dst, values []byte) ([]byte, error) {
-	if l.width == l.shown.Size {
-		return append(dst, values...), nil
+// isText reports whether the schema says that its values are text.
+func (l *leaf) isText() bool {
+	return l.id == stringLogical || l.id == enumLogical || l.id == jsonLogical || l.id == decimalLogical
+}
+
+// appendNumbers appends decoded values to dst in the shown type. INT96 values
+// stay as they are, for countTimes.
+func (l *leaf) appendNumbers(dst, values []byte) []byte {
+	if l.width == l.shown.Size || l.physical == int96Type {
+		return append(dst, values...)
 	}
 	for ; len(values) > 0; values = values[l.width:] {
-		switch {
-		case l.physical == int96Type:
-			nanoseconds, err := int96Time(values)
-			if err != nil {
-				return nil, err
-			}
-			dst = binary.LittleEndian.AppendUint64(dst, uint64(nanoseconds))
-		case l.shown.Size < l.width:
+		if l.shown.Size < l.width {
 			dst = append(dst, values[:l.shown.Size]...)
-		default:
+		} else {
 			dst = binary.LittleEndian.AppendUint64(dst, uint64(int32(binary.LittleEndian.Uint32(values))))
 		}
 	}
-	return dst, nil
-}
-
-// int96Time reads the nanoseconds of a day and then its Julian number.
-func int96Time(value []byte) (int64, error) {
-	const epochDay, perDay = 2440588, 86400e9
-	days := int64(binary.LittleEndian.Uint32(value[8:])) - epochDay
-	within := int64(binary.LittleEndian.Uint64(value))
-	if days == -epochDay && within == 0 {
-		return 0, nil // Writers mean the epoch by it.
-	}
-	if math.Abs(float64(days)*perDay+float64(within)) >= math.MaxInt64 {
-		return 0, fault.Unsupportedf("an INT96 timestamp lies outside the years 1678 to 2262, which nanoseconds can count; write it in microseconds")
-	}
-	return days*perDay + within, nil
+	return dst
 }
 
 // decimalText spells a decimal with all the digits of its scale.

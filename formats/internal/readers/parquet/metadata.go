@@ -22,14 +22,17 @@ const optional, repeated = 1, 2
 
 // Logical types, by their id in the LogicalType union.
 const (
+	stringLogical    = 1
 	mapLogical       = 2
 	listLogical      = 3
+	enumLogical      = 4
 	decimalLogical   = 5
 	dateLogical      = 6
 	timeLogical      = 7
 	timestampLogical = 8
 	integerLogical   = 10
 	nullLogical      = 11
+	jsonLogical      = 12
 	float16Logical   = 15
 )
 
@@ -53,7 +56,9 @@ type chunkMeta struct {
 	physical, codec, values int64
 	dataAt, dictionaryAt    int64
 	indexAt, indexSize      int64
-	isElsewhere, isSecret   bool
+	isSecret                bool
+	// path names the file that holds the pages. It is usually empty for this one.
+	path string
 }
 
 // An element is a SchemaElement.
@@ -74,6 +79,7 @@ type logical struct {
 
 // converted gives the logical type of each older ConvertedType that has one.
 var converted = map[int64]logical{
+	0: {id: stringLogical}, 4: {id: enumLogical}, 19: {id: jsonLogical},
 	1: {id: mapLogical}, 2: {id: mapLogical}, 3: {id: listLogical}, 5: {id: decimalLogical}, 6: {id: dateLogical},
 	7: {id: timeLogical, unit: "[ms]"}, 8: {id: timeLogical, unit: "[us]"},
 	9: {id: timestampLogical, unit: "[ms]"}, 10: {id: timestampLogical, unit: "[us]"},
@@ -183,7 +189,7 @@ func parseChunk(t *thrift) (c chunkMeta) {
 	for id := range t.fields() {
 		switch id {
 		case 1:
-			c.isElsewhere = t.string() != ""
+			c.path = t.string()
 		case 3:
 			c.parseColumn(t)
 		case 4:

@@ -59,6 +59,7 @@ func sniff(in formats.Input, head []byte) formats.Match {
 
 type file struct {
 	src    source.Source
+	base   string // its name in its directory
 	cache  *cache.Cache
 	schema *schema
 	groups []rowGroup
@@ -70,7 +71,7 @@ type rowGroup struct {
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	f := &file{src: in.File, cache: env.Cache}
+	f := &file{src: in.File, base: in.Base, cache: env.Cache}
 	at, size, err := locateFooter(f.src)
 	if err != nil {
 		return nil, err
@@ -83,16 +84,14 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	records := &formats.Records{Source: f.src, Count: count, Uniform: true}
+	if hasNoPages := at == int64(len(magic)); hasNoPages && count > 0 && len(f.schema.leaves) > 0 {
+		return nil, source.Unsupportedf(f.src, "it is a summary of other Parquet files, as _metadata is, and holds no rows; mount those files instead")
+	}
 	features := make([]formats.Feature, len(f.schema.columns))
-	seen := map[string]bool{}
 	for i, column := range f.schema.columns {
 		features[i] = formats.Feature{Name: column.name, Cell: column.emptyCell()}
-		if seen[column.name] {
-			records.Warnings = append(records.Warnings, fmt.Errorf("%s: two columns are named %q; the last is shown", f.src.Name(), column.name))
-		}
-		seen[column.name] = true
 	}
+	records := &formats.Records{Source: f.src, Count: count, Schema: features}
 	records.Record = func(row int64) (*formats.Record, error) {
 		return &formats.Record{Features: features, Load: func(i int) (formats.Cell, error) { return f.cell(f.schema.columns[i], row) }}, nil
 	}
@@ -108,7 +107,7 @@ func locateFooter(src source.Source) (at, size int64, err error) {
 	case string(trailer[4:]) == encryptedMagic:
 		return 0, 0, source.Unsupportedf(src, "it is encrypted; write a plain copy with the key")
 	case string(trailer[4:]) != magic:
-		return 0, 0, source.Damagedf(src, end, "it has no Parquet footer, so it is cut short or still being written; fetch or copy it again")
+		return 0, 0, lacksFooter(src, end)
 	}
 	size = int64(binary.LittleEndian.Uint32(trailer))
 	switch {
@@ -118,6 +117,17 @@ func locateFooter(src source.Source) (at, size int64, err error) {
 		return 0, 0, source.Unsupportedf(src, "its footer of %d bytes is past the limit of %d; write it with larger row groups", size, maxFooterSize)
 	}
 	return end - size, size, nil
+}
+
+func lacksFooter(src source.Source, end int64) error {
+	head, err := source.Read(src, 0, int64(len(magic)))
+	switch {
+	case err != nil:
+		return err
+	case string(head) != magic && string(head) != encryptedMagic:
+		return source.Unsupportedf(src, "it neither begins nor ends as a Parquet file does; leave out --format")
+	}
+	return source.Damagedf(src, end, "it has no Parquet footer, so it is cut short or still being written; fetch or copy it again")
 }
 
 // parseFooter returns the count of rows.
@@ -163,8 +173,18 @@ func (f *file) cell(column *field, row int64) (formats.Cell, error) {
 	group := f.groups[sort.Search(len(f.groups), func(i int) bool { return f.groups[i].firstRow+f.groups[i].rows > row })]
 	a := assembler{runs: make([]run, column.endLeaf-column.firstLeaf), firstLeaf: column.firstLeaf}
 	for i := range a.runs {
-		if err := group.chunks[column.firstLeaf+i].read(&a.runs[i], row-group.firstRow); err != nil {
+		c := group.chunks[column.firstLeaf+i]
+		if err := c.read(&a.runs[i], row-group.firstRow); err != nil {
 			return nil, err
+		}
+		if c.physical == int96Type {
+			unit, err := c.leaf.int96Unit.Get(func() (int, error) { return f.findInt96Unit(column.firstLeaf + i) })
+			if err == nil {
+				err = c.explain(a.runs[i].countTimes(unit), c.start())
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	cell, err := a.row(column)

@@ -48,8 +48,17 @@ type entry struct{ rep, def, value int }
 
 // listFile has one leaf of int32, at the end of schema, in version 1 pages.
 func listFile(schema []message, rows int, pages ...[]entry) []byte {
+	return indexedFile(schema, rows, nil, pages...)
+}
+
+// indexedFile adds an offset index that gives each page's first row, unless firstRows is nil.
+func indexedFile(schema []message, rows int, firstRows []int, pages ...[]entry) []byte {
 	file, total := []byte(magic), 0
-	for _, page := range pages {
+	var locations []message
+	for i, page := range pages {
+		if firstRows != nil {
+			locations = append(locations, message{1: len(file), 3: firstRows[i]})
+		}
 		var rep, def, values []byte
 		for _, e := range page {
 			rep, def = append(rep, 2, byte(e.rep)), append(def, 2, byte(e.def))
@@ -63,6 +72,11 @@ func listFile(schema []message, rows int, pages ...[]entry) []byte {
 		file, total = append(header.appendTo(file), body...), total+len(page)
 	}
 	chunk := message{3: message{1: int32Type, 4: uncompressed, 5: total, 9: len(magic)}}
+	if firstRows != nil {
+		index := message{1: locations}.appendTo(nil)
+		chunk[4], chunk[5] = len(file), len(index)
+		file = append(file, index...)
+	}
 	schema = slices.Concat([]message{{4: "root", 5: 1}}, schema)
 	footer := message{2: schema, 3: rows, 4: []message{{1: []message{chunk}, 3: rows}}}.appendTo(nil)
 	return append(binary.LittleEndian.AppendUint32(append(file, footer...), uint32(len(footer))), magic...)
@@ -114,6 +128,50 @@ func TestARowMaySpanPages(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnOffsetIndexThatMiscountsIsNotFollowed(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		// Most rows have one item, so most pages have as many rows as values.
+		lengths := rapid.SliceOfN(rapid.SampledFrom([]int{1, 1, 1, 1, 2, 3}), 1, 20).Draw(t, "lengths")
+		var pages [][]entry
+		var want [][]int
+		var byRow, byValue []int
+		values := 0
+		for pageRows := range slices.Chunk(lengths, rapid.IntRange(1, 5).Draw(t, "rows of a page")) {
+			byRow, byValue = append(byRow, len(want)), append(byValue, values)
+			var page []entry
+			for _, length := range pageRows {
+				var row []int
+				for i := range length {
+					page, row, values = append(page, entry{min(i, 1), 1, values}), append(row, values), values+1
+				}
+				want = append(want, row)
+			}
+			pages = append(pages, page)
+		}
+		oneWrong := slices.Clone(byRow)
+		oneWrong[rapid.IntRange(0, len(pages)-1).Draw(t, "wrong page")]++
+		for _, firstRows := range [][]int{byRow, byValue, oneWrong} {
+			src := source.Bytes("a", indexedFile(bareList, len(want), firstRows, pages...))
+			for i, row := range want {
+				if got, err := load(src, int64(i), "a"); err != nil || show(got) != fmt.Sprint(row) {
+					t.Fatalf("row %d with the index %v: got %s, %v", i, firstRows, show(got), err)
+				}
+			}
+		}
+	})
+}
+
+// Spark adds the Julian epoch to its microseconds in 64 bits, which wraps for the last years that it has.
+func TestAnINT96ThatSparkWrappedIsRead(t *testing.T) {
+	const perDay = 86400e6
+	want := int64(9089380393200000000) // in the year 290000
+	julian := want + 2440588*perDay
+	stored := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, uint64(julian%perDay*1000)), uint32(julian/perDay))
+	if got, inRange := instantOf(stored).count(int96Units[1]); got != want || !inRange {
+		t.Errorf("got %d, %v", got, inRange)
+	}
 }
 
 func TestOldListsFollowTheRulesOfCompatibility(t *testing.T) {
@@ -170,7 +228,8 @@ func (c *counted) ReadAt(p []byte, off int64) (int, error) {
 func TestAnOffsetIndexLeadsStraightToThePage(t *testing.T) {
 	data := testenv.ReadTestdata(t, "parquet/zstd-index.parquet")
 	src := &counted{Source: source.Bytes("a", data)}
-	// Trailer, footer and index; then a header and a body for the page and for its dictionary.
+	// Trailer, footer and index; then a header and a body for the page, which is also the
+	// one that checks the index, and for its dictionary.
 	if _, err := load(src, 99, "ids"); err != nil || src.reads != 7 {
 		t.Errorf("got %v after %d reads", err, src.reads)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/filekind"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -25,6 +26,9 @@ type run struct {
 	// The values: numbers in the shown type, or else blobs.
 	numbers []byte
 	blobs   []formats.Cell
+	// shown and textScale go into each formats.Numbers.
+	shown     dtype.Type
+	textScale int64
 }
 
 // A pageRef finds a page again, and does not keep it in memory.
@@ -69,13 +73,13 @@ func (r *run) add(ref pageRef, p *page, from, to cursor) error {
 	return nil
 }
 
-func (r *run) addValues(ref pageRef, p *page, from, to int) (err error) {
+func (r *run) addValues(ref pageRef, p *page, from, to int) error {
 	if from == to {
 		return nil
 	}
 	if r.leaf.isNumber() {
-		r.numbers, err = r.leaf.appendNumbers(r.numbers, p.data[from*r.leaf.width:to*r.leaf.width])
-		return ref.chunk.explain(err, ref.at)
+		r.numbers = r.leaf.appendNumbers(r.numbers, p.data[from*r.leaf.width:to*r.leaf.width])
+		return nil
 	}
 	for i := from; i < to; i++ {
 		s := span{uint32(i * r.leaf.width), uint32(r.leaf.width)}
@@ -97,10 +101,15 @@ func newBlob(ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
 	case c.leaf.id == decimalLogical:
 		text, err := c.leaf.decimalText(p.data[start:][:size])
 		return &formats.Blob{Data: source.Bytes(c.file.src.Name(), []byte(text)), Content: "txt"}, c.explain(err, ref.at)
+	case p.storedAt == 0 && c.leaf.isText():
+		return &formats.Blob{Data: &pageBytes{ref, start, size}, Content: "txt"}, nil
 	case p.storedAt == 0:
 		return &formats.Blob{Data: &pageBytes{ref, start, size}, Content: filekind.Of(p.data[start:][:size])}, nil
 	}
-	blob := &formats.Blob{Data: source.Section(c.file.src, p.storedAt+start, size)}
+	blob := &formats.Blob{Data: source.Section(c.file.src, p.storedAt+start, size), Content: "txt"}
+	if c.leaf.isText() {
+		return blob, nil
+	}
 	return blob, source.View(blob.Data, 0, size, func(data []byte) error {
 		blob.Content = filekind.Of(data)
 		return nil
@@ -114,7 +123,15 @@ type pageBytes struct {
 }
 
 func (b *pageBytes) Name() string {
-	return fmt.Sprintf("%s: a value of column %q", b.chunk.file.src.Name(), b.chunk.leaf.name)
+	return fmt.Sprintf("%s: column %q, byte %d of the page at %d", b.chunk.file.src.Name(), b.chunk.leaf.name, b.start, b.at)
+}
+
+func (b *pageBytes) Key() string {
+	key := source.KeyOf(b.chunk.file.src)
+	if key == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s[page %d: %d+%d]", key, b.at, b.start, b.size)
 }
 
 func (b *pageBytes) Size() int64                             { return b.size }

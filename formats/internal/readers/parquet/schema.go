@@ -43,6 +43,8 @@ func (f *field) emptyCell() formats.Cell {
 	switch {
 	case f.holdsNumbers() || f.leaf != nil && f.leaf.isNumber():
 		return new(formats.Numbers)
+	case f.leaf != nil && f.leaf.isText():
+		return &formats.Blob{Content: "txt"}
 	case f.leaf != nil:
 		return &formats.Blob{Content: "bin"}
 	}
@@ -85,7 +87,28 @@ func (p *schemaParser) children(parent element, at position) (fields []*field, e
 		}
 		fields = append(fields, f)
 	}
+	renameRepeats(fields)
 	return fields, nil
+}
+
+// renameRepeats tells apart fields of one name, which a join leaves, as pandas
+// does: a, a.1, a.2. A name that is stored is never given to another field.
+func renameRepeats(fields []*field) {
+	taken, next := map[string]bool{}, map[string]int{}
+	for _, f := range fields {
+		taken[f.name] = true
+	}
+	for _, f := range fields {
+		stored := f.name
+		if next[stored] == 0 {
+			next[stored] = 1
+			continue
+		}
+		for ; taken[f.name]; next[stored]++ {
+			f.name = fmt.Sprintf("%s.%d", stored, next[stored])
+		}
+		taken[f.name] = true
+	}
 }
 
 // field parses the next element. A repeated one is a list that is never null.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -33,6 +34,13 @@ type feature struct {
 	BoundingBox  *tensor
 	ClassLabel   *struct{}
 	Audio        *tensor
+	Video        *struct{}
+	Translation  *translation
+}
+
+type translation struct {
+	Languages                   []string
+	VariableLanguagesPerExample bool
 }
 
 type featuresDict struct{ Features map[string]feature }
@@ -48,23 +56,47 @@ type tensor struct {
 
 // readFeatures turns features.json into rules. It warns of each feature that it
 // cannot, and which so stays as it is stored.
-func readFeatures(dir source.Dir) (types *spec.Spec, warnings []error, err error) {
+func readFeatures(dir source.Dir) (declared *schema, warnings []error, err error) {
 	root, err := readJSON[feature](dir, featuresName)
 	if err != nil {
 		return nil, nil, err
 	}
-	c := converter{types: &spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}}
+	c := converter{schema: schema{&spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}, map[string]bool{}}}
 	if root.PythonClassName == "" && root.Type == "" {
 		return nil, nil, fault.Unsupportedf("%s is not as TensorFlow Datasets writes it", c.types.Source)
 	}
 	if c.add("", root, 0); c.work > maxWork {
 		return nil, nil, fault.Unsupportedf("%s: its names and nesting are past the limit of %d bytes", c.types.Source, maxWork)
 	}
-	return c.types, c.warnings, nil
+	return &c.schema, c.warnings, nil
+}
+
+// A schema is what features.json says of the stored features.
+type schema struct {
+	types *spec.Spec
+	// lists has the features that may hold any number of bytes values.
+	lists map[string]bool
+}
+
+// markLists keeps a list of one value, or of none, from passing for something else.
+func (s *schema) markLists(features []formats.Feature) {
+	for i, f := range features {
+		if !s.lists[f.Name] {
+			continue
+		}
+		switch cell := f.Cell.(type) {
+		case *formats.List:
+			cell.Bare = false
+		case *formats.Numbers:
+			if cell.Data.Size() == 0 && cell.Type.Kind == dtype.Float { // It may be stored with no kind.
+				features[i].Cell = new(formats.List)
+			}
+		}
+	}
 }
 
 type converter struct {
-	types    *spec.Spec
+	schema
 	warnings []error
 	work     int
 }
@@ -101,7 +133,34 @@ func (c *converter) add(name string, f feature, sequences int) {
 		c.addTensor(name, cmp.Or(f.Tensor, f.BoundingBox), sequences)
 	case f.Audio != nil && !f.Audio.LazyDecode:
 		c.addTensor(name, f.Audio, sequences)
+	case f.Video != nil: // It is a sequence of images.
+		c.addBytes(name, sequences+1)
+	case f.Translation != nil && f.Translation.VariableLanguagesPerExample:
+		c.addBytes(name+"/language", sequences+1)
+		c.addBytes(name+"/translation", sequences+1)
+	case f.Translation != nil:
+		for _, language := range f.Translation.Languages {
+			c.addBytes(name+"/"+language, sequences)
+		}
+	default:
+		c.addBytes(name, sequences)
 	}
+}
+
+// addBytes notes a feature that is stored as bytes values.
+func (c *converter) addBytes(name string, sequences int) {
+	if c.work += len(name); sequences > 0 && c.work <= maxWork {
+		c.lists[storedName(strings.TrimPrefix(name, "/"), sequences)] = true
+	}
+}
+
+// storedName allows for nested sequences, whose innermost items are stored end to
+// end, beside NAME/ragged_row_lengths_N.
+func storedName(name string, sequences int) string {
+	if sequences > 1 {
+		return name + "/ragged_flat_values"
+	}
+	return name
 }
 
 func (c *converter) addTensor(name string, t *tensor, sequences int) {
@@ -109,6 +168,10 @@ func (c *converter) addTensor(name string, t *tensor, sequences int) {
 	encoding := cmp.Or(strings.ToLower(t.Encoding), "none")
 	switch {
 	case slices.Contains([]string{"string", "str", "str_", "bytes_", "object"}, t.Dtype):
+		if sequences == 0 && len(t.Shape.Dimensions) > 0 {
+			sequences = 1
+		}
+		c.addBytes(name, sequences)
 		return
 	case err != nil || !spec.IsNumber(itemType):
 		c.leave(name, fmt.Errorf("its dtype %.40q is unknown", t.Dtype))
@@ -138,9 +201,8 @@ func (c *converter) addTensor(name string, t *tensor, sequences int) {
 	case unknown == 0:
 		rule.Shape = slices.Concat([]int64{-1}, shape)
 	}
-	if sequences > 1 {
-		// The innermost items are stored end to end, beside NAME/ragged_row_lengths_N.
-		name += "/ragged_flat_values"
+	if rule.Unpacks() {
+		c.addBytes(name, sequences)
 	}
-	c.types.Rules[name] = rule
+	c.types.Rules[storedName(name, sequences)] = rule
 }

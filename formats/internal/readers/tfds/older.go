@@ -46,6 +46,12 @@ func (f *feature) modernise() error {
 		return json.Unmarshal(content, &f.Tensor)
 	case "Audio":
 		return json.Unmarshal(content, &f.Audio)
+	case "Video":
+		f.Video = new(struct{})
+	case "TranslationVariableLanguages":
+		f.Translation = &translation{VariableLanguagesPerExample: true}
+	case "Translation":
+		return json.Unmarshal(content, &f.Translation)
 	case "ClassLabel":
 		f.ClassLabel = new(struct{})
 	case "BBoxFeature":

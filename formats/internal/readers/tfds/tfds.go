@@ -17,7 +17,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/readers/tfrecord"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/spec"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -85,7 +84,7 @@ func sniff(in formats.Input) formats.Match {
 type folder struct {
 	env    *formats.Env
 	dir    source.Dir
-	types  *spec.Spec
+	schema *schema // nil without a features.json
 	splits map[string][]shard
 }
 
@@ -105,7 +104,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	f := &folder{env: env, dir: in.Dir, splits: map[string][]shard{}}
 	group := &formats.Group{Child: f.openSplit, Attrs: about.attrs()}
-	if f.types, group.Warnings, err = readFeatures(in.Dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrUnsupported) {
+	if f.schema, group.Warnings, err = readFeatures(in.Dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrUnsupported) {
 		group.Warnings = append(group.Warnings, fmt.Errorf("%s: features keep their stored types, unless --spec gives others: %s", in.Name(), err.Error()))
 	} else if err != nil {
 		return nil, err
@@ -232,7 +231,16 @@ func (f *folder) openSplit(name string) (formats.Dataset, error) {
 // complete adds what the folder knows of a shard. Only the count shows a file
 // that was cut between two records.
 func (f *folder) complete(records *formats.Records, s shard) {
-	records.Types = f.types
+	if read := records.Record; f.schema != nil {
+		records.Types = f.schema.types
+		records.Record = func(i int64) (*formats.Record, error) {
+			record, err := read(i)
+			if err == nil {
+				f.schema.markLists(record.Features)
+			}
+			return record, err
+		}
+	}
 	if want, err := s.length.Int64(); err == nil && want != records.Count && records.Warnings == nil {
 		records.Warnings = []error{fault.Damagedf("%s: it holds %d records where %s counts %d; fetch or copy it again", records.Source.Name(), records.Count, infoName, want)}
 	}

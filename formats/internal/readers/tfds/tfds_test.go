@@ -2,6 +2,7 @@ package tfds
 
 import (
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -99,18 +100,35 @@ func TestOlderFormsOfFeaturesGiveTheSameRules(t *testing.T) {
 		`{"type": "f.Sequence", "content": {"feature": {"type": "f.FeaturesDict", "content": ` + oldLeaves + `}, "length": null}}`,
 		`{"pythonClassName": "f.Dataset", "jsonFeature": {"json": ` + strconv.Quote(mixed) + `}}`,
 	} {
-		types, warnings, err := readFeatures(folderOf(map[string]string{featuresName: text}).Dir)
-		if err != nil || warnings != nil || !reflect.DeepEqual(types.Rules, want) {
-			t.Errorf("%.60s: got %v, %v, %v", text, types, warnings, err)
+		got, warnings, err := readFeatures(folderOf(map[string]string{featuresName: text}).Dir)
+		if err != nil || warnings != nil || !reflect.DeepEqual(got.types.Rules, want) {
+			t.Errorf("%.60s: got %v, %v, %v", text, got, warnings, err)
 		}
+	}
+}
+
+func TestWhatMayHoldSeveralValuesIsAList(t *testing.T) {
+	const text = `{"pythonClassName": "f.FeaturesDict", "featuresDict": {"features": {
+		"caption": {"text": {}},
+		"captions": {"sequence": {"feature": {"text": {}}}},
+		"nested": {"sequence": {"feature": {"sequence": {"feature": {"image": {}}}}}},
+		"labels": {"sequence": {"feature": {"classLabel": {}}}},
+		"word": {"tensor": {"dtype": "string", "shape": {}}},
+		"words": {"tensor": {"dtype": "string", "shape": {"dimensions": ["-1"]}}},
+		"clip": {"video": {}},
+		"talk": {"translation": {"variableLanguagesPerExample": true}}}}}`
+	want := []string{"captions", "clip", "nested/ragged_flat_values", "talk/language", "talk/translation", "words"}
+	got, _, err := readFeatures(folderOf(map[string]string{featuresName: text}).Dir)
+	if err != nil || !slices.Equal(slices.Sorted(maps.Keys(got.lists)), want) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestAFeatureOfAnUnknownTypeGivesAWarning(t *testing.T) {
 	for tensor, want := range map[string]int{`{"dtype": "string"}`: 0, `{"dtype": "int4"}`: 1, `{"dtype": "int8", "encoding": "lz4"}`: 1} {
-		types, warnings, err := readFeatures(folderOf(map[string]string{featuresName: `{"pythonClassName": "f.Tensor", "tensor": ` + tensor + `}`}).Dir)
-		if err != nil || len(warnings) != want || len(types.Rules) != 0 {
-			t.Errorf("%s: got %v, %v, %v", tensor, types, warnings, err)
+		got, warnings, err := readFeatures(folderOf(map[string]string{featuresName: `{"pythonClassName": "f.Tensor", "tensor": ` + tensor + `}`}).Dir)
+		if err != nil || len(warnings) != want || len(got.types.Rules) != 0 {
+			t.Errorf("%s: got %v, %v, %v", tensor, got, warnings, err)
 		}
 	}
 }

@@ -4,6 +4,7 @@
 package tfrecord
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -49,8 +50,9 @@ func payloadSize(header []byte) (uint64, bool) {
 	return binary.LittleEndian.Uint64(header), checks(header[:8], header[8:])
 }
 
-// shardName also fits train-00003-of-01024, as TensorFlow's own scripts name shards.
-var shardName = regexp.MustCompile(`(?i)tfrec|\.records?\b|^[^.]+-\d+-of-\d+$`)
+// shardName also fits train-00003-of-01024, as TensorFlow's own scripts name shards,
+// and part-r-00003, as Spark and Hadoop do.
+var shardName = regexp.MustCompile(`(?i)tfrec|\.records?\b|^([^.]+-\d+-of-\d+|part-([mr]-)?\d+[^.]*)(\.(gz|gzip|zlib|deflate))?$`)
 
 func sniff(in formats.Input, head []byte) formats.Match {
 	if len(head) >= headerSize {
@@ -78,11 +80,21 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	records := &formats.Records{Source: src, Count: count, Record: (&file{src, saved}).record}
 	if damage != nil {
 		if count == 0 {
-			return nil, damage
+			return nil, refuse(src, damage)
 		}
 		records.Warnings = []error{damage}
 	}
 	return records, nil
+}
+
+// refuse explains a file with no whole record. A length that is merely damaged
+// still has zeros in most of its upper half, and other formats seldom do.
+func refuse(src source.Source, damage error) error {
+	var header [headerSize]byte
+	if source.ReadFull(src, header[:], 0) != nil || bytes.Count(header[4:8], []byte{0}) >= 3 {
+		return damage
+	}
+	return source.Unsupportedf(src, "it does not begin as a TFRecord file does, so it is of another format or compressed in a way that arrayfs does not know")
 }
 
 type file struct {
