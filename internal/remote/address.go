@@ -3,8 +3,6 @@ package remote
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"path"
 	"strings"
 	"time"
@@ -14,8 +12,10 @@ import (
 type address interface {
 	// name is for people, and holds no secret.
 	name() string
-	// id tells addresses apart, in any process. It holds no secret either.
+	// id tells addresses apart within the process. It is never shown or saved.
 	id() string
+	// lastingID is the same for one object in any process. It holds no secret.
+	lastingID() string
 	// origin is the server.
 	origin() string
 	// base is the last element of the path.
@@ -24,11 +24,13 @@ type address interface {
 	isDir() bool
 	// join returns the address of a relative path, taking this one as a directory.
 	join(rel string, isDir bool) address
+	// child is join for one part of a listing, which is taken as it is.
+	child(part string, isDir bool) address
 
 	// get makes one attempt. Any answer but 200 or 206 is a *statusError.
 	get(ctx context.Context, r request) (*response, error)
 	// list makes one attempt at a page of the names that begin with prefix.
-	list(ctx context.Context, prefix, token string, limit int32) (page, error)
+	list(try *attempt, prefix, token string, limit int32) (page, error)
 }
 
 // A request asks for n bytes from off, or with n of 0 only for the version.
@@ -36,73 +38,33 @@ type request struct {
 	off, n int64
 	// unless is an ETag with which the answer is 304.
 	unless string
+	// whole leaves out the range.
+	whole       bool
+	acceptsGzip bool
 }
 
 func (r request) rangeHeader() string { return fmt.Sprintf("bytes=%d-%d", r.off, r.off+max(r.n, 1)-1) }
 
-// A version is what an object was like when it was seen.
-type version struct {
-	Size     int64 // -1 if the server did not say
-	ETag     string
-	Modified time.Time
-	// Settled is set where Modified was in the past, so that a change would alter it.
-	Settled bool
-	// NoRanges is set where the server answered a range with the whole object.
-	NoRanges bool
-}
-
-// same reports whether two answers are about the same bytes.
-func (v version) same(other version) bool {
-	if other.Size >= 0 && other.Size != v.Size || bareETag(v.ETag) != bareETag(other.ETag) {
-		return false
+func (r request) acceptEncoding() string {
+	if r.acceptsGzip {
+		return "gzip"
 	}
-	return v.ETag != "" || v.Modified.Equal(other.Modified)
-}
-
-func bareETag(tag string) string { return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`) }
-
-type response struct {
-	version
-	body  io.ReadCloser
-	start int64 // the offset at which the body begins
-}
-
-// newResponse reads the headers of a 200 or 206 answer.
-func newResponse(r *http.Response, body io.ReadCloser) (*response, error) {
-	answer := &response{version: version{Size: r.ContentLength, ETag: r.Header.Get("ETag"), NoRanges: true}, body: body}
-	if modified, err := http.ParseTime(r.Header.Get("Last-Modified")); err == nil {
-		now, _ := http.ParseTime(r.Header.Get("Date"))
-		answer.Modified, answer.Settled = modified, now.Sub(modified) > time.Second
-	}
-	span := r.Header.Get("Content-Range")
-	if r.StatusCode == http.StatusOK && span == "" {
-		return answer, nil
-	}
-	var last int64
-	if _, err := fmt.Sscanf(span, "bytes %d-%d/%d", &answer.start, &last, &answer.Size); err != nil ||
-		answer.start < 0 || last < answer.start || last >= answer.Size || r.ContentLength > last+1-answer.start {
-		body.Close()
-		return nil, permanent{fmt.Errorf("the server answered a range with Content-Range %q", span)}
-	}
-	answer.NoRanges = false
-	return answer, nil
+	return "identity"
 }
 
 // A page is part of a listing.
 type page struct {
 	items []item
-	next  string // the token of the next page, if there is one
+	// newest is the latest time of an item, where the listing gives times.
+	newest time.Time
+	next   string // the token of the next page, if there is one
 }
 
 type item struct {
-	name    string
+	part    string // of the key or the path
+	name    string // in the directory, once the listing is complete
 	isDir   bool
-	version *version // of a file, if the listing gives it
-}
-
-// isPlain reports whether a directory can have an entry of that name.
-func (it item) isPlain() bool {
-	return it.name != "" && it.name != "." && it.name != ".." && !strings.ContainsAny(it.name, "/\x00")
+	version *version // of a file that is not empty, if the listing gives it
 }
 
 // joinPath is path.Join for a path from the root, where a slash marks a directory.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,9 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/glob"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -19,6 +20,8 @@ const (
 	pageSize = 1000
 	// maxListed bounds the names in one directory, and the pages that bring them.
 	maxListed = 50_000_000
+	// maxSurveyedPages bounds what the time of a dataset may cost.
+	maxSurveyedPages = 10
 )
 
 // landmarks are files that show a directory to exist where it cannot be listed.
@@ -28,9 +31,14 @@ var landmarks = []string{"zarr.json", ".zarray", ".zgroup", ".zmetadata", "datas
 type dir struct {
 	store *store
 	at    address
-	// browsed is set by a listing, after which files are opened for their size.
-	browsed atomic.Bool
+	// snapshot is shared by the directories of a dataset. Any other has a witness.
+	snapshot *snapshot
+	witness  atomic.Pointer[witness]
+	// listing is the last one, after which files are opened for their size.
+	listing atomic.Pointer[[]source.Entry]
 }
+
+func (d *dir) below(at address) *dir { return &dir{store: d.store, at: at, snapshot: d.snapshot} }
 
 func (d *dir) Name() string { return d.at.name() }
 
@@ -48,40 +56,112 @@ func (d *dir) Open(rel string) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := d.store.open(at, !d.browsed.Load() || strings.Contains(rel, "/"))
-	if err != nil {
-		return nil, err
+	open := func(d *dir, at address) (source.Source, error) {
+		file, err := d.object(at, d.snapshot != nil || d.listing.Load() == nil || strings.Contains(rel, "/"))
+		if err != nil {
+			return nil, err
+		}
+		return d.content(file)
 	}
-	return file, nil
+	if d.mayBeEscaped(rel) {
+		return resolve(d, path.Clean(rel), false, open)
+	}
+	return open(d, at)
 }
 
-// Sub takes a directory on trust where it cannot be listed, unless the server
-// has already said that it knows nothing of that name.
-func (d *dir) Sub(rel string) (source.Dir, error) {
+// object returns the file at an address below d. If soon is set, the request
+// that asks for its size also fetches its first block.
+func (d *dir) object(at address, soon bool) (*object, error) {
+	return d.store.remember(at, func() (*object, error) {
+		file, err := d.store.probe(at, soon)
+		if _, isS3 := at.(s3Address); isS3 && err == nil && file.Size() == 0 {
+			// Some tools mark a directory with an empty object of its name.
+			if found, err := d.below(at.join(".", true)).holdsAny(); found {
+				return nil, redacted{at.name(), errDirectory}
+			} else if err != nil && !errors.Is(err, fs.ErrPermission) {
+				return nil, err
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDirectory) && d.lists(at) {
+			return nil, fault.Transientf("%s: it is listed, but the server answered 404 Not Found", at.name())
+		}
+		return file, d.proven(at.join("..", true), err)
+	})
+}
+
+// lists reports whether the last listing had a file at an address.
+func (d *dir) lists(at address) bool {
+	entries := d.listing.Load()
+	if entries == nil || d.mayBeEscaped(at.base()) || d.at.child(at.base(), false).id() != at.id() {
+		return false
+	}
+	i, found := slices.BinarySearchFunc(*entries, source.Entry{Name: at.base()}, source.ByName)
+	return found && !(*entries)[i].IsDir
+}
+
+// content returns what a file of d holds. A web server's Content-Encoding is
+// undone, as in a browser. A bucket gives its objects as it lists and stores
+// them, except to a dataset, whose writer meant them to be decoded.
+func (d *dir) content(file *object) (source.Source, error) {
+	if err := d.admit(file); err != nil {
+		return nil, err
+	}
+	if _, isS3 := d.at.(s3Address); isS3 && d.snapshot == nil {
+		return file, nil
+	}
+	return file.decoded()
+}
+
+func (d *dir) filePlace(file *object, base string) (source.Place, error) {
+	content, err := d.content(file)
+	return source.Place{File: content, Dir: d, Base: base}, err
+}
+
+func (d *dir) Sub(rel string) (_ source.Dir, err error) {
 	at, err := d.inside(rel, true)
 	if err != nil {
 		return nil, err
 	}
-	sub := &dir{store: d.store, at: at}
-	if err := sub.confirm(!d.store.denied(d.at.join(path.Clean(rel), false))); err != nil {
+	var sub *dir
+	if d.mayBeEscaped(rel) {
+		sub, err = resolve(d, path.Clean(rel), true, (*dir).subAt)
+	} else {
+		sub, err = d.subAt(at)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return sub, nil
+}
+
+// subAt takes a directory on trust where it cannot be listed, unless the server
+// has already said that it knows nothing of that name.
+func (d *dir) subAt(at address) (*dir, error) {
+	sub := d.below(at)
+	if err := sub.confirm(!d.store.denied(at)); err != nil {
+		return nil, d.proven(at, err)
+	}
+	return sub, nil
+}
+
+// holdsAny reports whether the directory's listing has anything in it.
+func (d *dir) holdsAny() (found bool, err error) {
+	err = d.pages("", 1, func(p page) bool {
+		found = len(p.items) > 0
+		return !found
+	})
+	return found, err
 }
 
 // confirm fails unless the directory exists. Where no listing can tell, it
 // looks for a landmark, or with trust set assumes the best.
 func (d *dir) confirm(trust bool) error {
 	if at, ok := d.at.(s3Address); ok {
-		found := at.key == ""
-		err := d.pages("", 1, func(p page) bool {
-			found = found || len(p.items) > 0
-			return !found
-		})
-		if err == nil && !found {
+		found, err := d.holdsAny()
+		if err == nil && !found && at.key != "" {
 			return fault.Missingf("%s: no key begins with this prefix", d.Name())
 		}
-		if !errors.Is(err, errRefused) {
+		if !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
@@ -89,7 +169,7 @@ func (d *dir) confirm(trust bool) error {
 		return nil
 	}
 	for _, name := range landmarks {
-		if _, err := d.Open(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errRefused) {
+		if _, err := d.Open(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
@@ -117,89 +197,71 @@ func (d *dir) pages(prefix string, size int32, visit func(page) (more bool)) err
 	}
 }
 
-// items lists what begins with prefix, by name. A directory wins over a file.
-func (d *dir) items(prefix string) ([]item, error) {
-	var all []item
-	err := d.pages(prefix, pageSize, func(p page) bool {
+// items returns what begins with prefix, as the server lists it.
+func (d *dir) items(prefix string) (all []item, err error) {
+	err = d.pages(prefix, pageSize, func(p page) bool {
 		all = append(all, p.items...)
 		return true
 	})
-	all = slices.DeleteFunc(all, func(it item) bool { return !it.isPlain() })
-	slices.SortFunc(all, func(a, b item) int {
-		if a.name == b.name && a.isDir {
-			return -1
-		}
-		if a.name == b.name && b.isDir {
-			return 1
-		}
-		return strings.Compare(a.name, b.name)
-	})
-	return slices.CompactFunc(all, func(a, b item) bool { return a.name == b.name }), err
+	return all, err
 }
 
 func (d *dir) List() ([]source.Entry, error) {
 	items, err := d.items("")
+	if d.snapshot != nil && !fault.IsTransient(err) {
+		err = cmp.Or(d.vouch(d.at), err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	d.browsed.Store(true)
+	// A prefix exists only while it has a key, and it had one when it was found.
+	if at, isS3 := d.at.(s3Address); isS3 && at.key != "" && len(items) == 0 {
+		return nil, d.gone()
+	}
+	items = d.named(items)
 	entries := make([]source.Entry, len(items))
 	for i, it := range items {
 		entries[i] = source.Entry{Name: it.name, IsDir: it.isDir}
-		if it.version != nil {
-			_, _ = d.listed(it) // so that opening it needs no request
+		// Opening it then needs no request. A dataset's short file takes one
+		// either way, which also tells its Content-Encoding.
+		if it.version != nil && (d.snapshot == nil || it.version.Size > blockSize) {
+			_, _ = d.listed(it)
 		}
 	}
+	d.listing.Store(new(slices.Clone(entries)))
 	return entries, nil
 }
 
 // listed returns the object that a listing describes.
 func (d *dir) listed(it item) (*object, error) {
-	at := d.at.join(it.name, false)
+	at := d.at.child(it.part, false)
 	if it.version == nil {
-		return d.store.open(at, false)
+		return d.object(at, false)
 	}
 	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
 }
 
-// glob returns what matches a pattern below d. Only names that begin as a pattern does are listed.
-func (d *dir) glob(pattern string) (places []source.Place, err error) {
-	below := func(rel string) *dir {
-		if rel == "." {
-			return d
+// Survey implements source.Surveyed. Only a bucket lists times.
+func (d *dir) Survey() (source.Origin, error) {
+	at, isS3 := d.at.(s3Address)
+	var seen source.Origin
+	var p page
+	for i := 0; isS3 && i < maxSurveyedPages; i++ {
+		token := p.next
+		err := d.store.retry(at, func(a *attempt) (err error) {
+			p, err = at.listBelow(a, token)
+			return err
+		})
+		if errors.Is(err, fs.ErrPermission) {
+			break
+		} else if err != nil {
+			return source.Origin{}, err
 		}
-		return &dir{store: d.store, at: d.at.join(rel, true)}
-	}
-	listed := map[string]item{}
-	list := func(rel, pattern string, dirsOnly bool) (names []string, err error) {
-		items, err := below(rel).items(glob.Prefix(pattern))
-		for _, it := range items {
-			if it.isDir || !dirsOnly {
-				names, listed[path.Join(rel, it.name)] = append(names, it.name), it
-			}
-		}
-		return names, err
-	}
-	matches, err := glob.Expand(pattern, list)
-	if err != nil {
-		return nil, err
-	}
-	for _, match := range matches {
-		if _, ok := listed[match]; !ok { // its last part has no wildcard
-			if _, err := list(path.Dir(match), path.Base(match), false); err != nil {
-				return nil, err
-			}
-		}
-		if it, ok := listed[match]; ok && it.isDir {
-			places = append(places, below(match).place())
-		} else if ok {
-			parent := below(path.Dir(match))
-			file, err := parent.listed(it)
-			if err != nil {
-				return nil, err
-			}
-			places = append(places, source.Place{File: file, Dir: parent, Base: it.name})
+		if seen = seen.With(source.Origin{ModTime: p.newest}); p.next == "" && !seen.ModTime.IsZero() {
+			return seen, nil
+		} else if p.next == "" {
+			break
 		}
 	}
-	return places, nil
+	return source.Origin{ModTime: time.Now()}, nil
 }

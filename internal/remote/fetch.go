@@ -3,6 +3,7 @@ package remote
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"net/http"
 	"time"
@@ -66,13 +67,17 @@ func (o *object) fetch(run []int64) {
 }
 
 // transfer hands blocks first to last to use, until that returns false. After
-// a failure it asks for the rest only.
+// a failure it asks for the rest only, if it can tell that the version is the same.
 func (o *object) transfer(first, last int64, use func(b int64, data []byte) bool) error {
 	buffer := buffers.Get().(*[blockSize]byte)
 	defer buffers.Put(buffer)
 	off, end := first*blockSize, last*blockSize+int64(o.length(last))
+	furthest := off
 	return fault.Guard(func() error {
 		return o.store.retry(o.at, func(a *attempt) error {
+			if !o.version.validated() {
+				off = 0
+			}
 			body, err := o.openAt(a, off, end)
 			if err != nil {
 				return err
@@ -82,9 +87,14 @@ func (o *object) transfer(first, last int64, use func(b int64, data []byte) bool
 				b := off / blockSize
 				block := buffer[:o.length(b)]
 				n, err := io.ReadFull(a.watch(body), block[off%blockSize:])
-				off, a.progressed = off+int64(n), a.progressed || n > 0
+				if off += int64(n); off > furthest {
+					furthest, a.progressed = off, true
+				}
 				if err != nil {
 					return fmt.Errorf("offset %d: the answer broke off: %w", off, err)
+				}
+				if !o.matches(b, block) {
+					return errReplaced
 				}
 				if !use(b, block) {
 					break
@@ -95,9 +105,27 @@ func (o *object) transfer(first, last int64, use func(b int64, data []byte) bool
 	})
 }
 
+var blockSeed = maphash.MakeSeed()
+
+// matches reports whether block b is what it was when it was first fetched. An
+// object with no validator is always fetched from its start, so if every block
+// on the way matches, all that has been served is of one version.
+func (o *object) matches(b int64, data []byte) bool {
+	if o.version.validated() {
+		return true
+	}
+	sum := maphash.Bytes(blockSeed, data)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if b == int64(len(o.sums)) {
+		o.sums = append(o.sums, sum)
+	}
+	return o.sums[b] == sum
+}
+
 // openAt returns a body of the pinned version that is at offset off.
 func (o *object) openAt(a *attempt, off, end int64) (io.ReadCloser, error) {
-	r, err := o.at.get(a, request{off: off, n: end - off})
+	r, err := getStored(a, o.at, request{off: off, n: end - off, whole: !o.version.validated(), acceptsGzip: o.version.Encoding == "gzip"})
 	switch {
 	case hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusRequestedRangeNotSatisfiable) || errors.Is(err, errDirectory):
 		return nil, errReplaced
@@ -134,7 +162,11 @@ func (o *object) wakeDownload() {
 func (o *object) downloadWhole(wake <-chan struct{}) {
 	if o.blocks() > maxRequest {
 		o.store.advised.Do(func() {
-			o.store.Log.Warnf("%s: the server ignores range requests, so files are downloaded from their start into the disk cache; keep --disk-cache-size above their size, or use another server", o.Name())
+			cause := "ignores range requests"
+			if !o.version.validated() {
+				cause = "gives no strong ETag or Last-Modified with which to join ranges"
+			}
+			o.store.Log.Warnf("%s: the server %s, so files are downloaded from their start into the disk cache; keep --disk-cache-size above their size, or use another server", o.Name(), cause)
 		})
 	}
 	for more := true; more; {

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/diskcache"
+	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/readahead"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
@@ -19,6 +21,9 @@ const (
 	maxGap = 1
 	// batch is how many blocks one read waits for, and so pins, at a time.
 	batch = 8 * maxRequest
+	// diskPrefix begins each key in the disk cache. Entries without it may hold
+	// what a server decompressed on the way.
+	diskPrefix = "2 "
 )
 
 var buffers = sync.Pool{New: func() any { return new([blockSize]byte) }}
@@ -28,13 +33,17 @@ type object struct {
 	store   *store
 	at      address
 	version version
+	key     string
+	seen    time.Time // by this machine's clock
 	owner   cache.Owner
 	readers readahead.Tracker
+	content lazy.Value[source.Source] // see decoded
 
 	mu sync.Mutex
 	// awaited has an entry for each block that is on its way, with those who wait.
 	awaited  map[int64][]chan<- arrival
 	download chan struct{} // wakes the download of the whole object; nil if there is none
+	sums     []uint64      // of the blocks so far, where the version is not validated
 }
 
 // An arrival is a block for a reader to release, or why there is none.
@@ -44,7 +53,8 @@ type arrival struct {
 }
 
 func (s *store) newObject(at address, v version) *object {
-	return &object{store: s, at: at, version: v, owner: cache.NewOwner()}
+	v.NoRanges = v.NoRanges || !v.validated()
+	return &object{store: s, at: at, version: v, key: keyOf(at, v), seen: time.Now(), owner: cache.NewOwner()}
 }
 
 func (o *object) Name() string { return o.at.name() }
@@ -54,17 +64,22 @@ func (o *object) Traits() source.Traits {
 	return source.Traits{Remote: true, Origin: source.Origin{ModTime: o.version.Modified}}
 }
 
-func (o *object) Key() string {
-	switch v := o.version; {
-	case v.ETag != "":
-		return fmt.Sprintf("%s %d %q", o.at.id(), v.Size, bareETag(v.ETag))
-	case v.Settled:
-		return fmt.Sprintf("%s %d %d;", o.at.id(), v.Size, v.Modified.Unix())
+func (o *object) Key() string { return o.key }
+
+// keyOf is empty unless a later process can tell the version from every other.
+func keyOf(at address, v version) string {
+	switch {
+	case v.hasStrongETag():
+		return fmt.Sprintf("%s %d %q", at.lastingID(), v.Size, bareETag(v.ETag))
+	case v.settled():
+		return fmt.Sprintf("%s %d %d%s;", at.lastingID(), v.Size, v.Modified.Unix(), bareETag(v.ETag))
 	}
 	return ""
 }
 
-func (o *object) diskKey(b int64) string { return diskcache.BlockKey(o.Key(), uint64(o.owner), b) }
+func (o *object) diskKey(b int64) string {
+	return diskPrefix + diskcache.BlockKey(o.key, uint64(o.owner), b)
+}
 
 func (o *object) blocks() int64 { return (o.Size()-1)/blockSize + 1 }
 

@@ -5,51 +5,98 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"time"
 )
 
 // maxSavedVersion bounds the JSON of a version in the disk cache.
 const maxSavedVersion = 1024
 
 // probe asks for an object's version, and if soon is set for its first block.
-// Where an earlier mount left that on disk, the server need only confirm it.
 func (s *store) probe(at address, soon bool) (*object, error) {
+	file, err := s.probeOnce(at, soon)
+	if err == nil && file.blocks() > 1 && !file.version.validated() && file.version.fresh() {
+		// In a moment its time will tell versions apart, and ranges can be used.
+		time.Sleep(settling - file.version.Seen.Sub(file.version.Modified))
+		return s.probeOnce(at, soon)
+	}
+	return file, err
+}
+
+// probeOnce needs the server only to confirm a version that an earlier mount left on disk.
+func (s *store) probeOnce(at address, soon bool) (file *object, err error) {
 	var want request
 	var saved version
 	if soon {
 		saved = s.savedVersion(at)
 		want = request{n: blockSize, unless: saved.ETag}
 	}
-	var file *object
-	err := s.retry(at, func(a *attempt) error {
-		r, err := at.get(a, want)
-		switch {
-		case hasStatus(err, http.StatusNotModified) && saved.ETag != "":
+	err = s.retry(at, func(a *attempt) error {
+		r, err := getFirst(a, at, want)
+		if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusNotModified && saved.ETag != "" {
+			saved.Seen = status.date
 			file = s.newObject(at, saved)
-		case hasStatus(err, http.StatusRequestedRangeNotSatisfiable):
-			file = s.newObject(at, version{}) // Only an empty object has no first byte.
-		case err != nil:
-			return err
-		default:
-			defer r.body.Close()
-			file, err = s.accept(at, r, a.watch(r.body), soon)
+			return nil
+		} else if err != nil {
 			return err
 		}
-		return nil
+		defer r.body.Close()
+		if r.Size < 0 {
+			file, err = s.measure(a, at, r)
+		} else {
+			file, err = s.accept(at, r, a.watch(r.body), soon)
+		}
+		return err
 	})
 	return file, err
 }
 
-// accept makes an object of the answer to a probe.
-func (s *store) accept(at address, r *response, body io.Reader, soon bool) (*object, error) {
-	if r.start != 0 {
+// getFirst asks for the start of an object, which may be empty.
+func getFirst(a *attempt, at address, want request) (*response, error) {
+	r, err := getStored(a, at, want)
+	if hasStatus(err, http.StatusRequestedRangeNotSatisfiable) {
+		r, err = getStored(a, at, request{whole: true})
+	}
+	if err == nil && r.start != 0 {
+		r.body.Close()
 		return nil, errWrongRange
 	}
-	if r.Size < 0 {
-		// A server that streams its answer tells the size no other way.
-		var err error
-		r.Size, err = io.Copy(io.Discard, body)
-		return s.newObject(at, r.version), err
+	return r, err
+}
+
+// currentVersion asks what a known object is like now.
+func (s *store) currentVersion(o *object) (v version, err error) {
+	err = s.retry(o.at, func(a *attempt) error {
+		r, err := getFirst(a, o.at, request{acceptsGzip: o.version.Encoding == "gzip"})
+		if err == nil {
+			v = r.version
+			drain(r.body)
+		}
+		return err
+	})
+	return v, err
+}
+
+// measure makes an object of an answer that does not give its size.
+func (s *store) measure(a *attempt, at address, r *response) (_ *object, err error) {
+	v := r.version
+	if !r.NoRanges {
+		if r, err = getStored(a, at, request{whole: true}); err != nil {
+			return nil, err
+		}
+		defer r.body.Close()
+		if v.Size = r.Size; !v.same(r.version) {
+			return nil, errors.New("it changed between two requests")
+		}
 	}
+	if v.Size < 0 {
+		// A server that streams its answer tells the size no other way.
+		v.Size, err = io.Copy(io.Discard, a.watch(r.body))
+	}
+	return s.newObject(at, v), err
+}
+
+// accept makes an object of the answer to a probe.
+func (s *store) accept(at address, r *response, body io.Reader, soon bool) (*object, error) {
 	file := s.newObject(at, r.version)
 	if !soon || r.Size == 0 {
 		_, _ = io.CopyN(io.Discard, body, 2) // to the end of a one-byte answer
@@ -63,14 +110,15 @@ func (s *store) accept(at address, r *response, body io.Reader, soon bool) (*obj
 	} else if err != nil {
 		return nil, err
 	}
+	file.matches(0, first)
 	file.deliver(0, first, true)
-	if text, err := json.Marshal(r.version); err == nil && r.ETag != "" && len(text) <= maxSavedVersion {
+	if text, err := json.Marshal(r.version); err == nil && r.hasStrongETag() && len(text) <= maxSavedVersion {
 		s.Disk.Put(versionKey(at), text)
 	}
 	return file, nil
 }
 
-func versionKey(at address) string { return "version of " + at.id() }
+func versionKey(at address) string { return diskPrefix + "version of " + at.lastingID() }
 
 func (s *store) savedVersion(at address) (v version) {
 	var text [maxSavedVersion]byte

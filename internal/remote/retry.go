@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,10 +23,12 @@ const (
 	// The timeout has room for this many attempts that stall, and pauses.
 	stallsPerTimeout = 4
 	pausesPerTimeout = 12
+	// A server that has just used up the timeout gets this part of it.
+	graceDivisor = 8
 )
 
 var (
-	errRefused   = errors.New("access is refused")
+	errNoBucket  = errors.New("there is no such bucket")
 	errDirectory = fault.Missingf("it is a directory")
 	errStalled   = errors.New("the server has stalled")
 )
@@ -40,12 +43,13 @@ type statusError struct {
 	code       int
 	detail     string
 	retryAfter time.Duration
-	advice     string // for a refusal
+	advice     string    // for a refusal
+	date       time.Time // by the server's clock
 }
 
 func newStatusError(r *http.Response, detail, advice string) *statusError {
 	seconds, _ := strconv.ParseUint(r.Header.Get("Retry-After"), 10, 16)
-	return &statusError{r.StatusCode, detail, time.Duration(seconds) * time.Second, advice}
+	return &statusError{r.StatusCode, detail, time.Duration(seconds) * time.Second, advice, serverTime(r.Header)}
 }
 
 func (e *statusError) Error() string {
@@ -53,7 +57,7 @@ func (e *statusError) Error() string {
 	if e.detail != "" {
 		text += fmt.Sprintf(" (%q)", e.detail)
 	}
-	if e.Is(errRefused) {
+	if e.Is(fs.ErrPermission) {
 		text += "; " + e.advice
 	}
 	return text
@@ -63,9 +67,12 @@ func (e *statusError) Error() string {
 func (e *statusError) Is(kind error) bool {
 	switch e.code {
 	case http.StatusNotFound:
+		if e.detail == "NoSuchBucket" {
+			return kind == errNoBucket
+		}
 		return kind == fs.ErrNotExist
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return kind == errRefused || kind == fs.ErrPermission
+		return kind == fs.ErrPermission
 	}
 	return false
 }
@@ -75,12 +82,17 @@ func hasStatus(err error, code int) bool {
 	return ok && status.code == code
 }
 
-// transient reports whether another attempt may succeed. A server that has
+func isAnswer(err error) bool {
+	_, ok := errors.AsType[*statusError](err)
+	return ok
+}
+
+// worthRetrying reports whether another attempt may succeed. A server that has
 // never answered is more likely mistyped than restarting.
-func transient(err error, reached bool) bool {
+func worthRetrying(err error, reached bool) bool {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return status.code >= 500 && status.code != http.StatusNotImplemented ||
-			status.code == http.StatusTooManyRequests || status.code == http.StatusRequestTimeout
+			status.code == http.StatusTooManyRequests || status.code == http.StatusRequestTimeout || status.detail == "RequestTimeout"
 	}
 	_, final := errors.AsType[permanent](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -92,11 +104,14 @@ func transient(err error, reached bool) bool {
 // An attempt is one request, which is cancelled if it stalls.
 type attempt struct {
 	context.Context
-	watchdog *time.Timer
-	patience time.Duration
+	clock *stopwatch
+	// waiting is the clock's reading when the wait for the server began, or notWaiting.
+	waiting atomic.Int64
 	// progressed is set by the work if it keeps something of a failed attempt.
 	progressed bool
 }
+
+const notWaiting = -1
 
 // watch returns a body whose every read has the attempt's patience.
 func (a *attempt) watch(body io.Reader) io.Reader { return watched{a, body} }
@@ -107,50 +122,95 @@ type watched struct {
 }
 
 func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(w.patience)
-	defer w.watchdog.Stop()
+	w.waiting.Store(int64(w.clock.elapsed()))
+	defer w.waiting.Store(notWaiting)
 	return w.body.Read(p)
+}
+
+// A server is what is known of an origin.
+type server struct {
+	reached atomic.Bool
+	// gaveUp is when a request last used up the timeout, with no answer since.
+	gaveUp atomic.Pointer[time.Time]
+}
+
+func (s *store) serverOf(at address) *server {
+	known, _ := s.servers.LoadOrStore(at.origin(), new(server))
+	return known.(*server)
+}
+
+// allowance returns how long a request may go without progress. One that follows
+// a request that gave up is most often part of the same read, such as the
+// kernel's second try, so it gets only the time that a healthy server needs.
+func (s *store) allowance(server *server) time.Duration {
+	if at := server.gaveUp.Load(); at != nil && time.Since(*at) < s.Timeout/2 {
+		return min(s.Timeout, max(s.Timeout/graceDivisor, time.Second))
+	}
+	return s.Timeout
 }
 
 // retry repeats work, with growing pauses, until it succeeds, fails for good,
 // or has made no progress for the timeout. Its error names the address.
 func (s *store) retry(at address, work func(*attempt) error) error {
-	deadline, pause := time.Now().Add(s.Timeout), firstPause
+	server, clock := s.serverOf(at), newStopwatch(s.Timeout)
+	allowed := s.allowance(server)
+	deadline, pause := allowed, firstPause
 	for attempts := 1; ; attempts++ {
-		progressed, err := s.try(work)
+		progressed, err := try(clock, min(s.Timeout/stallsPerTimeout, deadline-clock.elapsed()), work)
 		status, answered := errors.AsType[*statusError](err)
 		if err == nil || answered || progressed {
-			s.reached.LoadOrStore(at.origin(), true)
+			server.reached.Store(true)
 		}
-		if err == nil {
+		final := err == nil || !worthRetrying(err, server.reached.Load())
+		if final || progressed {
+			server.gaveUp.Store(nil)
+		}
+		switch {
+		case err == nil:
 			return nil
-		}
-		if _, reached := s.reached.Load(at.origin()); !transient(err, reached) {
+		case final:
 			return redacted{at.name(), err}
-		}
-		if progressed {
-			deadline, pause = time.Now().Add(s.Timeout), firstPause
+		case progressed:
+			allowed = s.Timeout
+			deadline, pause = clock.elapsed()+allowed, firstPause
 			continue
 		}
 		wait := pause/2 + rand.N(pause/2+1)
 		if answered {
 			wait = max(wait, min(status.retryAfter, s.Timeout/2))
 		}
-		if time.Until(deadline) < wait {
-			return redacted{at.name(), fmt.Errorf("gave up after %d attempts in %s: %w", attempts, s.Timeout, err)}
+		if deadline-clock.elapsed() < wait+clock.tick {
+			if allowed == s.Timeout {
+				server.gaveUp.Store(new(time.Now()))
+			}
+			return redacted{at.name(), fmt.Errorf("gave up after %d attempts in %s: %w", attempts, allowed, err)}
 		}
 		s.Log.Debugf("%v; trying again", redacted{at.name(), err})
-		time.Sleep(wait)
+		clock.sleep(wait)
 		pause = min(2*pause, s.Timeout/pausesPerTimeout)
 	}
 }
 
-func (s *store) try(work func(*attempt) error) (progressed bool, err error) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	a := &attempt{Context: ctx, patience: s.Timeout / stallsPerTimeout}
-	a.watchdog = time.AfterFunc(a.patience, func() { cancel(errStalled) })
-	defer a.watchdog.Stop()
+// try runs work once, and cancels it when it has waited for the server too long.
+func try(clock *stopwatch, patience time.Duration, work func(*attempt) error) (progressed bool, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	a := &attempt{Context: ctx, clock: clock}
+	a.waiting.Store(int64(clock.elapsed()))
+	go func() {
+		ticks := time.NewTicker(clock.tick)
+		defer ticks.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks.C:
+				if now, since := clock.elapsed(), a.waiting.Load(); since != notWaiting && now-time.Duration(since) >= patience {
+					cancel()
+				}
+			}
+		}
+	}()
 	err = work(a)
 	if _, final := errors.AsType[permanent](err); err != nil && !final && ctx.Err() != nil {
 		err = errStalled
@@ -170,9 +230,10 @@ func (e redacted) Error() string { return e.name + ": " + Redact(e.cause.Error()
 
 func (e redacted) Is(kind error) bool {
 	switch kind {
-	case fs.ErrNotExist:
-		return hasStatus(e.cause, http.StatusNotFound) || errors.Is(e.cause, errDirectory)
-	case errRefused, fs.ErrPermission, errDirectory, fault.ErrUnsupported:
+	case fs.ErrNotExist, fs.ErrPermission, errNoBucket:
+		status, answered := errors.AsType[*statusError](e.cause)
+		return answered && status.Is(kind) || kind == fs.ErrNotExist && e.Is(errDirectory)
+	case errDirectory, fault.ErrUnsupported:
 		return errors.Is(e.cause, kind)
 	case fault.ErrTransient:
 		return !e.Is(fs.ErrNotExist) && !e.Is(fault.ErrUnsupported)

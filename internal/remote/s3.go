@@ -3,15 +3,12 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
@@ -31,28 +28,40 @@ const firstRegion = "us-east-1"
 
 type s3Service struct {
 	client      *s3.Client
-	credentials aws.CredentialsProvider // nil if requests are not signed
-	endpoint    string                  // without secrets; empty for Amazon's
-	regions     sync.Map                // of the buckets that lie elsewhere
-	// hadCredentials makes a failure to get them worth another attempt.
-	hadCredentials atomic.Bool
+	credentials *renewer // nil if requests are not signed
+	endpoint    string   // without secrets; empty for Amazon's
+	regions     sync.Map // of the buckets that lie elsewhere
 }
 
 func newS3Service(o Options) (*s3Service, error) {
 	if u, err := url.Parse(o.EndpointURL); o.EndpointURL != "" && (err != nil || u.Host == "") {
 		return nil, fault.Usagef("--endpoint-url needs a URL such as https://s3.example.org")
 	}
-	settings, err := config.LoadDefaultConfig(context.Background(), config.WithDefaultRegion(firstRegion), config.WithLogger(logging.Nop{}),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tune)))
+	client := awshttp.NewBuildableClient().WithTransportOptions(tune)
+	configure := func(ctx context.Context) (aws.Config, error) {
+		return config.LoadDefaultConfig(ctx, config.WithDefaultRegion(firstRegion), config.WithLogger(logging.Nop{}), config.WithHTTPClient(client))
+	}
+	settings, err := configure(context.Background())
 	if err != nil {
 		return nil, fault.Usagef("cannot read the AWS configuration: %s", Redact(err.Error()))
 	}
-	service := &s3Service{credentials: settings.Credentials}
+	service := new(s3Service)
+	if !o.NoSignRequest {
+		service.credentials = &renewer{load: func(ctx context.Context) (aws.Credentials, error) {
+			settings, err := configure(ctx)
+			if err != nil {
+				return aws.Credentials{}, err
+			}
+			return settings.Credentials.Retrieve(ctx)
+		}}
+	}
 	service.client = s3.NewFromConfig(settings, func(c *s3.Options) {
 		c.Retryer, c.RetryMaxAttempts = aws.NopRetryer{}, 0
 		c.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		if o.NoSignRequest {
-			c.Credentials, service.credentials = aws.AnonymousCredentials{}, nil
+		c.HTTPClient = encodingClient{c.HTTPClient}
+		c.APIOptions = append(c.APIOptions, leaveOutAcceptEncoding)
+		if c.Credentials = (aws.AnonymousCredentials{}); service.credentials != nil {
+			c.Credentials = service.credentials
 		}
 		if o.EndpointURL != "" {
 			c.BaseEndpoint = &o.EndpointURL
@@ -61,6 +70,24 @@ func newS3Service(o Options) (*s3Service, error) {
 		service.endpoint = Redact(aws.ToString(c.BaseEndpoint))
 	})
 	return service, nil
+}
+
+// leaveOutAcceptEncoding keeps that header out of the signature, as Google's
+// front end rewrites it. An encodingClient adds it afterwards.
+func leaveOutAcceptEncoding(stack *middleware.Stack) error {
+	_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip") // Not every operation has it.
+	return nil
+}
+
+// requestKey finds the request in a context.
+type requestKey struct{}
+
+type encodingClient struct{ s3.HTTPClient }
+
+func (c encodingClient) Do(r *http.Request) (*http.Response, error) {
+	want, _ := r.Context().Value(requestKey{}).(request)
+	r.Header.Set("Accept-Encoding", want.acceptEncoding())
+	return c.HTTPClient.Do(r)
 }
 
 // An s3Address is a key, taken as it is written, or a prefix that ends in a slash.
@@ -81,36 +108,43 @@ func (s *s3Service) parse(rest string) (address, error) {
 	return a, nil
 }
 
-func (a s3Address) origin() string { return a.service.endpoint + " " + a.bucket }
-func (a s3Address) name() string   { return strings.TrimSuffix("s3://"+a.bucket+"/"+a.key, "/") }
-func (a s3Address) id() string     { return a.service.endpoint + " " + a.name() }
-func (a s3Address) base() string   { return path.Base(a.name()) }
-func (a s3Address) isDir() bool    { return a.key == "" || strings.HasSuffix(a.key, "/") }
+func (a s3Address) origin() string    { return a.service.endpoint + " " + a.bucket }
+func (a s3Address) name() string      { return strings.TrimSuffix("s3://"+a.bucket+"/"+a.key, "/") }
+func (a s3Address) id() string        { return a.service.endpoint + " " + a.name() }
+func (a s3Address) lastingID() string { return a.id() }
+func (a s3Address) base() string      { return path.Base(a.name()) }
+func (a s3Address) isDir() bool       { return a.key == "" || strings.HasSuffix(a.key, "/") }
 
 func (a s3Address) join(rel string, isDir bool) address {
 	a.key = strings.TrimPrefix(joinPath("/"+a.key, rel, isDir), "/")
 	return a
 }
 
-// call runs one operation in the bucket's region, which a wrong guess reveals.
-func (a s3Address) call(ctx context.Context, operation func(inRegion func(*s3.Options)) error) error {
-	if provider := a.service.credentials; provider != nil {
-		switch _, err := provider.Retrieve(ctx); {
-		case err == nil:
-			a.service.hadCredentials.Store(true)
-		case a.service.hadCredentials.Load():
-			return fmt.Errorf("cannot renew the AWS credentials: %w", err)
-		default:
-			return permanent{fmt.Errorf("found no AWS credentials; set AWS_PROFILE or AWS_ACCESS_KEY_ID, or pass --no-sign-request for a public bucket (%w)", err)}
-		}
+func (a s3Address) child(part string, isDir bool) address {
+	if a.key += part; isDir {
+		a.key += "/"
 	}
-	for moved := false; ; moved = true {
-		var used string
+	return a
+}
+
+// call runs one operation. It tries again, once each, with the bucket's region
+// if the guess was wrong, and with new credentials if they have expired.
+func (a s3Address) call(ctx context.Context, operation func(options func(*s3.Options)) error) error {
+	for moved, renewed := false, false; ; {
+		var used aws.Credentials
+		renewer := a.service.credentials
+		if renewer != nil {
+			var err error
+			if used, err = renewer.Retrieve(ctx); err != nil {
+				return err
+			}
+		}
+		var guess string
 		err := operation(func(o *s3.Options) {
 			if region, ok := a.service.regions.Load(a.bucket); ok {
 				o.Region = region.(string)
 			}
-			used = o.Region
+			guess = o.Region
 		})
 		failed, ok := errors.AsType[*smithyhttp.ResponseError](err)
 		if !ok {
@@ -122,16 +156,46 @@ func (a s3Address) call(ctx context.Context, operation func(inRegion func(*s3.Op
 		if failed.HTTPStatusCode() < http.StatusMultipleChoices {
 			return withoutURL(failed.Err)
 		}
-		region := failed.Response.Header.Get("X-Amz-Bucket-Region")
-		if moved || region == "" || region == used {
-			return s3Status(failed)
+		status := s3Status(failed)
+		if renewer != nil && !renewed && slices.Contains(expiredCodes, status.detail) {
+			renewer.expire(used)
+			renewed = true
+			continue
+		}
+		region := failed.Response.Header.Get(regionHeader)
+		if !moved && region == "" && (status.code == http.StatusMovedPermanently || slices.Contains(wrongRegionCodes, status.detail)) {
+			region = a.askRegion(ctx)
+		}
+		if moved || region == "" || region == guess {
+			return status
 		}
 		a.service.regions.Store(a.bucket, region)
+		moved = true
 	}
 }
 
+const regionHeader = "X-Amz-Bucket-Region"
+
+// S3's codes for errors that a client can mend.
+var (
+	expiredCodes     = []string{"ExpiredToken", "TokenRefreshRequired"}
+	wrongRegionCodes = []string{"AuthorizationHeaderMalformed", "IllegalLocationConstraintException", "PermanentRedirect"}
+)
+
+// askRegion returns the bucket's region, or "". Even a refusal of HeadBucket names it.
+func (a s3Address) askRegion(ctx context.Context) string {
+	out, err := a.service.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &a.bucket})
+	if err == nil {
+		return aws.ToString(out.BucketRegion)
+	}
+	if failed, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failed.HTTPStatusCode() != 0 {
+		return failed.Response.Header.Get(regionHeader)
+	}
+	return ""
+}
+
 // s3Status keeps the error's code only, as its message may quote the request.
-func s3Status(failed *smithyhttp.ResponseError) error {
+func s3Status(failed *smithyhttp.ResponseError) *statusError {
 	var code string
 	if api, ok := errors.AsType[smithy.APIError](failed); ok && api.ErrorCode() != strings.ReplaceAll(http.StatusText(failed.HTTPStatusCode()), " ", "") {
 		code = api.ErrorCode()
@@ -141,16 +205,23 @@ func s3Status(failed *smithyhttp.ResponseError) error {
 }
 
 func (a s3Address) get(ctx context.Context, want request) (*response, error) {
-	if want.n == 0 {
-		return a.head(ctx)
+	ctx = context.WithValue(ctx, requestKey{}, want)
+	if want.n == 0 && !want.whole {
+		// Only a body says what is wrong with a request, and HEAD has none.
+		if r, err := a.head(ctx); !hasStatus(err, http.StatusBadRequest) {
+			return r, err
+		}
 	}
-	in := &s3.GetObjectInput{Bucket: &a.bucket, Key: &a.key, Range: aws.String(want.rangeHeader())}
+	in := &s3.GetObjectInput{Bucket: &a.bucket, Key: &a.key}
+	if !want.whole {
+		in.Range = aws.String(want.rangeHeader())
+	}
 	if want.unless != "" {
 		in.IfNoneMatch = &want.unless
 	}
 	var out *s3.GetObjectOutput
-	if err := a.call(ctx, func(inRegion func(*s3.Options)) (err error) {
-		out, err = a.service.client.GetObject(ctx, in, inRegion)
+	if err := a.call(ctx, func(options func(*s3.Options)) (err error) {
+		out, err = a.service.client.GetObject(ctx, in, options)
 		return err
 	}); err != nil {
 		return nil, err
@@ -164,8 +235,8 @@ func (a s3Address) get(ctx context.Context, want request) (*response, error) {
 
 func (a s3Address) head(ctx context.Context) (*response, error) {
 	var out *s3.HeadObjectOutput
-	if err := a.call(ctx, func(inRegion func(*s3.Options)) (err error) {
-		out, err = a.service.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &a.bucket, Key: &a.key}, inRegion)
+	if err := a.call(ctx, func(options func(*s3.Options)) (err error) {
+		out, err = a.service.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &a.bucket, Key: &a.key}, options)
 		return err
 	}); err != nil {
 		return nil, err
@@ -188,45 +259,4 @@ func isFolder(contentType *string) bool {
 
 func rawResponse(m middleware.Metadata) *http.Response {
 	return awsmiddleware.GetRawResponse(m).(*smithyhttp.Response).Response
-}
-
-func (a s3Address) list(ctx context.Context, prefix, token string, limit int32) (page, error) {
-	in := &s3.ListObjectsV2Input{Prefix: aws.String(a.key + prefix), MaxKeys: &limit}
-	if token != "" {
-		in.ContinuationToken = &token
-	}
-	return a.page(ctx, in)
-}
-
-// listAfter makes one attempt at the names that follow a key.
-func (a s3Address) listAfter(ctx context.Context, key string) (page, error) {
-	return a.page(ctx, &s3.ListObjectsV2Input{Prefix: &a.key, StartAfter: &key, MaxKeys: aws.Int32(pageSize)})
-}
-
-func (a s3Address) page(ctx context.Context, in *s3.ListObjectsV2Input) (page, error) {
-	in.Bucket, in.Delimiter = &a.bucket, aws.String("/")
-	var out *s3.ListObjectsV2Output
-	if err := a.call(ctx, func(inRegion func(*s3.Options)) (err error) {
-		out, err = a.service.client.ListObjectsV2(ctx, in, inRegion)
-		return err
-	}); err != nil {
-		return page{}, err
-	}
-	var p page
-	if aws.ToBool(out.IsTruncated) {
-		if p.next = aws.ToString(out.NextContinuationToken); p.next == "" {
-			return page{}, permanent{errors.New("the server cut a listing short and gave no way to go on")}
-		}
-	}
-	for _, o := range out.Contents {
-		listed := item{name: strings.TrimPrefix(aws.ToString(o.Key), a.key)}
-		if bareETag(aws.ToString(o.ETag)) != "" && aws.ToInt64(o.Size) > 0 {
-			listed.version = &version{Size: *o.Size, ETag: *o.ETag, Modified: aws.ToTime(o.LastModified).Truncate(time.Second)}
-		}
-		p.items = append(p.items, listed)
-	}
-	for _, sub := range out.CommonPrefixes {
-		p.items = append(p.items, item{name: strings.TrimSuffix(strings.TrimPrefix(aws.ToString(sub.Prefix), a.key), "/"), isDir: true})
-	}
-	return p, nil
 }

@@ -1,19 +1,18 @@
 package remote
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/sourcetest"
 )
 
@@ -124,30 +123,87 @@ func mockS3(t *testing.T, answer http.HandlerFunc) *store {
 	return NewStore(Options{EndpointURL: remotetest.NewProxy(t, answer).URL}, nil).(*store)
 }
 
-func TestRenewingCredentialsIsTriedAgain(t *testing.T) {
-	store := mockS3(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "0") })
-	must(store.Locate("s3://bucket/first"))
-	failures := 2
-	must(store.s3()).credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-		if failures--; failures >= 0 {
-			return aws.Credentials{}, errors.New("the token service is busy")
+func TestBucketInAnotherRegion(t *testing.T) {
+	for name, refuse := range map[string]http.HandlerFunc{
+		"every answer names it": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set(regionHeader, "af-south-1")
+			w.WriteHeader(http.StatusMovedPermanently)
+		},
+		"only the bucket names it": func(w http.ResponseWriter, r *http.Request) {
+			if strings.Trim(r.URL.Path, "/") == "bucket" {
+				w.Header().Set(regionHeader, "af-south-1")
+			}
+			s3Error(w, http.StatusBadRequest, "IllegalLocationConstraintException")
+		},
+	} {
+		store := mockS3(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.Contains(r.Header.Get("Authorization"), "/af-south-1/") {
+				flatBucket{"file": "hello"}.ServeHTTP(w, r)
+			} else {
+				refuse(w, r)
+			}
+		})
+		if _, err := store.Locate("s3://bucket/file"); err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
-		return aws.Credentials{}, nil
-	})
-	if _, err := store.Locate("s3://bucket/second"); err != nil {
-		t.Error(err)
 	}
 }
 
-func TestBucketInAnotherRegion(t *testing.T) {
+func TestAcceptEncodingIsSentButNotSigned(t *testing.T) {
 	store := mockS3(t, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
-		w.Header().Set("Content-Length", "0")
-		if !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
-			w.WriteHeader(http.StatusMovedPermanently)
+		if r.Header.Get("Accept-Encoding") != "identity" || strings.Contains(r.Header.Get("Authorization"), "accept-encoding") {
+			t.Errorf("%s %s has the headers %v", r.Method, r.URL, r.Header)
 		}
+		flatBucket{"data/a": "hello"}.ServeHTTP(w, r)
 	})
-	must(store.Locate("s3://bucket/file"))
+	sourcetest.Expect(t, must(store.Locate("s3://bucket/data/a")).File, []byte("hello"), 0, 5)
+	must(must(store.Locate("s3://bucket/data/")).Dir.List())
+}
+
+func TestEveryKeyHasAPath(t *testing.T) {
+	paths := map[string]string{
+		"a b+c%41": "a b+c%41", "escape\x1b": "escape\x1b", "scans/plain": "scans/plain",
+		"scans//under": "scans/~2F/under", "labels": "labels", "labels/below": "labels~2F/below",
+		"./dot": "~2E/dot", "../dots": "~2E./dots", "scans/.": "scans/~2E", "real~2F/name": "real~2F/name",
+		"marked/inside": "marked/inside",
+	}
+	bucket, want := flatBucket{"data/marked": "", "data/scans/": ""}, map[string]string{}
+	for key, path := range paths {
+		bucket["data/"+key], want[path] = key, key
+	}
+	root := func() source.Dir { return must(mockS3(t, bucket.ServeHTTP).Locate("s3://bucket/data/")).Dir }
+	unlisted, got := root(), map[string]string{}
+	var walk func(dir source.Dir, at string)
+	walk = func(dir source.Dir, at string) {
+		for _, entry := range must(dir.List()) {
+			for _, place := range []source.Place{must(source.Find(dir, entry.Name)), must(source.Find(unlisted, at+entry.Name))} {
+				if entry.IsDir != (place.File == nil) {
+					t.Fatalf("the listing and a lookup differ on %s%s", at, entry.Name)
+				} else if !entry.IsDir {
+					got[at+entry.Name] = string(must(source.ReadAll(place.File, 100)))
+				}
+			}
+			if entry.IsDir {
+				walk(must(dir.Sub(entry.Name)), at+entry.Name+"/")
+			}
+		}
+	}
+	if walk(root(), ""); !maps.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	for pattern, want := range map[string]string{"scans//u*": "scans//under", "scans/*/under": "scans//under", "l?bels/*": "labels/below"} {
+		if places := must(mockS3(t, bucket.ServeHTTP).Glob("s3://bucket/data/" + pattern)); len(places) != 1 || places[0].Name() != "s3://bucket/data/"+want {
+			t.Errorf("%s matches %v", pattern, places)
+		}
+	}
+}
+
+func TestSurveyGivesTheNewestTimeAtAnyDepth(t *testing.T) {
+	bucket := flatBucket{"a/zarr.json": "1", "a/c/0/0": "123", "a/c/0/1": "12", "b": "12345"}
+	dir := must(mockS3(t, bucket.ServeHTTP).Locate("s3://bucket/a/")).Dir
+	if got := must(source.OriginBelow(dir).Resolve()).ModTime; !got.Equal(bucket.modified("a/c/0/0")) {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestBrokenListingIsNotAShortOne(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/readahead"
 	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/stream"
 )
 
 // DefaultTimeout is how long a request is retried while nothing arrives.
@@ -56,14 +57,15 @@ type Options struct {
 
 type store struct {
 	Options
-	local   source.Store
-	web     func() *webService
-	s3      func() (*s3Service, error)
-	ahead   readahead.Policy
-	slots   chan struct{} // a token for each request that reads ahead
-	reached sync.Map      // the origins that have ever answered
-	surveys sync.Map      // of prefixes
-	advised sync.Once
+	local       source.Store
+	web         func() *webService
+	s3          func() (*s3Service, error)
+	ahead       readahead.Policy
+	slots       chan struct{} // a token for each request that reads ahead
+	streams     *stream.Store // undoes a Content-Encoding
+	servers     sync.Map      // by origin
+	prelistings sync.Map      // by prefix
+	advised     sync.Once
 
 	mu    sync.Mutex
 	known map[string]*lookup
@@ -88,6 +90,7 @@ func NewStore(o Options, local source.Store) source.Store {
 		s3:      sync.OnceValues(func() (*s3Service, error) { return newS3Service(o) }),
 		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: min(maxWindow, o.Cache.Budget()/4)},
 		slots:   make(chan struct{}, maxAhead),
+		streams: stream.NewStore(stream.Options{Cache: o.Cache, Disk: o.Disk, Log: o.Log}),
 		known:   map[string]*lookup{},
 	}
 }
@@ -130,31 +133,42 @@ func (s *store) Locate(location string) (source.Place, error) {
 	if err != nil {
 		return source.Place{}, err
 	}
+	place, err := s.locate(at)
+	return place, missingBucket(err)
+}
+
+// missingBucket makes a bucket that is not there an absence, which it is only
+// for a location that a user gives. A file in a dataset is then not known to be absent.
+func missingBucket(err error) error {
+	if errors.Is(err, errNoBucket) {
+		return fault.Missingf("%s", err.Error())
+	}
+	return err
+}
+
+func (s *store) locate(at address) (_ source.Place, err error) {
 	if !at.isDir() {
 		if at, ok := at.(s3Address); ok {
-			s.survey(at)
+			s.prelist(at)
 		}
 		var file *object
-		if file, err = s.open(at, false); err == nil {
-			return s.filePlace(file), nil
+		parent := &dir{store: s, at: at.join("..", true)}
+		if file, err = parent.object(at, false); err == nil {
+			return parent.filePlace(file, at.base())
 		}
 		// A store that may not be listed refuses what it lacks.
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errRefused) {
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return source.Place{}, err
 		}
 	}
 	d := &dir{store: s, at: at.join(".", true)}
 	if dirErr := d.confirm(at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
-		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, errRefused) {
+		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, fs.ErrPermission) {
 			err = dirErr
 		}
 		return source.Place{}, err
 	}
 	return d.place(), nil
-}
-
-func (s *store) filePlace(file *object) source.Place {
-	return source.Place{File: file, Dir: &dir{store: s, at: file.at.join("..", true)}, Base: file.at.base()}
 }
 
 // Glob implements source.Store.
@@ -167,9 +181,11 @@ func (s *store) Glob(pattern string) ([]source.Place, error) {
 		return nil, err
 	}
 	if at, ok := at.(s3Address); ok {
+		// What comes before the first wildcard is taken as it is written.
 		root := at
-		root.key = ""
-		return (&dir{store: s, at: root}).glob(strings.TrimLeft(at.key, "/"))
+		root.key = at.key[:strings.LastIndexByte(at.key[:strings.IndexAny(at.key+"*", `*?[\`)], '/')+1]
+		places, err := (&dir{store: s, at: root}).glob(at.key[len(root.key):])
+		return places, missingBucket(err)
 	}
 	// In a web address, ? begins the query and brackets may hold the host.
 	if before, _, _ := strings.Cut(pattern, "?"); strings.Contains(before, "*") {
@@ -189,12 +205,6 @@ type lookup struct {
 	err  error
 
 	denied bool // under the store's lock
-}
-
-// open returns the object at an address. If soon is set, the request that asks
-// for its size also fetches its first block.
-func (s *store) open(at address, soon bool) (*object, error) {
-	return s.remember(at, func() (*object, error) { return s.probe(at, soon) })
 }
 
 // denied reports whether a request for the address has been answered with 404.

@@ -5,23 +5,18 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"html"
 	"io"
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
 const (
 	maxRedirects = 10
-	// maxIndexPage bounds a web server's listing of a directory.
-	maxIndexPage = 64 << 20
 	// maxDrained is how much of an unwanted body is read to keep its connection.
 	maxDrained = 16 << 10
 )
@@ -77,25 +72,46 @@ func (a webAddress) base() string {
 	return path.Base(a.url.Path)
 }
 
-// signing lists the parts of a query that change when a URL is signed again.
-var signing = []string{"signature", "expires", "awsaccesskeyid", "googleaccessid", "key-pair-id", "policy", "sig", "st", "se"}
+func (a webAddress) id() string { return a.name() + " " + a.url.User.String() + " " + a.url.RawQuery }
 
-func (a webAddress) id() string {
-	parts := strings.Split(a.url.RawQuery, "&")
-	key := func(part string) string {
-		key, _, _ := strings.Cut(strings.ToLower(part), "=")
-		return key
-	}
-	if slices.ContainsFunc(parts, func(part string) bool { return key(part) == "sig" || strings.HasSuffix(key(part), "signature") }) {
-		parts = slices.DeleteFunc(parts, func(part string) bool {
-			return slices.Contains(signing, key(part)) || strings.HasPrefix(key(part), "x-amz-") || strings.HasPrefix(key(part), "x-goog-")
-		})
-	}
-	if rest := strings.Join(parts, "&"); rest != "" {
-		return fmt.Sprintf("%s %x", a.name(), sha256.Sum256([]byte(rest)))
-	}
-	return a.name()
+// A signingScheme is the parameters that change when a URL is signed again.
+type signingScheme struct{ required, optional []string }
+
+var signingSchemes = []signingScheme{
+	{[]string{"X-Amz-Signature"}, []string{"X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-SignedHeaders", "X-Amz-Security-Token"}},
+	{[]string{"X-Goog-Signature"}, []string{"X-Goog-Algorithm", "X-Goog-Credential", "X-Goog-Date", "X-Goog-Expires", "X-Goog-SignedHeaders"}},
+	{[]string{"AWSAccessKeyId", "Signature", "Expires"}, []string{"X-Amz-Security-Token"}},
+	{[]string{"GoogleAccessId", "Signature", "Expires"}, nil},
+	{[]string{"Key-Pair-Id", "Signature"}, []string{"Expires", "Policy"}}, // CloudFront
+	{[]string{"sv", "sig", "sp", "se"}, []string{"st", "skt", "ske"}},     // Azure
 }
+
+// lastingID has a digest of the user's name and of the query, since either may
+// choose the content. Only a cloud's signature is known not to.
+func (a webAddress) lastingID() string {
+	parts := strings.Split(a.url.RawQuery, "&")
+	sets := func(part, key string) bool { return strings.EqualFold(strings.Split(part, "=")[0], key) }
+	lacks := func(key string) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return sets(part, key) })
+	}
+	for _, scheme := range signingSchemes {
+		if !slices.ContainsFunc(scheme.required, lacks) {
+			for _, key := range slices.Concat(scheme.required, scheme.optional) {
+				parts = slices.DeleteFunc(parts, func(part string) bool { return sets(part, key) })
+			}
+		}
+	}
+	rest := strings.Join(parts, "&")
+	if user := a.url.User.Username(); user != "" {
+		rest += " " + user
+	}
+	if rest == "" {
+		return a.name()
+	}
+	return fmt.Sprintf("%s %x", a.name(), sha256.Sum256([]byte(rest)))
+}
+
+func (a webAddress) child(part string, isDir bool) address { return a.join(part, isDir) }
 
 func (a webAddress) join(rel string, isDir bool) address {
 	escaped := joinPath(a.url.EscapedPath(), (&url.URL{Path: rel}).EscapedPath(), isDir)
@@ -111,7 +127,6 @@ func (a webAddress) send(ctx context.Context, header http.Header) (*http.Respons
 	}
 	request.Header = header
 	header.Set("User-Agent", "arrayfs")
-	header.Set("Accept-Encoding", "identity")
 	r, err := a.service.client.Do(request)
 	if err != nil {
 		return nil, withoutURL(err)
@@ -136,7 +151,10 @@ func drain(body io.ReadCloser) {
 }
 
 func (a webAddress) get(ctx context.Context, want request) (*response, error) {
-	header := http.Header{"Range": {want.rangeHeader()}}
+	header := http.Header{"Accept-Encoding": {want.acceptEncoding()}}
+	if !want.whole {
+		header.Set("Range", want.rangeHeader())
+	}
 	if want.unless != "" {
 		header.Set("If-None-Match", want.unless)
 	}
@@ -149,39 +167,4 @@ func (a webAddress) get(ctx context.Context, want request) (*response, error) {
 		return nil, permanent{errDirectory}
 	}
 	return newResponse(r, r.Body)
-}
-
-var (
-	errNoListing = permanent{fault.Unsupportedf("the server does not list this directory; name its files, consolidate a Zarr group's metadata, or use s3://")}
-
-	// Apache, nginx and Python head their listings like this.
-	indexTitle = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<title>\s*(Index of|Directory listing for) `) })
-	indexLink  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<a\s[^>]*?href="(?:\./)?([^"/?#]+/?)"`) })
-)
-
-// list reads a page of links, if that is a listing and not just any page.
-func (a webAddress) list(ctx context.Context, prefix, _ string, _ int32) (page, error) {
-	r, err := a.send(ctx, http.Header{})
-	if _, answered := errors.AsType[*statusError](err); answered && !transient(err, true) {
-		return page{}, errNoListing
-	} else if err != nil {
-		return page{}, err
-	}
-	defer r.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(r.Body, maxIndexPage))
-	if err != nil {
-		return page{}, err
-	}
-	if len(text) == maxIndexPage || !indexTitle().Match(text) {
-		return page{}, errNoListing
-	}
-	var p page
-	for _, link := range indexLink().FindAllSubmatch(text, -1) {
-		escaped, isDir := strings.CutSuffix(html.UnescapeString(string(link[1])), "/")
-		name, err := url.PathUnescape(escaped)
-		if err == nil && strings.HasPrefix(name, prefix) && !strings.HasPrefix(escaped, "mailto:") {
-			p.items = append(p.items, item{name: name, isDir: isDir})
-		}
-	}
-	return p, nil
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +9,11 @@ import (
 	stdlog "log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/sirupsen/logrus/hooks/test"
@@ -26,6 +30,13 @@ func TestPlainServersAreSources(t *testing.T) {
 	for name, m := range map[string]remotetest.Mishap{
 		"ignores ranges": remotetest.Without("Range"),
 		"tells no size":  remotetest.Without("Range", "Content-Length"),
+		"tells no size of a range": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			rewrite(w, r, server, func(h http.Header) {
+				if span, _, ok := strings.Cut(h.Get("Content-Range"), "/"); ok {
+					h.Set("Content-Range", span+"/*")
+				}
+			})
+		},
 		"has no version": remotetest.Without("Etag", "Last-Modified"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,14 +151,77 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 
 func TestQueryTellsObjectsApart(t *testing.T) {
 	s := newWebSite(t)
-	s.Put("file", content[:1])
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		w.Header().Set("ETag", `"the same for all"`)
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(r.URL.RawQuery+r.Header.Get("Authorization")))
+	})
 	store := s.store()
-	one, two := must(store.Glob(s.Root+"file?id=1")), must(store.Glob(s.Root+"file?id=2"))
-	if source.KeyOf(one[0].File) == source.KeyOf(two[0].File) {
-		t.Error("they share a key")
+	withUser := func(user string) string { return strings.Replace(s.Root, "://", "://"+user+"@", 1) + "file" }
+	for url, sharesKey := range map[string]bool{
+		s.Root + "file?id=#": false, s.Root + "file?sig=#": false, s.Root + "file?signature=a&st=#": false,
+		s.Root + "file?X-Amz-Signature=a&versionId=#": false, s.Root + "file?X-Amz-Signature=a&x-amz-meta-part=#": false,
+		withUser("user#:word"): false, withUser("user:word#"): true,
+		s.Root + "file?X-Amz-Date=#&X-Amz-Signature=#": true, s.Root + "file?sv=1&sp=r&se=#&sig=#": true,
+	} {
+		one, two := must(store.Locate(strings.ReplaceAll(url, "#", "1"))).File, must(store.Locate(strings.ReplaceAll(url, "#", "2"))).File
+		if (source.KeyOf(one) == source.KeyOf(two)) != sharesKey || bytes.Equal(must(source.ReadAll(one, 100)), must(source.ReadAll(two, 100))) {
+			t.Errorf("%s has the keys %q and %q, or one content", url, source.KeyOf(one), source.KeyOf(two))
+		}
 	}
 	if _, err := store.Glob(s.Root + "*.tar"); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a wildcard gave %v", err)
+	}
+}
+
+func TestWeakETagNeverJoinsVersions(t *testing.T) {
+	for _, dated := range []bool{false, true} {
+		s := newWebSite(t)
+		var age atomic.Int64
+		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			rewrite(w, r, server, func(h http.Header) {
+				h.Set("ETag", `W/"1"`)
+				if h.Del("Last-Modified"); dated {
+					h.Set("Last-Modified", time.Unix(1e9+age.Load(), 0).UTC().Format(http.TimeFormat))
+				}
+			})
+		})
+		s.Put("file", content)
+		file := must(must(s.store().Locate(s.Root)).Dir.Open("file"))
+		sourcetest.Expect(t, file, content, 0, 10)
+		s.Put("file", make([]byte, len(content)))
+		age.Add(1)
+		if _, err := file.ReadAt(make([]byte, 10), 5<<20); !fault.IsTransient(err) {
+			t.Errorf("dated %v: a read of the new version gave %v", dated, err)
+		}
+		if key := source.KeyOf(file); (key != "") != dated || dated && key == source.KeyOf(s.file()) {
+			t.Errorf("dated %v: the key is %q", dated, key)
+		}
+	}
+}
+
+func TestIndexPages(t *testing.T) {
+	base := must(url.Parse("https://host/data/set/"))
+	for links, want := range map[string]string{
+		`<a href="a.tar"><a href="./sub/"><a href="../"><a href="?C=N"><a href="/"><a href="mailto:me@host">`: "a.tar sub/",
+		`<a href="/data/set/a%20b.tar"><a href="/data/set/sub/"><a href="/data/"><a href="/data/other/">`:     "a b.tar sub/",
+		`<a href="https://host/data/set/a.tar"><a href="//inner:8080/data/set/b.tar"><a href="https://x/c">`:  "a.tar b.tar",
+		`<A class=f HREF='a&amp;b'><a href=c.tar><a href="d.tar?download"><a href="12:00.tar">`:               "a&b c.tar d.tar 12:00.tar",
+		`<a href="/behind/proxy/a.tar">`:              "a.tar",
+		`<base href="/data/"><a href="set/a.tar">`:    "a.tar",
+		`<a href="../"><a href="https://nginx.org/">`: "",
+		`<a href="/elsewhere/a.tar">`:                 "refused",
+	} {
+		items, err := parseIndexPage("<title>Index of /behind/proxy</title>"+links, base, base.Path)
+		var got []string
+		for _, it := range items {
+			got = append(got, it.part+map[bool]string{true: "/"}[it.isDir])
+		}
+		if err != nil {
+			got = []string{"refused"}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s lists %q", links, got)
+		}
 	}
 }
 
@@ -188,7 +262,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add("bytes 5-4/*", int64(-1))
 	f.Fuzz(func(t *testing.T, span string, length int64) {
 		r, err := newResponse(&http.Response{StatusCode: http.StatusPartialContent, ContentLength: length, Header: http.Header{"Content-Range": {span}}}, http.NoBody)
-		if err == nil && (r.start < 0 || r.start >= r.Size || length > r.Size-r.start) {
+		if err == nil && (r.start < 0 || r.Size >= 0 && (r.start >= r.Size || length > r.Size-r.start)) {
 			t.Errorf("%d bytes at %d of %d", length, r.start, r.Size)
 		}
 	})

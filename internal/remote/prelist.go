@@ -6,19 +6,19 @@ import "sync"
 // page of its listing is tried. It bounds what listings that do not help can cost.
 const askedPerPage = 32
 
-// A survey lets a long run of names in one prefix, such as a brace range, learn
+// A prelisting lets a long run of names in one prefix, such as a brace range, learn
 // their versions from listings, a thousand to a request.
-type survey struct {
+type prelisting struct {
 	mu      sync.Mutex // held during a listing, which may spare those who wait their own request
 	asked   int
 	refused bool
 }
 
-// survey is called before the version of the object at an address is looked up.
-func (s *store) survey(at s3Address) {
+// prelist is called before the version of the object at an address is looked up.
+func (s *store) prelist(at s3Address) {
 	parent := at.join("..", true).(s3Address)
-	shared, _ := s.surveys.LoadOrStore(parent.id(), new(survey))
-	v := shared.(*survey)
+	shared, _ := s.prelistings.LoadOrStore(parent.id(), new(prelisting))
+	v := shared.(*prelisting)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.refused || s.knows(at) {
@@ -28,14 +28,14 @@ func (s *store) survey(at s3Address) {
 		return
 	}
 	var p page
-	_, err := s.try(func(a *attempt) (err error) {
+	_, err := try(newStopwatch(s.Timeout), s.Timeout/stallsPerTimeout, func(a *attempt) (err error) {
 		p, err = parent.listAfter(a, at.key)
 		return err
 	})
-	v.refused = err != nil && !transient(err, true)
+	v.refused = err != nil && !worthRetrying(err, true)
 	d := &dir{store: s, at: parent}
 	for _, it := range p.items {
-		if it.version != nil && it.isPlain() {
+		if it.version != nil && isPlain(it.part) {
 			_, _ = d.listed(it)
 		}
 	}
