@@ -52,6 +52,6 @@ var Formats = []*formats.Format{
 	safetensors.Format, tenbin.Format, torch.Format, pickle.Format, packed.Msgpack, packed.CBOR,
 	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, raw.Format,
 	png.Format, jpeg.Format, gif.Format, bmp.Format, webp.Format, pnm.Format, pnm.PFM, tiff.Format, exr.Format, flow.Flo, flow.Float3,
-	video.MP4, video.Matroska, video.AVI, video.MPEG, video.MPEGTS, video.BareMPEG, video.BareH264, video.BareHEVC,
+	video.MP4, video.Matroska, video.AVI, video.MPEG, video.MPEGTS, video.Ogg, video.BareMPEG, video.BareH264, video.BareHEVC,
 	wav.Format, flac.Format, audio.MP3, audio.Ogg,
 }

@@ -1,8 +1,8 @@
 // Package ffmpeg runs an installed ffmpeg on the bytes of one source, with a
 // bound on the processes that all sources use together.
 //
-// A Clip is the input. Clip.Run makes one pass over it, and a Reel serves its
-// decoded frames or samples in any order. Clip.Sound uses both for audio.
+// A Clip is the input. Clip.Run makes one pass over it, and a Stream serves its
+// decoded frames or samples in any order. Sound uses both for audio.
 // All are safe for concurrent use.
 package ffmpeg
 
@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -29,6 +30,8 @@ const (
 type Clip struct {
 	src     source.Source
 	demuxer string
+	// edit, if set, makes the copy.
+	edit func(dst io.Writer, src io.Reader) error
 
 	mu     sync.Mutex
 	users  int
@@ -42,6 +45,11 @@ type Clip struct {
 // NewClip returns src as input for one of ffmpeg's demuxers. That is never
 // guessed, so that no content can act as a playlist.
 func NewClip(src source.Source, demuxer string) *Clip { return &Clip{src: src, demuxer: demuxer} }
+
+// Edited returns the clip as edit copies it, which must keep its length.
+func (c *Clip) Edited(edit func(dst io.Writer, src io.Reader) error) *Clip {
+	return &Clip{src: c.src, demuxer: c.demuxer, edit: edit}
+}
 
 // Source returns the clip's bytes.
 func (c *Clip) Source() source.Source { return c.src }
@@ -58,7 +66,7 @@ func (c *Clip) hold() error {
 	defer c.mu.Unlock()
 	if c.file == nil {
 		start := time.Now()
-		if err := c.stage(); err != nil {
+		if err := c.open(); err != nil {
 			return err
 		}
 		c.linger = 2*time.Second + 20*time.Since(start) // A costly copy is worth keeping.
@@ -85,32 +93,36 @@ func (c *Clip) release() {
 	})
 }
 
-func (c *Clip) stage() (err error) {
+func (c *Clip) open() (err error) {
 	if err := source.CheckRange(c.src, 0, 1); err != nil { // To ffmpeg an empty range has no end.
 		return err
 	}
-	if c.file, c.offset, err = source.OnDisk(c.src); c.file != nil || err != nil {
-		return err
+	if c.edit == nil {
+		if c.file, c.offset, err = source.OnDisk(c.src); c.file != nil || err != nil {
+			return err
+		}
 	}
 	if c.src.Size() > maxCopy {
 		return source.Unsupportedf(c.src, "ffmpeg needs a copy of it, and it is past the limit of %d bytes; extract or download it first", maxCopy)
 	}
 	c.copied = true
-	c.file, err = copyOf(c.src)
+	c.file, err = c.copy()
 	if _, fromDisk := errors.AsType[*os.PathError](err); fromDisk {
-		return fmt.Errorf("%s: copying it for ffmpeg: %w; set TMPDIR to a directory with room", c.src.Name(), err)
+		return fault.Transientf("%s: copying it for ffmpeg: %w; set TMPDIR to a directory with room", c.src.Name(), err)
 	}
 	return err
 }
 
-func copyOf(src source.Source) (*os.File, error) {
+func (c *Clip) copy() (*os.File, error) {
 	file, err := os.CreateTemp("", "arrayfs-clip-")
 	if err != nil {
 		return nil, err
 	}
-	if err = os.Remove(file.Name()); err == nil {
+	if err = os.Remove(file.Name()); err == nil && c.edit != nil {
+		err = c.edit(file, source.NewReader(c.src))
+	} else if err == nil {
 		// The bare Writer keeps io from choosing its own, small buffer.
-		_, err = io.CopyBuffer(struct{ io.Writer }{file}, source.NewReader(src), make([]byte, min(src.Size(), 1<<20)))
+		_, err = io.CopyBuffer(struct{ io.Writer }{file}, source.NewReader(c.src), make([]byte, min(c.src.Size(), 1<<20)))
 	}
 	if err != nil {
 		file.Close()

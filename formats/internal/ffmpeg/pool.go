@@ -32,10 +32,10 @@ type pool struct {
 // A decoder is a process that stays between reads. One goroutine at a time,
 // which has set busy, works it.
 type decoder struct {
-	reel *Reel
-	next int64 // the piece that it gives next
-	busy bool
-	idle *time.Timer
+	stream *Stream
+	next   int64 // the piece that it gives next
+	busy   bool
+	idle   *time.Timer
 
 	process *Process
 	read    ReadPiece
@@ -94,7 +94,7 @@ func (p *pool) claim(d *decoder) {
 
 // rest keeps a decoder for the next read, if it has more to give.
 func (p *pool) rest(d *decoder) {
-	if d.process == nil || d.next == d.reel.pieces() {
+	if d.process == nil || d.next == d.stream.pieces() {
 		p.end(d)
 		return
 	}
@@ -123,7 +123,7 @@ func (p *pool) end(d *decoder) {
 	if d.process != nil {
 		_ = d.process.stop(0) // It is killed, which says nothing.
 	}
-	d.reel.Clip.release()
+	d.stream.Clip.release()
 	p.Lock()
 	p.taken--
 	p.changed.Broadcast()

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,14 +12,13 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
 )
 
 // maxAlloc bounds each of ffmpeg's allocations.
 const maxAlloc = 1 << 30
 
-// patience is how long a process may give nothing before it is ended.
-var patience = time.Minute
+// stallTimeout is how long a process may give nothing before it is ended.
+var stallTimeout = time.Minute
 
 // A Command is one run of ffmpeg or ffprobe.
 type Command struct {
@@ -45,20 +43,27 @@ type Process struct {
 	log   log
 }
 
-type patientReader struct{ pipe *os.File }
+type timedReader struct{ pipe *os.File }
 
-func (r patientReader) Read(p []byte) (int, error) {
-	if err := r.pipe.SetReadDeadline(time.Now().Add(patience)); err != nil {
-		return 0, err
+// Read waits in short steps, so that time for which we were suspended counts as one of them.
+func (r timedReader) Read(p []byte) (n int, err error) {
+	const steps = 20
+	for range steps {
+		if err := r.pipe.SetReadDeadline(time.Now().Add(stallTimeout / steps)); err != nil {
+			return 0, err
+		}
+		if n, err = r.pipe.Read(p); !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
 	}
-	return r.pipe.Read(p)
+	return n, err
 }
 
 // start needs the clip to be held, and a place in the pool.
 func start(c *Clip, command Command, threads int) (*Process, error) {
-	path, err := exec.LookPath(command.Program)
+	path, err := lookPath(c.src, command.Program)
 	if err != nil {
-		return nil, source.Unsupportedf(c.src, "%s was not found; %s", command.Program, install)
+		return nil, err
 	}
 	count := strconv.Itoa(cmp.Or(command.Threads, threads))
 	common := []string{"-hide_banner", "-loglevel", "level+warning", "-max_alloc", strconv.Itoa(maxAlloc), "-threads", count}
@@ -72,7 +77,7 @@ func start(c *Clip, command Command, threads int) (*Process, error) {
 	}
 	if err := p.launch(); err != nil {
 		p.closePipes()
-		return nil, fmt.Errorf("%s: starting %s: %w", c.src.Name(), command.Program, err)
+		return nil, fault.Transientf("%s: starting %s: %w", c.src.Name(), command.Program, err)
 	}
 	return p, nil
 }
@@ -87,11 +92,10 @@ func (p *Process) launch() error {
 		defer w.Close()
 		p.pipes, ends[i] = append(p.pipes, r), w
 	}
-	p.Out, p.Notes = patientReader{p.pipes[0]}, bufio.NewReader(patientReader{p.pipes[1]})
+	p.Out, p.Notes = timedReader{p.pipes[0]}, bufio.NewReader(timedReader{p.pipes[1]})
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = ends[0], &p.log, []*os.File{p.clip.file, ends[1]}
 	p.cmd.WaitDelay = time.Second
-	p.cmd.SysProcAttr = attributes()
-	return p.cmd.Start()
+	return spawn(p.cmd)
 }
 
 func (p *Process) closePipes() {
@@ -108,6 +112,17 @@ func (p *Process) stop(grace time.Duration) error {
 	return p.cmd.Wait()
 }
 
+// abandon ends a process whose output led to err, and returns the true cause.
+func (p *Process) abandon(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		_ = p.stop(stallTimeout) // It is ending, and how it ends tells damage from a signal.
+		err = cmp.Or(p.interruption(), err)
+	} else {
+		_ = p.stop(0) // It is killed, which says nothing.
+	}
+	return cmp.Or(p.clip.unchanged(), p.explain(err))
+}
+
 // Run gives a process to use, which reads its output to the end. The error is
 // set if nothing that the process gave counts.
 func (c *Clip) Run(command Command, use func(*Process) error) (Report, error) {
@@ -122,15 +137,11 @@ func (c *Clip) Run(command Command, use func(*Process) error) (Report, error) {
 		return Report{}, err
 	}
 	if err = fault.Guard(func() error { return use(p) }); err != nil {
-		_ = p.stop(0) // It is killed, which says nothing.
-		return Report{}, p.explain(err)
+		return Report{}, p.abandon(err)
 	}
-	exit := p.stop(patience)
-	if err := c.unchanged(); err != nil {
+	exit := p.stop(stallTimeout)
+	if err := cmp.Or(c.unchanged(), p.interruption()); err != nil {
 		return Report{}, err
-	}
-	if exit != nil && !p.cmd.ProcessState.Exited() {
-		return Report{}, fmt.Errorf("%s: %s: %w", c.src.Name(), command.Program, exit)
 	}
 	report := Report{Stopped: exit != nil, Lost: p.log.lost}
 	if exit != nil || len(p.log.complaints) > 0 {

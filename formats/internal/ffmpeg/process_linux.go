@@ -2,6 +2,8 @@ package ffmpeg
 
 import (
 	"os"
+	"os/exec"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -12,9 +14,24 @@ const maxProcesses = 64
 // sendBuffer is asked for; the kernel gives what net.core.wmem_max allows.
 const sendBuffer = 1 << 20
 
-// attributes keep the terminal's signals away, and make the process die with ours.
-func attributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+// spawn starts a process that dies with ours, and that neither the terminal nor
+// a scheduler's signal to a whole job reaches. ffmpeg would answer these signals
+// by ending its output as if the clip ended there. A child inherits the mask of
+// the thread that starts it.
+func spawn(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	var blocked, old unix.Sigset_t
+	for _, signal := range []syscall.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGXCPU} {
+		blocked.Val[0] |= 1 << (signal - 1)
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &old); err != nil {
+		return err
+	}
+	err := cmd.Start()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil) // It cannot fail with the mask that it gave.
+	return err
 }
 
 // widePipe is a pair of sockets. A pipe moves single pages under one lock, which

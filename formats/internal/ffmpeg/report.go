@@ -3,7 +3,6 @@ package ffmpeg
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -17,7 +16,7 @@ const (
 	maxComplaints = 3
 	maxLine       = 1 << 10
 
-	install = "video and lossy audio need ffmpeg 5.1 or later, with ffprobe, on the PATH: install the package ffmpeg (apt, dnf, conda or brew)"
+	install = "video and lossy audio need ffmpeg 4.4 or later, with ffprobe, on the PATH: install the package ffmpeg (apt, dnf, conda or brew)"
 )
 
 // A Report is how a pass over a clip went.
@@ -31,8 +30,12 @@ type Report struct {
 
 var (
 	complaint = regexp.MustCompile(`\[(?:panic|fatal|error)\] (.+)|\[warning\] (Packet corrupt.*|filesize and duration do not match.*)`)
-	lack      = regexp.MustCompile(`Unrecognized option|Unknown decoder|Decoder \(codec .*\) not found|no decoder found`)
-	loss      = regexp.MustCompile(`Packet corrupt|partial file|filesize and duration do not match|CRC mismatch|^\[matroska`)
+	// lack is a gap in this ffmpeg, and mishap a failure of the machine or a signal.
+	lack = regexp.MustCompile(`(?i)Unrecognized option|Failed to set value|Unknown (decoder|input format)|Decoder \(codec .*\) not found|no decoder found|` +
+		`No such filter|Protocol not found|not (yet )?implemented|patches welcome`)
+	mishap = regexp.MustCompile(`Immediate exit requested|Cannot allocate memory|Resource temporarily unavailable|Too many open files|` +
+		`Interrupted system call|Stale file handle|pthread_create`)
+	loss = regexp.MustCompile(`Packet corrupt|partial file|filesize and duration do not match|CRC mismatch|^\[matroska`)
 )
 
 // A log keeps the first signs of damage among a process's messages.
@@ -40,6 +43,8 @@ type log struct {
 	line       []byte
 	complaints []string
 	lost       bool
+	// lack and mishap are the first such complaints, which may come after many others.
+	lack, mishap string
 }
 
 func (l *log) Write(p []byte) (int, error) {
@@ -55,7 +60,8 @@ func (l *log) Write(p []byte) (int, error) {
 
 func (l *log) note() {
 	match := complaint.FindSubmatch(l.line)
-	if match == nil {
+	// The writer of raw frames minds timestamps that start again with a new size, but has no use for them.
+	if match == nil || bytes.Contains(l.line, []byte("increasing dts to muxer")) {
 		return
 	}
 	l.lost = l.lost || loss.Match(l.line)
@@ -63,21 +69,42 @@ func (l *log) note() {
 	if _, rest, named := strings.Cut(text, inputPath+": "); named {
 		text = rest
 	}
+	if l.lack == "" && lack.MatchString(text) {
+		l.lack = text
+	}
+	if l.mishap == "" && mishap.MatchString(text) {
+		l.mishap = text
+	}
 	if len(l.complaints) < maxComplaints && !slices.Contains(l.complaints, text) {
 		l.complaints = append(l.complaints, text)
 	}
+}
+
+// interruption returns an error if a process that was left to end by itself did
+// so for a cause other than its input.
+func (p *Process) interruption() error {
+	state := p.cmd.ProcessState
+	// ffmpeg exits with 255 after a signal that it caught, and with 123 after several. A shell adds 128 to a signal's number.
+	signalled := slices.Contains([]int{-1, 123, 128 + 9, 128 + 15}, state.ExitCode()) ||
+		state.ExitCode() == 255 && !strings.Contains(strings.Join(p.log.complaints, ""), "Operation not permitted") // Since 6.1 that is 255 too.
+	if signalled || !state.Success() && len(p.log.complaints) == 0 {
+		return fault.Transientf("%s: %s ended early (%v), for no fault that it found in the file; try again", p.clip.src.Name(), p.cmd.Path, state)
+	}
+	return nil
 }
 
 // explain names the source in the error that a stopped process led to.
 func (p *Process) explain(err error) error {
 	src, said := p.clip.src, strings.Join(p.log.complaints, "; ")
 	switch {
-	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrPanic):
+	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrPanic), fault.IsTransient(err):
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("%s: ffmpeg gave nothing for %v, and was ended", src.Name(), patience)
-	case lack.MatchString(said):
-		return source.Unsupportedf(src, "this ffmpeg cannot decode it: %q; %s", said, install)
+		return fault.Transientf("%s: ffmpeg gave nothing for %v, and was ended", src.Name(), stallTimeout)
+	case p.log.mishap != "":
+		return fault.Transientf("%s: ffmpeg could not go on: %q", src.Name(), p.log.mishap)
+	case p.log.lack != "":
+		return source.Unsupportedf(src, "this ffmpeg cannot decode it: %q; install a newer or fuller build, or convert the file", p.log.lack)
 	case said != "":
 		return fault.Damagedf("%s: ffmpeg reports %q", src.Name(), said)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -23,65 +24,111 @@ const (
 	maxSoundSize = 1 << 37
 )
 
-// SoundOptions are what a container knows that ffmpeg does not.
-type SoundOptions struct {
+// A Part is audio that is decoded on its own, with what its container knows and ffmpeg does not.
+type Part struct {
+	Clip *Clip
 	// Cut is set if the clip is cut short.
 	Cut error
 	// Input has more options for the decoder, and Filters are applied to its samples.
 	Input, Filters []string
 }
 
-// Sound describes the clip's first audio stream as samples x channels of float32.
-// Only decoding tells how many samples there are, so it does. A seek would not
-// be exact to the sample: every process starts at the start.
-func (c *Clip) Sound(env *formats.Env, o SoundOptions) (*formats.Array, error) {
-	// The header of WAV gives the rate and the channels.
-	output := []string{"-map", "0:a:0?", "-map_metadata", "-1", "-bitexact", "-c:a", "pcm_f32le", "-f", "wav", "pipe:1"}
-	if len(o.Filters) > 0 {
-		output = append([]string{"-af", strings.Join(o.Filters, ",")}, output...)
-	}
-	lenient := Command{Program: "ffmpeg", Threads: 1, Input: o.Input, Output: output}
-	command := lenient
-	command.Input = append([]string{"-xerror"}, o.Input...) // Else ffmpeg skips a damaged packet, and all later samples move.
-	src, cut := c.src, o.Cut
-	reel := &Reel{
-		Clip: c, Cache: env.Cache, Owner: cache.NewOwner(), Coding: "audio, through ffmpeg",
-		PieceSize: soundPiece, Origin: func(int64) int64 { return 0 },
-		Plans: func(first int64) []Plan { return []Plan{{Command: command, Read: soundFrom(first)}} },
-	}
-	s, report, err := c.measure(command, reel.Keep)
-	damage := cmp.Or(cut, report.Damage)
-	switch {
-	case err != nil:
+// Sound describes the first audio streams of one or more parts, end to end, as
+// samples x channels of float32. Only decoding tells how many samples there are,
+// so it does. A seek would not be exact to the sample: every process starts at
+// the start of its part.
+func Sound(env *formats.Env, parts ...Part) (*formats.Array, error) {
+	src := parts[0].Clip.src
+	if _, err := parts[0].Clip.Version(); err != nil {
 		return nil, err
-	case report.Damage != nil && strings.Contains(report.Damage.Error(), "does not contain any stream"):
-		return nil, source.Unsupportedf(src, "it has no audio, and no video that arrayfs reads; convert it to MP4 or MKV")
-	case report.Damage != nil && strings.Contains(report.Damage.Error(), "CRC mismatch"): // ffmpeg skips the page in any case.
-		return nil, report.Damage
-	case s.channels == 0 || s.length == 0:
-		return nil, cmp.Or(damage, fault.Damagedf("%s: it has no samples", src.Name()))
 	}
-	reel.Length = s.length
-	samples, step := source.Source(reel), 4*s.channels
-	if cut != nil || report.Lost || report.Stopped && !c.endsWith(lenient, s) {
-		damage = fault.Damagedf("%w; only the first %d samples can be read", damage, s.length/step)
-		samples = reel.EndingIn(damage, step)
+	var whole sound
+	var streams []source.Source
+	var last decodedPart
+	for _, part := range parts {
+		next, err := part.decode(env, env.Cache.Budget()/4-whole.length)
+		if err != nil {
+			return nil, err
+		}
+		if last = next; last.length > 0 {
+			if whole.length > 0 && (last.rate != whole.rate || last.channels != whole.channels) {
+				return nil, source.Unsupportedf(src, "it joins audio of %d Hz and %d channels to audio of %d Hz and %d channels, which make no one array; split it, or convert it with ffmpeg",
+					whole.rate, whole.channels, last.rate, last.channels)
+			}
+			whole, streams = sound{last.channels, last.rate, whole.length + last.length}, append(streams, last.stream)
+		}
+		if last.incomplete {
+			break
+		}
 	}
-	data, err := tiles.Plain(samples, dtype.Float32, []int64{samples.Size() / step, s.channels})
+	damage := last.damage
+	if whole.length == 0 {
+		return nil, cmp.Or(damage, source.Unsupportedf(src, "it has no samples"))
+	}
+	samples, step := streams[0], 4*whole.channels
+	if len(streams) > 1 {
+		samples = source.Concat(src.Name(), streams...)
+	}
+	if last.incomplete {
+		damage = fault.Damagedf("%w; only the first %d samples can be read", damage, whole.length/step)
+		samples = EndingIn(samples, damage, step)
+	}
+	data, err := tiles.Plain(samples, dtype.Float32, []int64{samples.Size() / step, whole.channels})
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(s.rate))}
+	array := &formats.Array{Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(whole.rate))}
 	if damage != nil {
 		array.Warnings = []error{damage}
 	}
 	return array, nil
 }
 
-// endsWith reports that no samples follow s, as when what stopped ffmpeg is a tag that it does not know.
-func (c *Clip) endsWith(lenient Command, s sound) bool {
-	whole, report, err := c.measure(lenient, func(int64, []byte) error { return nil })
-	return err == nil && !report.Stopped && !report.Lost && whole == s
+type decodedPart struct {
+	sound
+	stream *Stream
+	// damage is what decoding met, and incomplete is set if samples are missing after these.
+	damage     error
+	incomplete bool
+}
+
+// decode makes one pass over the part, and offers the cache its first keep bytes.
+func (p Part) decode(env *formats.Env, keep int64) (d decodedPart, err error) {
+	// The header of WAV gives the rate and the channels. Timestamps that jump back would stop the writer.
+	filters := strings.Join(append(slices.Clone(p.Filters), "asetpts=N/SR/TB"), ",")
+	output := []string{"-af", filters, "-map", "0:a:0?", "-map_metadata", "-1", "-bitexact", "-c:a", "pcm_f32le", "-f", "wav", "pipe:1"}
+	lenient := Command{Program: "ffmpeg", Threads: 1, Input: p.Input, Output: output}
+	command := lenient
+	command.Input = append([]string{"-xerror"}, p.Input...) // Else ffmpeg skips a damaged packet, and all later samples move.
+	d.stream = &Stream{
+		Clip: p.Clip, Cache: env.Cache, Owner: cache.NewOwner(), Coding: "audio, through ffmpeg",
+		PieceSize: soundPiece, Origin: func(int64) int64 { return 0 },
+		Plans: func(first int64) []Plan { return []Plan{{Command: command, Read: soundFrom(first)}} },
+	}
+	var report Report
+	d.sound, report, err = p.Clip.measure(command, func(i int64, piece []byte) error {
+		if i*soundPiece >= keep {
+			return nil
+		}
+		return d.stream.Keep(i, piece)
+	})
+	switch {
+	case err != nil:
+		return d, err
+	case report.Damage != nil && strings.Contains(report.Damage.Error(), "does not contain any stream"):
+		return d, cmp.Or(p.Cut, source.Unsupportedf(p.Clip.src, "it has no audio, and no video that arrayfs reads; convert it to MP4 or MKV"))
+	case report.Damage != nil && strings.Contains(report.Damage.Error(), "CRC mismatch"): // ffmpeg skips the page in any case.
+		return d, report.Damage
+	}
+	d.stream.Length, d.damage = d.length, cmp.Or(p.Cut, report.Damage)
+	d.incomplete = p.Cut != nil || report.Lost || d.length == 0 && d.damage != nil
+	if report.Stopped && !d.incomplete {
+		// No samples follow if what stopped ffmpeg is a tag that it does not know.
+		var whole sound
+		whole, report, err = p.Clip.measure(lenient, func(int64, []byte) error { return nil })
+		d.incomplete = report.Stopped || report.Lost || whole != d.sound
+	}
+	return d, err
 }
 
 // A sound is what one pass gave. Its length is in bytes.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+	"github.com/arrayfs/arrayfs/formats/internal/ogg"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
@@ -55,8 +56,9 @@ func TestFramesOfEveryMPEGVersionLeadToTheEnd(t *testing.T) {
 			t.Parallel()
 			file := run(t, nil, "-f", "lavfi", "-i", fmt.Sprintf("sine=d=1:r=%d", c.rate), "-b:a", "64k", "-f", c.format, "-")
 			for _, end := range []int{len(file), len(file) - 9} {
-				if at, size, err := lastFrame(source.Bytes("a", file[:end])); at+size != int64(len(file)) || err != nil {
-					t.Errorf("in %d of %d bytes, the last frame ends at %d: %v", end, len(file), at+size, err)
+				found, err := findRecordings(source.Bytes("a", file[:end]))
+				if err != nil || len(found) != 1 || len(found[0].runs) != 1 || (found[0].cut != nil) != (end < len(file)) {
+					t.Errorf("in %d of %d bytes, the recordings are %v: %v", end, len(file), found, err)
 				}
 			}
 		})
@@ -71,11 +73,11 @@ func FuzzFraming(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		sniffMP3(formats.Input{}, data)
-		if _, page := lastPage(data); page != nil && endsInHeaders(data) {
-			withoutEnd(bytes.Clone(page))
-		}
-		if at, _, err := lastFrame(source.Bytes("a", data)); at > int64(len(data)) || err != nil {
-			t.Errorf("the last frame of %d bytes starts at %d: %v", len(data), at, err)
+		src := source.Bytes("a", data)
+		_, _ = findRecordings(src)
+		links, _ := ogg.Links(src)
+		for _, link := range links {
+			ogg.Page(data[link.LastPage:link.End]).WithoutEnd()
 		}
 	})
 }

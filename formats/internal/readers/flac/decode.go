@@ -82,7 +82,7 @@ func (d *decoder) decodeFrame(s *stream, frame []byte, samples int) error {
 			return err
 		}
 	}
-	end := int(d.at+7)/8 + 2
+	end := d.frameSize()
 	if end > len(frame) {
 		return io.ErrUnexpectedEOF
 	}
@@ -92,6 +92,9 @@ func (d *decoder) decodeFrame(s *stream, frame []byte, samples int) error {
 	restoreStereo(d.channels[0], d.channels[1], h.stereo)
 	return nil
 }
+
+// frameSize is the length of the frame whose subframes have been read, with its CRC.
+func (d *decoder) frameSize() int { return int(d.at+7)/8 + 2 }
 
 func restoreStereo(a, b []int64, stereo int) {
 	if stereo < leftSide {

@@ -10,9 +10,9 @@ import (
 	"sort"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/internal/id3"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/formats/internal/tags"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -24,11 +24,13 @@ import (
 // Format is FLAC in its own container.
 var Format = &formats.Format{
 	Name:       "flac",
-	Extensions: []string{".flac"},
+	Extensions: extensions,
 	Leaf:       true,
 	Sniff:      sniff,
 	Open:       open,
 }
+
+var extensions = []string{".flac"}
 
 // A FLAC file (RFC 9639) is big-endian: "fLaC", blocks of metadata, frames. A
 // block has a byte of type, whose top bit marks the last, and a length (3).
@@ -56,14 +58,13 @@ type stream struct {
 	channels, depth, blockSize int
 	rate, samples              int64
 	framesAt                   int64
-	item                       dtype.Type
+	// firstNumber is that of the first frame, which is not 0 in a stream copied from the middle of another.
+	firstNumber int64
+	item        dtype.Type
 }
 
 func sniff(in formats.Input, head []byte) formats.Match {
-	if at := id3.Size(head); at > 0 {
-		head, _ = source.Read(in.File, at, int64(len(magic)))
-	}
-	return magics.Sniff(magic)(in, head)
+	return magics.Sniff(magic)(in, tags.Head(in, head, extensions))
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
@@ -72,7 +73,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	var warnings []error
-	if s.samples == 0 { // The encoder wrote to a pipe.
+	if s.samples == 0 || s.firstNumber > 0 { // The encoder wrote to a pipe, or the count is the other stream's.
 		if err := s.count(); errors.Is(err, fault.ErrDamaged) && s.samples > 0 {
 			warnings = []error{err}
 		} else if err != nil {
@@ -93,7 +94,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 }
 
 // count sets the number of samples from the frames. If the last of them does not
-// end the file, it counts one more, which cannot be read.
+// end the file, but for tags, it counts one more, which cannot be read.
 func (s *stream) count() error {
 	frames, err := s.frames()
 	if err != nil {
@@ -104,22 +105,30 @@ func (s *stream) count() error {
 	if s.samples = end.first; len(frames) > 1 {
 		last = frames[len(frames)-2]
 	}
-	return source.View(s.src, last.at, min(end.at-last.at, maxFrameSize), func(frame []byte) error {
-		if crc16(frame) == 0 {
-			return nil
+	after := last.at
+	err = source.View(s.src, last.at, min(end.at-last.at, maxFrameSize), func(frame []byte) error {
+		if d := new(decoder); d.decodeFrame(s, frame, int(end.first-last.first)) == nil {
+			after += int64(d.frameSize())
 		}
-		s.samples++
-		return source.Damagedf(s.src, last.at, "from here on the frames are cut short or damaged")
+		return nil
 	})
+	if err == nil && after > last.at {
+		after, err = tags.Skip(s.src, after)
+	}
+	if err != nil || after >= s.src.Size() {
+		return err
+	}
+	s.samples++
+	return source.Damagedf(s.src, last.at, "from here on the frames are cut short or damaged")
 }
 
 func (s *stream) readMetadata() error {
-	head, err := source.Read(s.src, 0, 10)
+	at, err := tags.Skip(s.src, 0)
 	if err != nil {
 		return err
 	}
-	at := id3.Size(head)
-	if head, err = source.Read(s.src, at, 8+streamInfoSize); err != nil {
+	head, err := source.Read(s.src, at, 8+streamInfoSize)
+	if err != nil {
 		return err
 	}
 	if string(head[:4]) != magic {
@@ -140,10 +149,18 @@ func (s *stream) readMetadata() error {
 			return err
 		}
 		if s.framesAt += 4 + int64(binary.BigEndian.Uint32(head)&0xffffff); head[0]&0x80 != 0 {
-			return source.CheckRange(s.src, s.framesAt, 0)
+			return s.readFirstNumber()
 		}
 	}
-	return source.Damagedf(s.src, s.framesAt, "there are more than %d blocks of metadata", maxBlocks)
+	return source.Unsupportedf(s.src, "it has more than the limit of %d blocks of metadata", maxBlocks)
+}
+
+func (s *stream) readFirstNumber() error {
+	head, err := source.Read(s.src, s.framesAt, max(min(maxHeaderSize, s.src.Size()-s.framesAt), 0))
+	if h, ok := s.parseHeader(head); ok {
+		s.firstNumber = h.number
+	}
+	return err
 }
 
 // decode fills dst with the samples from one number up to another.

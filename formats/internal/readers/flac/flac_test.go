@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -74,5 +75,36 @@ func TestLostFrameHeaderIsNotTakenForTheEnd(t *testing.T) {
 	}
 	if got, err := source.Read(decoded, 0, 4096); !bytes.Equal(got, samples[:4096]) {
 		t.Errorf("the first samples differ: %v", err)
+	}
+}
+
+func TestTagsAndFillerAreNoPartOfTheStream(t *testing.T) {
+	file, samples := long(t)
+	id3v2, id3v1 := []byte("ID3\x04\x00\x00\x00\x00\x00\x02ab"), append([]byte("TAG"), make([]byte, 125)...)
+	for name, data := range map[string][]byte{
+		"two tags and zeros before": slices.Concat(id3v2, id3v2, make([]byte, 5000), file),
+		"zeros before":              slices.Concat(make([]byte, 300), file),
+		"a tag after":               slices.Concat(file, id3v1),
+	} {
+		if got, err := source.ReadAll(openBytes(t, data), 1<<30); !bytes.Equal(got, samples) {
+			t.Errorf("%s: the samples differ: %v", name, err)
+		}
+	}
+}
+
+// That is what ffmpeg -ss -c copy writes.
+func TestStreamMayStartAtALaterFrame(t *testing.T) {
+	file, samples := long(t)
+	s := &stream{src: source.Bytes("a", file), cache: formattest.Env().Cache}
+	if err := s.readMetadata(); err != nil {
+		t.Fatal(err)
+	}
+	frames, err := s.frames()
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := source.ReadAll(openBytes(t, slices.Concat(file[:s.framesAt], file[frames[5].at:])), 1<<30)
+	if !bytes.Equal(got, samples[4*frames[5].first:]) {
+		t.Errorf("the samples differ: %v", err)
 	}
 }

@@ -104,7 +104,7 @@ func (s *stream) scan(b []byte, at int64, found []place, samples int64) ([]place
 			continue
 		}
 		h, ok := s.parseHeader(b[i:])
-		if ok && (h.countsSamples && h.number == samples || !h.countsSamples && h.number == int64(len(found))) {
+		if h.number -= s.firstNumber; ok && (h.countsSamples && h.number == samples || !h.countsSamples && h.number == int64(len(found))) {
 			found, samples = append(found, place{at + int64(i), samples}), samples+int64(h.samples)
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
+	"github.com/arrayfs/arrayfs/formats/internal/ogg"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -17,6 +19,7 @@ var (
 	AVI      = container{"avi", true, checkRIFF}.format("avi", magics.Sniff("RIFF????AVI "), ".avi")
 	MPEG     = container{demuxer: "mpeg"}.format("mpeg", startCode("\xba", formats.Likely), ".mpg", ".mpeg", ".vob")
 	MPEGTS   = container{"mpegts", false, checkPackets}.format("mpegts", sniffTransport, ".ts", ".mts", ".m2ts")
+	Ogg      = container{"ogg", false, checkPages}.format("ogv", sniffOgg, ".ogv")
 	BareMPEG = container{demuxer: "mpegvideo"}.format("mpegvideo", startCode("\xb3", formats.IfNamed), ".m1v", ".m2v", ".mpg", ".mpeg")
 	BareH264 = container{demuxer: "h264"}.format("h264", startCode("", formats.IfNamed), ".h264", ".264")
 	BareHEVC = container{demuxer: "hevc"}.format("hevc", startCode("", formats.IfNamed), ".hevc", ".h265", ".265")
@@ -26,8 +29,8 @@ type container struct {
 	demuxer string
 	// indexed is set if ffmpeg can seek to a key frame in it, and not just near a time.
 	indexed bool
-	// checkLength finds a cut between two packets, which ffmpeg takes for the end. It may be nil.
-	checkLength func(source.Source) error
+	// check finds a cut between two packets, which ffmpeg takes for the end, and what else it would misread. It may be nil.
+	check func(source.Source) error
 }
 
 func (c container) format(name string, sniff func(formats.Input, []byte) formats.Match, extensions ...string) *formats.Format {
@@ -58,38 +61,25 @@ func startCode(kind string, match formats.Match) func(formats.Input, []byte) for
 	}
 }
 
-// packetSize looks for a transport stream's packets of 188 bytes that start with
-// 0x47, and gives 0 if there are none. Cameras put 4 more bytes before each.
-func packetSize(head []byte) int {
-	for _, lead := range []int{0, 4} {
-		at := lead
-		for at < len(head) && head[at] == 0x47 {
-			at += lead + 188
-		}
-		if at >= len(head) && len(head) >= 3*188 {
-			return lead + 188
-		}
+func sniffOgg(_ formats.Input, head []byte) formats.Match {
+	if ogg.HasVideo(head) {
+		return formats.Sure
 	}
-	return 0
+	return formats.No
 }
 
-func sniffTransport(_ formats.Input, head []byte) formats.Match {
+// checkPages finds an Ogg file that lacks pages.
+func checkPages(src source.Source) error {
+	links, err := ogg.Links(src)
 	switch {
-	case packetSize(head) == 0:
-		return formats.No
-	case bytes.Contains(head, []byte("\x00\x00\x01\xe0")): // A packet of video starts.
-		return formats.Likely
+	case err != nil:
+		return err
+	case len(links) > 1: // ffmpeg stops at the second, or mixes them up.
+		return source.Unsupportedf(src, "it is a chain of %d Ogg videos; split it before offset %d", len(links), links[1].Start)
+	case links[0].Cut == nil && !links[0].Ended:
+		return source.Damagedf(src, src.Size(), "no page ends the stream, so it is cut short")
 	}
-	return formats.IfNamed // Plain data can look like that too.
-}
-
-// checkPackets finds a transport stream that ends inside a packet.
-func checkPackets(src source.Source) error {
-	head, err := source.Read(src, 0, min(src.Size(), formats.HeadSize))
-	if size := int64(packetSize(head)); size > 0 {
-		return source.CheckRange(src, src.Size()/size*size, min(src.Size()%size, 1)*size)
-	}
-	return err
+	return links[0].Cut
 }
 
 // checkBoxes walks the top level of an MP4 file (ISO/IEC 14496-12). A box is,
@@ -104,6 +94,9 @@ func checkBoxes(src source.Source) error {
 		if size = int64(binary.BigEndian.Uint32(head[:])); size == 1 {
 			size = int64(min(binary.BigEndian.Uint64(head[8:]), math.MaxInt64))
 		}
+		if err := checkReadable(src, at, size, head); err != nil {
+			return err
+		}
 		if kind := string(head[4:8]); kind == "mdat" || kind == "moof" || kind == "moov" {
 			if err := source.CheckRange(src, at, size); err != nil {
 				return err
@@ -112,6 +105,21 @@ func checkBoxes(src source.Source) error {
 		if size >= 8 && size <= src.Size()-at {
 			at, size = at+size, 8
 		}
+	}
+	return nil
+}
+
+// checkReadable refuses, by one box, sound files that ffmpeg misreads or takes for damaged.
+func checkReadable(src source.Source, at, size int64, head [16]byte) error {
+	switch kind, brand := string(head[4:8]), string(head[8:12]); {
+	case kind == "ftyp" && slices.Contains([]string{"heic", "heix", "mif1", "crx "}, brand): // Of HEIF it gives nothing, or one tile.
+		return source.Unsupportedf(src, "it is a still picture of the brand %q, which is not read; convert it to PNG or TIFF", brand)
+	case kind == "moov":
+		start, err := source.Read(src, at, min(size, src.Size()-at, 64<<10))
+		if bytes.Contains(start, []byte("sinf\x00\x00\x00\x0cfrma")) { // It starts a track's scheme of protection.
+			return source.Unsupportedf(src, "it is encrypted; decrypt it first")
+		}
+		return err
 	}
 	return nil
 }

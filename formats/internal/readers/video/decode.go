@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 )
@@ -16,40 +17,56 @@ import (
 // frame is written or dropped. The filter prints only frames that have metadata.
 const stampFilters = `metadata=add:key=arrayfs:value=1,metadata=print:key=arrayfs:direct=1:file=pipe\\:4`
 
-// A check is how ffmpeg is kept from painting over damage.
+// A check is how ffmpeg is kept from concealing damage.
 type check int
 
 const (
 	noCheck check = iota
 	// anyError stops at whatever the decoder finds wrong.
 	anyError
-	// paintedFrame stops at a frame that the decoder marks as mended or that
+	// concealedFrame stops at a frame that the decoder marks as concealed or that
 	// fails its checksum. Only on one thread is it certain which frame that is.
-	paintedFrame
+	concealedFrame
 )
 
 const badChecksum = "CRC mismatch"
 
-// needsCloserLook matches the errors that paintedFrame follows up. Sound H.264
+// needsRecheck matches the errors that concealedFrame follows up. Sound H.264
 // gives the first when decoding starts at a key frame whose successors name
 // pictures from before it.
-var needsCloserLook = regexp.MustCompile("mmco: unref short failure|" + badChecksum)
+var needsRecheck = regexp.MustCompile("mmco: unref short failure|" + badChecksum)
 
-// command decodes to RGB the frames that the filter trim lets through.
+// selection has the options that give each frame of the first video stream once.
+func (t *timeline) selection() []string {
+	if t.version.AtLeast(ffmpeg.Release51) {
+		return []string{"-map", "0:V:0", "-fps_mode", "passthrough"}
+	}
+	return []string{"-map", "0:V:0", "-vsync", "passthrough"}
+}
+
+// cropping keeps later versions from applying a container's crop, which earlier ones cannot see.
+func (t *timeline) cropping() []string {
+	if t.version.AtLeast(ffmpeg.Release71) {
+		return []string{"-apply_cropping", "codec"}
+	}
+	return nil
+}
+
+// command decodes the frames that the filter trim lets through.
 func (t *timeline) command(c check, trim string, seek ...string) ffmpeg.Command {
-	input, threads := append([]string{"-copyts"}, seek...), 0
+	input, threads := slices.Concat([]string{"-copyts"}, t.cropping(), seek), 0
 	switch c {
 	case anyError:
 		input = append(input, "-xerror", "-err_detect", "crccheck+explode")
-	case paintedFrame:
+	case concealedFrame:
 		input, threads = append(input, "-xerror"), 1
 	}
 	// One frame a second satisfies the writer, whatever the clip's timestamps are.
 	filters := stampFilters + "," + trim + ",setpts=N/TB"
-	return ffmpeg.Command{Program: "ffmpeg", Threads: threads, NoteErrors: c != noCheck, Input: input, Output: []string{
-		"-map", "0:V:0", "-fps_mode", "passthrough", "-vf", filters, "-s", fmt.Sprintf("%dx%d", t.Width, t.Height),
-		"-pix_fmt", "rgb24", "-threads", "1", "-f", "rawvideo", "-avioflags", "direct", "-flush_packets", "1", "pipe:1",
-	}}
+	return ffmpeg.Command{Program: "ffmpeg", Threads: threads, NoteErrors: c != noCheck, Input: input, Output: append(t.selection(),
+		"-vf", filters, "-s", fmt.Sprintf("%dx%d", t.Width, t.Height),
+		"-pix_fmt", t.PixelFormat, "-threads", "1", "-f", "rawvideo", "-avioflags", "direct", "-flush_packets", "1", "pipe:1",
+	)}
 }
 
 // plans tries the container's own seek, then one to well before the key frame,
@@ -60,14 +77,14 @@ func (t *timeline) plans(first int64) (plans []ffmpeg.Plan) {
 		trim = fmt.Sprintf("trim=start_pts=%d", t.stamps[first])
 	}
 	add := func(from int64, seek ...string) {
-		plan := func(c check, cures *regexp.Regexp) ffmpeg.Plan {
+		plan := func(c check, onlyAfter *regexp.Regexp) ffmpeg.Plan {
 			r := &reader{timeline: t, next: from, seeking: len(seek) > 0}
-			return ffmpeg.Plan{Command: t.command(c, trim, seek...), Read: r.read, Cures: cures}
+			return ffmpeg.Plan{Command: t.command(c, trim, seek...), Read: r.read, OnlyAfter: onlyAfter}
 		}
 		if t.sums != nil {
 			plans = append(plans, plan(noCheck, nil))
 		} else {
-			plans = append(plans, plan(anyError, nil), plan(paintedFrame, needsCloserLook))
+			plans = append(plans, plan(anyError, nil), plan(concealedFrame, needsRecheck))
 		}
 	}
 	if key := t.keyBefore(first); key > 0 {
@@ -82,6 +99,11 @@ func (t *timeline) plans(first int64) (plans []ffmpeg.Plan) {
 		}
 	}
 	add(0)
+	if !t.Increasing {
+		// The filters are built anew where the size of the frames changes, and trim then counts from 0 again.
+		r := &reader{timeline: t}
+		plans = append(plans, ffmpeg.Plan{Command: t.command(noCheck, "null"), Read: r.readUntrimmed})
+	}
 	return plans
 }
 
@@ -104,6 +126,14 @@ func (r *reader) read(p *ffmpeg.Process, i int64, dst []byte) error {
 		return fmt.Errorf("frame %d differs from when it was first decoded", i)
 	}
 	return nil
+}
+
+// readUntrimmed is read for a process that gives the frames before i too.
+func (r *reader) readUntrimmed(p *ffmpeg.Process, i int64, dst []byte) (err error) {
+	for err == nil && r.next <= i {
+		err = r.read(p, r.next, dst)
+	}
+	return err
 }
 
 // passTo reads the stamps up to frame i's. Where there are no checksums, a

@@ -16,10 +16,15 @@ func FuzzContainer(f *testing.F) {
 		data := testenv.ReadTestdata(f, "ffmpeg", name)
 		f.Add(data)
 	}
-	f.Fuzz(func(_ *testing.T, data []byte) {
+	f.Fuzz(func(t *testing.T, data []byte) {
 		src := source.Bytes("clip", data)
 		_, _, _ = checkBoxes(src), checkRIFF(src), checkPackets(src)
-		for _, format := range []*formats.Format{MP4, MPEG, MPEGTS, BareH264} {
+		_, _, _ = checkPages(src), hasOrientation(data, "\x06"), hasOrientation(data, "\x4e\x01")
+		var copied bytes.Buffer
+		if err := renumber(&copied, bytes.NewReader(data)); err != nil || copied.Len() != len(data) {
+			t.Errorf("%d bytes were renumbered as %d: %v", len(data), copied.Len(), err)
+		}
+		for _, format := range []*formats.Format{MP4, MPEG, MPEGTS, Ogg, BareH264} {
 			format.Sniff(formats.Input{}, data)
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -21,8 +20,6 @@ const (
 	noStamp = math.MinInt64
 )
 
-var errNoVideo = errors.New("no video stream")
-
 // A packet is a piece of the stream, in the order of decoding.
 type packet struct {
 	pts, dts     int64 // when it is shown and when it is decoded
@@ -33,12 +30,14 @@ type packet struct {
 type probe struct {
 	fields  map[string]string // of the stream
 	packets []packet
+	// firstAt and firstSize place the first packet in the file.
+	firstAt, firstSize int64
 	ffmpeg.Report
 }
 
 func runProbe(clip *ffmpeg.Clip) (*probe, error) {
-	const entries = "packet=pts,dts,flags:stream_side_data=rotation:" +
-		"stream=codec_name,width,height,time_base,avg_frame_rate,r_frame_rate,has_b_frames,field_order"
+	const entries = "packet=pts,dts,flags,pos,size:stream_side_data_list:" +
+		"stream=codec_name,width,height,pix_fmt,time_base,avg_frame_rate,r_frame_rate,has_b_frames,field_order"
 	command := ffmpeg.Command{Program: "ffprobe", Threads: 1, Output: []string{"-select_streams", "V:0", "-show_entries", entries, "-of", "compact"}}
 	p := &probe{fields: map[string]string{}}
 	var err error
@@ -54,8 +53,8 @@ func runProbe(clip *ffmpeg.Clip) (*probe, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case p.fields["codec_name"] == "":
-		return nil, cmp.Or(p.Damage, errNoVideo)
+	case p.fields["codec_name"] == "" && p.Stopped:
+		return nil, p.Damage
 	}
 	return p, nil
 }
@@ -77,6 +76,10 @@ func (p *probe) parseLine(line []byte) {
 			next.pts = parseStamp(text)
 		case key == "dts":
 			next.dts = parseStamp(text)
+		case key == "pos" && len(p.packets) == 0:
+			p.firstAt = parseStamp(text)
+		case key == "size" && len(p.packets) == 0:
+			p.firstSize = max(parseStamp(text), 0)
 		case key == "flags":
 			next.key, next.discard = strings.Contains(text, "K"), strings.Contains(text, "D")
 		}
@@ -170,3 +173,5 @@ func (p *probe) keys(stamps []int64) []int64 {
 	}
 	return keys
 }
+
+func (p *probe) hasVideo() bool { return p.fields["codec_name"] != "" }

@@ -11,9 +11,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
-	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/index"
 	"github.com/arrayfs/arrayfs/internal/scratch"
@@ -22,8 +20,9 @@ import (
 // A timeline says which frames a clip has, and how to know each on sight.
 type timeline struct {
 	summary
-	stamps []int64 // of each frame, in ticks
-	keys   []int64 // the frames at which decoding can start; the first is 0
+	version ffmpeg.Version
+	stamps  []int64 // of each frame, in ticks
+	keys    []int64 // the frames at which decoding can start; the first is 0
 	// sums has each frame's CRC-32C if the clip had to be decoded to count them.
 	sums []uint32
 	// damage is what that pass met, and incomplete is set if frames are missing after these.
@@ -34,6 +33,7 @@ type timeline struct {
 type summary struct {
 	Codec         string
 	Width, Height int
+	PixelFormat   string  // as shown, by ffmpeg's name
 	Rate          float64 // in frames a second
 	Tick          float64 // in seconds
 	// Increasing is set if a timestamp tells which frame it is.
@@ -42,20 +42,28 @@ type summary struct {
 	Indexed bool
 }
 
-func (s *summary) picture() raster.Picture {
-	return raster.Picture{Width: s.Width, Height: s.Height, Channels: 3, Type: dtype.Uint8}
-}
-
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// loadTimeline saves only what packets gave: checksums of frames hold for one
-// build of ffmpeg on one machine.
-func (c container) loadTimeline(env *formats.Env, reel *ffmpeg.Reel) (*timeline, error) {
-	clip := reel.Clip
+var errNoVideo = errors.New("no video stream")
+
+// minIndexed is the size of a clip below which listing its packets again costs little.
+const minIndexed = 32 << 20
+
+// loadTimeline saves only what packets gave, and under ffmpeg's version, on which
+// timestamps and rotation depend. Checksums of frames hold for one build on one machine.
+func (c container) loadTimeline(env *formats.Env, stream *ffmpeg.Stream) (*timeline, error) {
+	clip := stream.Clip
+	version, err := clip.Version()
+	if err != nil {
+		return nil, err
+	}
 	var unsaved *timeline
-	kind := index.Kind{Name: "video", Version: 1, MinSize: 32 << 20}
+	kind := index.Kind{Name: "video-libavformat-" + version.String(), Version: 2}
+	if clip.Source().Size() < minIndexed {
+		kind.MinSize = math.MaxInt64
+	}
 	saved, err := env.Indexes.Open(clip.Source(), kind, func() ([][]byte, error) {
-		t, err := c.buildTimeline(reel)
+		t, err := c.buildTimeline(stream, version)
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +84,7 @@ func (c container) loadTimeline(env *formats.Env, reel *ffmpeg.Reel) (*timeline,
 	if err != nil {
 		return nil, err
 	}
-	t := &timeline{}
+	t := &timeline{version: version}
 	if len(sections) != 3 || json.Unmarshal(sections[0], &t.summary) != nil {
 		return nil, index.Stale(clip.Source().Name())
 	}
@@ -84,30 +92,42 @@ func (c container) loadTimeline(env *formats.Env, reel *ffmpeg.Reel) (*timeline,
 	return t, t.picture().Check(clip.Source())
 }
 
-func (c container) buildTimeline(reel *ffmpeg.Reel) (*timeline, error) {
-	src := reel.Clip.Source()
-	p, err := runProbe(reel.Clip)
+// probe lists the packets. It replaces the stream's clip if ffmpeg needs an edited one.
+func (c container) probe(stream *ffmpeg.Stream) (*probe, error) {
+	cut := c.cut(stream.Clip.Source())
+	if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
+		return nil, cut
+	}
+	p, err := runProbe(stream.Clip)
+	if err == nil && c.demuxer == "mpegts" && (p.Lost || !p.hasVideo()) {
+		stream.Clip = stream.Clip.Edited(renumber)
+		p, err = runProbe(stream.Clip)
+	}
+	if err == nil && cut != nil {
+		p.Damage, p.Lost = cut, true
+	}
+	return p, err
+}
+
+func (c container) buildTimeline(stream *ffmpeg.Stream, version ffmpeg.Version) (*timeline, error) {
+	original := stream.Clip
+	p, err := c.probe(stream)
 	if err != nil {
 		return nil, err
 	}
-	if cut := c.cut(src); cut != nil {
-		p.Damage, p.Lost = cut, true
+	if !p.hasVideo() {
+		return nil, errNoVideo
 	}
-	t := &timeline{keys: []int64{0}, summary: summary{
-		Codec: p.fields["codec_name"], Width: int(p.number("width")), Height: int(p.number("height")),
-		Tick: p.number("time_base"), Indexed: c.indexed,
-	}}
-	if math.Mod(math.Abs(p.number("rotation")), 180) == 90 { // ffmpeg turns the frames upright.
-		t.Width, t.Height = t.Height, t.Width
-	}
-	if err := t.picture().Check(src); err != nil {
-		return nil, cmp.Or(p.Damage, err)
+	defer func() { stream.Clip = original }() // Checksums vouch for later reads, which so need no copy.
+	t := &timeline{version: version, keys: []int64{0}, summary: summary{Codec: p.fields["codec_name"], Tick: p.number("time_base"), Indexed: c.indexed}}
+	if err := t.describe(stream.Clip, p); err != nil {
+		return nil, err
 	}
 	if t.Indexed {
 		t.stamps = p.stamps()
 	}
 	if t.stamps == nil {
-		if err := t.count(reel, p); err != nil {
+		if err := t.count(stream, p); err != nil {
 			return nil, err
 		}
 	}
@@ -118,14 +138,14 @@ func (c container) buildTimeline(reel *ffmpeg.Reel) (*timeline, error) {
 }
 
 // count decodes the whole clip, up to the first damage.
-func (t *timeline) count(reel *ffmpeg.Reel, p *probe) error {
+func (t *timeline) count(stream *ffmpeg.Stream, p *probe) error {
 	c := anyError
 	if len(p.packets) == 0 || !p.packets[0].key {
 		c = noCheck // A recording that starts between key frames gives errors until the first.
 	}
-	report, err := t.decodeAll(reel, c)
-	if report.Stopped && needsCloserLook.MatchString(report.Damage.Error()) {
-		report, err = t.decodeAll(reel, paintedFrame)
+	report, err := t.decodeAll(stream, c)
+	if report.Stopped && needsRecheck.MatchString(report.Damage.Error()) {
+		report, err = t.decodeAll(stream, concealedFrame)
 	}
 	if err != nil {
 		return err
@@ -135,17 +155,17 @@ func (t *timeline) count(reel *ffmpeg.Reel, p *probe) error {
 	}
 	t.damage, t.incomplete = cmp.Or(p.Damage, report.Damage), p.Lost || p.Stopped || report.Lost || report.Stopped
 	if len(t.stamps) == 0 {
-		return cmp.Or(t.damage, fault.Damagedf("%s: its video stream has no frames", reel.Name()))
+		return cmp.Or(t.damage, fault.Unsupportedf("%s: its video stream has no frames", stream.Name()))
 	}
 	return nil
 }
 
-func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) {
+func (t *timeline) decodeAll(stream *ffmpeg.Stream, c check) (ffmpeg.Report, error) {
 	t.stamps, t.sums = nil, nil
-	reel.Owner, reel.PieceSize = cache.NewOwner(), int64(t.picture().Size())
+	stream.Owner, stream.PieceSize = cache.NewOwner(), int64(t.picture().Size())
 	command := t.command(c, "null")
 	command.Threads = cmp.Or(command.Threads, 2) // Where an error stops ffmpeg depends on it.
-	report, err := reel.Clip.Run(command, func(process *ffmpeg.Process) error {
+	report, err := stream.Clip.Run(command, func(process *ffmpeg.Process) error {
 		spare := scratch.New(t.picture().Size())
 		defer spare.Release()
 		for frame := spare.Bytes; len(t.stamps) < maxFrames; {
@@ -154,7 +174,7 @@ func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) 
 				_, err = io.ReadFull(process.Out, frame)
 			}
 			if err == nil {
-				err = reel.Keep(int64(len(t.stamps)), frame)
+				err = stream.Keep(int64(len(t.stamps)), frame)
 			}
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				return nil
@@ -163,7 +183,7 @@ func (t *timeline) decodeAll(reel *ffmpeg.Reel, c check) (ffmpeg.Report, error) 
 			}
 			t.stamps, t.sums = append(t.stamps, stamp), append(t.sums, crc32.Checksum(frame, castagnoli))
 		}
-		return tooLong(reel.Clip.Source())
+		return tooLong(stream.Clip.Source())
 	})
 	if errors.Is(err, fault.ErrDamaged) {
 		return ffmpeg.Report{Damage: err, Stopped: true}, nil

@@ -1,5 +1,5 @@
-// Package video reads the first video stream of a clip as N x H x W x 3 bytes
-// of RGB, through an installed ffmpeg. Frame i is the i-th that ffmpeg gives
+// Package video reads the first video stream of a clip as an array of frames,
+// through an installed ffmpeg. Frame i is the i-th that ffmpeg gives
 // when it decodes the clip from its start, whatever the order of reads.
 package video
 
@@ -9,7 +9,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
@@ -18,38 +17,42 @@ import (
 
 func (c container) open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	reel := &ffmpeg.Reel{Clip: ffmpeg.NewClip(src, c.demuxer), Cache: env.Cache, Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
-	t, err := c.loadTimeline(env, reel)
+	stream := &ffmpeg.Stream{Clip: ffmpeg.NewClip(src, c.demuxer), Cache: env.Cache, Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
+	t, err := c.loadTimeline(env, stream)
 	if errors.Is(err, errNoVideo) {
-		return reel.Clip.Sound(env, ffmpeg.SoundOptions{Cut: c.cut(src)})
+		cut := c.cut(src)
+		if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
+			return nil, cut
+		}
+		return ffmpeg.Sound(env, ffmpeg.Part{Clip: stream.Clip, Cut: cut})
 	}
 	if err != nil {
 		return nil, err
 	}
-	reel.PieceSize, reel.Origin, reel.Plans = int64(t.picture().Size()), t.keyBefore, t.plans
-	reel.Length = int64(len(t.stamps)) * reel.PieceSize
+	stream.PieceSize, stream.Origin, stream.Plans = int64(t.picture().Size()), t.keyBefore, t.plans
+	stream.Length = int64(len(t.stamps)) * stream.PieceSize
 	array := &formats.Array{
 		Attrs: value.Object{}.With("fps", value.Float(t.Rate)),
 		Info:  value.Object{}.With("codec", value.Text(t.Codec)),
 	}
-	frames, damage := source.Source(reel), t.damage
+	frames, damage := source.Source(stream), t.damage
 	if t.incomplete {
 		damage = fault.Damagedf("%w; only the first %d frames can be read", damage, len(t.stamps))
-		frames = reel.EndingIn(damage, reel.PieceSize)
+		frames = ffmpeg.EndingIn(stream, damage, stream.PieceSize)
 	}
 	if damage != nil {
 		array.Warnings = []error{damage}
 	}
-	if array.Data, err = tiles.Plain(frames, dtype.Uint8, append([]int64{frames.Size() / reel.PieceSize}, t.picture().Shape()...)); err != nil {
+	if array.Data, err = tiles.Plain(frames, t.picture().Type, append([]int64{frames.Size() / stream.PieceSize}, t.picture().Shape()...)); err != nil {
 		return nil, err
 	}
 	return array, nil
 }
 
-// cut returns the damage of a file that is shorter than it says.
+// cut returns the damage of a file that is shorter than it says, or why it cannot be read.
 func (c container) cut(src source.Source) error {
-	if c.checkLength == nil {
+	if c.check == nil {
 		return nil
 	}
-	return c.checkLength(src)
+	return c.check(src)
 }

@@ -29,21 +29,22 @@ const (
 	printLines = `exec seq -f %01023g $first 3999`
 )
 
-// A stage has a shell script in place of ffmpeg, and a pool of its own.
-type stage struct {
+// A fake has a shell script in place of ffmpeg, and a pool of its own.
+type fake struct {
 	t      *testing.T
 	starts string
 }
 
-// newStage installs a script that notes its process, how many of those before
-// it still exist, and its last argument, which is $first in body.
-func newStage(t *testing.T, limit int, body string) *stage {
+// newFake installs a script that notes its process, how many of those before
+// it still exist, and its last argument, which is $first in body. It reads
+// the list before it counts, or it could count both a process and its successor.
+func newFake(t *testing.T, limit int, body string) *fake {
 	dir := t.TempDir()
-	s := &stage{t, filepath.Join(dir, "starts")}
+	s := &fake{t, filepath.Join(dir, "starts")}
 	script := fmt.Sprintf(`#!/bin/sh
 for first; do :; done
 alive=1
-while read -r pid _; do kill -0 "$pid" 2>/dev/null && alive=$((alive + 1)); done <%[1]q
+for pid in $(cut -d' ' -f1 %[1]q); do kill -0 "$pid" 2>/dev/null && alive=$((alive + 1)); done
 echo $$ $alive "$first" >>%[1]q
 %s
 `, s.starts, body)
@@ -63,7 +64,7 @@ echo $$ $alive "$first" >>%[1]q
 	return s
 }
 
-func (s *stage) waitUntilEmpty() {
+func (s *fake) waitUntilEmpty() {
 	processes.Lock()
 	defer processes.Unlock()
 	for processes.taken > 0 {
@@ -72,7 +73,7 @@ func (s *stage) waitUntilEmpty() {
 }
 
 // column returns one of the three numbers of every start.
-func (s *stage) column(i int) (numbers []int) {
+func (s *fake) column(i int) (numbers []int) {
 	text, err := os.ReadFile(s.starts)
 	if err != nil {
 		s.t.Fatal(err)
@@ -84,14 +85,14 @@ func (s *stage) column(i int) (numbers []int) {
 	return numbers
 }
 
-func (s *stage) firsts() []int { return s.column(2) }
+func (s *fake) firsts() []int { return s.column(2) }
 
-func lineReel(budget int64) *Reel {
+func lineStream(budget int64) *Stream {
 	read := func(p *Process, _ int64, dst []byte) error {
 		_, err := io.ReadFull(p.Out, dst)
 		return err
 	}
-	return &Reel{
+	return &Stream{
 		Clip: NewClip(source.Bytes("clip.mp4", []byte("content")), "mov"), Cache: cache.New(budget), Owner: cache.NewOwner(),
 		Length: linePieces * lineSize, PieceSize: lineSize,
 		Origin: func(i int64) int64 { return i / keyEvery * keyEvery },
@@ -101,7 +102,7 @@ func lineReel(budget int64) *Reel {
 	}
 }
 
-func checkLine(r *Reel, i int64) error {
+func checkLine(r *Stream, i int64) error {
 	got, err := source.Read(r, i*lineSize, lineSize)
 	if err == nil && !bytes.Equal(got, fmt.Appendf(nil, "%01023d\n", i)) {
 		return fmt.Errorf("piece %d holds %q", i, bytes.TrimLeft(got, "0"))
@@ -112,7 +113,7 @@ func checkLine(r *Reel, i int64) error {
 func TestReaderInOrderKeepsOneProcess(t *testing.T) {
 	for _, budget := range []int64{lineSize, 1 << 20} {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
-			s, r := newStage(t, 4, printLines), lineReel(budget)
+			s, r := newFake(t, 4, printLines), lineStream(budget)
 			for i := range int64(linePieces) {
 				if err := checkLine(r, i); err != nil {
 					t.Fatal(err)
@@ -126,7 +127,7 @@ func TestReaderInOrderKeepsOneProcess(t *testing.T) {
 }
 
 func TestSeekStartsANewProcessOnlyWhenThatIsSooner(t *testing.T) {
-	s, r := newStage(t, 4, printLines), lineReel(1<<20)
+	s, r := newFake(t, 4, printLines), lineStream(1<<20)
 	for _, i := range []int64{3000, 3200, 500, 2000, 700} {
 		if err := checkLine(r, i); err != nil {
 			t.Fatal(err)
@@ -139,14 +140,21 @@ func TestSeekStartsANewProcessOnlyWhenThatIsSooner(t *testing.T) {
 
 func TestManyReadersShareABoundedPool(t *testing.T) {
 	const limit = 3
-	s := newStage(t, limit, printLines)
-	reels := []*Reel{lineReel(64 << 10), lineReel(1 << 20), lineReel(1 << 20)}
+	s := newFake(t, limit, printLines)
+	streams := []*Stream{lineStream(64 << 10), lineStream(1 << 20), lineStream(1 << 20)}
+	// Resting processes fill the pool, however the readers are scheduled.
+	setDuration(t, &idleTime, time.Hour)
+	for _, stream := range streams {
+		if err := checkLine(stream, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
 	var readers sync.WaitGroup
 	for seed := range uint64(24) {
 		readers.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 0))
 			for range 3 {
-				r, first := reels[random.IntN(len(reels))], random.Int64N(linePieces-50)
+				r, first := streams[random.IntN(len(streams))], random.Int64N(linePieces-50)
 				for i := first; i < first+50; i++ {
 					if err := checkLine(r, i); err != nil {
 						t.Errorf("seed %d: %v", seed, err)
@@ -162,16 +170,16 @@ func TestManyReadersShareABoundedPool(t *testing.T) {
 	}
 }
 
-func shorten(t *testing.T, d *time.Duration) {
+func setDuration(t *testing.T, d *time.Duration, to time.Duration) {
 	old := *d
-	*d = 20 * time.Millisecond
+	*d = to
 	t.Cleanup(func() { *d = old })
 }
 
 func TestIdleProcessEnds(t *testing.T) {
-	shorten(t, &idleTime)
-	s := newStage(t, 4, printLines)
-	if err := checkLine(lineReel(1<<20), 0); err != nil {
+	setDuration(t, &idleTime, 20*time.Millisecond)
+	s := newFake(t, 4, printLines)
+	if err := checkLine(lineStream(1<<20), 0); err != nil {
 		t.Fatal(err)
 	}
 	processes.Lock()
@@ -185,18 +193,18 @@ func TestIdleProcessEnds(t *testing.T) {
 }
 
 func TestSilentProcessFailsTheRead(t *testing.T) {
-	shorten(t, &patience)
-	newStage(t, 4, "exec sleep 600")
-	if err := checkLine(lineReel(1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
+	setDuration(t, &stallTimeout, 20*time.Millisecond)
+	newFake(t, 4, "exec sleep 600")
+	if err := checkLine(lineStream(1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestDamageFailsOnlyTheRestOfItsRun(t *testing.T) {
-	s := newStage(t, 4, `[ $first -ge 500 ] && `+printLines+`
+	s := newFake(t, 4, `[ $first -ge 500 ] && `+printLines+`
 seq -f %01023g $first 99
 echo '[h264 @ 0x1] [error] error while decoding MB 1 2' >&2`)
-	r := lineReel(1 << 20)
+	r := lineStream(1 << 20)
 	for _, i := range []int64{100, 101, 499} {
 		if err := checkLine(r, i); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "decoding MB 1 2") {
 			t.Errorf("piece %d: got %v, want ffmpeg's complaint as damage", i, err)
@@ -210,9 +218,37 @@ echo '[h264 @ 0x1] [error] error while decoding MB 1 2' >&2`)
 	}
 }
 
+func TestInterruptionIsNeitherDamageNorRemembered(t *testing.T) {
+	for name, ending := range map[string]string{
+		"killed":        "kill -KILL $$",
+		"caught signal": "echo '[h264 @ 0x1] [error] no frame!' >&2; exit 255",
+		"while opening": "echo '[error] Immediate exit requested' >&2; exit 0",
+		"no memory":     "echo '[fatal] Error while filtering: Cannot allocate memory' >&2; exit 1",
+		"no library":    "echo 'error while loading shared libraries' >&2; exit 127",
+	} {
+		t.Run(name, func(t *testing.T) {
+			mended := filepath.Join(t.TempDir(), "mended")
+			newFake(t, 4, fmt.Sprintf("[ -e %q ] && %s\nseq -f %%01023g 0 9\n%s", mended, printLines, ending))
+			r := lineStream(1 << 20)
+			_, passErr := r.Clip.Run(Command{Program: "ffmpeg"}, func(p *Process) error {
+				_, err := io.Copy(io.Discard, p.Out)
+				return err
+			})
+			for _, err := range []error{passErr, checkLine(r, 20)} {
+				if !fault.IsTransient(err) || errors.Is(err, fault.ErrDamaged) {
+					t.Errorf("got %v, want a transient failure", err)
+				}
+			}
+			if err := errors.Join(os.WriteFile(mended, nil, 0o600), checkLine(r, 20)); err != nil {
+				t.Errorf("the next read: %v", err)
+			}
+		})
+	}
+}
+
 func TestScanLeavesLittleInTheCache(t *testing.T) {
-	newStage(t, 4, "exec cat /dev/zero")
-	r := lineReel(1 << 30)
+	newFake(t, 4, "exec cat /dev/zero")
+	r := lineStream(1 << 30)
 	r.PieceSize, r.Length = 1<<20, 128<<20
 	if _, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, source.NewReader(r), make([]byte, 300<<10)); err != nil {
 		t.Fatal(err)

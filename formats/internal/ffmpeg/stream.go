@@ -24,9 +24,9 @@ const (
 	scanSize, maxDisorder = 32 << 20, 8 << 20
 )
 
-// A Reel is the decoded content of a clip, as a source. It comes in pieces,
+// A Stream is the decoded content of a clip, as a source. It comes in pieces,
 // such as frames, which a process can only give in order.
-type Reel struct {
+type Stream struct {
 	Clip  *Clip
 	Cache *cache.Cache
 	// Owner has the pieces in the cache, by their numbers.
@@ -51,8 +51,8 @@ type Reel struct {
 type Plan struct {
 	Command
 	Read ReadPiece
-	// Cures, if set, must match what the plan before failed with.
-	Cures *regexp.Regexp
+	// OnlyAfter, if set, must match what the plan before failed with.
+	OnlyAfter *regexp.Regexp
 }
 
 // A ReadPiece fills dst with the next piece, or fails if that is not piece i.
@@ -64,29 +64,29 @@ type failure struct {
 }
 
 // Name implements source.Source.
-func (r *Reel) Name() string { return r.Clip.src.Name() }
+func (s *Stream) Name() string { return s.Clip.src.Name() }
 
 // Size implements source.Source.
-func (r *Reel) Size() int64 { return r.Length }
+func (s *Stream) Size() int64 { return s.Length }
 
 // ReadAt implements source.Source.
-func (r *Reel) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(r, p, off) }
+func (s *Stream) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(s, p, off) }
 
 // Traits implements source.Described.
-func (r *Reel) Traits() source.Traits {
-	return source.Traits{Decoded: r.Coding, Origin: source.TraitsOf(r.Clip.src).Origin}
+func (s *Stream) Traits() source.Traits {
+	return source.Traits{Decoded: s.Coding, Origin: source.TraitsOf(s.Clip.src).Origin}
 }
 
 // Lend implements source.Lender.
-func (r *Reel) Lend(loan *source.Loan, off, n int64) error {
+func (s *Stream) Lend(loan *source.Loan, off, n int64) error {
 	for n > 0 {
-		entry, err := r.piece(off / r.PieceSize)
+		entry, err := s.piece(off / s.PieceSize)
 		if err != nil {
 			return err
 		}
-		part := entry.Bytes()[off%r.PieceSize:]
+		part := entry.Bytes()[off%s.PieceSize:]
 		if n >= int64(len(part)) {
-			r.pass(off / r.PieceSize)
+			s.pass(off / s.PieceSize)
 		}
 		part = part[:min(n, int64(len(part)))]
 		off, n = off+int64(len(part)), n-int64(len(part))
@@ -97,32 +97,32 @@ func (r *Reel) Lend(loan *source.Loan, off, n int64) error {
 
 // pass notes that piece i was read, and drops one that a scan has left behind.
 // Its buffer is then reused, which spares page faults and the rest of the cache.
-func (r *Reel) pass(i int64) {
+func (s *Stream) pass(i int64) {
 	processes.Lock()
 	defer processes.Unlock()
-	behind := min(max(maxDisorder/r.PieceSize, 2), maxWindow)
-	if n := len(r.passed); n > 0 && (i > r.passed[n-1]+behind || i < r.passed[n-1]-behind) {
-		r.passed, r.streak = r.passed[:0], 0
+	behind := min(max(maxDisorder/s.PieceSize, 2), maxWindow)
+	if n := len(s.passed); n > 0 && (i > s.passed[n-1]+behind || i < s.passed[n-1]-behind) {
+		s.passed, s.streak = s.passed[:0], 0
 	}
-	if slices.Contains(r.passed, i) {
+	if slices.Contains(s.passed, i) {
 		return
 	}
-	r.passed, r.streak = append(r.passed, i), r.streak+1
-	if int64(len(r.passed)) > behind {
-		if r.streak*r.PieceSize > scanSize {
-			r.Cache.Forget(r.key(r.passed[0]))
+	s.passed, s.streak = append(s.passed, i), s.streak+1
+	if int64(len(s.passed)) > behind {
+		if s.streak*s.PieceSize > scanSize {
+			s.Cache.Forget(s.key(s.passed[0]))
 		}
-		r.passed = slices.Delete(r.passed, 0, 1)
+		s.passed = slices.Delete(s.passed, 0, 1)
 	}
 }
 
 // Keep offers the cache a piece that opening the clip had to decode, so that a
 // short clip is decoded only once.
-func (r *Reel) Keep(i int64, piece []byte) error {
-	if (i+1)*r.PieceSize > r.Cache.Budget()/4 {
+func (s *Stream) Keep(i int64, piece []byte) error {
+	if (i+1)*s.PieceSize > s.Cache.Budget()/4 {
 		return nil
 	}
-	entry, err := r.Cache.Bytes(r.key(i), len(piece), func(dst []byte) error {
+	entry, err := s.Cache.Bytes(s.key(i), len(piece), func(dst []byte) error {
 		copy(dst, piece)
 		return nil
 	})
@@ -132,70 +132,71 @@ func (r *Reel) Keep(i int64, piece []byte) error {
 	return err
 }
 
-// EndingIn returns the reel followed by size bytes that fail with damage. A
+// EndingIn returns decoded followed by size bytes that fail with damage. A
 // clip that is cut thus never reads as a sound, shorter one.
-func (r *Reel) EndingIn(damage error, size int64) source.Source {
-	return source.Concat(r.Name(), r, source.Broken(r.Name(), size, damage))
+func EndingIn(decoded source.Source, damage error, size int64) source.Source {
+	return source.Concat(decoded.Name(), decoded, source.Broken(decoded.Name(), size, damage))
 }
 
-func (r *Reel) pieces() int64         { return (r.Length + r.PieceSize - 1) / r.PieceSize }
-func (r *Reel) key(i int64) cache.Key { return cache.Key{Owner: r.Owner, Index: i} }
+func (s *Stream) pieces() int64         { return (s.Length + s.PieceSize - 1) / s.PieceSize }
+func (s *Stream) key(i int64) cache.Key { return cache.Key{Owner: s.Owner, Index: i} }
 
-func (r *Reel) window() int64 {
-	return min(max(windowSize/r.PieceSize, 2), maxWindow, r.Cache.Budget()/16/r.PieceSize)
+func (s *Stream) window() int64 {
+	return min(max(windowSize/s.PieceSize, 2), maxWindow, s.Cache.Budget()/16/s.PieceSize)
 }
 
-func (r *Reel) piece(i int64) (*cache.Entry, error) {
-	entry := r.Cache.Peek(r.key(i))
+func (s *Stream) piece(i int64) (*cache.Entry, error) {
+	entry := s.Cache.Peek(s.key(i))
 	if entry == nil {
-		if err := r.Clip.hold(); err != nil {
+		if err := s.Clip.hold(); err != nil {
 			return nil, err
 		}
-		defer r.Clip.release()
+		defer s.Clip.release()
 		var err error
-		if entry, err = r.decode(i); err != nil {
+		if entry, err = s.decode(i); err != nil {
 			return nil, err
 		}
 	}
-	r.runAhead(i)
+	s.runAhead(i)
 	return entry, nil
 }
 
 // decode waits for a decoder before it takes an entry of the cache, and never
 // the other way round, since a decoder fills entries that others asked for.
-func (r *Reel) decode(i int64) (*cache.Entry, error) {
+func (s *Stream) decode(i int64) (*cache.Entry, error) {
 	pool := processes
 	pool.Lock()
 	defer pool.Unlock()
 	for {
-		if entry := r.Cache.Peek(r.key(i)); entry != nil {
+		if entry := s.Cache.Peek(s.key(i)); entry != nil {
 			return entry, nil
 		}
-		if known, failed := r.failures[r.Origin(i)]; failed && i >= known.from {
+		if known, failed := s.failures[s.Origin(i)]; failed && i >= known.from {
 			return nil, known.err
 		}
-		switch d := r.nearest(i); {
+		switch d := s.nearest(i); {
 		case d != nil && d.busy:
 			pool.changed.Wait()
 		case d != nil:
 			pool.claim(d)
-			entry, err := r.advance(d, i)
-			if pool.rest(d); err == nil || !errors.Is(err, fault.ErrDamaged) {
+			entry, err := s.advance(d, i)
+			// A process may have been killed while it rested, so a new one gets a try.
+			if pool.rest(d); !errors.Is(err, fault.ErrDamaged) && !fault.IsTransient(err) {
 				return entry, err
 			}
 		case pool.taken == pool.limit:
 			pool.makeRoom()
 		default:
-			return r.seek(i)
+			return s.seek(i)
 		}
 	}
 }
 
 // nearest returns the decoder that reaches piece i sooner than a new one would.
-func (r *Reel) nearest(i int64) (best *decoder) {
-	earliest := r.Origin(i) - min(restartCost/r.PieceSize, 256) - r.window()
+func (s *Stream) nearest(i int64) (best *decoder) {
+	earliest := s.Origin(i) - min(restartCost/s.PieceSize, 256) - s.window()
 	for _, d := range processes.decoders {
-		if d.reel == r && d.next <= i && d.next >= earliest && (best == nil || d.next > best.next) {
+		if d.stream == s && d.next <= i && d.next >= earliest && (best == nil || d.next > best.next) {
 			best = d
 		}
 	}
@@ -203,47 +204,46 @@ func (r *Reel) nearest(i int64) (best *decoder) {
 }
 
 // seek starts a decoder, in a place that is free. The clip is held.
-func (r *Reel) seek(i int64) (entry *cache.Entry, err error) {
+func (s *Stream) seek(i int64) (entry *cache.Entry, err error) {
 	pool := processes
-	first := max(r.Origin(i), i-r.window())
-	d, threads := &decoder{reel: r, busy: true}, pool.take()
-	_ = r.Clip.hold() // A second hold cannot fail.
+	first := max(s.Origin(i), i-s.window())
+	d, threads := &decoder{stream: s, busy: true}, pool.take()
+	_ = s.Clip.hold() // A second hold cannot fail.
 	pool.decoders = append(pool.decoders, d)
 	defer pool.rest(d)
 	var firstErr error
-	for _, plan := range r.Plans(first) {
-		if err != nil && plan.Cures != nil && !plan.Cures.MatchString(err.Error()) {
+	for _, plan := range s.Plans(first) {
+		if err != nil && plan.OnlyAfter != nil && !plan.OnlyAfter.MatchString(err.Error()) {
 			continue
 		}
 		d.next, d.read = first, plan.Read
 		pool.Unlock()
-		d.process, err = start(r.Clip, plan.Command, threads)
+		d.process, err = start(s.Clip, plan.Command, threads)
 		pool.Lock()
 		if err == nil {
-			entry, err = r.advance(d, i)
+			entry, err = s.advance(d, i)
 		}
 		if !errors.Is(err, fault.ErrDamaged) {
 			return entry, err
 		}
 		firstErr = cmp.Or(firstErr, err)
 	}
-	if r.failures == nil {
-		r.failures = map[int64]failure{}
+	if s.failures == nil {
+		s.failures = map[int64]failure{}
 	}
-	r.failures[r.Origin(i)] = failure{i, firstErr}
+	s.failures[s.Origin(i)] = failure{i, firstErr}
 	return nil, firstErr
 }
 
 // advance reads up to piece goal, and stops the process if that fails. It is
 // called with the pool's lock, which it gives up while it reads.
-func (r *Reel) advance(d *decoder, goal int64) (*cache.Entry, error) {
+func (s *Stream) advance(d *decoder, goal int64) (*cache.Entry, error) {
 	for {
 		i := d.next
 		processes.Unlock()
-		entry, err := r.readPiece(d, i, goal-i <= r.window())
+		entry, err := s.readPiece(d, i, goal-i <= s.window())
 		if err != nil {
-			_ = d.process.stop(0) // Its messages say more than its exit.
-			err, d.process = cmp.Or(r.Clip.unchanged(), d.process.explain(err)), nil
+			err, d.process = d.process.abandon(err), nil
 		}
 		processes.Lock()
 		if err != nil {
@@ -261,17 +261,17 @@ func (r *Reel) advance(d *decoder, goal int64) (*cache.Entry, error) {
 }
 
 // readPiece takes piece i from the process, whether or not the cache has it.
-func (r *Reel) readPiece(d *decoder, i int64, keep bool) (entry *cache.Entry, err error) {
-	size, taken := int(min(r.PieceSize, r.Length-i*r.PieceSize)), false
+func (s *Stream) readPiece(d *decoder, i int64, keep bool) (entry *cache.Entry, err error) {
+	size, taken := int(min(s.PieceSize, s.Length-i*s.PieceSize)), false
 	take := func(dst []byte) error {
 		taken = true
 		if err := d.read(d.process, i, dst); err != nil {
 			return err
 		}
-		return r.Clip.unchanged()
+		return s.Clip.unchanged()
 	}
 	if keep {
-		if entry, err = r.Cache.Bytes(r.key(i), size, take); taken || err != nil {
+		if entry, err = s.Cache.Bytes(s.key(i), size, take); taken || err != nil {
 			return entry, err
 		}
 	}
@@ -285,11 +285,11 @@ func (r *Reel) readPiece(d *decoder, i int64, keep bool) (entry *cache.Entry, er
 
 // runAhead keeps the decoder that has just passed piece i a window ahead of
 // it, so that ffmpeg works while the reader does.
-func (r *Reel) runAhead(i int64) {
-	pool, goal := processes, min(i+r.window(), r.pieces()-1)
+func (s *Stream) runAhead(i int64) {
+	pool, goal := processes, min(i+s.window(), s.pieces()-1)
 	pool.Lock()
 	defer pool.Unlock()
-	d := r.nearest(goal)
+	d := s.nearest(goal)
 	if d == nil || d.busy || d.next <= i {
 		return
 	}
@@ -297,7 +297,7 @@ func (r *Reel) runAhead(i int64) {
 	go func() {
 		pool.Lock()
 		defer pool.Unlock()
-		if entry, err := r.advance(d, goal); err == nil { // The reader meets an error for itself.
+		if entry, err := s.advance(d, goal); err == nil { // The reader meets an error for itself.
 			entry.Release()
 		}
 		pool.rest(d)
