@@ -5,6 +5,9 @@
 // takes a limit instead. dst and src never overlap, and neither is kept. Errors
 // have a kind and name the codec; the caller adds the file and the place.
 //
+// zstd, LZ4, Snappy and xz come from modules. Blosc is ours because its library
+// is C, and because a read decodes only the blocks of a chunk that it needs.
+//
 // Decoders are pooled, and everything here is safe for concurrent use.
 package codec
 

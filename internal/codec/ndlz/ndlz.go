@@ -1,5 +1,5 @@
 // Package ndlz decodes Blosc2's NDLZ codec, which finds repeats among the
-// square cells of a two-dimensional block of bytes.
+// square cells of a two-dimensional block of bytes. No Go module has it.
 package ndlz
 
 import (
