@@ -61,6 +61,9 @@ func readMode(in *bitReader) Mode {
 	return Mode{minBits: next(15) + 1, maxBits: next(15) + 1, planes: next(7) + 1, minExponent: next(15) - exponentBias}
 }
 
+// ItemSize is 4 or 8.
+func (h Header) ItemSize() int { return h.size }
+
 // Decode fills dst with the little-endian items of a stream that is kept apart from its header.
 func (h Header) Decode(dst, src []byte) error { return h.fill(dst, bitReader{data: src}) }
 

@@ -1,6 +1,8 @@
 // Package hdf5 reads HDF5 files, and so NeXus, NetCDF-4, EMD and MATLAB 7.3,
 // as groups of arrays and values. What it gives is what h5py gives.
 //
+// The Go bindings of libhdf5 need cgo, and cannot read from an archive or a URL.
+//
 // Start at Format. This package follows links and describes objects; package
 // disk knows the bytes, and package filter decodes chunks.
 package hdf5

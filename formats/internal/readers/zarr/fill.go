@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
 
@@ -20,6 +21,9 @@ func fillItem(t dtype.Type, fill value.Value) ([]byte, error) {
 	}
 	item := make([]byte, t.Size)
 	if !putFill(item, t, fill) {
+		if t.Size > 8 || t.Fields != nil || t.Unit != "" { // Writers spell these in ways of their own.
+			return nil, fault.Unsupportedf("arrayfs does not read the fill_value %.80s as an item of %.80s", value.Append(nil, fill), t)
+		}
 		return nil, badField("fill_value", fill)
 	}
 	return item, nil

@@ -206,6 +206,10 @@ func (p *pipeline) addV3(codecs []extension) error {
 			return p.addByteCodecs(codecs[i+1:])
 		case "zfpy", "numcodecs.zfpy":
 			return p.addV3(slices.Concat([]extension{{name: "bytes"}}, codecs[i:]))
+		case "cast_value":
+			if err = p.applyOrder(); err == nil {
+				err = p.addCastValue(e.config)
+			}
 		case "scale_offset":
 			err = p.addScaleOffset(e.config)
 		case "bitround", "numcodecs.bitround":

@@ -9,6 +9,7 @@
 //	chunk      0.1 or 0/1          c/0/1, or as in version 2
 //	all nodes  .zmetadata          in a group's zarr.json
 //
+// It is ours because chunks must come from any source.Dir and be decoded in part.
 // Everything is opened by name, so only the children of a group with no
 // consolidated metadata need a directory that can be listed.
 package zarr

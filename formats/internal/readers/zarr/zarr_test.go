@@ -92,6 +92,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{`"bytes"`, `"bytes", "numcodecs.pickle"`, fault.ErrUnsupported, "would run code"},
 		{`"bytes"`, `"bytes"` + strings.Repeat(`, "zstd"`, maxCodecs), fault.ErrUnsupported, "limit"},
 		{`[2]`, `[4611686018427387904]`, fault.ErrUnsupported, "too large"},
+		{`"bytes"`, `{"name": "cast_value", "configuration": {"data_type": "float32"}}, "bytes"`, fault.ErrUnsupported, "cast_value"},
+		{`"bytes"`, `{"name": "scale_offset", "configuration": {"scale": 0}}, "bytes"`, fault.ErrDamaged, "scale"},
 		{`[2]`, `[0]`, fault.ErrDamaged, "do not fit"},
 		{`[4]`, `[-4]`, fault.ErrDamaged, "shape"},
 		{`"bytes"`, ``, fault.ErrDamaged, "no codec"},
@@ -174,6 +176,31 @@ func TestPassingFailureIsNotAbsence(t *testing.T) {
 		if !fault.IsTransient(err) {
 			t.Errorf("a failure to open %s gives %v", name, err)
 		}
+	}
+}
+
+// A refusingDir is a bucket that may not be listed: it refuses what it lacks.
+type refusingDir struct{ source.Dir }
+
+func (d refusingDir) Open(name string) (source.Source, error) {
+	file, err := d.Dir.Open(name)
+	if err != nil {
+		return nil, errors.Join(fault.ErrTransient, fs.ErrPermission)
+	}
+	return file, nil
+}
+
+func TestRefusalSparesAStoreButIsNoFillValue(t *testing.T) {
+	ds, err := openStore(refusingDir{storeOf(map[string]string{arrayV2: arrayV2Document, "0.0": "abcd"})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	items := ds.(*formats.Array).Data.Bytes()
+	if got, err := source.Read(items, 0, 2); string(got) != "ab" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := source.Read(items, 2, 2); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("a chunk that is refused gives %v", err)
 	}
 }
 

@@ -106,12 +106,18 @@ func (f *File) readSuperblock() error {
 	}
 	// The stored base is stale where a user block was added or removed later.
 	if end += f.base - base; r.err == nil && end > f.Source.Size() {
-		if driver != Undefined {
+		if driver != Undefined || f.extensionNamesDriver() {
 			return source.Unsupportedf(f.Source, "it is one part of a family or multi file; join the parts with h5repart")
 		}
 		f.Warnings = append(f.Warnings, source.Damagedf(f.Source, f.Source.Size(), "cut short of its %d bytes; fetch or copy it again", end))
 	}
 	return r.err
+}
+
+// extensionNamesDriver looks where superblocks from version 2 keep their driver information.
+func (f *File) extensionNamesDriver() bool {
+	extension, err := f.Object(f.extension)
+	return err == nil && extension.has(driverMessage)
 }
 
 // Section returns n bytes at an address, which may run past the end of the file.

@@ -15,6 +15,7 @@ const (
 	sharedTableMessage   = 0x0f
 	continuationMessage  = 0x10
 	symbolTableMessage   = 0x11
+	driverMessage        = 0x14
 	attributeInfoMessage = 0x15
 	lastKnownMessage     = 0x18
 )
@@ -24,6 +25,7 @@ var messageNames = [lastKnownMessage + 1]string{
 	oldFillMessage: "fill value", fillMessage: "fill value", linkMessage: "link",
 	externalMessage: "external file list", layoutMessage: "data layout", pipelineMessage: "filter pipeline",
 	attributeMessage: "attribute", sharedTableMessage: "shared message table",
+	driverMessage:       "driver information",
 	continuationMessage: "header continuation", symbolTableMessage: "symbol table", attributeInfoMessage: "attribute info",
 }
 

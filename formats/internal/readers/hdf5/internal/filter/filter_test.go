@@ -67,3 +67,17 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+// hdf5plugin wrote the stream and the first header for the float32s 1.5 and 2.
+func TestZFPKeepsItsWritersByteOrder(t *testing.T) {
+	for want, header := range map[string][]int64{
+		"\x00\x00\xc0\x3f\x00\x00\x00\x40": {0x0570667a, 0x00000012, 0x88000000},
+		"\x3f\xc0\x00\x00\x40\x00\x00\x00": {0x7a667005, 0x12000000, 0x00000088},
+	} {
+		got := make([]byte, 8)
+		err := Pipeline{{ID: 32013, Params: append([]int64{0}, header...)}}.Decode(got, []byte("\x05\x12\xcb\x1e"))
+		if string(got) != want || err != nil {
+			t.Errorf("got %x, %v; want %x", got, err, want)
+		}
+	}
+}
