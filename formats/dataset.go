@@ -49,6 +49,8 @@ type Group struct {
 	Names func() ([]string, error)
 	// Child opens a child. For a name that Names lacks it gives fs.ErrNotExist.
 	Child func(name string) (Dataset, error)
+	// Indexed is set if Child gives fs.ErrNotExist for no other name, so that a lookup need not list.
+	Indexed bool
 }
 
 // A Value is plain data.

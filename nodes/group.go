@@ -57,6 +57,9 @@ func (d *groupDir) Lookup(name string) (node.Node, error) {
 		return child, nil
 	}
 	if node.Absent(err) {
+		if d.group.Indexed {
+			return nil, fs.ErrNotExist
+		}
 		if names, _ := d.childNames(); !slices.Contains(names, own) {
 			return nil, fs.ErrNotExist
 		}

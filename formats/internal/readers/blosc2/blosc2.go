@@ -5,6 +5,8 @@ package blosc2
 
 import (
 	"encoding/binary"
+	"errors"
+	"io/fs"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/b2frame"
@@ -39,7 +41,9 @@ func sniff(in formats.Input, head []byte) formats.Match {
 
 func sniffDir(in formats.Input) formats.Match {
 	file, err := in.Dir.Open(b2frame.SparseIndex)
-	if err != nil {
+	if fault.IsTransient(err) && !errors.Is(err, fs.ErrPermission) {
+		return formats.Likely // Opening reports it.
+	} else if err != nil {
 		return formats.No
 	}
 	// A contiguous frame of that name is only a file in a folder.

@@ -28,15 +28,14 @@ func widenFloat(from *disk.FloatLayout, item dtype.Type, dst, stored []byte) {
 	to := disk.NumPyFloat(item.Size)
 	exponent, mantissa := int(field(from.ExponentAt, from.Exponent)), field(from.MantissaAt, from.Mantissa)
 	one := uint64(1) << to.FractionBits()
-	switch {
-	case exponent == 1<<from.Exponent-1:
+	if exponent == 1<<from.Exponent-1 {
 		exponent = 1<<to.Exponent - 1
 		if mantissa<<(64-from.FractionBits()) == 0 {
 			mantissa = one
 		} else {
 			mantissa = one | (one - 1)
 		}
-	default:
+	} else {
 		if exponent > 0 && from.ImpliedOne {
 			mantissa |= 1 << from.Mantissa
 		}

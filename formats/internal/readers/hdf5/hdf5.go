@@ -40,7 +40,8 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	if len(head) == formats.HeadSize && (cheap || slices.Contains(extensions, strings.ToLower(path.Ext(in.Base)))) {
 		src = in.File
 	}
-	if at, _ := disk.FindSuperblock(src); at != disk.Undefined {
+	// Opening reports a passing failure, which must not make it another format.
+	if at, err := disk.FindSuperblock(src); at != disk.Undefined || fault.IsTransient(err) {
 		return formats.Likely
 	}
 	if olderFormat(head) != "" {
@@ -156,7 +157,7 @@ func (o object) describe() (formats.Dataset, error) {
 	switch {
 	case header.IsGroup():
 		id := fmt.Sprintf("hdf5 %s@%d", o.file.id, o.address)
-		return &formats.Group{Header: common, Attrs: attrs, ID: id, Names: o.names, Child: o.child}, nil
+		return &formats.Group{Header: common, Attrs: attrs, ID: id, Names: o.names, Child: o.child, Indexed: true}, nil
 	case header.IsDataset():
 		d, err := header.Dataset()
 		if err != nil {

@@ -130,14 +130,14 @@ func floatBits(t dtype.Type, fill value.Value) (uint64, bool) {
 	if text, _ := fill.(value.Text); strings.HasPrefix(string(text), "0x") {
 		// The number of digits says which float they are the bits of.
 		bits, err := strconv.ParseUint(string(text[2:]), 16, 64)
-		switch digits := len(text) - 2; {
-		case digits == 2*t.Size:
+		switch len(text) - 2 {
+		case 2 * t.Size:
 			return bits, err == nil
-		case digits == 4:
+		case 4:
 			x = float64(dtype.WidenHalf(uint16(bits)))
-		case digits == 8:
+		case 8:
 			x = float64(math.Float32frombits(uint32(bits)))
-		case digits == 16:
+		case 16:
 			x = math.Float64frombits(bits)
 		default:
 			return 0, false

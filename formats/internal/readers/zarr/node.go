@@ -110,11 +110,12 @@ func (n node) kind() (string, error) {
 		} else if _, ok := n.known.documents[n.key(name)]; ok {
 			err = nil
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			return name, nil
-		} else if isPassing(err) {
+		case isPassing(err):
 			return "", err
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		case !errors.Is(err, fs.ErrNotExist):
 			refusal = err
 		}
 	}

@@ -55,9 +55,10 @@ func sniff(in formats.Input, _ []byte) formats.Match {
 	return formats.No
 }
 
+// sniffDir leaves a passing failure for open to report, so that it cannot make a store a plain folder.
 func sniffDir(in formats.Input) formats.Match {
 	for _, name := range rootDocuments {
-		if _, err := in.Dir.Open(name); err == nil {
+		if _, err := in.Dir.Open(name); err == nil || isPassing(err) {
 			return formats.Sure
 		}
 	}

@@ -164,6 +164,9 @@ func (d failingDir) Open(name string) (source.Source, error) {
 const arrayV2Document = `{"zarr_format": 2, "shape": [4, 4], "chunks": [2, 2], "dtype": "|u1", "fill_value": 0, "order": "C"}`
 
 func TestPassingFailureIsNotAbsence(t *testing.T) {
+	if sniffDir(formats.Input{Place: source.Place{Dir: failingDir{storeOf(nil), groupV2}}}) == formats.No {
+		t.Error("a failure to open the root's document makes the store a plain folder")
+	}
 	store := storeOf(map[string]string{groupV2: `{"zarr_format": 2}`, "a/" + arrayV2: arrayV2Document})
 	for _, name := range []string{nodeV3, consolidatedV2, attrsV2, "a/" + arrayV2, "a/" + attrsV2, "a/1.0", "a/1/0"} {
 		ds, err := openStore(failingDir{store, name})
