@@ -94,16 +94,18 @@ func (s *Store) Find(src source.Source, kind Kind) (*Index, bool) {
 
 // buildSettled builds again if a stream turns out to be corrupt. How much the
 // first try saw of the bad part depends on how far ahead the decoder was.
-func buildSettled(src source.Source, build func() ([][]byte, error)) ([][]byte, error) {
-	unsettled := source.TraitsOf(src).Sequential
-	sections, err := build()
-	if err != nil || !unsettled {
-		return sections, err
-	}
-	if src.Size(); source.TraitsOf(src).Retracted { // Size ends the pass.
-		return build()
-	}
-	return sections, nil
+func buildSettled(src source.Source, build func() ([][]byte, error)) (sections [][]byte, err error) {
+	err = source.Undisturbed(source.Place{File: src}, func() error {
+		unsettled := source.TraitsOf(src).Sequential
+		if sections, err = build(); err != nil || !unsettled {
+			return err
+		}
+		if src.Size(); source.TraitsOf(src).Retracted { // Size ends the pass.
+			sections, err = build()
+		}
+		return err
+	})
+	return sections, err
 }
 
 // Load is Open for a caller that needs all sections at once.

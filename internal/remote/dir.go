@@ -36,6 +36,21 @@ type dir struct {
 	witness  atomic.Pointer[witness]
 	// listing is the last one, after which files are opened for their size.
 	listing atomic.Pointer[[]source.Entry]
+	failure source.LastFailure
+}
+
+// Traits implements source.Described.
+func (d *dir) Traits() source.Traits { return source.Traits{Remote: true, Failure: d.failure.Load()} }
+
+// note keeps a failure, unless it is the server's settled answer about one name, such as 403.
+func (d *dir) note(err *error) {
+	if failed, ok := errors.AsType[redacted](*err); ok && isAnswer(failed.cause) && !worthRetrying(failed.cause, true) && !failed.Is(errNoBucket) {
+		return
+	}
+	_ = d.failure.Note(*err)
+	if d.snapshot != nil {
+		_ = d.snapshot.of.failure.Note(*err)
+	}
 }
 
 func (d *dir) below(at address) *dir { return &dir{store: d.store, at: at, snapshot: d.snapshot} }
@@ -51,7 +66,8 @@ func (d *dir) inside(rel string, isDir bool) (address, error) {
 	return d.at.join(path.Clean(rel), isDir), nil
 }
 
-func (d *dir) Open(rel string) (source.Source, error) {
+func (d *dir) Open(rel string) (_ source.Source, err error) {
+	defer d.note(&err)
 	at, err := d.inside(rel, false)
 	if err != nil {
 		return nil, err
@@ -118,6 +134,7 @@ func (d *dir) filePlace(file *object, base string) (source.Place, error) {
 }
 
 func (d *dir) Sub(rel string) (_ source.Dir, err error) {
+	defer d.note(&err)
 	at, err := d.inside(rel, true)
 	if err != nil {
 		return nil, err
@@ -206,7 +223,8 @@ func (d *dir) items(prefix string) (all []item, err error) {
 	return all, err
 }
 
-func (d *dir) List() ([]source.Entry, error) {
+func (d *dir) List() (_ []source.Entry, err error) {
+	defer d.note(&err)
 	items, err := d.items("")
 	if d.snapshot != nil && !fault.IsTransient(err) {
 		err = cmp.Or(d.vouch(d.at), err)

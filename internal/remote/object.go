@@ -36,6 +36,7 @@ type object struct {
 	key     string
 	seen    time.Time // by this machine's clock
 	owner   cache.Owner
+	failure source.LastFailure
 	readers readahead.Tracker
 	content lazy.Value[source.Source] // see decoded
 
@@ -61,7 +62,7 @@ func (o *object) Name() string { return o.at.name() }
 func (o *object) Size() int64  { return o.version.Size }
 
 func (o *object) Traits() source.Traits {
-	return source.Traits{Remote: true, Origin: source.Origin{ModTime: o.version.Modified}}
+	return source.Traits{Remote: true, Failure: o.failure.Load(), Origin: source.Origin{ModTime: o.version.Modified}}
 }
 
 func (o *object) Key() string { return o.key }
@@ -122,7 +123,7 @@ func (o *object) each(off, n int64, use func(b []byte, pin source.Pin)) error {
 			}
 		}
 		if failure != nil {
-			return failure
+			return o.failure.Note(failure)
 		}
 	}
 	return nil

@@ -44,6 +44,7 @@ func (w *witness) ask() (version, error) {
 
 // A snapshot holds a directory and all below it to the moment when a dataset was opened.
 type snapshot struct {
+	of    *dir
 	taken time.Time
 	// first is the first file that was opened, which is the dataset's metadata.
 	first atomic.Pointer[witness]
@@ -59,7 +60,7 @@ func (d *dir) Snapshot() source.Dir {
 	if d.snapshot != nil {
 		return d
 	}
-	return &dir{store: d.store, at: d.at, snapshot: &snapshot{taken: time.Now(), witnesses: map[string]*witness{}}}
+	return &dir{store: d.store, at: d.at, snapshot: &snapshot{of: d, taken: time.Now(), witnesses: map[string]*witness{}}}
 }
 
 // admit notes a file that was opened, and refuses one that is newer than the snapshot.

@@ -39,6 +39,8 @@ type Traits struct {
 	// Retracted is set once that pass has met a checksum which condemns bytes
 	// that it may have given already. Reads of them fail from then on.
 	Retracted bool
+	// Failure is the latest transient failure to read it, or nil. See Undisturbed.
+	Failure *Failure
 	// Nesting counts the archives that the bytes lie inside.
 	Nesting int
 	// Origin covers every file that the bytes are made from.

@@ -19,8 +19,8 @@ import (
 //	states   those of the points, end to end; see each framing
 //	sums     the CRC-32C of each block of content (4)
 const (
-	summarySize  = 16
-	pointSize    = 24
+	summarySize = 16
+	pointSize   = 24
 	// minIndexed is the content below which a pass costs less than a file.
 	minIndexed = 1 << 20
 )

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -18,9 +19,11 @@ type stream struct {
 	declared int64 // the size, or -1
 	owner    cache.Owner
 
-	loaded  sync.Once
-	end     atomic.Pointer[ending] // nil until the first pass is over
-	readers readahead.Tracker
+	loaded sync.Once
+	// unfinished is why Size had to end the first pass early.
+	unfinished source.LastFailure
+	end        atomic.Pointer[ending] // nil until the first pass is over
+	readers    readahead.Tracker
 	// saving holds back news of the end until the index is saved, since a worker
 	// may be saving it and the reader may be about to exit.
 	saving sync.WaitGroup
@@ -59,6 +62,7 @@ func (s *stream) Traits() source.Traits {
 	t := source.TraitsOf(s.src)
 	t.Decoded = s.codec.String() + " stream"
 	end := s.end.Load()
+	t.Failure = cmp.Or(s.unfinished.Load(), t.Failure)
 	t.Sequential = s.declared < 0 && end == nil
 	t.Retracted = t.Retracted || end != nil && end.whole < end.content
 	return t
@@ -80,7 +84,8 @@ func (s *stream) Size() int64 {
 }
 
 // finishPass decodes to the end. A size can neither fail nor change, so an
-// error that a read might have outlived ends the stream for good.
+// error that a read might have outlived ends the stream for good. Its traits say
+// so, and whoever is opening or indexing it then discards it and its size.
 func (s *stream) finishPass() {
 	s.loaded.Do(s.load)
 	for s.end.Load() == nil {
@@ -94,7 +99,7 @@ func (s *stream) finishPass() {
 		if err != nil {
 			s.store.mu.Lock()
 			content := int64(len(s.sums)) * blockSize
-			s.end.CompareAndSwap(nil, &ending{content, content, err})
+			s.end.CompareAndSwap(nil, &ending{content, content, s.unfinished.Note(err)})
 			s.store.mu.Unlock()
 		}
 	}
