@@ -150,6 +150,8 @@ func (c *chunk) header(at int64) (h pageHeader, err error) {
 		case h.count > maxPageValues || max(h.plainSize, h.storedSize) > maxPageSize:
 			err = errPageTooLarge
 		}
+		// A page that is stored as it is has one size, so the sizes outrank its flag.
+		h.isUncompressed = h.isUncompressed && h.plainSize == h.storedSize && !c.file.compressesAll
 		return h, c.explain(err, at)
 	}
 }

@@ -42,9 +42,10 @@ const maxEntries = 1 << 21
 var errTooManyEntries = fault.Unsupportedf("its columns, row groups or column chunks are past the limit of %d; write it with larger row groups", maxEntries)
 
 type metadata struct {
-	schema []element
-	rows   int64
-	groups []groupMeta
+	schema    []element
+	rows      int64
+	groups    []groupMeta
+	createdBy string
 }
 
 type groupMeta struct {
@@ -108,6 +109,8 @@ func parseMetadata(footer []byte) (m metadata, err error) {
 				m.groups, chunks = append(m.groups, group), chunks+len(group.chunks)
 				checkEntries(t, max(len(m.groups), chunks))
 			}
+		case 6:
+			m.createdBy = t.string()
 		}
 	}
 	return m, t.err

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"sort"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
@@ -63,6 +64,8 @@ type file struct {
 	cache  *cache.Cache
 	schema *schema
 	groups []rowGroup
+	// compressesAll is set for a writer that marked compressed pages as not compressed (ARROW-10353).
+	compressesAll bool
 }
 
 type rowGroup struct {
@@ -139,6 +142,7 @@ func (f *file) parseFooter(footer []byte) (count int64, err error) {
 	if f.schema, err = newSchema(meta.schema); err != nil {
 		return 0, err
 	}
+	f.compressesAll = strings.HasPrefix(meta.createdBy, "parquet-cpp version 1.")
 	for i, group := range meta.groups {
 		if group.rows < 0 || group.rows > math.MaxInt64-count || len(group.chunks) != len(f.schema.leaves) {
 			return 0, fmt.Errorf("row group %d has %d rows and %d columns, and the schema %d columns", i, group.rows, len(group.chunks), len(f.schema.leaves))

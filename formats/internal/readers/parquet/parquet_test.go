@@ -20,7 +20,7 @@ import (
 )
 
 // A message is a Thrift struct, for files that pyarrow will not write. Its
-// values are ints, strings, messages and lists of messages.
+// values are ints, bools, strings, messages and lists of messages.
 type message map[int]any
 
 func (m message) appendTo(dst []byte) []byte {
@@ -29,6 +29,8 @@ func (m message) appendTo(dst []byte) []byte {
 		switch v := m[id].(type) {
 		case int:
 			dst = binary.AppendVarint(head(thriftI64), int64(v))
+		case bool:
+			dst = head(map[bool]byte{true: thriftTrue, false: thriftFalse}[v])
 		case string:
 			dst = append(binary.AppendUvarint(head(thriftBinary), uint64(len(v))), v...)
 		case message:
@@ -78,7 +80,11 @@ func indexedFile(schema []message, rows int, firstRows []int, pages ...[]entry) 
 		file = append(file, index...)
 	}
 	schema = slices.Concat([]message{{4: "root", 5: 1}}, schema)
-	footer := message{2: schema, 3: rows, 4: []message{{1: []message{chunk}, 3: rows}}}.appendTo(nil)
+	return withFooter(file, message{2: schema, 3: rows, 4: []message{{1: []message{chunk}, 3: rows}}})
+}
+
+func withFooter(file []byte, metadata message) []byte {
+	footer := metadata.appendTo(nil)
 	return append(binary.LittleEndian.AppendUint32(append(file, footer...), uint32(len(footer))), magic...)
 }
 
@@ -161,6 +167,25 @@ func TestAnOffsetIndexThatMiscountsIsNotFollowed(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAPageThatDeniesItsCompressionIsDecompressed(t *testing.T) {
+	const snappy = 1
+	for createdBy, test := range map[string]struct{ body, want string }{
+		// A literal of four bytes and a copy of four: as long as the values are.
+		"parquet-cpp version 1.5.1-SNAPSHOT": {"\x08\x0c\x07\x00\x00\x00\x01\x04", "7"},
+		"another, with two sizes":            {"\x08\x1c\x07\x00\x00\x00\x07\x00\x00\x00", "7"},
+		"another, which is right":            {"\x09\x00\x00\x00\x09\x00\x00\x00", "9"},
+	} {
+		header := message{1: dataPageV2, 2: 8, 3: len(test.body), 8: message{1: 2, 4: plain, 7: false}}
+		file := append(header.appendTo([]byte(magic)), test.body...)
+		chunk := message{3: message{1: int32Type, 4: snappy, 5: 2, 9: len(magic)}}
+		schema := []message{{4: "root", 5: 1}, {1: int32Type, 4: "a"}}
+		file = withFooter(file, message{2: schema, 3: 2, 4: []message{{1: []message{chunk}, 3: 2}}, 6: createdBy})
+		if got, err := load(source.Bytes("a", file), 0, "a"); err != nil || show(got) != test.want {
+			t.Errorf("%s: got %s, %v", createdBy, show(got), err)
+		}
+	}
 }
 
 // Spark adds the Julian epoch to its microseconds in 64 bits, which wraps for the last years that it has.
