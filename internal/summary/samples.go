@@ -67,6 +67,7 @@ func (w *writer) gatherFields(fields *[]*field, sample, below string) error {
 	if len(entries) > 0 && strings.HasPrefix(entries[0].Name(), "00000000") {
 		entries = entries[:1]
 	}
+	// A field that cannot be read does not hide those after it.
 	for _, entry := range entries {
 		name := path.Join(below, entry.Name())
 		at := slices.IndexFunc(*fields, func(f *field) bool { return f.name == name })
@@ -74,14 +75,13 @@ func (w *writer) gatherFields(fields *[]*field, sample, below string) error {
 		case at < 0 && len(*fields) == maxRows:
 			continue
 		case entry.IsDir():
-			if err := w.gatherFields(fields, sample, name); err != nil {
-				return err
-			}
+			err = cmp.Or(err, w.gatherFields(fields, sample, name))
 			continue
 		}
-		file, err := entry.Info()
-		if err != nil {
-			return err
+		file, statErr := entry.Info()
+		if statErr != nil {
+			err = cmp.Or(err, statErr)
+			continue
 		}
 		inside, _ := ReadInfo(w.tree, path.Join(sample, name)+".d") // most fields are no dataset
 		if at < 0 {
