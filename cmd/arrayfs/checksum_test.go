@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -42,6 +43,9 @@ func TestDamageUnderChecksums(t *testing.T) {
 }
 
 func (r coveredRange) flip(t *testing.T) {
+	if filepath.Ext(r.Source) == ".opus" {
+		testenv.Program(t, "ffmpeg")
+	}
 	args, sound := []string{r.Source}, readFile(t, r.File)
 	defer replaceFile(t, r.File, sound)
 	want := takeSnapshot(args)
