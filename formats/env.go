@@ -31,6 +31,8 @@ type Env struct {
 
 	// StopAtEndMarker reads only the first of several tars that were joined by cat.
 	StopAtEndMarker bool
+	// CheckFirst checks a checksum over a long stream before any of its bytes are served.
+	CheckFirst bool
 	// FollowLinks lets a dataset name files outside its own directory.
 	FollowLinks bool
 	// Spec says which features of records to keep, and as what. It may be nil.

@@ -112,7 +112,25 @@ func (e *Env) openWith(f *Format, in Input) (Dataset, error) {
 	}
 	header := ds.Describe()
 	header.Format, header.Origin = cmp.Or(header.Format, f.Name), opened.include(header.Origin)
-	return ds, nil
+	if e.CheckFirst && source.TraitsOf(in.File).Decoded != "" {
+		err = checkToEnd(in.File, header)
+	}
+	return ds, err
+}
+
+// checkToEnd reads the last byte of a stream. That meets its checksum, after which
+// reads of what it condemns fail. The damage becomes a warning, unless one tells of some.
+func checkToEnd(content source.Source, header *Header) error {
+	size := content.Size()
+	_, err := source.Read(content, max(size-1, 0), min(size, 1))
+	isDamage := func(err error) bool { return errors.Is(err, fault.ErrDamaged) }
+	if !isDamage(err) {
+		return err
+	}
+	if !slices.ContainsFunc(header.Warnings, isDamage) {
+		header.Warnings = append(header.Warnings, err)
+	}
+	return nil
 }
 
 func (e *Env) openDir(in Input, want *Format) (Dataset, error) {

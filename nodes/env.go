@@ -23,7 +23,7 @@ func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
 	o := t.options
 	env = &formats.Env{
 		Formats: all.Formats, Cache: cache.New(cmp.Or(o.CacheSize, cache.DefaultBudget())), Log: o.logger(), Meter: new(progress.Meter),
-		StopAtEndMarker: o.StopAtEndMarker, FollowLinks: o.FollowLinks,
+		StopAtEndMarker: o.StopAtEndMarker, FollowLinks: o.FollowLinks, CheckFirst: o.CheckFirst,
 	}
 	if env.Raw, err = o.rawLayout(); err != nil {
 		return nil, err

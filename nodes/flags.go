@@ -56,6 +56,7 @@ func (t *Tree) openArray(location string) (*formats.Array, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.track(places, ds)
 	array, ok := ds.(*formats.Array)
 	if !ok {
 		return nil, fault.Usagef("%s is not one array; name an array inside it, as in masks.npz.d/roi", remote.Redact(location))

@@ -18,7 +18,7 @@ import (
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.
 func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
-	places, warnings, err := contentsOf(folder)
+	places, warnings, err := t.contentsOf(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func hasSamples(ds formats.Dataset) bool {
 
 // contentsOf returns what a folder stands for, in natural order: its files, or if it has
 // none its directories, less hidden ones and markers. A warning names the directories that are left out.
-func contentsOf(folder source.Place) (places []source.Place, warnings []error, err error) {
+func (t *Tree) contentsOf(folder source.Place) (places []source.Place, warnings []error, err error) {
 	entries, err := folder.Dir.List()
 	if err != nil {
 		return nil, nil, err
@@ -121,5 +121,6 @@ func contentsOf(folder source.Place) (places []source.Place, warnings []error, e
 	}
 	slices.SortFunc(files, natural.Compare)
 	places, err = inParallel(files, func(name string) (source.Place, error) { return source.Find(folder.Dir, name) })
+	t.trackRemote(places)
 	return places, warnings, err
 }

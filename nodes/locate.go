@@ -121,9 +121,11 @@ func (t *Tree) locateInStore(location string) ([]source.Place, error) {
 		if name, _ := remote.CutQuery(location); node.Absent(err) && remote.IsURL(name) && strings.Contains(name, "*") {
 			err = fmt.Errorf("%w; wildcards do not work over HTTP, but a range such as {000..146} does", err)
 		}
+		t.trackRemote([]source.Place{place})
 		return []source.Place{place}, err
 	}
 	places, err := t.env.Store.Glob(location)
+	t.trackRemote(places)
 	if err == nil && len(places) == 0 {
 		err = fault.Missingf("%s: no file matches this pattern", remote.Redact(location))
 	}

@@ -54,6 +54,8 @@ type Options struct {
 	// MountPoint is where the tree will be mounted, as fs.Prepare returns it.
 	// Sources keep seeing the directory underneath, and never the mount.
 	MountPoint string
+	// CheckFirst reads a long stream to its checksum before any of its bytes are served.
+	CheckFirst bool
 	// TrackFiles makes Tree.Uses work, at the cost of memory for each file that is opened.
 	TrackFiles bool
 	// Log gets warnings and the causes of failed reads. If nil, they are dropped.

@@ -56,6 +56,7 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	if ds == nil && t.options.Format == "raw" {
 		return nil, fault.Usagef("--format raw reads one array; pass --concat to join the frames of several files")
 	}
+	t.track(places, ds)
 	at := site{origin: originOf(places...)}
 	if ds, at.stored, err = t.applyFlags(ds, places[0].Name()); err != nil {
 		return nil, err
@@ -191,7 +192,7 @@ func (t *Tree) openSequence(places []source.Place) (formats.Dataset, error) {
 	for _, place := range places {
 		if place.File == nil {
 			if _, err := t.openPlace(place, ""); errors.Is(err, formats.ErrUnknown) {
-				contents, more, err := contentsOf(place)
+				contents, more, err := t.contentsOf(place)
 				if err != nil {
 					return nil, err
 				}

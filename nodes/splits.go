@@ -39,6 +39,12 @@ func (t *Tree) openRoot(sources []string) (node.Dir, error) {
 	return t.openSplits(names, splits)
 }
 
+// isSplits reports the group that openSplits makes, whose children only the tree has.
+func isSplits(ds formats.Dataset) bool {
+	group, ok := ds.(*formats.Group)
+	return ok && group.Names == nil
+}
+
 // isPartition reports a glob in a directory named as Hive names them: day=1/*.parquet.
 func (t *Tree) isPartition(location string) bool {
 	first, _, nested := strings.Cut(location, "/")

@@ -33,6 +33,7 @@ type Tree struct {
 	served  node.Tree
 	damage  atomic.Pointer[error] // the first warning of damage
 	recent  recentDirs
+	inputs  inputs
 	// specOrigin is that of the spec file, which shapes all records.
 	specOrigin source.Origin
 }
@@ -80,10 +81,6 @@ func (t *Tree) Close() error {
 	t.local.Close()
 	return nil
 }
-
-// Uses reports whether a local path is a file that the tree has opened so far,
-// under any name, or lies in a directory that is a dataset. It needs Options.TrackFiles.
-func (t *Tree) Uses(path string) bool { return t.local.Uses(path) }
 
 // Nodes is how the other packages of this module reach the tree. Its result
 // has an internal type, and may change in any release.

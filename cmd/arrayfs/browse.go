@@ -22,6 +22,7 @@ func onTree(cmd *cobra.Command, work func(tree *nodes.Tree) error) *cobra.Comman
 	options := addSourceFlags(cmd)
 	cmd.Args = needs(1, "a SOURCE")
 	cmd.RunE = func(_ *cobra.Command, sources []string) error {
+		options.TrackFiles = cmd.Flags().Changed("preview") // the one file that these commands write
 		tree, err := openTree(sources, *options, newLog())
 		if flag := cmd.Flag("path"); err != nil && flag != nil && !flag.Changed {
 			return explainSources(sources, err)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/dustin/go-humanize/english"
@@ -25,13 +24,15 @@ func newExport() *cobra.Command {
 		Use:   "export [flags] SOURCE... [--path PATH] DEST",
 		Short: "Copy a part of the tree out, without mounting",
 		Long: `Export makes DEST a copy of PATH, on all cores. A file goes into DEST if that is a
-directory or ends in a slash. Files take their final names only when whole, and
-after an interruption the same command goes on where it stopped.`,
+directory or ends in a slash. Of a dataset it writes each value once: an archive's
+files, the samples of records, an array's data.npy. Files take their final names
+only when whole, and after an interruption the same command goes on where it
+stopped. Of a damaged source it writes what is whole, and exits 4.`,
 		Example: `  arrayfs export scan.mib --path frames/tif frames
   arrayfs export cube.zarr --path slice/0:100/data.npy first.npy`,
 		Args: needs(2, "a SOURCE and a DEST"),
 	}
-	name := addPathFlag(cmd, "the `PATH` in the tree to copy (default: all that is listed)")
+	name := addPathFlag(cmd, "the `PATH` in the tree to copy (default: the whole dataset)")
 	quiet := cmd.Flags().BoolP("quiet", "q", false, "say nothing but warnings and errors")
 	options := addSourceFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -39,17 +40,21 @@ after an interruption the same command goes on where it stopped.`,
 		job := export.Job{Path: name(), Dest: args[len(args)-1], Meter: new(meter.Meter)}
 		if job.Dest == "-" {
 			return fault.Usagef("export writes files; `arrayfs cat` writes to standard output")
-		} else if err := job.CheckApart(sources, flagFiles(*options)); err != nil {
+		} else if err := export.CheckNotForgotten(job.Dest, sources); err != nil {
 			return err
 		}
 		log := newLog()
 		hush(log, *quiet)
+		options.TrackFiles, options.CheckFirst = true, true
 		tree, err := openTree(sources, *options, log)
 		if err != nil {
 			return err
 		}
 		defer tree.Close()
-		job.Tree, job.Identity = tree, identity(tree, sources, *options)
+		if job.Tree, err = tree.ForExport(job.Path); err != nil {
+			return explainPath(tree, err)
+		}
+		job.Identity = identity(tree, *options)
 		job.Failed = func(err error) { log.Error(err.Error()) }
 		if tree.Nodes().Remote {
 			job.Workers = remoteWorkers
@@ -71,20 +76,14 @@ after an interruption the same command goes on where it stopped.`,
 	return cmd
 }
 
-func flagFiles(o nodes.Options) []string {
-	return []string{o.Spec, o.ROI, o.Dark, o.Gain, o.ExcludedPixels}
-}
-
-// identity describes all that the tree's bytes depend on.
-func identity(tree *nodes.Tree, sources []string, o nodes.Options) string {
-	files := export.Fingerprint(slices.Concat(sources, flagFiles(o))...)
+// identity describes the command, less the flags that change no byte.
+func identity(tree *nodes.Tree, o nodes.Options) string {
 	o.IO, o.IndexDir, o.CacheSize, o.DiskCacheSize, o.RemoteTimeout = "", "", 0, 0, 0
 	flags, _ := json.Marshal(struct {
 		nodes.Options
 		Progress bool // hides the function, which JSON refuses
 	}{Options: o})
-	newest, _ := tree.Nodes().Root.Attr()
-	return fmt.Sprint(buildVersion(), files, string(flags), tree.Nodes().Size, newest.ModTime.UnixNano())
+	return fmt.Sprintf("%s %q %s", buildVersion(), tree.Nodes().Sources, flags)
 }
 
 func printExported(result export.Result, dest string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/export"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/preview"
+	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/summary"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -35,6 +36,9 @@ arrayfs cat or in a mount.`,
 	cmd.PreRunE = func(_ *cobra.Command, sources []string) error { return checkPreviewName(*sheet, sources) }
 	return onTree(cmd, func(tree *nodes.Tree) error {
 		dir, err := summary.Locate(tree, name())
+		if err == nil && *sheet != "" {
+			err = export.CheckNoSource(*sheet, tree)
+		}
 		if err != nil {
 			return err
 		}
@@ -82,7 +86,7 @@ func checkPreviewName(name string, sources []string) error {
 	} else if !strings.EqualFold(filepath.Ext(name), ".png") {
 		return fault.Usagef("--preview takes the name of the PNG file to write, and %s does not end in .png", name)
 	}
-	return export.CheckNoSource(name, sources)
+	return export.CheckNotForgotten(name, sources)
 }
 
 func writePreview(tree *nodes.Tree, dir, name string) error {
@@ -94,5 +98,13 @@ func writePreview(tree *nodes.Tree, dir, name string) error {
 	if err := png.Encode(&encoded, sheet); err != nil {
 		return err
 	}
-	return os.WriteFile(name, encoded.Bytes(), 0o666)
+	shown, err := tree.Stat(dir)
+	if err != nil {
+		return err
+	}
+	// The picture is no more open than the data, even where it replaces one that was.
+	if old, err := os.Lstat(name); err == nil && old.Mode().IsRegular() {
+		_ = os.Remove(name) // else WriteFile says what is wrong
+	}
+	return os.WriteFile(name, encoded.Bytes(), 0o666&^source.Denies(shown.Mode()))
 }

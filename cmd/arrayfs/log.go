@@ -55,6 +55,15 @@ func openLog(name, mountPoint string) (*mountlog.Log, error) {
 type fileHook struct {
 	mu   sync.Mutex
 	file *mountlog.Log
+	// early holds the lines from before there was a file.
+	early []byte
+}
+
+func (h *fileHook) attach(file *mountlog.Log) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, _ = file.Write(h.early)
+	h.file, h.early = file, nil
 }
 
 func (*fileHook) Levels() []logrus.Level { return logrus.AllLevels }
@@ -63,6 +72,10 @@ func (h *fileHook) Fire(entry *logrus.Entry) error {
 	line, _ := lineFormat{withTime: true}.Format(entry)
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.file == nil {
+		h.early = append(h.early, line...)
+		return nil
+	}
 	_, _ = h.file.Write(line) // on a full disk, `arrayfs status` still has the errors
 	return nil
 }

@@ -90,20 +90,31 @@ type watchedServer struct {
 }
 
 func (job mountJob) start(sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *mountlog.Log, err error) {
-	if err := export.CheckNoSource(job.mount.LogFile, sources); err != nil {
+	named := job.mount.LogFile
+	if err := export.CheckNotForgotten(named, sources); err != nil {
 		return server, nil, fmt.Errorf("--log-file: %w", err)
 	}
-	if job.mount.LogFile != "" || needsLog {
-		if logFile, err = openLog(job.mount.LogFile, point); err != nil {
-			return server, nil, err
-		}
-		job.mount.LogFile = logFile.Name()
-		log.AddHook(&fileHook{file: logFile})
+	hook := new(fileHook)
+	if named != "" || needsLog {
+		log.AddHook(hook)
 	}
-	job.tree.MountPoint = point
+	job.tree.MountPoint, job.tree.TrackFiles = point, named != ""
 	tree, err := openTree(sources, *job.tree, log)
 	if err != nil {
 		return server, nil, err
+	}
+	if named != "" { // Only the open tree can tell that the log is none of its files.
+		if err := export.CheckNoSource(named, tree); err != nil {
+			return server, nil, fmt.Errorf("--log-file: %w", err)
+		}
+		tree.StopTracking()
+	}
+	if named != "" || needsLog {
+		if logFile, err = openLog(named, point); err != nil {
+			return server, nil, err
+		}
+		job.mount.LogFile = logFile.Name()
+		hook.attach(logFile)
 	}
 	// Until here a signal may just end the process. From here it must unmount.
 	server.signals = make(chan os.Signal, 1)

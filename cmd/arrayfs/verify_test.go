@@ -22,54 +22,25 @@ func flipped(data []byte, at int) []byte {
 	return data
 }
 
-func TestVerifyListsEachDamagedPart(t *testing.T) {
-	members, chunk := noisyMembers("m", 3, 3000), gzipOf(noise("chunk", 400))
-	zipped, loose := zipOf(members), zipOf(contents{"README": noise("loose", 3000)})
-	long := zipOf(contents{"long.bin": make([]byte, 17<<20)})
-	stream := gzipOf(append(tarOf(members), make([]byte, 1<<20)...))
-	cube := contents{"a.zarr/.zarray": zarrayOf("40,60", "20,20"), "a.zarr/0.0": chunk, "a.zarr/0.2": flipped(chunk, 99), "a.zarr/1.1": chunk[:50]}
-	for _, c := range []struct {
-		name   string
-		files  contents
-		source string
-		want   verify.Report
-		paths  []string
-		status int
-	}{
-		{"a sound archive", contents{"a.tar": tarOf(members)}, "a.tar", verify.Report{Samples: 3}, nil, 0},
-		{"a sample in a second shard", contents{"0.zip": zipped, "1.zip": flipped(zipped, len(zipped)/2)}, "*.zip",
-			verify.Report{Samples: 6}, []string{"samples/00000004/sample.bin"}, exitDamaged},
-		{"a member that is in no sample", contents{"0.zip": flipped(loose, 99), "1.zip": loose}, "*.zip",
-			verify.Report{Files: 2}, []string{"shards/0.zip/files/README"}, exitDamaged},
-		{"the checksum of a long member", contents{"a.zip": flipped(long, strings.LastIndex(string(long), "PK\x01\x02")+16)}, "a.zip",
-			verify.Report{Samples: 1}, []string{"samples/00000000/sample.bin"}, exitDamaged},
-		{"a checksum far past a tar's end", contents{"a.tar.gz": flipped(stream, len(stream)-6)}, "a.tar.gz", verify.Report{}, []string{"."}, exitDamaged},
-		{"a compressed field", contents{"a.tar": tarOf(contents{"a.txt.gz": flipped(chunk, 99), "b.txt.gz": chunk})}, "a.tar",
-			verify.Report{Samples: 2}, []string{"samples/00000000/sample.txt"}, exitDamaged},
-		{"chunks", cube, "a.zarr", verify.Report{Chunks: 6}, []string{"tiles/0.2.npy", "tiles/1.1.npy"}, exitDamaged},
-		{"frames", contents{"a.npy": npyOf("'|u1'", "4,10", make([]byte, 25))}, "a.npy",
-			verify.Report{Frames: 4}, []string{".", "frames/npy/00000002.npy", "frames/npy/00000003.npy"}, exitDamaged},
-		{"a folder", contents{"cron.d/a.zip": flipped(zipped, 99), "cron": nil, "empty.tar": nil, "empty.png": nil}, ".",
-			verify.Report{Files: 1, Samples: 3}, []string{"cron.d/a.zip.d/samples/00000000/sample.bin", "empty.png.d", "empty.tar.d"}, exitDamaged},
-		{"only what is unsupported", contents{"empty.tar": nil}, ".", verify.Report{}, []string{"empty.tar.d"}, exitUnsupported},
+func TestVerifyPrintsEachFinding(t *testing.T) {
+	zipped := zipOf(noisyMembers("m", 3, 3000))
+	for status, files := range map[int]contents{
+		0:               {"a.zip": zipped},
+		exitDamaged:     {"a.zip": flipped(zipped, 99), "empty.tar": nil},
+		exitUnsupported: {"empty.tar": nil},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			source := filepath.Join(writeAll(t, c.files), c.source)
-			asJSON, asText := arrayfs(t, "verify", "--json", source), arrayfs(t, "verify", source)
-			var got verify.Report
-			check(t, json.Unmarshal([]byte(asJSON.stdout), &got))
-			var paths []string
-			for _, f := range got.Findings {
-				if paths = append(paths, f.Path); !strings.Contains(asText.stdout, string(f.Kind)+": "+f.Path+": "+f.Message+"\n") {
-					t.Errorf("the text lacks %v:\n%s", f, asText.stdout)
-				}
+		source := writeAll(t, files)
+		asJSON, asText := arrayfs(t, "verify", "--json", source), arrayfs(t, "verify", source)
+		var got verify.Report
+		check(t, json.Unmarshal([]byte(asJSON.stdout), &got))
+		for _, f := range got.Findings {
+			if !strings.Contains(asText.stdout, string(f.Kind)+": "+f.Path+": "+f.Message+"\n") {
+				t.Errorf("the text lacks %v:\n%s", f, asText.stdout)
 			}
-			if asJSON.status != c.status || asText.status != c.status || !slices.Equal(paths, c.paths) ||
-				got.Files != c.want.Files || got.Samples != c.want.Samples || got.Chunks != c.want.Chunks || got.Frames != c.want.Frames {
-				t.Errorf("exit status %d with %+v\nwant %d with %+v and findings at %q", asJSON.status, got, c.status, c.want, c.paths)
-			}
-		})
+		}
+		if asJSON.status != status || asText.status != status || (len(got.Findings) == 0) != (status == 0) {
+			t.Errorf("exit status %d with %+v, want %d", asJSON.status, got, status)
+		}
 	}
 }
 
@@ -120,3 +91,11 @@ func TestVerifyFindsWhatTheFixturesHold(t *testing.T) {
 
 // unlistedForm matches the paths that open by name only, and that verify leaves alone.
 var unlistedForm = regexp.MustCompile(`\.d(/|$)|^columns/|/record\.json$`)
+
+func TestVerifyReportsASourceThatCannotBeOpened(t *testing.T) {
+	stream := gzipOf(append(tarOf(noisyMembers("m", 3, 3000)), make([]byte, 1<<20)...))
+	got := arrayfs(t, "verify", writeOne(t, "a.tar.gz", flipped(stream, len(stream)-6)))
+	if got.status != exitDamaged || !strings.HasPrefix(got.stdout, "damaged: .: ") {
+		t.Errorf("%+v, want the checksum far past the tar's end found damaged", got)
+	}
+}

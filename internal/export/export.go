@@ -2,6 +2,7 @@
 //
 // A file takes its final name only once it is whole. Every write goes through
 // an os.Root, and no link is followed, so nothing lands outside the destination.
+// No file that the tree is made of is replaced.
 package export
 
 import (
@@ -20,20 +21,22 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/progress"
 )
 
 // A Job is one copy.
 type Job struct {
-	// Tree's files are io.ReaderAt.
-	Tree fs.ReadLinkFS
+	Tree node.Exportable
 	// Dest becomes a copy of Path. A file goes into Dest if that is a directory or ends in a slash.
 	Path, Dest string
-	// Identity differs whenever the tree's bytes may. Only an equal job is resumed.
+	// Identity stands for the sources' names and the flags. Only an equal job is resumed.
 	Identity string
 	// Workers is how many files are copied at once. Zero suits a local source.
 	Workers int
@@ -63,7 +66,16 @@ func Copy(ctx context.Context, job Job) (Result, error) {
 		}
 		folder, base = filepath.Dir(job.Dest), filepath.Base(job.Dest)
 	}
-	if err := os.MkdirAll(folder, 0o777); errors.Is(err, syscall.ENOTDIR) {
+	if info.IsDir() && job.Tree.Holds(folder) {
+		return Result{}, fault.Usagef("%s lies inside the folder that is copied; choose another destination", folder)
+	}
+	// Any name will do for the journal's, which would be new in the folder.
+	if job.Tree.Uses(filepath.Join(folder, hiddenPrefix)) {
+		return Result{}, sourceError(job.Dest)
+	}
+	// Replacing a file may open more sources, and the version must not depend on that.
+	version := job.Tree.Version()
+	if err := makeFolder(folder, info); errors.Is(err, syscall.ENOTDIR) {
 		return Result{}, fault.Usagef("cannot export into %s: a file is in the way; the last argument must be a directory, or a name for a new one", folder)
 	} else if err != nil {
 		return Result{}, err
@@ -79,6 +91,12 @@ func Copy(ctx context.Context, job Job) (Result, error) {
 	}
 	c.ctx, c.abort = context.WithCancelCause(ctx)
 	defer c.abort(nil)
+	if info.IsDir() {
+		base = ""
+	}
+	if err := c.begin(root, base, version); err != nil {
+		return Result{}, errors.Join(err, c.journal.close(false))
+	}
 	top := &directory{Root: root}
 	if info.IsDir() {
 		c.copyTree(top)
@@ -87,7 +105,39 @@ func Copy(ctx context.Context, job Job) (Result, error) {
 		c.fail(c.copyFile(file{top, job.Path, base}, make([]byte, bufferSize)))
 	}
 	err = c.outcome()
-	return Result{c.files.Load(), c.bytes.Load(), c.resumed.Load()}, errors.Join(err, c.journal.close(err == nil))
+	closeErr := c.journal.close(err == nil)
+	if incomplete := job.Tree.Incomplete(); err == nil {
+		err = incomplete
+	} else if errors.Is(incomplete, fault.ErrDamaged) && !errors.Is(err, fault.ErrDamaged) && c.ctx.Err() == nil {
+		err = fmt.Errorf("%w; %w", err, incomplete)
+	}
+	return Result{c.files.Load(), c.bytes.Load(), c.resumed.Load()}, errors.Join(err, closeErr)
+}
+
+// makeFolder makes the destination of a copy, no more open than a directory that is copied.
+func makeFolder(folder string, copied fs.FileInfo) error {
+	if !copied.IsDir() {
+		return os.MkdirAll(folder, 0o777)
+	}
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(folder)), 0o777); err != nil {
+		return err
+	}
+	return os.MkdirAll(folder, copied.Mode().Perm()|0o700)
+}
+
+// begin goes on with the journal's run if the sources are what they were then.
+func (c *copier) begin(top *os.Root, base, version string) error {
+	j := c.journal
+	c.foldsCase = j.foldsCase()
+	if !j.began.IsZero() {
+		if version != "" && j.version == xxhash.Sum64String(version) && !c.Tree.ChangedSince(j.began) {
+			return nil
+		}
+		if c.discardEarlier(top, base); c.ctx.Err() != nil {
+			return c.outcome()
+		}
+	}
+	return j.restart(version)
 }
 
 type copier struct {
@@ -97,6 +147,8 @@ type copier struct {
 	journal *journal
 	walkers errgroup.Group
 	queue   chan file
+	// foldsCase is set where the destination takes a.jpg and A.jpg for one name.
+	foldsCase bool
 
 	files, bytes, resumed atomic.Int64
 	failures              atomic.Int64
@@ -161,21 +213,30 @@ func (c *copier) copyTree(top *directory) {
 	}
 	c.walkers.SetLimit(workers / 2) // with none free, a directory is walked in place
 	top.unfinished.Add(1)           // never released: Copy closes it
-	c.fail(c.copyEntries(c.Path, top))
+	if opened, err := c.Tree.Open(c.Path); err != nil {
+		c.fail(err)
+	} else {
+		c.fail(c.copyEntries(c.Path, opened, top))
+		opened.Close()
+	}
 	_ = c.walkers.Wait() // they report through fail
 	close(c.queue)
 	copying.Wait()
 }
 
-func (c *copier) copyEntries(name string, to *directory) error {
-	opened, err := c.Tree.Open(name)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
+func (c *copier) copyEntries(name string, opened fs.File, to *directory) error {
+	taken := map[string]string{} // by folded name
 	for c.ctx.Err() == nil {
 		entries, err := opened.(fs.ReadDirFile).ReadDir(256)
 		for _, entry := range entries {
+			if c.foldsCase {
+				folded := norm.NFD.String(strings.ToLower(entry.Name()))
+				if other, clashes := taken[folded]; clashes {
+					c.fail(fmt.Errorf("%s is left out: %s ignores letter case, and has %q already", path.Join(name, entry.Name()), to.Name(), other))
+					continue
+				}
+				taken[folded] = entry.Name()
+			}
 			c.fail(c.copyEntry(name, entry, to))
 		}
 		if errors.Is(err, io.EOF) {
@@ -199,7 +260,7 @@ func (c *copier) copyEntry(parent string, entry fs.DirEntry, to *directory) erro
 	case entry.IsDir():
 		to.unfinished.Add(1)
 		walk := func() error {
-			c.fail(c.copyDir(f, entry))
+			c.fail(c.copyDir(f))
 			to.release()
 			return nil
 		}
@@ -214,8 +275,13 @@ func (c *copier) copyEntry(parent string, entry fs.DirEntry, to *directory) erro
 }
 
 // copyDir leaves a directory open to its owner, so that it can be filled, now and on resuming.
-func (c *copier) copyDir(f file, entry fs.DirEntry) error {
-	info, err := entry.Info()
+func (c *copier) copyDir(f file) error {
+	opened, err := c.Tree.Open(f.name)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	info, err := opened.Stat()
 	if err != nil {
 		return err
 	}
@@ -224,6 +290,8 @@ func (c *copier) copyDir(f file, entry fs.DirEntry) error {
 			return f.cannotWrite(err)
 		} else if !there.IsDir() {
 			return f.cannotWrite(errors.New("a file or a link is in the way of this directory; remove it"))
+		} else if err := CheckNoSource(filepath.Join(f.dir.Name(), f.base), c.Tree); err != nil {
+			return err
 		}
 	}
 	root, err := f.dir.OpenRoot(f.base)
@@ -233,10 +301,13 @@ func (c *copier) copyDir(f file, entry fs.DirEntry) error {
 	dir := &directory{Root: root, modTime: info.ModTime()}
 	dir.unfinished.Add(1)
 	defer dir.release()
-	return c.copyEntries(f.name, dir)
+	return c.copyEntries(f.name, opened, dir)
 }
 
 func (c *copier) copyLink(f file) error {
+	if err := c.checkReplaceable(f); err != nil {
+		return err
+	}
 	target, err := c.Tree.ReadLink(f.name)
 	if err != nil {
 		return err

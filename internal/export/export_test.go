@@ -34,6 +34,20 @@ func noise(size int, seed byte) []byte {
 	return data
 }
 
+// An inMemory tree is made of no local file.
+type inMemory struct {
+	fs.ReadLinkFS
+	version string
+}
+
+func exportable(tree fs.ReadLinkFS) inMemory { return inMemory{tree, "1"} }
+
+func (inMemory) Uses(string) bool            { return false }
+func (inMemory) Holds(string) bool           { return false }
+func (m inMemory) Version() string           { return m.version }
+func (inMemory) ChangedSince(time.Time) bool { return false }
+func (inMemory) Incomplete() error           { return nil }
+
 // A watched tree calls before ahead of each read, which fails with its error.
 type watched struct {
 	fstest.MapFS
@@ -106,7 +120,7 @@ func TestCopyKeepsBytesModesAndTimes(t *testing.T) {
 		file.Mode |= 0o400
 	}
 	dest := t.TempDir()
-	result, err := Copy(t.Context(), Job{Tree: tree, Path: ".", Dest: dest})
+	result, err := Copy(t.Context(), Job{Tree: exportable(tree), Path: ".", Dest: dest})
 	must(t, err)
 	holds(t, dest, tree)
 	if want := (Result{Files: 604, Bytes: 9*bufferSize + 2 + 599*600/2}); result != want {
@@ -120,12 +134,12 @@ func interrupted(t *testing.T) (fstest.MapFS, Job) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	job := Job{Path: ".", Dest: t.TempDir(), Workers: 1, Identity: "first"}
-	job.Tree = watched{tree, func(_ string, off int64) error {
+	job.Tree = exportable(watched{tree, func(_ string, off int64) error {
 		if off == 4*bufferSize {
 			cancel()
 		}
 		return nil
-	}}
+	}})
 	if _, err := Copy(ctx, job); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
@@ -153,13 +167,13 @@ func TestResuming(t *testing.T) {
 		"redoes a changed file":        {spoil("a", 5), 4 * bufferSize},
 		"redoes a longer file":         {spoil("a", 1000), 4 * bufferSize},
 		"redoes from a lost piece":     {spoil(hiddenPrefix+"*-*", 3*bufferSize), 1000 + 2*bufferSize},
-		"ignores a torn record":        {spoil(hiddenPrefix+strings.Repeat("?", 16), 3*recordSize), 1000 + 4*bufferSize},
+		"ignores a torn record":        {spoil(hiddenPrefix+strings.Repeat("?", 16), 4*recordSize), 1000 + 4*bufferSize},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree, job := interrupted(t)
 			c.between(t, job)
 			var reads atomic.Int64
-			job.Tree = watched{tree, func(string, int64) error { reads.Add(1); return nil }}
+			job.Tree = exportable(watched{tree, func(string, int64) error { reads.Add(1); return nil }})
 			result, err := Copy(t.Context(), job)
 			must(t, err)
 			holds(t, job.Dest, tree)
@@ -173,7 +187,7 @@ func TestResuming(t *testing.T) {
 func TestAnotherJobResumesNothing(t *testing.T) {
 	tree, job := interrupted(t)
 	tree["a"].Data = noise(1000, 3)
-	job.Tree, job.Identity = tree, "second"
+	job.Tree, job.Identity = exportable(tree), "second"
 	result, err := Copy(t.Context(), job)
 	got, _ := os.ReadFile(filepath.Join(job.Dest, "a"))
 	if must(t, err); result.Resumed != 0 || !bytes.Equal(got, tree["a"].Data) {
@@ -181,13 +195,40 @@ func TestAnotherJobResumesNothing(t *testing.T) {
 	}
 }
 
+func TestAChangedSourceLeavesOnlyWhatOthersWrote(t *testing.T) {
+	for _, version := range []string{"2", ""} {
+		_, job := interrupted(t)
+		tree := fstest.MapFS{"c": {Data: []byte("new"), Mode: 0o644}}
+		must(t, os.WriteFile(filepath.Join(job.Dest, "notes"), []byte("mine"), 0o644))
+		job.Tree = inMemory{tree, version}
+		_, err := Copy(t.Context(), job)
+		must(t, err)
+		tree["notes"] = &fstest.MapFile{Data: []byte("mine")}
+		holds(t, job.Dest, tree)
+	}
+}
+
+func TestNamesThatTheDestinationFoldsAreAnError(t *testing.T) {
+	tree := fstest.MapFS{"A": {Data: []byte("upper"), Mode: 0o644}, "a": {Data: []byte("lower"), Mode: 0o644}}
+	job := Job{Tree: exportable(tree), Path: ".", Dest: t.TempDir()}
+	// A file with the journal's name in capitals makes the destination seem to ignore case.
+	root, err := os.OpenRoot(job.Dest)
+	must(t, err)
+	defer root.Close()
+	j, err := openJournal(root, "", ".", ".")
+	must(t, err, root.WriteFile(strings.ToUpper(j.name), nil, 0o644), j.close(true))
+	if _, err := Copy(t.Context(), job); err == nil || !strings.Contains(err.Error(), "letter case") {
+		t.Error(err)
+	}
+}
+
 func TestOneJobRunsOnce(t *testing.T) {
 	job := Job{Path: ".", Dest: t.TempDir()}
 	var second error
-	job.Tree = watched{fstest.MapFS{"a": {Data: []byte("a")}}, func(string, int64) error {
+	job.Tree = exportable(watched{fstest.MapFS{"a": {Data: []byte("a")}}, func(string, int64) error {
 		_, second = Copy(t.Context(), job)
 		return nil
-	}}
+	}})
 	_, err := Copy(t.Context(), job)
 	if must(t, err); second == nil || !strings.Contains(second.Error(), "another process") {
 		t.Error(second)
@@ -201,7 +242,7 @@ func TestDamageCostsOneFileAndAFullDiskAll(t *testing.T) {
 		tree := watched{fstest.MapFS{"a": {Data: []byte("new")}, "z": {Data: []byte("z")}}, func(name string, _ int64) error {
 			return map[string]error{"a": cause}[name]
 		}}
-		_, err := Copy(t.Context(), Job{Tree: tree, Path: ".", Dest: dest, Workers: 1})
+		_, err := Copy(t.Context(), Job{Tree: exportable(tree), Path: ".", Dest: dest, Workers: 1})
 		old, _ := os.ReadFile(filepath.Join(dest, "a"))
 		_, lastErr := os.Stat(filepath.Join(dest, "z"))
 		if !errors.Is(err, cause) || string(old) != "old" || (lastErr == nil) != wantLast {
@@ -249,7 +290,7 @@ func TestNothingLandsOutside(t *testing.T) {
 	outside, dest := filepath.Join(top, "outside"), filepath.Join(top, "dest")
 	must(t, os.Mkdir(outside, 0o755), os.WriteFile(filepath.Join(outside, "f"), []byte("kept"), 0o644))
 	export := func(tree fs.ReadLinkFS) error {
-		_, err := Copy(t.Context(), Job{Tree: tree, Path: ".", Dest: dest})
+		_, err := Copy(t.Context(), Job{Tree: exportable(tree), Path: ".", Dest: dest})
 		holds(t, outside, fstest.MapFS{"f": {Data: []byte("kept")}})
 		return err
 	}

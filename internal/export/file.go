@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 // bufferSize is long enough for decoders to work ahead on other cores.
@@ -32,6 +34,14 @@ type file struct {
 // cannotWrite names the final path, and not the partial file's.
 func (f file) cannotWrite(err error) error {
 	return fmt.Errorf("cannot write %s: %w", filepath.Join(f.dir.Name(), f.base), cmp.Or(errors.Unwrap(err), err))
+}
+
+// checkReplaceable refuses to take the place of a file that the tree is made of.
+func (c *copier) checkReplaceable(f file) error {
+	if _, err := f.dir.Lstat(f.base); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return CheckNoSource(filepath.Join(f.dir.Name(), f.base), c.Tree)
 }
 
 func (f file) publish(partial string) error {
@@ -57,10 +67,12 @@ func (c *copier) copyFile(f file, buffer []byte) error {
 		return err
 	}
 	t := transfer{c, f, from.(io.ReaderAt), info, buffer}
-	if size := info.Size(); size > 0 && t.soundPrefix(f.base, true) == size {
+	if size := info.Size(); size > 0 && t.soundPrefix(f.base, true, t.sameVersion) == size {
 		c.Meter.Add(size)
 		c.resumed.Add(size)
 		_ = f.dir.Remove(c.journal.partialName(f.name)) // left by a run that was killed while replacing an equal file
+	} else if err := c.checkReplaceable(f); err != nil {
+		return err
 	} else if err := t.write(); err != nil {
 		return err
 	}
@@ -78,9 +90,24 @@ type transfer struct {
 	buffer []byte
 }
 
+// version is "" where nothing shows whether the file has changed.
+func (t transfer) version() string {
+	if info, ok := t.info.(node.Versioned); ok {
+		return info.Version()
+	}
+	return t.info.ModTime().String()
+}
+
+func (t transfer) sameVersion(p piece) bool {
+	version := t.version()
+	return version != "" && p.version == xxhash.Sum64String(version)
+}
+
+func anyVersion(piece) bool { return true }
+
 // soundPrefix returns how much of a local file an earlier run wrote and the disk has kept.
-func (t transfer) soundPrefix(local string, finished bool) (sound int64) {
-	if _, ok := t.journal.earlier[pieceKey(t.name, t.info, 0)]; !ok {
+func (t transfer) soundPrefix(local string, finished bool, fits func(piece) bool) (sound int64) {
+	if !t.journal.has(t.name, t.info.Size()) {
 		return 0
 	}
 	if there, err := t.dir.Lstat(local); err != nil || !there.Mode().IsRegular() || finished && there.Size() != t.info.Size() {
@@ -93,11 +120,11 @@ func (t transfer) soundPrefix(local string, finished bool) (sound int64) {
 	defer written.Close()
 	for sound < t.info.Size() && t.ctx.Err() == nil {
 		size, sum := min(pieceSize, t.info.Size()-sound), xxhash.New()
-		want, ok := t.journal.earlier[pieceKey(t.name, t.info, sound)]
-		if !ok {
+		want, ok := t.journal.earlier[pieceKey(t.name, t.info.Size(), sound)]
+		if !ok || !fits(want) {
 			break
 		}
-		if n, _ := io.CopyBuffer(sum, io.LimitReader(written, size), t.buffer); n != size || sum.Sum64() != want {
+		if n, _ := io.CopyBuffer(sum, io.LimitReader(written, size), t.buffer); n != size || sum.Sum64() != want.sum {
 			break
 		}
 		sound += size
@@ -107,7 +134,7 @@ func (t transfer) soundPrefix(local string, finished bool) (sound int64) {
 
 func (t transfer) write() error {
 	partial := t.journal.partialName(t.name)
-	start := t.soundPrefix(partial, false)
+	start := t.soundPrefix(partial, false, t.sameVersion)
 	if err := t.ctx.Err(); err != nil {
 		return err
 	}
@@ -117,6 +144,9 @@ func (t transfer) write() error {
 	}
 	t.Meter.Add(start)
 	t.resumed.Add(start)
+	if t.info.Size() == 0 {
+		err = t.copyPiece(to, 0, 0) // so that the journal knows the file
+	}
 	for start < t.info.Size() && err == nil {
 		end := min(start+pieceSize, t.info.Size())
 		if err = t.copyPiece(to, start, end); err == nil {
@@ -185,5 +215,5 @@ func (t transfer) copyPiece(to *os.File, start, end int64) error {
 		}
 		t.Meter.Add(int64(len(part)))
 	}
-	return t.journal.add(pieceKey(t.name, t.info, start), sum.Sum64())
+	return t.journal.add(pieceKey(t.name, t.info.Size(), start), sum.Sum64(), t.version())
 }

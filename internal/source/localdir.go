@@ -116,10 +116,11 @@ func (d *localDir) Sub(path string) (Dir, error) {
 	if !at.info.IsDir() {
 		return nil, pathError(d.nameOf(path), syscall.ENOTDIR)
 	}
+	sub := d.below(path, at)
 	if at.linked && !d.snapshot.IsZero() {
-		d.local.used.addDir(at.info)
+		d.local.used.addDataset(sub)
 	}
-	return d.below(path, at), nil
+	return sub, nil
 }
 
 func (d *localDir) below(path string, at found) *localDir {

@@ -107,7 +107,7 @@ func (d *localDir) Snapshot() Dir {
 	if ctime := time.Unix(0, stampOf(d.info).ctime); ctime.After(frozen.snapshot) { // A file server's clock may be ahead.
 		frozen.snapshot = ctime
 	}
-	d.local.used.addDir(d.info)
+	d.local.used.addDataset(d)
 	return &frozen
 }
 

@@ -1,7 +1,9 @@
 package verify
 
 import (
+	"errors"
 	"path"
+	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -9,7 +11,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 func subdir(dir node.Dir, name string) (node.Dir, error) {
@@ -95,15 +96,16 @@ func (v *verifier) addLooseMembers(s *series, archive *formats.Archive) error {
 	return nil
 }
 
-func (v *verifier) array(at string, dir node.Dir, data *tiles.Array) error {
+func (v *verifier) array(at string, dir node.Dir, array *formats.Array) error {
+	data := array.Data
 	size := data.Bytes().Size()
 	if size == 0 {
 		return nil
 	}
-	v.meter.Expect(size)
 	if data.Chunks() != nil {
-		return v.chunked(at, dir, data)
+		return v.chunked(at, dir, array)
 	}
+	v.meter.Expect(size)
 	frameSize := size / data.Frames()
 	v.spread(series{
 		at: at, count: data.Frames(), bytes: size,
@@ -118,25 +120,66 @@ func (v *verifier) array(at string, dir node.Dir, data *tiles.Array) error {
 	return nil
 }
 
-// chunked reads chunk by chunk, so that each is decoded once however small the cache.
-func (v *verifier) chunked(at string, dir node.Dir, data *tiles.Array) error {
+// chunked reads chunk by chunk, so that each is decoded once however small the
+// cache. Where the format can tell which are stored, it reads no others.
+func (v *verifier) chunked(at string, dir node.Dir, array *formats.Array) error {
 	tileDir, err := subdir(dir, "tiles")
 	if err != nil {
 		return err
 	}
+	data := array.Data
 	grid := shapes.Grid(data.Shape(), data.Chunks())
-	v.spread(series{at: at, count: shapes.Product(grid), bytes: data.Bytes().Size(), check: func(i int64) bool {
-		v.chunks.Add(1)
-		err := fault.Guard(func() error {
-			tile, err := data.TileAt(shapes.Position(i, grid))
-			if err != nil {
-				return err
-			}
-			return v.read(tile.Bytes())
+	total := shapes.Product(grid)
+	spread := func(count int64, numberOf func(i int64) int64) {
+		bytes := data.Bytes().Size() / total * count
+		v.meter.Expect(bytes)
+		v.spread(series{at: at, count: count, bytes: bytes, check: func(i int64) bool {
+			v.chunks.Add(1)
+			err := fault.Guard(func() error {
+				tile, err := data.TileAt(shapes.Position(numberOf(i), grid))
+				if err != nil {
+					return err
+				}
+				return v.read(tile.Bytes())
+			})
+			return err == nil || !v.found.add(path.Join(at, "tiles", nameAt(tileDir, numberOf(i))), err)
+		}})
+	}
+	if array.StoredChunks != nil {
+		err := inBatches(array.StoredChunks, grid, func(numbers []int64) {
+			spread(int64(len(numbers)), func(i int64) int64 { return numbers[i] })
 		})
-		return err == nil || !v.found.add(path.Join(at, "tiles", nameAt(tileDir, i)), err)
-	}})
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	spread(total, func(i int64) int64 { return i })
 	return nil
+}
+
+// inBatches hands over the numbers, in C order, of the chunks that stored visits.
+func inBatches(stored func(visit func(at []int64) error) error, grid []int64, use func(numbers []int64)) error {
+	var batch []int64
+	flush := func() {
+		if slices.Sort(batch); len(batch) > 0 {
+			use(slices.Compact(batch)) // a chunk may be visited twice
+		}
+		batch = nil
+	}
+	defer flush()
+	return stored(func(at []int64) error {
+		var number int64
+		for axis, length := range grid {
+			if at[axis] >= length { // left over from before the array shrank
+				return nil
+			}
+			number = number*length + at[axis]
+		}
+		if batch = append(batch, number); len(batch) == batchUnits {
+			flush()
+		}
+		return nil
+	})
 }
 
 // nameAt returns the name that dir lists at a position.

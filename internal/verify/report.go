@@ -15,7 +15,8 @@ type Report struct {
 	// Files counts what was read outside samples and arrays, such as a mirrored file.
 	Files   int64 `json:"files"`
 	Samples int64 `json:"samples"`
-	Chunks  int64 `json:"chunks"`
+	// Chunks leaves out those that a format knows to be absent.
+	Chunks int64 `json:"chunks"`
 	// Frames counts those of arrays that have no chunks.
 	Frames int64 `json:"frames"`
 	// Bytes is what was read without an error, after decoding.
@@ -86,5 +87,5 @@ func (f *findings) add(path string, err error) bool {
 func (f *findings) sorted() []Finding {
 	list := append([]Finding{}, f.list...)
 	slices.SortStableFunc(list, func(a, b Finding) int { return natural.Compare(a.Path, b.Path) })
-	return list
+	return slices.Compact(list)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/progress"
+	"github.com/arrayfs/arrayfs/internal/shardname"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -31,6 +32,9 @@ type datasetDir interface {
 	node.Dir
 	Dataset() (ds formats.Dataset, warnings []error)
 }
+
+// A backed directory shows a stored one.
+type backed interface{ Backing() (source.Dir, error) }
 
 // A verifier walks the tree on one goroutine, and hands the reading to workers.
 type verifier struct {
@@ -93,7 +97,7 @@ func (v *verifier) directory(at string, dir node.Dir) error {
 		return v.sampled(at, dir, ds.Parts, ds.Names)
 	case *formats.Array:
 		if isFirst(v.sets, ds.Set) {
-			return v.array(at, dir, ds.Data)
+			return v.array(at, dir, ds)
 		}
 	case *formats.Group:
 		if isFirst(v.groups, ds.ID) {
@@ -133,6 +137,9 @@ func (v *verifier) mirrored(at string, dir node.Dir) error {
 	for _, entry := range entries {
 		listed[entry.Name], leaves[entry.Name] = true, checkLink(at, entry) != nil
 	}
+	if _, isFolder := dir.(backed); isFolder { // and not sources that were picked by name
+		v.checkCounted(at, entries)
+	}
 	for _, entry := range entries {
 		stem, opens := strings.CutSuffix(entry.Name, node.OpenSuffix)
 		switch inside := entry.Name + node.OpenSuffix; {
@@ -151,6 +158,19 @@ func (v *verifier) mirrored(at string, dir node.Dir) error {
 	return err
 }
 
+// checkCounted finds the gaps among a folder's files that are named -of-N.
+func (v *verifier) checkCounted(at string, entries []node.Entry) {
+	var names []string
+	for _, entry := range entries {
+		if entry.Type != fs.ModeDir {
+			names = append(names, entry.Name)
+		}
+	}
+	for _, gap := range shardname.Gaps(names, func(string) bool { return true }) {
+		v.found.add(at, gap)
+	}
+}
+
 // checkLink refuses a link that leaves the tree. Any other's target is verified under its own name.
 func checkLink(at string, entry node.Entry) error {
 	link, ok := entry.Node.(node.Link)
@@ -163,7 +183,7 @@ func checkLink(at string, entry node.Entry) error {
 // isContainer tells a NAME.d that the tree adds from a stored one, such as /etc/cron.d.
 func isContainer(dir node.Dir, inside string) bool {
 	child, _ := dir.Lookup(inside)
-	_, isStored := child.(interface{ Backing() (source.Dir, error) })
+	_, isStored := child.(backed)
 	return node.TypeOf(child) == fs.ModeDir && !isStored
 }
 

@@ -2,7 +2,6 @@
 package column
 
 import (
-
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/node"

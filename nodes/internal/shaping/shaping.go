@@ -79,6 +79,7 @@ type scan struct {
 // Apply returns stored as the options shape it, and leaves stored as it is.
 func Apply(stored *formats.Array, o Options, open Opener) (*formats.Array, error) {
 	shaped := *stored
+	shaped.StoredChunks = nil // They are places in the grid of the stored array.
 	if o.Sig != nil && *o.Sig != stored.Data.Sig() {
 		data, err := stored.Data.WithSig(*o.Sig)
 		if err != nil {

@@ -17,8 +17,8 @@ const (
 )
 
 // A longMember is checked by its first read, if it is local and no longer than
-// maxLocal. Any other is summed as it is read in order, and checked by the read
-// that reaches its end, which sums whatever the others have skipped.
+// maxLocal, or under Env.CheckFirst. Any other is summed as it is read in order, and
+// checked by the read that reaches its end, which sums whatever the others have skipped.
 type longMember struct {
 	content    source.Source
 	checkFirst bool
@@ -44,7 +44,7 @@ func (m *member) openLong() (*longMember, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkFirst := e.Size <= maxLocal && !source.TraitsOf(content).Remote
+	checkFirst := m.archive.env.CheckFirst || e.Size <= maxLocal && !source.TraitsOf(content).Remote
 	long, _ := m.archive.long.LoadOrStore(m.Number, &longMember{content: content, checkFirst: checkFirst})
 	return long.(*longMember), nil
 }

@@ -1,0 +1,276 @@
+package nodes
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// clockSlack is the longest that a server's time may stay the same while a file changes.
+const clockSlack = 2 * time.Second
+
+// An exportView is the tree as package export copies it. A dataset lists each of its
+// values once, and no file is more open than the dataset that it lies in.
+type exportView struct {
+	*Tree
+	top      string
+	started  time.Time
+	datasets sync.Map // path to *exportedDataset
+	// incomplete is the first cause for which the listings lack something.
+	incomplete struct {
+		sync.Mutex
+		err error
+	}
+}
+
+type exportedDataset struct {
+	*datasetDir
+	denied  fs.FileMode
+	portion func() (portion, error)
+}
+
+// ForExport is how package export reaches the part of the tree at top. It needs
+// Options.TrackFiles. Its result has an internal type, and may change in any release.
+func (t *Tree) ForExport(top string) (node.Exportable, error) {
+	v := &exportView{Tree: t, top: top, started: time.Now()}
+	if _, err := t.Stat(top); err != nil {
+		return nil, err
+	}
+	for name := top; name != "."; {
+		name = path.Dir(name)
+		if _, err := at(t, "open", name, true, func(n node.Node) (node.Dir, error) { return v.enter(name, n.(node.Dir)) }); err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
+}
+
+// enter resolves a directory, and remembers it if it is a dataset's.
+func (v *exportView) enter(name string, dir node.Dir) (node.Dir, error) {
+	dir, err := node.Resolve(dir)
+	if d, ok := dir.(*datasetDir); ok {
+		attr, _ := d.Attr()
+		v.datasets.LoadOrStore(name, &exportedDataset{d, source.Denies(attr.Mode), sync.OnceValues(d.portion)})
+		if i := slices.IndexFunc(d.warnings, isDamage); i >= 0 {
+			v.noteIncomplete(fmt.Errorf("what is whole was exported, but the source is damaged: %w", d.warnings[i]))
+		}
+	}
+	return dir, err
+}
+
+func isDamage(err error) bool { return errors.Is(err, fault.ErrDamaged) }
+
+func (v *exportView) noteIncomplete(err error) {
+	v.incomplete.Lock()
+	defer v.incomplete.Unlock()
+	if v.incomplete.err == nil || isDamage(err) && !isDamage(v.incomplete.err) {
+		v.incomplete.err = err
+	}
+}
+
+// Incomplete implements node.Exportable.
+func (v *exportView) Incomplete() error {
+	v.incomplete.Lock()
+	defer v.incomplete.Unlock()
+	return v.incomplete.err
+}
+
+// datasetOf returns the innermost dataset that holds name, or nil, and the path from there.
+func (v *exportView) datasetOf(name string) (*exportedDataset, string) {
+	for dir := name; ; dir = path.Dir(dir) {
+		if d, ok := v.datasets.Load(dir); ok {
+			if dir == name {
+				return d.(*exportedDataset), ""
+			}
+			return d.(*exportedDataset), strings.TrimPrefix(name, dir+"/")
+		} else if dir == "." {
+			return nil, ""
+		}
+	}
+}
+
+// Open implements fs.FS.
+func (v *exportView) Open(name string) (fs.File, error) {
+	return at(v.Tree, "open", name, true, func(n node.Node) (fs.File, error) {
+		dir, isDir := n.(node.Dir)
+		var err error
+		if isDir {
+			if dir, err = v.enter(name, dir); err != nil {
+				return nil, err
+			}
+		}
+		file, err := openNode(name, n)
+		if err != nil {
+			return nil, err
+		}
+		stored, _ := file.Stat()
+		info := exportedInfo{FileInfo: stored}
+		d, below := v.datasetOf(name)
+		if d != nil {
+			info.denied = d.denied
+		}
+		if !isDir {
+			info.version = v.versionOf(n.(node.File), stored)
+			return exportedFile{file.(openFile), info}, nil
+		}
+		keep, err := v.filter(name, dir, d, below)
+		return exportedDir{file.(*openDir), info, keep}, err
+	})
+}
+
+// Stat implements fs.StatFS.
+func (v *exportView) Stat(name string) (fs.FileInfo, error) {
+	file, err := v.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return file.Stat()
+}
+
+// filter says which entries of dir to copy. It lies at the path below in the dataset d, which may be nil.
+func (v *exportView) filter(name string, dir node.Dir, d *exportedDataset, below string) (func(fs.DirEntry) bool, error) {
+	all := func(fs.DirEntry) bool { return true }
+	switch dir.(type) {
+	case *mirrorDir, *node.Fixed:
+		if d == nil || isSplits(d.dataset) {
+			return func(entry fs.DirEntry) bool { return !isAddedInside(dir, entry.Name()) }, nil
+		}
+	}
+	if d == nil {
+		return all, nil
+	}
+	if inFiles, ok := strings.CutPrefix(below+"/", "files/"); ok && len(d.archives()) > 0 && (name == v.top || inFiles == "") {
+		if err := d.checkFiles(inFiles, name == v.top); err != nil {
+			v.noteIncomplete(err)
+		}
+	}
+	if below != "" && name == v.top {
+		return all, nil
+	}
+	p, err := d.portion()
+	if below == "" && p.names != nil {
+		return func(entry fs.DirEntry) bool { return slices.Contains(p.names, entry.Name()) }, err
+	} else if names := p.below[below]; names != nil {
+		return func(entry fs.DirEntry) bool { return names[entry.Name()] }, err
+	}
+	return all, err
+}
+
+// isAddedInside reports a NAME.d that the tree lists beside a mirrored NAME.
+func isAddedInside(dir node.Dir, name string) bool {
+	if !strings.HasSuffix(name, node.OpenSuffix) {
+		return false
+	}
+	if mirror, ok := dir.(*mirrorDir); ok {
+		_, isLink := mirror.link(name)
+		_, err := source.Find(mirror.dir, name)
+		return !isLink && (node.Absent(err) || mirror.opensOnlyByName(name))
+	}
+	child, _ := dir.Lookup(name)
+	switch child.(type) {
+	case *mirrorDir, *mirrorFile, *node.Fixed:
+		return false
+	}
+	return true
+}
+
+// versionOf returns what differs whenever the bytes of a file may, given that
+// Version and ChangedSince find no change. It is "" if that cannot be told.
+func (v *exportView) versionOf(file node.File, info fs.FileInfo) string {
+	if mirrored, ok := file.(*mirrorFile); ok {
+		return source.KeyOf(mirrored.File)
+	}
+	switch age := v.started.Sub(info.ModTime()); {
+	case !v.served.Remote && age < 0: // A store too large to survey has the present time.
+		return "present"
+	case v.served.Remote && age < clockSlack:
+		content, err := file.Content()
+		if err != nil {
+			return ""
+		}
+		return source.KeyOf(content)
+	}
+	return fmt.Sprint(info.ModTime().UnixNano())
+}
+
+// Version implements node.Exportable.
+func (v *exportView) Version() string {
+	version := v.version()
+	if summary, err := fs.ReadFile(v.Tree, infoName); err == nil && version != "" { // a remote store's shape is in no key
+		version += string(summary)
+	}
+	return version
+}
+
+// ChangedSince implements node.Exportable.
+func (v *exportView) ChangedSince(then time.Time) bool { return v.changedSince(then) }
+
+// Holds implements node.Exportable.
+func (v *exportView) Holds(local string) bool {
+	holds, _ := at(v.Tree, "open", v.top, true, func(n node.Node) (bool, error) { return mirrors(n, local), nil })
+	return holds
+}
+
+// mirrors reports whether n shows a local directory in which a path lies.
+func mirrors(n node.Node, local string) bool {
+	switch n := n.(type) {
+	case *mirrorDir:
+		return source.IsInside(local, n.dir)
+	case *datasetDir:
+		return isSplits(n.dataset) && mirrors(n.Dir, local)
+	case *node.Fixed:
+		return slices.ContainsFunc(n.Children, func(child node.Child) bool {
+			if child.Unlisted || child.Type != fs.ModeDir {
+				return false
+			}
+			opened, _ := child.Open()
+			return mirrors(opened, local)
+		})
+	}
+	return false
+}
+
+type exportedInfo struct {
+	fs.FileInfo
+	denied  fs.FileMode
+	version string
+}
+
+func (i exportedInfo) Mode() fs.FileMode { return i.FileInfo.Mode() &^ i.denied }
+
+// Version implements node.Versioned.
+func (i exportedInfo) Version() string { return i.version }
+
+type exportedFile struct {
+	openFile
+	info fs.FileInfo
+}
+
+func (f exportedFile) Stat() (fs.FileInfo, error) { return f.info, nil }
+
+type exportedDir struct {
+	*openDir
+	info fs.FileInfo
+	keep func(fs.DirEntry) bool
+}
+
+func (d exportedDir) Stat() (fs.FileInfo, error) { return d.info, nil }
+
+func (d exportedDir) ReadDir(n int) ([]fs.DirEntry, error) {
+	for {
+		entries, err := d.openDir.ReadDir(n)
+		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !d.keep(entry) })
+		if len(entries) > 0 || err != nil || n <= 0 {
+			return entries, err
+		}
+	}
+}
