@@ -2,8 +2,7 @@ package fs
 
 import (
 	"errors"
-
-	"github.com/hanwen/go-fuse/v2/fuse"
+	"os"
 
 	"github.com/arrayfs/arrayfs/internal/mounts"
 )
@@ -12,6 +11,8 @@ var errLinuxOnly = errors.New("mounting needs Linux; `arrayfs ls`, `cat`, `info`
 
 func checkDevice() error { return errLinuxOnly }
 
-func connect(*server, string, *fuse.MountOptions) (*fuse.Server, error) { return nil, errLinuxOnly }
+func connect(string, string, Options) (*os.File, error) { return nil, errLinuxOnly }
 
 func widenReadAhead(mounts.Entry) {}
+
+const directFlag = 0

@@ -1,96 +1,120 @@
 package fs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"sync"
-	"syscall"
+	"os/exec"
+	"strings"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/arrayfs/arrayfs/internal/mounts"
 )
 
 const (
-	device      = "/dev/fuse"
+	devicePath  = "/dev/fuse"
 	withoutFUSE = "`arrayfs ls`, `cat` and `export` work without FUSE"
 )
 
-func checkDevice() error {
-	opening.Lock()
-	defer opening.Unlock()
-	file, err := os.OpenFile(device, os.O_RDWR, 0)
+// openDevice keeps the device out of Go's poller, since go-fuse reads it blocking.
+func openDevice() (*os.File, error) {
+	fd, err := unix.Open(devicePath, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	switch {
 	case err == nil:
-		return file.Close()
-	case errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENODEV):
-		return fmt.Errorf("there is no %s; run `modprobe fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`. %s", device, withoutFUSE)
+		return os.NewFile(uintptr(fd), devicePath), nil
+	case errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ENODEV):
+		return nil, fmt.Errorf("there is no %s; run `modprobe fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`. %s", devicePath, withoutFUSE)
 	}
-	return fmt.Errorf("%w; have root run `chmod 666 %s`, or start the container with `--device /dev/fuse`. %s", err, device, withoutFUSE)
+	return nil, fmt.Errorf("open %s: %w; have root run `chmod 666 %[1]s`, or start the container with `--device /dev/fuse`. %[3]s", devicePath, err, withoutFUSE)
 }
 
-// connect mounts by system call where that is allowed, and else through fusermount3.
-func connect(handler *server, point string, options *fuse.MountOptions) (*fuse.Server, error) {
-	direct := *options
-	direct.DirectMountStrict = true
-	direct.DirectMountFlags = syscall.MS_RDONLY | syscall.MS_NOSUID | syscall.MS_NODEV
-	kernel, err := mountAndKeepDevice(handler, point, &direct)
+func checkDevice() error {
+	device, err := openDevice()
+	if err != nil {
+		return err
+	}
+	return device.Close()
+}
+
+// connect mounts by system call where that is allowed, and else through
+// fusermount3, and returns the device. go-fuse could mount, but it lets children
+// inherit the device, which keeps a dead mount's readers waiting, and it gives
+// the watchdog no descriptor.
+func connect(point, name string, options Options) (*os.File, error) {
+	device, err := mountDirectly(point, name, options)
 	if !errors.Is(err, os.ErrPermission) {
-		return kernel, err
+		return device, err
 	}
 	if os.Geteuid() == 0 {
 		return nil, fmt.Errorf("even root has no right to mount here (%w); start the container with `--cap-add SYS_ADMIN`, "+
 			"and under AppArmor with `--security-opt apparmor=unconfined`, or use `arrayfs run`. %s", err, withoutFUSE)
 	}
-	if _, err := mounts.Fusermount(); err != nil {
+	helper, err := mounts.Fusermount()
+	if err != nil {
 		return nil, fmt.Errorf("an ordinary user needs fusermount3; install the package fuse3, or use `arrayfs run`, which does without. %s", withoutFUSE)
 	}
-	if kernel, err = mountAndKeepDevice(handler, point, options); err != nil && !errors.Is(err, errNoProc) {
-		return nil, errors.New("fusermount3 refused, for the reason above; you must own the mount point, and --allow-other needs user_allow_other in /etc/fuse.conf")
-	}
-	return kernel, err
+	return mountThrough(helper, point, name, options)
 }
 
-var errNoProc = errors.New("/proc is not mounted; run `mount -t proc proc /proc`")
+// mountData is the options that both ways of mounting take as text.
+func mountData(options Options) string {
+	data := fmt.Sprint("max_read=", maxRead)
+	if options.AllowOther {
+		data += ",allow_other,default_permissions"
+	}
+	return data
+}
 
-// opening is held while a descriptor of the device comes into being.
-var opening sync.Mutex
-
-// mountAndKeepDevice gives handler its own descriptor of the connection. go-fuse
-// does not tell its one, which shows as the one that is new.
-func mountAndKeepDevice(handler *server, point string, options *fuse.MountOptions) (*fuse.Server, error) {
-	opening.Lock()
-	defer opening.Unlock()
-	before := deviceDescriptors()
-	kernel, err := fuse.NewServer(handler, point, options)
+func mountDirectly(point, name string, options Options) (*os.File, error) {
+	device, err := openDevice()
 	if err != nil {
 		return nil, err
 	}
-	for _, fd := range deviceDescriptors() {
-		if !slices.Contains(before, fd) {
-			syscall.CloseOnExec(fd) // a child that inherited it would keep a dead mount's readers waiting
-			own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
-			handler.device = os.NewFile(uintptr(own), device)
-			return kernel, err
-		}
+	// Read-only is a flag alone: gVisor and older kernels refuse "ro" in the data.
+	flags := uintptr(unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV)
+	if options.NoExec {
+		flags |= unix.MS_NOEXEC
 	}
-	return nil, errors.Join(errNoProc, kernel.Unmount())
+	data := fmt.Sprintf("fd=%d,rootmode=%o,user_id=%d,group_id=%d,%s", device.Fd(), unix.S_IFDIR, os.Geteuid(), os.Getegid(), mountData(options))
+	if err := unix.Mount(name, point, "fuse."+mounts.Subtype, flags, data); err != nil {
+		device.Close()
+		return nil, err
+	}
+	return device, nil
 }
 
-func deviceDescriptors() (found []int) {
-	paths, _ := filepath.Glob("/proc/self/fd/*")
-	for _, path := range paths {
-		if target, _ := os.Readlink(path); target == device {
-			fd, _ := strconv.Atoi(filepath.Base(path))
-			found = append(found, fd)
+// mountThrough runs fusermount3, which sends the device back over a socket.
+func mountThrough(helper, point, name string, options Options) (*os.File, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(pair[0])
+	helperEnd := os.NewFile(uintptr(pair[1]), "the socket to fusermount3")
+	defer helperEnd.Close()
+
+	name = strings.NewReplacer(`\`, `\\`, `,`, `\,`).Replace(name)
+	data := fmt.Sprintf("ro,nosuid,nodev,fsname=%s,subtype=%s,%s", name, mounts.Subtype, mountData(options))
+	if options.NoExec {
+		data += ",noexec"
+	}
+	command := exec.Command(helper, "-o", data, "--", point)
+	command.Env, command.ExtraFiles = []string{"_FUSE_COMMFD=3"}, []*os.File{helperEnd}
+	if said, err := command.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("fusermount3 refused (%s: %w); you must own the mount point, and --allow-other needs user_allow_other in /etc/fuse.conf",
+			bytes.TrimSpace(said), err)
+	}
+
+	control := make([]byte, unix.CmsgSpace(4))
+	_, n, _, _, err := unix.Recvmsg(pair[0], make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
+	if messages, _ := unix.ParseSocketControlMessage(control[:n]); err == nil && len(messages) == 1 {
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
+			return os.NewFile(uintptr(fds[0]), devicePath), nil
 		}
 	}
-	return found
+	return nil, fmt.Errorf("%s sent no descriptor of %s; reinstall the package fuse3", helper, devicePath)
 }
 
 // widenReadAhead lets the kernel keep several long reads in flight (the
@@ -98,3 +122,6 @@ func deviceDescriptors() (found []int) {
 func widenReadAhead(mount mounts.Entry) {
 	_ = os.WriteFile("/sys/class/bdi/"+mount.Device+"/read_ahead_kb", []byte("4096"), 0)
 }
+
+// directFlag marks the reads of a file that its reader opened for direct I/O.
+const directFlag = unix.O_DIRECT

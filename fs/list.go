@@ -1,7 +1,9 @@
 package fs
 
 import (
+	"context"
 	"io/fs"
+	"math"
 	"sync"
 	"unsafe"
 
@@ -23,7 +25,8 @@ const (
 // A listed entry has a node only where its attributes cost no decoding.
 type listed struct {
 	node.Entry
-	attr node.Attr
+	attr     node.Attr
+	position int64 // from which a listing begins with it
 }
 
 // A batch is the entries of one reply.
@@ -41,6 +44,7 @@ func (b *batch) release() {
 func gather(dir node.Dir, offset int64, room int) (*batch, error) {
 	b := batches.Get().(*batch)
 	var tooLong error
+	position := offset - dots
 	add := func(entry node.Entry) bool {
 		if len(entry.Name) > maxName {
 			tooLong = fault.Unsupportedf("the name %.60q... is longer than the kernel's %d bytes; use arrayfs ls and cat", entry.Name, maxName)
@@ -49,7 +53,8 @@ func gather(dir node.Dir, offset int64, room int) (*batch, error) {
 		if room -= entryOverhead + (len(entry.Name)+7)&^7; room < 0 {
 			return false
 		}
-		item := listed{Entry: entry}
+		item := listed{Entry: entry, position: position}
+		position = entry.Next
 		if entry.Node != nil {
 			var err error
 			if item.attr, err = entry.Node.Attr(); err != nil {
@@ -73,35 +78,35 @@ func gather(dir node.Dir, offset int64, room int) (*batch, error) {
 	return b, nil
 }
 
-func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+func (s *server) ReadDirPlus(interrupt <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	if in.Offset == 0 {
-		parent.follower.Store(0)
+		parent.next.Store(0)
 	}
-	return s.list(in, func(entry fuse.DirEntry, who identity, item listed) {
+	return s.list(interrupt, in, func(entry fuse.DirEntry, who identity, item listed) {
 		reply := out.AddDirLookupEntry(entry)
 		if item.Node == nil {
 			return // node id 0: the kernel looks it up if it needs to
 		}
-		s.enter(who, found{item.Node, item.attr}, reply)
-		if item.Type.IsRegular() {
-			if previous := parent.follower.Swap(uint32(reply.NodeId)); previous != 0 {
-				s.table.slot(previous).follower.Store(uint32(reply.NodeId))
+		s.enter(who, found{item.Node, item.attr}, place{uint32(in.NodeId), item.Name, uint32(item.position)}, reply)
+		if item.Type.IsRegular() && item.position <= math.MaxUint32 {
+			if previous := parent.next.Swap(uint32(reply.NodeId)); previous != 0 {
+				s.table.slot(previous).next.Store(uint32(reply.NodeId))
 			}
 		}
 	})
 }
 
-func (s *server) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	return s.list(in, func(entry fuse.DirEntry, _ identity, _ listed) { out.AddDirEntry(entry) })
+func (s *server) ReadDir(interrupt <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	return s.list(interrupt, in, func(entry fuse.DirEntry, _ identity, _ listed) { out.AddDirEntry(entry) })
 }
 
 // list calls add with the entries of one reply, all of which fit it.
-func (s *server) list(in *fuse.ReadIn, add func(fuse.DirEntry, identity, listed)) fuse.Status {
+func (s *server) list(interrupt <-chan struct{}, in *fuse.ReadIn, add func(fuse.DirEntry, identity, listed)) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	self := parent.identity() // now: if the reader gives up, the slot may be another node's later
 	dir, offset, room := parent.node.(node.Dir), int64(in.Offset), int(in.Size)
-	b, err := guarded(func() (*batch, error) { return gather(dir, offset, room) })
+	b, err := handle(s, interrupt, &in.InHeader, func(context.Context) (*batch, error) { return gather(dir, offset, room) })
 	if err != nil {
 		return s.fail(err)
 	}

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/nodes"
@@ -26,6 +29,9 @@ type Options struct {
 	NoExec bool
 	// LogFile is where the tree's log goes, for `arrayfs status` to name.
 	LogFile string
+	// Dedicated promises that this process opens no file of the mount. Mount can
+	// then leave out a request to itself, during which a kill would hang it.
+	Dedicated bool
 }
 
 // A Server is a live mount. Its methods are safe for concurrent use.
@@ -47,6 +53,9 @@ func Prepare(mountPoint string) (string, error) {
 
 func prepare(mountPoint string) (string, error) {
 	if err := checkDevice(); err != nil {
+		return "", err
+	}
+	if _, err := mounts.List(); err != nil {
 		return "", err
 	}
 	for old, ok := mounts.At(mountPoint); ok; old, ok = mounts.At(mountPoint) {
@@ -72,36 +81,50 @@ func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error
 	if err != nil {
 		return nil, err
 	}
-	handler := newServer(tree.Nodes(), point)
-	handler.books.logFile = options.LogFile
-	settings := fuseOptions(handler, options)
-	kernel, err := connect(handler, point, settings)
+	s, err := start(newServer(tree.Nodes(), point), options)
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
 	}
+	return s, nil
+}
+
+func start(handler *server, options Options) (*Server, error) {
+	device, err := connect(handler.point, mounts.Name(handler.tree.Sources), options)
+	if err != nil {
+		return nil, err
+	}
 	s := &Server{done: make(chan struct{})}
+	s.entry, _ = mounts.AtRealPath(handler.point)
+	end := sync.OnceFunc(func() { close(s.done) })
+	handler.stats.logFile = options.LogFile
+	handler.watchdog.device, handler.watchdog.unmounted = device, end
+	kernel, err := newKernelServer(handler, device)
+	if err != nil {
+		return nil, errors.Join(err, device.Close(), s.Unmount())
+	}
 	go func() {
-		defer close(s.done)
-		handler.serve(settings)
+		defer end()
+		defer device.Close()
+		kernel.Serve()
 	}()
-	s.entry, _ = mounts.At(point) // this asks the mount, so it must be served by now
-	s.entry.Point = point
-	if err := kernel.WaitMount(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err), s.Unmount())
+	if !options.Dedicated {
+		refusePoll(handler.point)
 	}
 	widenReadAhead(s.entry)
 	return s, nil
 }
 
-func fuseOptions(handler *server, options Options) *fuse.MountOptions {
-	o := &fuse.MountOptions{
-		Name:                     mounts.Subtype,
-		FsName:                   mounts.Name(handler.tree.Sources),
-		Options:                  []string{"ro", "nosuid", "nodev"},
-		AllowOther:               options.AllowOther,
+// newKernelServer starts go-fuse on its own descriptor of a mounted device.
+func newKernelServer(handler *server, device *os.File) (*fuse.Server, error) {
+	fd, err := unix.FcntlInt(device.Fd(), unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return nil, err
+	}
+	return fuse.NewServer(handler, fmt.Sprint("/dev/fd/", fd), &fuse.MountOptions{
 		MaxWrite:                 maxRead,
 		MaxBackground:            128,
 		DisableXAttrs:            true,
+		DisableSplice:            true,
 		EnableSymlinkCaching:     true,
 		ExplicitDataCacheControl: true,
 		ExtraCapabilities:        fuse.CAP_DIRECT_IO_ALLOW_MMAP,
@@ -109,15 +132,21 @@ func fuseOptions(handler *server, options Options) *fuse.MountOptions {
 		PanicHandler: func(cause any) fuse.Status {
 			return handler.fail(fmt.Errorf("internal error, please report it: %v", cause))
 		},
-	}
-	if options.AllowOther {
-		o.Options = append(o.Options, "default_permissions")
-	}
-	if options.NoExec {
-		o.Options = append(o.Options, "noexec")
-	}
-	return o
+	})
 }
+
+// refusePoll makes the kernel send the mount's one POLL now. Otherwise the first
+// os.Open in this process would, from a system call during which Go's scheduler
+// may be unable to run the server. go-fuse serves a hidden file for this.
+func refusePoll(point string) {
+	fd, err := unix.Open(filepath.Join(point, pollFile), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		unix.Close(fd)
+	}
+}
+
+const pollFile = ".go-fuse-epoll-hack"
 
 // debugLog takes go-fuse's remarks, such as on requests it does not know.
 type debugLog struct{ handler *server }
@@ -133,7 +162,7 @@ func (s *Server) Done() <-chan struct{} { return s.done }
 // Unmount takes the mount out of the directory tree. Files that are still
 // open stay readable, and Done is closed after the last.
 func (s *Server) Unmount() error {
-	if now, ok := mounts.At(s.entry.Point); !ok || now != s.entry {
+	if now, ok := mounts.AtRealPath(s.entry.Point); !ok || now != s.entry {
 		return nil // someone else did, and may have mounted anew
 	}
 	return s.entry.Unmount(true)

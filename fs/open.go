@@ -26,16 +26,16 @@ const (
 	directHandle = 1
 )
 
-// A ledger weighs the bytes that went past the kernel's cache against the round trips that it cost.
-type ledger struct{ gain atomic.Int64 }
+// An openCredit is the bytes that went past the kernel's cache, less the cost of the round trips for them.
+type openCredit struct{ gain atomic.Int64 }
 
-func (l *ledger) book(bytes, trips int64) {
-	if l.gain.Add(bytes-trips*roundTrip) > maxCredit {
-		l.gain.Store(maxCredit)
+func (c *openCredit) add(bytes, trips int64) {
+	if c.gain.Add(bytes-trips*roundTrip) > maxCredit {
+		c.gain.Store(maxCredit)
 	}
 }
 
-func (l *ledger) overdrawn() bool { return l.gain.Load() < -firstCredit }
+func (c *openCredit) spent() bool { return c.gain.Load() < -firstCredit }
 
 func (s *server) kernelHas(capability uint64) bool {
 	return s.kernel.KernelSettings().Flags64()&capability != 0
@@ -43,15 +43,16 @@ func (s *server) kernelHas(capability uint64) bool {
 
 func (s *server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	held, long := s.table.get(in.NodeId), in.NodeId&longBit != 0
-	if long && s.passages.open(in.NodeId, held.node.(node.File), out) {
-		s.ledger.book(maxCredit, 0)
+	if long && s.passthrough.open(in.NodeId, held.node.(node.File), out) {
+		s.credit.add(maxCredit, 0)
 		return fuse.OK
 	}
-	s.ledger.book(0, 2)
+	s.credit.add(0, 2)
 	switch {
-	case s.ledger.overdrawn() && s.kernelHas(fuse.CAP_NO_OPEN_SUPPORT) && s.passages.end():
+	case s.credit.spent() && s.kernelHas(fuse.CAP_NO_OPEN_SUPPORT) && s.passthrough.end():
+		s.openRefused.Store(true)
 		return fuse.ENOSYS
-	case long && pushState(held.push.Load()) != readThrough && !s.ledger.overdrawn() && s.kernelHas(fuse.CAP_DIRECT_IO_ALLOW_MMAP):
+	case long && prefetchState(held.prefetch.Load()) != readThrough && !s.credit.spent() && s.kernelHas(fuse.CAP_DIRECT_IO_ALLOW_MMAP):
 		out.Fh, out.OpenFlags = directHandle, fuse.FOPEN_DIRECT_IO|fuse.FOPEN_KEEP_CACHE
 	default: // a long file is worth caching when it is read a second time
 		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
@@ -59,7 +60,7 @@ func (s *server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fus
 	return fuse.OK
 }
 
-func (s *server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { s.passages.release(in) }
+func (s *server) Release(_ <-chan struct{}, in *fuse.ReleaseIn) { s.passthrough.release(in) }
 
 // capNoOpenDir is FUSE_NO_OPENDIR_SUPPORT, which go-fuse does not define for macOS.
 const capNoOpenDir = 1 << 24
@@ -71,4 +72,7 @@ func (s *server) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, _ *fuse.OpenOut) fus
 	return fuse.OK
 }
 
-func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status {
+	s.flushRefused.Store(true)
+	return fuse.ENOSYS
+}

@@ -1,7 +1,11 @@
 package fs
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -25,7 +29,13 @@ type reply struct {
 
 var replies = sync.Pool{New: func() any { return new(reply) }}
 
-func (r *reply) release() {
+// go-fuse calls these. It sends what Slices gives, and calls Done once the kernel has it.
+
+func (r *reply) Size() int                          { return r.size }
+func (r *reply) Slices() ([][]byte, fuse.Status)    { return r.loan.Slices(), fuse.OK }
+func (r *reply) Bytes([]byte) ([]byte, fuse.Status) { return bytes.Join(r.loan.Slices(), nil), fuse.OK }
+
+func (r *reply) Done() {
 	r.loan.Release()
 	*r = reply{}
 	replies.Put(r)
@@ -51,29 +61,43 @@ func borrow(file node.File, off, n int64, scratch []byte) (*reply, error) {
 		err = changed
 	}
 	if err != nil {
-		r.release()
+		r.Done()
 		return nil, err
 	}
 	return r, nil
 }
 
-// read answers READ. Bytes that are not lent go to scratch.
-func (s *server) read(in *fuse.ReadIn, scratch []byte) (*reply, fuse.Status) {
-	held := s.table.get(in.NodeId)
-	r, err := guarded(func() (*reply, error) {
-		return borrow(held.node.(node.File), int64(in.Offset), int64(in.Size), scratch)
+// Read puts bytes that are not lent in scratch.
+func (s *server) Read(interrupt <-chan struct{}, in *fuse.ReadIn, scratch []byte) (fuse.ReadResult, fuse.Status) {
+	if s.slowFailures.isRetry(in) {
+		return nil, fuse.EIO
+	}
+	held, began := s.table.get(in.NodeId), time.Now()
+	file := held.node.(node.File)
+	r, err := handle(s, interrupt, &in.InHeader, func(context.Context) (*reply, error) {
+		return borrow(file, int64(in.Offset), int64(in.Size), scratch)
 	})
 	if err != nil {
+		if r != nil {
+			r.Done()
+		}
+		if !errors.Is(err, errReaderLeft) {
+			s.slowFailures.note(in, began)
+		}
 		return nil, s.fail(err)
 	}
-	s.books.served(r)
+	s.stats.served(r)
 	if in.Fh == directHandle {
-		s.ledger.book(int64(r.size), 1)
+		s.credit.add(int64(r.size), 1)
 		if r.atEnd {
-			held.push.Store(uint32(readThrough))
+			held.prefetch.Store(uint32(readThrough))
 		}
 	} else if r.atEnd && in.NodeId&longBit == 0 {
-		s.pusher.noteRead(uint32(in.NodeId))
+		s.prefetcher.noteRead(uint32(in.NodeId), in.Pid)
+	}
+	if r.size == 0 { // go-fuse does not call Done for an empty reply
+		r.Done()
+		return fuse.ReadResultData(nil), fuse.OK
 	}
 	return r, fuse.OK
 }

@@ -1,9 +1,11 @@
 package fs
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,17 +29,20 @@ const (
 // time OPEN. Its methods run concurrently.
 type server struct {
 	fuse.RawFileSystem
-	tree     *node.Tree
-	table    *table
-	owner    fuse.Owner
-	kernel   *fuse.Server
-	device   *os.File
-	crew     crew
-	point    string
-	pusher   pusher
-	ledger   ledger
-	passages passages
-	books    books
+	tree   *node.Tree
+	table  *table
+	owner  fuse.Owner
+	kernel *fuse.Server
+	point  string
+
+	watchdog     watchdog
+	slowFailures slowFailures
+	prefetcher   prefetcher
+	credit       openCredit
+	passthrough  passthrough
+	stats        stats
+	// Once these are set, the kernel opens and closes files without a request.
+	openRefused, flushRefused atomic.Bool
 }
 
 func newServer(tree *node.Tree, point string) *server {
@@ -48,9 +53,10 @@ func newServer(tree *node.Tree, point string) *server {
 		table:         newTable(tree.Root),
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 	}
-	s.pusher.server, s.passages.server = s, s
-	s.pusher.busy.SetLimit(maxPushers)
-	s.books.started = time.Now()
+	s.prefetcher.server, s.passthrough.server = s, s
+	s.prefetcher.runs.SetLimit(maxPrefetches)
+	s.watchdog.pending = map[*request]struct{}{}
+	s.stats.started = time.Now()
 	return s
 }
 
@@ -69,19 +75,10 @@ func stat(n node.Node) (found, error) {
 	return found{n, attr}, node.Unreadable(err)
 }
 
-// guarded turns a panic, or a fault in a mapping, into the error of one request.
-func guarded[T any](work func() (T, error)) (result T, err error) {
-	err = fault.Guard(func() (err error) {
-		result, err = work()
-		return err
-	})
-	return result, err
-}
-
-func (s *server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+func (s *server) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	dir, who := parent.node.(node.Dir), parent.identity()
-	child, err := guarded(func() (found, error) {
+	child, err := handle(s, interrupt, in, func(context.Context) (found, error) {
 		if strings.HasSuffix(name, node.OpenSuffix) {
 			if n := s.table.known(who.child(name, node.Attr{})); n != nil {
 				return stat(n)
@@ -95,10 +92,13 @@ func (s *server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 	})
 	switch {
 	case err == nil:
-		s.enter(who.child(name, child.attr), child, out)
+		s.enter(who.child(name, child.attr), child, place{parent: uint32(in.NodeId), name: name}, out)
 	case node.Absent(err):
 		if !node.PlainlyAbsent(err) {
 			s.record(err)
+		}
+		if !s.kernelHas(fuse.CAP_READDIRPLUS) { // Linux has it; gVisor has not, and takes node id 0 for a file
+			return fuse.ENOENT
 		}
 		out.SetEntryTimeout(forever) // with node id 0, the kernel remembers the absence
 	default:
@@ -108,11 +108,11 @@ func (s *server) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *
 }
 
 // enter hands a node to the kernel, which holds it until it says FORGET.
-func (s *server) enter(who identity, child found, out *fuse.EntryOut) {
+func (s *server) enter(who identity, child found, at place, out *fuse.EntryOut) {
 	if scope, ok := child.node.(node.LinkScope); ok {
 		child.node = scope.At(who.inode)
 	}
-	out.NodeId = s.table.remember(who, child.node)
+	out.NodeId = s.table.remember(who, child.node, at)
 	if child.attr.Size >= longFile {
 		out.NodeId |= longBit
 	}
@@ -121,14 +121,15 @@ func (s *server) enter(who identity, child found, out *fuse.EntryOut) {
 	s.describe(who.inode, child.attr, &out.Attr)
 }
 
-func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (s *server) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	held := s.table.get(in.NodeId)
-	attr, err := guarded(held.node.Attr)
+	n := held.node
+	attr, err := handle(s, interrupt, &in.InHeader, func(context.Context) (node.Attr, error) { return n.Attr() })
 	if err != nil {
 		return s.fail(err)
 	}
 	out.SetTimeout(forever)
-	if in.NodeId&longBit != 0 && s.passages.revoked(in.NodeId) {
+	if in.NodeId&longBit != 0 && s.passthrough.revoked(in.NodeId) {
 		attr.Mode = fs.ModeDir
 	}
 	s.describe(held.inode, attr, &out.Attr)

@@ -3,6 +3,8 @@ package fs
 import (
 	"hash/maphash"
 	"math"
+	"path"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -43,7 +45,7 @@ func scramble(x uint64) uint64 {
 	return x ^ x>>32
 }
 
-// A slot holds a node for as long as the kernel does. Its 48 bytes are most
+// A slot holds a node for as long as the kernel does. Its 56 bytes are most
 // of what a listed file costs.
 type slot struct {
 	node       node.Node
@@ -52,8 +54,10 @@ type slot struct {
 	generation atomic.Uint32 // counts the slot's uses, so that no node id is used twice
 	lookups    uint32        // that the kernel has not forgotten
 	chain      uint32        // the next slot in the bucket, or in the free list
-	follower   atomic.Uint32 // a file's next in its listing; a directory's last listed
-	push       atomic.Uint32 // a pushState
+	next       atomic.Uint32 // a file's next in its listing; a directory's last listed
+	prefetch   atomic.Uint32 // a prefetchState
+	parent     uint32        // the slot of the directory where it was last seen
+	position   uint32        // of a file in that directory's listing
 }
 
 func (s *slot) identity() identity { return identity{s.inode, s.check} }
@@ -75,12 +79,14 @@ type table struct {
 	used    uint32   // slots ever handed out
 	free    uint32
 	live    int
+	// dirNames are by slot. Files are far more, and their names can be listed again.
+	dirNames map[uint32]string
 }
 
 func newTable(root node.Dir) *table {
-	t := &table{buckets: make([]uint32, slotsPerPage), used: rootSlot}
+	t := &table{buckets: make([]uint32, slotsPerPage), used: rootSlot, dirNames: map[uint32]string{}}
 	t.pages.Store(&[]*[slotsPerPage]slot{new([slotsPerPage]slot)})
-	t.remember(identity{inode: 1}, root)
+	t.remember(identity{inode: 1}, root, place{})
 	t.slot(rootSlot).lookups = math.MaxUint32
 	return t
 }
@@ -114,8 +120,15 @@ func (t *table) known(who identity) node.Node {
 	return t.slot(t.find(who)).node
 }
 
+// A place is where a lookup or a listing found a node.
+type place struct {
+	parent   uint32
+	name     string
+	position uint32 // 0 for a lookup
+}
+
 // remember counts one lookup of n, and returns its id.
-func (t *table) remember(who identity, n node.Node) uint64 {
+func (t *table) remember(who identity, n node.Node, at place) uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	number := t.find(who)
@@ -124,6 +137,12 @@ func (t *table) remember(who identity, n node.Node) uint64 {
 		s, bucket := t.slot(number), t.bucket(who.inode)
 		s.node, s.inode, s.check = n, who.inode, who.check
 		s.chain, *bucket = *bucket, number
+		s.parent, s.position = at.parent, at.position
+		if _, isDir := n.(node.Dir); isDir {
+			t.dirNames[number] = strings.Clone(at.name) // it may lie in a mapping
+		}
+	} else if at.position != 0 {
+		t.slot(number).parent, t.slot(number).position = at.parent, at.position
 	}
 	if s := t.slot(number); s.lookups < math.MaxUint32 { // a full count stays for good
 		s.lookups++
@@ -174,17 +193,33 @@ func (t *table) forget(id, lookups uint64) {
 	}
 	*link = s.chain
 	s.node, s.chain, t.free = nil, t.free, uint32(id)
+	delete(t.dirNames, uint32(id))
 	s.generation.Add(1)
-	s.follower.Store(0)
-	s.push.Store(0)
+	s.next.Store(0)
+	s.prefetch.Store(0)
 	t.live--
 }
 
 // peek returns what a slot holds now, for a caller that no request protects.
-func (t *table) peek(number uint32) (id uint64, n node.Node) {
+func (t *table) peek(number uint32) (node.Node, place) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.idOf(number), t.slot(number).node
+	s := t.slot(number)
+	return s.node, place{s.parent, t.dirNames[number], s.position}
+}
+
+// dirPath returns a directory's path from the root, unless a part has been forgotten.
+func (t *table) dirPath(number uint32) (string, bool) {
+	const maxPath = 4096
+	name := "."
+	for number != rootSlot {
+		_, at := t.peek(number)
+		if at.name == "" || len(name) > maxPath {
+			return "", false
+		}
+		name, number = path.Join(at.name, name), at.parent
+	}
+	return name, true
 }
 
 func (t *table) count() int {

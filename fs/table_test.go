@@ -23,7 +23,7 @@ func TestTableAgreesWithAMap(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"lookup": func(t *rapid.T) {
 				name, fresh := rapid.Uint32Range(0, 20).Draw(t, "name"), &node.Fixed{}
-				id := table.remember(who(name), fresh)
+				id := table.remember(who(name), fresh, place{})
 				was, known := model[name]
 				if known && id != was.id || !known && issued[id] {
 					t.Fatalf("node %d gets id %#x after %#x", name, id, was.id)
@@ -64,10 +64,10 @@ func TestTableGrows(t *testing.T) {
 	table, ids := newTable(&node.Fixed{}), map[identity]uint64{}
 	for i := range int64(3 * slotsPerPage) {
 		who := identity{inode: 1}.child(node.Number(i), node.Attr{})
-		ids[who] = table.remember(who, &node.Numbered{Count: i})
+		ids[who] = table.remember(who, &node.Numbered{Count: i}, place{})
 	}
 	for who, id := range ids {
-		if again := table.remember(who, nil); again != id {
+		if again := table.remember(who, nil, place{}); again != id {
 			t.Fatalf("id %#x became %#x", id, again)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	fuse "github.com/arrayfs/arrayfs/fs"
 )
 
 // Go cannot fork, so a background mount is this program run again. The child
@@ -24,7 +26,7 @@ const (
 func startDaemon(quiet bool) error {
 	program, err := os.Executable()
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: arrayfs cannot find its own program (%w); run `mount -t proc proc /proc`", fuse.ErrCannotMount, err)
 	}
 	ready, childEnd, err := os.Pipe()
 	if err != nil {

@@ -27,7 +27,7 @@ type mountJob struct {
 }
 
 func newMount() *cobra.Command {
-	var job mountJob
+	job := mountJob{mount: fuse.Options{Dedicated: true}}
 	cmd := &cobra.Command{
 		Use:   "mount [flags] SOURCE... MOUNTPOINT",
 		Short: "Show sources as files in a directory",

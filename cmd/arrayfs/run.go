@@ -49,7 +49,8 @@ func newRun() *cobra.Command {
 		Short: "Mount sources for one command",
 		Long: `Run mounts the sources, runs COMMAND, and takes the mount away when it ends. Each {}
 in an ARGUMENT becomes the mount point, which is also in $ARRAYFS_MOUNT. Signals go
-to COMMAND, and its exit status is passed on. It needs neither root nor fusermount3.`,
+to COMMAND, and its exit status is passed on. It needs neither root nor fusermount3.
+It refuses a damaged source, unless given --strict=false.`,
 		Example: `  arrayfs run 's3://bucket/train-*.tar' -- python train.py --data {}/samples
   srun arrayfs run --index-dir /shared/indexes scan.tar.gz -- ./analyse {}`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -60,6 +61,10 @@ to COMMAND, and its exit status is passed on. It needs neither root nor fusermou
 		},
 	}
 	options := addSourceFlags(cmd)
+	// Nobody may be watching a batch job, which would run on what is left of a damaged source.
+	strict := cmd.Flags().Lookup("strict")
+	strict.DefValue = "true"
+	_ = strict.Value.Set(strict.DefValue)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sources, words := args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
 		var how isolation
@@ -166,7 +171,7 @@ func mountIsolated(sources []string, options nodes.Options, how isolation) error
 	tree, err := openTree(sources, options, newLog())
 	if err == nil {
 		cores.AllowForWaiting()
-		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{})
+		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Dedicated: true})
 	}
 	return err
 }

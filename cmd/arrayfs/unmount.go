@@ -31,6 +31,9 @@ func newUnmount() *cobra.Command {
 func findMount(point string) (mounts.Entry, error) {
 	mount, ok := mounts.At(point)
 	if !ok {
+		if _, err := mounts.List(); err != nil {
+			return mount, err
+		}
 		return mount, fmt.Errorf("%s: arrayfs has nothing mounted there; `arrayfs status` lists its mounts", point)
 	}
 	return mount, nil

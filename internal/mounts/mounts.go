@@ -39,11 +39,14 @@ func Name(sources []string) string {
 // List returns our mounts, oldest first.
 func List() ([]Entry, error) {
 	lines, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("fuse." + Subtype))
+	if err != nil {
+		return nil, fmt.Errorf("the table of mounts is in /proc, which cannot be read (%w); run `mount -t proc proc /proc`", err)
+	}
 	var entries []Entry
 	for _, line := range lines {
 		entries = append(entries, Entry{line.Mountpoint, line.Source, fmt.Sprintf("%d:%d", line.Major, line.Minor)})
 	}
-	return entries, err
+	return entries, nil
 }
 
 // RealPath returns a mount point as the mount table spells it. It works on a
@@ -63,6 +66,11 @@ func RealPath(point string) (string, error) {
 // At returns the newest of our mounts at point.
 func At(point string) (Entry, bool) {
 	point, _ = RealPath(point)
+	return AtRealPath(point)
+}
+
+// AtRealPath is At for a result of RealPath. It sends the mount no request.
+func AtRealPath(point string) (Entry, bool) {
 	entries, _ := List() // with no mount table there are no mounts
 	for _, entry := range slices.Backward(entries) {
 		if entry.Point == point {

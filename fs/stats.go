@@ -2,6 +2,7 @@ package fs
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"runtime"
 	"slices"
@@ -21,8 +22,8 @@ const (
 	maxMessage = 1000
 )
 
-// books count what a mount served and keep its last failures, for `arrayfs status`.
-type books struct {
+// stats count what a mount served and keep its last failures, for `arrayfs status`.
+type stats struct {
 	started       time.Time
 	logFile       string
 	lent, decoded atomic.Int64
@@ -32,54 +33,57 @@ type books struct {
 	failures []mounts.Failure
 }
 
-func (b *books) served(r *reply) {
+func (st *stats) served(r *reply) {
 	if r.decoded {
-		b.decoded.Add(int64(r.size))
+		st.decoded.Add(int64(r.size))
 	} else {
-		b.lent.Add(int64(r.size))
+		st.lent.Add(int64(r.size))
 	}
 }
 
 // note counts a failure, and reports whether it differs from the last few.
-func (b *books) note(message string) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.failed++
+func (st *stats) note(message string) bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.failed++
 	failure := mounts.Failure{Time: time.Now(), Count: 1, Message: message[:min(len(message), maxMessage)]}
-	i := slices.IndexFunc(b.failures, func(f mounts.Failure) bool { return f.Message == failure.Message })
+	i := slices.IndexFunc(st.failures, func(f mounts.Failure) bool { return f.Message == failure.Message })
 	if i >= 0 {
-		failure.Count += b.failures[i].Count
-		b.failures = slices.Delete(b.failures, i, i+1)
-	} else if len(b.failures) == keptFailures {
-		b.failures = slices.Delete(b.failures, 0, 1)
+		failure.Count += st.failures[i].Count
+		st.failures = slices.Delete(st.failures, i, i+1)
+	} else if len(st.failures) == keptFailures {
+		st.failures = slices.Delete(st.failures, 0, 1)
 	}
-	b.failures = append(b.failures, failure)
+	st.failures = append(st.failures, failure)
 	return i < 0
 }
 
 // record logs err, but not again while a reader retries it.
 func (s *server) record(err error) {
-	if message := err.Error(); s.books.note(message) {
+	if message := err.Error(); s.stats.note(message) {
 		s.tree.Log.Error(message)
 	}
 }
 
 // fail turns an error into what the reader gets.
 func (s *server) fail(err error) fuse.Status {
+	if errors.Is(err, errReaderLeft) {
+		return fuse.EINTR
+	}
 	s.record(err)
 	return fuse.EIO
 }
 
 func (s *server) status() mounts.Status {
-	b, cache := &s.books, s.tree.Cache.Stats()
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	st, cache := &s.stats, s.tree.Cache.Stats()
+	st.mu.Lock()
+	defer st.mu.Unlock()
 	return mounts.Status{
-		PID: os.Getpid(), Started: b.started, LogFile: b.logFile,
-		MmapBytes: b.lent.Load(), DecodedBytes: b.decoded.Load(),
+		PID: os.Getpid(), Started: st.started, LogFile: st.logFile,
+		MmapBytes: st.lent.Load(), DecodedBytes: st.decoded.Load(),
 		CacheSize: cache.Budget, CacheUsed: cache.Used, CacheHits: cache.Hits, CacheMisses: cache.Misses,
 		Nodes: s.table.count(), Goroutines: runtime.NumGoroutine(),
-		ErrorCount: b.failed, Errors: append([]mounts.Failure{}, b.failures...),
+		ErrorCount: st.failed, Errors: append([]mounts.Failure{}, st.failures...),
 	}
 }
 

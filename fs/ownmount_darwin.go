@@ -1,0 +1,10 @@
+package fs
+
+import "errors"
+
+// An ownMount needs Linux.
+type ownMount struct{}
+
+func openOwnMount(string, uint32) ownMount    { return ownMount{} }
+func (ownMount) close()                       {}
+func (ownMount) willNeed(string, int64) error { return errors.ErrUnsupported }

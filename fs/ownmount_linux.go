@@ -1,0 +1,55 @@
+package fs
+
+import (
+	"errors"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// An ownMount is the server's way into its own mount. No call on it waits for
+// an answer of the server: such a wait would outlast a kill, and keep the device open.
+type ownMount struct {
+	// clone is a private copy of the mount, whose open files do not make the
+	// real one busy for umount. Only root can have one; else it is AT_FDCWD.
+	clone  int
+	point  string
+	reader uint32
+}
+
+// openOwnMount prepares to prefetch for a thread.
+func openOwnMount(point string, reader uint32) ownMount {
+	clone, err := unix.OpenTree(unix.AT_FDCWD, point, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return ownMount{unix.AT_FDCWD, point, reader}
+	}
+	return ownMount{clone: clone}
+}
+
+func (m ownMount) close() {
+	if m.clone != unix.AT_FDCWD {
+		unix.Close(m.clone)
+	}
+}
+
+// willNeed starts the kernel's reading of a file into its cache. The caller
+// knows that the kernel no longer sends OPEN or FLUSH.
+func (m ownMount) willNeed(path string, size int64) error {
+	if m.reader != 0 && errors.Is(unix.Kill(int(m.reader), 0), unix.ESRCH) {
+		return errReaderLeft // and umount may come next
+	}
+	const resolveCached = 0x20 // RESOLVE_CACHED, of Linux 5.12: fail rather than send LOOKUP
+	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK, Resolve: resolveCached | unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(m.clone, filepath.Join(m.point, path), &how)
+	if errors.Is(err, unix.EAGAIN) {
+		return nil // the reader will ask for this one
+	} else if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	const step = 128 << 10 // one call reads no more than the mount's read-ahead, which is at least this
+	for off := int64(0); off < size && err == nil; off += step {
+		err = unix.Fadvise(fd, off, step, unix.FADV_WILLNEED)
+	}
+	return err
+}

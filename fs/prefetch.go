@@ -1,0 +1,204 @@
+package fs
+
+import (
+	"path/filepath"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/arrayfs/arrayfs/internal/cores"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/source"
+)
+
+// A prefetcher has the kernel cache the next files of a listing while a reader
+// goes through it in order, so that the reader waits for no round trip (the
+// benchmark small_files). A reader sends no request for a cached file, so one
+// file between two windows is left out, as a marker of its progress:
+//
+//	read read read | window | marker | window | marker | window
+//	          ^ prefetches --------------------
+//	                            ^ prefetches --------------------
+//
+// It is thus at most two windows ahead of any reader.
+//
+// It opens each file through the mount and advises the kernel to read it.
+// NOTIFY_STORE would need no READ, but it waits, unkillably, for a page that a
+// reader's READ has locked. If the process is killed then, that thread keeps
+// the device open, and nothing ever ends the READ.
+type prefetcher struct {
+	server *server
+	clock  atomic.Uint32 // counts reads, to tell a recent expectation from a stale one
+	runs   errgroup.Group
+}
+
+const (
+	windowFiles = 128
+	windowBytes = 8 << 20
+	// maxPrefetches bounds the readers that are served ahead at one moment.
+	maxPrefetches = 16
+	// maxWorkers bounds the files that are fetched or decoded at once for one of them.
+	maxWorkers = 4
+	// maxGap is how many reads by others may come between two of one reader.
+	maxGap = 32
+)
+
+// A prefetchState is a step, and above it the clock at which an expectation was set.
+type prefetchState uint32
+
+const (
+	idle          prefetchState = iota
+	expectedOnce                // the file before it was just read
+	expectedTwice               // and so was the one before that
+	queued                      // its READ will be the prefetcher's
+	marker
+	readThrough // a long file whose end was read directly
+
+	stepBits = 3
+)
+
+func (p prefetchState) step() prefetchState { return p & (1<<stepBits - 1) }
+
+// noteRead learns that the file in a slot was read to its end by a thread.
+func (p *prefetcher) noteRead(number, reader uint32) {
+	table := p.server.table
+	held := table.slot(number)
+	state, next := prefetchState(held.prefetch.Swap(uint32(idle))), held.next.Load()
+	if next == 0 || state == queued || !p.server.openRefused.Load() || !p.server.flushRefused.Load() {
+		return
+	}
+	now := prefetchState(p.clock.Add(1) << stepBits)
+	recent := (now-(state-state.step()))>>stepBits <= maxGap
+	expect := expectedOnce
+	switch {
+	case state == marker || state.step() == expectedTwice && recent:
+		p.runs.TryGo(func() error {
+			// Whatever fails here fails again when it is read, and is reported then.
+			_ = fault.Guard(func() error { return p.advance(next, state == marker, reader) })
+			return nil
+		})
+		return
+	case state.step() == expectedOnce && recent:
+		expect = expectedTwice
+	}
+	follower := &table.slot(next).prefetch
+	if was := follower.Load(); prefetchState(was).step() < queued {
+		follower.CompareAndSwap(was, uint32(now|expect))
+	}
+}
+
+// A candidate is a file of a window.
+type candidate struct {
+	slot     uint32
+	position int64
+	file     node.File
+	size     int64
+	path     string // from the root
+}
+
+// advance prefetches the two windows from a slot on, or only the second.
+func (p *prefetcher) advance(first uint32, skipFirst bool, reader uint32) error {
+	table := p.server.table
+	_, at := table.peek(first)
+	files, next := p.window(nil, first, at.parent)
+	if skipFirst {
+		files = files[:0]
+	}
+	if next != 0 {
+		table.slot(next).prefetch.Store(uint32(marker))
+		files, _ = p.window(files, table.slot(next).next.Load(), at.parent)
+	}
+	files, err := p.withPaths(files, at.parent)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	mount := openOwnMount(p.server.point, reader)
+	defer mount.close()
+	for _, c := range files {
+		table.slot(c.slot).prefetch.Store(uint32(queued))
+	}
+	workers := 1
+	if content, err := files[0].file.Content(); err == nil && mayTakeLong(content) {
+		workers = min(cores.Count, maxWorkers)
+	}
+	var taken atomic.Int32
+	var pool errgroup.Group
+	for range workers {
+		pool.Go(func() (err error) {
+			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
+				state := &table.slot(files[i].slot).prefetch
+				if err == nil && prefetchState(state.Load()) == queued { // else the reader was first
+					err = fault.Guard(func() error { return files[i].load(mount) })
+				}
+				if err != nil {
+					state.CompareAndSwap(uint32(queued), uint32(idle))
+				}
+			}
+			return err
+		})
+	}
+	return pool.Wait()
+}
+
+// window appends the files of the window that begins at a slot, and returns the slot after it.
+func (p *prefetcher) window(files []candidate, number, dir uint32) ([]candidate, uint32) {
+	table := p.server.table
+	for count, bytes := 0, int64(0); number != 0 && count < windowFiles; count++ {
+		n, at := table.peek(number)
+		file, ok := n.(node.File)
+		if !ok || at.parent != dir {
+			return files, 0 // forgotten since it was listed
+		}
+		attr, err := file.Attr()
+		if bytes += attr.Size; err != nil || bytes > windowBytes || attr.Size >= longFile {
+			break
+		}
+		files = append(files, candidate{slot: number, position: int64(at.position), file: file, size: attr.Size})
+		number = table.slot(number).next.Load()
+	}
+	return files, number
+}
+
+// withPaths lists their directory again for the names of files, and returns those that it found.
+func (p *prefetcher) withPaths(files []candidate, number uint32) ([]candidate, error) {
+	n, _ := p.server.table.peek(number)
+	dir, isDir := n.(node.Dir)
+	dirPath, known := p.server.table.dirPath(number)
+	if !isDir || !known || len(files) == 0 {
+		return nil, nil
+	}
+	position, named := files[0].position, 0
+	err := dir.List(position, func(entry node.Entry) bool {
+		if position == files[named].position {
+			files[named].path = filepath.Join(dirPath, entry.Name)
+			named++
+		}
+		position = entry.Next
+		return named < len(files) && position <= files[named].position
+	})
+	return files[:named], err
+}
+
+func mayTakeLong(content source.Source) bool {
+	traits := source.TraitsOf(content)
+	return traits.Remote || traits.Decoded != ""
+}
+
+// load has the kernel read a file. What may take long is first brought into our
+// own cache: the kernel would ask for a whole window at once, and a reader that
+// waits for a page of our asking could not be freed by a signal.
+func (c candidate) load(mount ownMount) error {
+	content, err := c.file.Content()
+	if err != nil {
+		return err
+	}
+	if mayTakeLong(content) {
+		r, err := borrow(c.file, 0, c.size, nil)
+		if err != nil {
+			return err
+		}
+		r.Done()
+	}
+	return mount.willNeed(c.path, c.size)
+}
