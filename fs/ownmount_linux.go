@@ -32,13 +32,15 @@ func (m ownMount) close() {
 	}
 }
 
+// resolveCached is RESOLVE_CACHED, of Linux 5.12: a path fails rather than cause a LOOKUP.
+const resolveCached = 0x20
+
 // willNeed starts the kernel's reading of a file into its cache. The caller
 // knows that the kernel no longer sends OPEN or FLUSH.
 func (m ownMount) willNeed(path string, size int64) error {
 	if m.reader != 0 && errors.Is(unix.Kill(int(m.reader), 0), unix.ESRCH) {
 		return errReaderLeft // and umount may come next
 	}
-	const resolveCached = 0x20 // RESOLVE_CACHED, of Linux 5.12: fail rather than send LOOKUP
 	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK, Resolve: resolveCached | unix.RESOLVE_NO_SYMLINKS}
 	fd, err := unix.Openat2(m.clone, filepath.Join(m.point, path), &how)
 	if errors.Is(err, unix.EAGAIN) {

@@ -10,13 +10,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/arrayfs/arrayfs/internal/fdlimit" // checks `ulimit -n` before any package opens a file
 	"github.com/arrayfs/arrayfs/internal/remote"
 )
 
 // version is set by the linker for releases.
 var version string
 
-func main() { os.Exit(run(os.Args)) }
+func main() {
+	hideSecrets()
+	os.Exit(run(os.Args))
+}
 
 func run(argv []string) int {
 	args := argv[1:]

@@ -127,6 +127,11 @@ func TestRunLeavesNothingWhoeverIsKilled(t *testing.T) {
 	}
 }
 
+func TestRunServesADamagedSourceOnlyIfAsked(t *testing.T) {
+	testenv.FUSE(t)
+	arrayfs(t, "run", "--strict=false", "streams/cut-blocks.tar.gz", "--", "test", "-d", "{}/files").succeeded(t)
+}
+
 func TestRunRefuses(t *testing.T) {
 	testenv.FUSE(t)
 	for _, c := range []struct {
@@ -137,7 +142,7 @@ func TestRunRefuses(t *testing.T) {
 		{runSource + " --", "COMMAND", exitUsage},
 		{"-- echo", "SOURCE", exitUsage},
 		{"absent.tar -- echo", "absent.tar", exitUnsupported},
-		{"--strict streams/cut-blocks.tar.gz -- echo", "cut short", exitDamaged},
+		{"streams/cut-blocks.tar.gz -- echo", "cut short", exitDamaged},
 		{runSource + " -- no-such-program", "no-such-program", exitNotFound},
 		{runSource + " -- ./streams.jsonl", "permission denied", exitCannotRun},
 	} {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 )
@@ -109,9 +110,16 @@ func (m Entry) Unmount(lazy bool) error {
 	if lazy {
 		flags, args = detach, append(args, "-z")
 	}
-	err := syscall.Unmount(m.Point, flags)
-	if errors.Is(err, syscall.EPERM) {
-		err = fusermount(append(args, "--", m.Point))
+	var err error
+	// A server that prefetches may have a file of its own mount open for a moment.
+	for pause := time.Duration(0); pause < 300*time.Millisecond; pause = 4*pause + 10*time.Millisecond {
+		time.Sleep(pause)
+		if err = syscall.Unmount(m.Point, flags); errors.Is(err, syscall.EPERM) {
+			err = fusermount(append(args, "--", m.Point))
+		}
+		if !errors.Is(err, syscall.EBUSY) {
+			break
+		}
 	}
 	if errors.Is(err, syscall.EBUSY) {
 		return fmt.Errorf("%s: it is in use; leave it and close its files (`fuser -m` lists who has them), or pass --lazy", m.Point)

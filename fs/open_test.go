@@ -1,4 +1,4 @@
-package main
+package fs
 
 import (
 	"archive/tar"
@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -34,9 +35,11 @@ func mustMap(t *testing.T, name string, want []byte) {
 	t.Helper()
 	// Another process maps it: a page fault would hold up this one's scheduler.
 	const compare = "import mmap, sys; f = open(sys.argv[1]); sys.exit(mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)[:] != sys.stdin.buffer.read())"
-	cmd := command(t, testenv.Python(t), "-c", compare, name)
+	cmd := exec.CommandContext(t.Context(), testenv.Python(t), "-c", compare, name)
 	cmd.Stdin = bytes.NewReader(want)
-	finish(t, cmd).succeeded(t)
+	if said, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("a mapping of %s differs: %v %s", name, err, said)
+	}
 }
 
 func servedBytes(point string) int64 {
@@ -64,7 +67,7 @@ func TestLongAndShortFilesInAnyOrder(t *testing.T) {
 	if err := errors.Join(members.Close(), os.WriteFile(source, archive.Bytes(), 0o644)); err != nil {
 		t.Fatal(err)
 	}
-	files := filepath.Join(mounted(t, source), "files")
+	files := filepath.Join(mountSource(t, source), "files")
 	early, err := os.Open(files + "/long")
 	if err != nil {
 		t.Fatal(err)
@@ -95,7 +98,7 @@ func TestPassthroughEndsBeforeItsSourceIsWritten(t *testing.T) {
 	if err := os.WriteFile(source, stored, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	point := mounted(t, source)
+	point := mountSource(t, source)
 	mustRead(t, point+"/data.npy", stored)
 	if servedBytes(point) > 0 {
 		testenv.Missing(t, "FUSE passthrough: Linux 6.9, and a temporary directory that is no overlay")
