@@ -24,6 +24,9 @@ type Array struct {
 	// that cannot be told it fails with errors.ErrUnsupported, before any visit.
 	StoredChunks func(visit func(at []int64) error) error
 
+	// Series opens each of the arrays of a file that holds several, of which this is the first.
+	Series []func() (*Array, error)
+
 	// Set is the first file of a set that any one of its files opens, or "".
 	Set string
 	// Recording is set where a detector stored more frames than its scan shows.
@@ -46,6 +49,8 @@ type Corrections struct {
 	Dark, Gain *tiles.Array
 	// Excluded has a frame's shape, and is non-zero for a defective pixel.
 	Excluded *tiles.Array
+	// Unused says why a companion file that is there could not be applied.
+	Unused error
 }
 
 // RawLayout describes a file of frames that does not describe itself.

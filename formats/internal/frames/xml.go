@@ -1,9 +1,15 @@
 package frames
 
 import (
+	"bytes"
 	"encoding/xml"
+	"errors"
 	"io"
 	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -17,17 +23,30 @@ type Element struct {
 	Children []Element  `xml:",any"`
 }
 
-// ReadXML returns a document's root.
+// ReadXML returns a document's root. A byte order mark outranks the charset that it declares.
 func ReadXML(file source.Source) (*Element, error) {
-	b, err := source.ReadAll(file, maxText)
+	stored, err := source.ReadAll(file, maxText)
 	if err != nil {
 		return nil, err
 	}
-	decoder := xml.NewDecoder(strings.NewReader(Text(b)))
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), stored) // Bad pairs become U+FFFD.
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	decoder.CharsetReader = func(label string, in io.Reader) (io.Reader, error) {
+		// A declaration that could be read is not in UTF-16, whatever it says.
+		if !bytes.Equal(text, stored) || strings.HasPrefix(strings.ToLower(label), "utf-16") {
+			return in, nil
+		}
+		decoded, err := charset.NewReaderLabel(label, in)
+		if err != nil {
+			return nil, source.Unsupportedf(file, "its charset %.40q is not known; save it as UTF-8", label)
+		}
+		return decoded, nil
+	}
 	var root Element
-	if err := decoder.Decode(&root); err != nil {
-		return nil, fault.Damagedf("%s: it is not a whole XML document (%w); fetch or copy it again", file.Name(), err)
+	if err := decoder.Decode(&root); errors.Is(err, fault.ErrUnsupported) {
+		return nil, errors.Unwrap(err)
+	} else if err != nil {
+		return nil, fault.Damagedf("%s: it is not a whole XML document in the charset that it declares: %w", file.Name(), err)
 	}
 	return &root, nil
 }

@@ -67,18 +67,23 @@ func (p Picture) Decoded(env *formats.Env, src source.Source, coding string, dec
 	if err := p.Check(src); err != nil {
 		return nil, err
 	}
-	return p.Animated(env, src, coding, 1, func(dst []byte, _ int) error {
+	return p.Frames(env, src, coding, 1, func(dst []byte, _ int) error {
 		return source.View(src, 0, src.Size(), func(file []byte) error { return Blame(src, coding+" pixels", decode(dst, file)) })
 	})
 }
 
-// Animated describes pictures that render makes one by one. Several gain a first axis.
+// Animated is Frames for pictures that are drawn over each other.
 func (p Picture) Animated(env *formats.Env, src source.Source, coding string, count int, render func(dst []byte, i int) error) (*formats.Array, error) {
+	if count > 1 && p.Size() > maxCanvas {
+		return nil, source.Unsupportedf(src, "frames of shape %d are past the limit of %d bytes; convert it to a video", p.Shape(), maxCanvas)
+	}
+	return p.Frames(env, src, coding, count, render)
+}
+
+// Frames describes pictures that render makes one by one. Several gain a first axis.
+func (p Picture) Frames(env *formats.Env, src source.Source, coding string, count int, render func(dst []byte, i int) error) (*formats.Array, error) {
 	shape, tile := p.Shape(), p.Shape()
 	if count > 1 {
-		if p.Size() > maxCanvas {
-			return nil, source.Unsupportedf(src, "frames of shape %d are past the limit of %d bytes; convert it to a video", shape, maxCanvas)
-		}
 		shape, tile = append([]int64{int64(count)}, shape...), append([]int64{1}, tile...)
 	}
 	grid := NewGrid(src, coding, p.Type, shape, tile)
@@ -113,7 +118,7 @@ func Blame(src source.Source, part string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrDamaged):
+	case fault.IsTransient(err), errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrDamaged):
 		return fmt.Errorf("%s: %s: %w", src.Name(), part, err)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return fault.Damagedf("%s: %s: cut short; fetch or copy it again", src.Name(), part)

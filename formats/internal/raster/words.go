@@ -1,14 +1,13 @@
 package raster
 
 import (
-	"bytes"
 	"strconv"
 
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-// maxTextHeader bounds a header of Words, with its comments.
-const maxTextHeader = 1 << 16
+// MaxTextHeader bounds a header of Words, with its comments.
+const MaxTextHeader = 1 << 16
 
 // Words reads text that white space divides, where "#" starts a comment.
 type Words struct {
@@ -19,7 +18,7 @@ type Words struct {
 
 // HeaderWords returns the words at the start of src.
 func HeaderWords(src source.Source) (*Words, error) {
-	text, err := source.Read(src, 0, min(src.Size(), maxTextHeader))
+	text, err := source.Read(src, 0, min(src.Size(), MaxTextHeader))
 	return &Words{Text: text}, err
 }
 
@@ -49,14 +48,4 @@ func (w *Words) Number() int {
 		return -1
 	}
 	return int(n)
-}
-
-// DataAt returns where size bytes of binary data start: after one white byte,
-// or after CR LF if only then they end with the file.
-func (w *Words) DataAt(src source.Source, size int64) int64 {
-	at := int64(w.At)
-	if bytes.HasPrefix(w.Text[at:], []byte("\r\n")) && at+2+size == src.Size() {
-		return at + 2
-	}
-	return at + 1
 }

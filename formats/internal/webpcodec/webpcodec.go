@@ -120,9 +120,10 @@ func checkLossySize(stream []byte) error {
 // libwebp's fixed point. A fourth channel is made opaque.
 func convert(dst []byte, m *image.YCbCr, channels int) {
 	width := m.Rect.Dx()
-	chroma := raster.NewChroma(m, raster.LikeWebP)
+	size, step := m.Rect.Size().Add(image.Pt(1, 1)).Div(2), image.Pt(2, 2)
+	blues, reds := raster.NewPlane(m.Cb, m.CStride, size, step, raster.LikeWebP), raster.NewPlane(m.Cr, m.CStride, size, step, raster.LikeWebP)
 	for y := range m.Rect.Dy() {
-		blue, red := chroma.Row(y)
+		blue, red := blues.Row(y), reds.Row(y)
 		for x, luma := range m.Y[y*m.YStride:][:width] {
 			l, cb, cr := int32(luma)*19077>>8, int32(blue[x]), int32(red[x])
 			pixel := dst[(y*width+x)*channels:][:channels]

@@ -3,6 +3,7 @@ package arraytree
 
 import (
 	"io/fs"
+	"strconv"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -35,7 +36,26 @@ func (a Array) Layout() node.Layout {
 	if a.Data.Chunks() != nil {
 		children = append(children, node.Ready("tiles", newTileDir(a)))
 	}
+	if a.Series != nil {
+		children = append(children, node.Child{Name: "series", Type: fs.ModeDir, Open: a.series})
+	}
 	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
+}
+
+func (a Array) series() (node.Node, error) {
+	dir := &node.Fixed{Origin: a.Origin}
+	for i, open := range a.Series {
+		dir.Children = append(dir.Children, node.Child{Name: strconv.Itoa(i), Type: fs.ModeDir, Open: func() (node.Node, error) {
+			one, err := open()
+			if err != nil {
+				return nil, err
+			}
+			shown := *one
+			shown.Format, shown.Origin = a.Format, one.Origin.With(a.Origin)
+			return a.Show(Array{Array: &shown, Origin: shown.Origin}), nil
+		}})
+	}
+	return dir, nil
 }
 
 // fileType is the type of the items in npy and raw files.

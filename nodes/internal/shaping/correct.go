@@ -28,7 +28,9 @@ func (s *scan) corrections(a *formats.Array, o Options) (c formats.Corrections, 
 				return c, fmt.Errorf("--corrections auto: %w", err)
 			}
 		}
-		if c == (formats.Corrections{}) {
+		if c.Unused != nil {
+			s.warnings, c.Unused = append(s.warnings, c.Unused), nil
+		} else if c == (formats.Corrections{}) {
 			s.warnf("--corrections auto found no companion files; name the arrays with --dark, --gain and --excluded-pixels")
 		}
 	default:

@@ -4,13 +4,18 @@ package empad
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -64,7 +69,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	set.AddAll(acq.raw, 0, 0, footerSize)
-	scan, err := acq.scan(set.Count())
+	scan, err := acq.scan(set)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +107,11 @@ func fromRaw(folder *frames.Folder, in formats.Input) (*acquisition, error) {
 		if err != nil {
 			return nil, err
 		}
-		if root, err := frames.ReadXML(file); err == nil && strings.EqualFold(rawFile(root), in.Base) {
+		switch root, err := frames.ReadXML(file); {
+		case errors.Is(err, fault.ErrDamaged), errors.Is(err, fault.ErrUnsupported): // It may be anything else.
+		case err != nil:
+			return nil, err
+		case strings.EqualFold(rawFile(root), in.Base):
 			return &acquisition{file, in.File, root}, nil
 		}
 	}
@@ -110,10 +119,10 @@ func fromRaw(folder *frames.Folder, in formats.Input) (*acquisition, error) {
 		"--format raw --raw-dtype float32 --sig-shape 128,128 --frame-footer 1024")
 }
 
-// scan returns the declared shape. The file does not say in which mode it was
-// taken, so another than "acquire" is chosen where only that has the count of
-// frames stored. Early versions of the software also wrote pix_y and pix_x.
-func (a *acquisition) scan(count int64) ([]int64, error) {
+// scan returns the declared shape. The XML has the sizes of both modes, and early
+// versions of the software also wrote pix_y and pix_x. Only the raw file's name
+// says which was taken. Where it does not, the count of frames stored decides.
+func (a *acquisition) scan(set *frames.Set) ([]int64, error) {
 	switch kind := strings.TrimSpace(a.root.Child("type").Text); kind {
 	case "series":
 		n, err := frames.Count(a.xml, "count", a.root.Child("count").Text)
@@ -123,16 +132,32 @@ func (a *acquisition) scan(count int64) ([]int64, error) {
 		return nil, source.Unsupportedf(a.xml, "its type is %.40q; arrayfs reads scan and series", kind)
 	}
 	acquire, err := a.resolution("acquire")
-	if err == nil && acquire[0]*acquire[1] == count {
-		return acquire, nil
+	search, _ := a.resolution("search") // Both are nil where they are absent.
+	pix, _ := a.lengths(a.root, "pix")
+	named := namedSizes(rawFile(a.root))
+	for _, sizes := range [][]int64{acquire, search, pix} {
+		if sizes != nil && (slices.Equal(sizes, named) || named == nil && sizes[0]*sizes[1] == set.Count()) {
+			return sizes, nil
+		}
 	}
-	if search, err := a.resolution("search"); err == nil && search[0]*search[1] == count {
-		return search, nil
-	}
-	if pix, err := a.lengths(a.root, "pix"); err == nil && pix[0]*pix[1] == count {
-		return pix, nil
+	if err == nil && named != nil {
+		set.Warn(fmt.Errorf("%s: it declares a scan of %s, but the raw file's name says %s; if that is right, pass it as --nav-shape",
+			a.xml.Name(), pyliteral.Tuple(acquire), pyliteral.Tuple(named)))
 	}
 	return acquire, err
+}
+
+var sizesInName = regexp.MustCompile(`(?i)(?:^|_)x(\d{1,9})_y(\d{1,9})(?:\D|$)`)
+
+// namedSizes returns the y and x of a name such as scan_x16_y8.raw, or nil.
+func namedSizes(name string) []int64 {
+	match := sizesInName.FindStringSubmatch(name)
+	if match == nil {
+		return nil
+	}
+	x, _ := strconv.ParseInt(match[1], 10, 64) // Nine digits fit.
+	y, _ := strconv.ParseInt(match[2], 10, 64)
+	return []int64{y, x}
 }
 
 func (a *acquisition) resolution(mode string) ([]int64, error) {
@@ -148,7 +173,10 @@ func (a *acquisition) resolution(mode string) ([]int64, error) {
 func (a *acquisition) lengths(e *frames.Element, name string) ([]int64, error) {
 	y, errY := frames.Count(a.xml, name+"_y", e.Child(name+"_y").Text)
 	x, errX := frames.Count(a.xml, name+"_x", e.Child(name+"_x").Text)
-	return []int64{y, x}, cmp.Or(errY, errX)
+	if err := cmp.Or(errY, errX); err != nil {
+		return nil, err
+	}
+	return []int64{y, x}, nil
 }
 
 // attrs shows an element's attributes and children. One with a mode has that in its key.

@@ -1,10 +1,12 @@
 // Package flow reads the float32 maps of optical flow and stereo datasets:
-// Middlebury's .flo and Freiburg's .float3. Both are served as stored.
+// Middlebury's .flo, Sintel's .dpt and Freiburg's .float3. All are served as stored.
 package flow
 
 import (
 	"encoding/binary"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
@@ -13,10 +15,10 @@ import (
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
-// Flo is the Middlebury flow file.
+// Flo is the Middlebury flow file, and the Sintel depth file that shares its header.
 var Flo = &formats.Format{
 	Name:       "flo",
-	Extensions: []string{".flo"},
+	Extensions: []string{".flo", ".dpt"},
 	Leaf:       true,
 	Sniff:      magics.Sniff(floMagic),
 	Open:       openFlo,
@@ -37,7 +39,7 @@ var Float3 = &formats.Format{
 //	0       4     "PIEH"
 //	4       4     width
 //	8       4     height
-//	12            float32 u and v of each pixel, from the top row
+//	12            float32 u and v of each pixel, from the top row; in a .dpt, its depth
 const floMagic, floHeaderSize = "PIEH", 12
 
 func openFlo(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
@@ -53,6 +55,15 @@ func openFlo(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
 		Height:   int(int32(binary.LittleEndian.Uint32(head[8:]))),
 		Channels: 2,
 		Type:     dtype.Float32,
+	}
+	// Only the length tells depth from flow, and only the name from flow that is cut in half.
+	ext, stored := strings.ToLower(path.Ext(in.Base)), in.File.Size()-floHeaderSize
+	switch flow := int64(p.Size()); {
+	case stored == flow || ext == ".flo":
+	case stored == flow/2 || ext == ".dpt":
+		p.Channels = 1
+	case ext == ".cam":
+		return nil, source.Unsupportedf(in.File, "Sintel's camera matrices are not read")
 	}
 	data, err := raster.Stored(in.File, floHeaderSize, p.Type, p.Shape())
 	if err != nil {

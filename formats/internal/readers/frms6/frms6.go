@@ -119,7 +119,10 @@ func readHeader(file source.Source) (h header, err error) {
 	if err := frames.ReadStruct(file, 0, binary.LittleEndian, &h); err != nil {
 		return h, err
 	}
-	if h.Size != headerSize || h.FrameHeaderSize != frameHeaderSize || h.Version != 6 || h.Width%2 != 0 {
+	if h.Size == headerSize && h.FrameHeaderSize == frameHeaderSize && h.Version != 6 {
+		return h, source.Unsupportedf(file, "it is a frame file of version %d; arrayfs reads 6", h.Version)
+	}
+	if h.Size != headerSize || h.FrameHeaderSize != frameHeaderSize || h.Width%2 != 0 {
 		return h, source.Damagedf(file, 0, "this is not the header of an FRMS6 file")
 	}
 	return h, nil

@@ -75,7 +75,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	s := &scanner{r: bufio.NewReader(source.NewReader(a.src))}
 	err := a.scan(s)
 	damage := raster.Blame(a.src, fmt.Sprintf("offset %d", s.at), err)
-	if len(a.frames) == 0 || errors.Is(damage, fault.ErrUnsupported) {
+	if len(a.frames) == 0 || damage != nil && !errors.Is(damage, fault.ErrDamaged) {
 		return nil, damage
 	}
 	if err := a.Check(a.src); err != nil {

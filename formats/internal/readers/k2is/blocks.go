@@ -106,7 +106,7 @@ func (c *camera) shutterOpens(count int64) (int64, error) {
 			return frame, err
 		}
 	}
-	return 0, fault.Damagedf("%s: the shutter is not open in any of its first %d whole frames", c[0].file.Name(), min(count, maxSearched))
+	return 0, fault.Unsupportedf("%s: the shutter is not open in any of its first %d whole frames", c[0].file.Name(), min(count, maxSearched))
 }
 
 // corner is where block i of a strip lies in it.

@@ -5,10 +5,12 @@ package mib
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 )
@@ -16,7 +18,10 @@ import (
 // Format is Merlin MIB.
 var Format = &formats.Format{Name: "mib", Extensions: []string{".mib"}, Sniff: sniff, Open: open}
 
-const hdrMagic = "HDR,"
+const (
+	hdrMagic = "HDR,"
+	totalKey = "Frames in Acquisition"
+)
 
 func sniff(_ formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte(frameMagic)) {
@@ -45,15 +50,17 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	var scan frames.Scan
 	if byHDR {
-		if scan.Shape, err = r.hdr.scan(); err != nil {
+		if scan.Shape, err = r.hdr.scan(set); err != nil {
 			return nil, err
 		}
+	} else if total, _ := r.hdr.count(totalKey); total > set.Count() && len(r.members) > 1 {
+		set.Warn(fault.Damagedf("%s: it declares %d frames, but the files of its set hold %d", r.hdr.file.Name(), total, set.Count()))
 	}
 	a, err := set.Array(env.Cache, scan, append(r.model.attrs(), r.hdr.attrs...))
 	if err != nil {
 		return nil, err
 	}
-	a.Set = set.Name()
+	a.Set, a.Origin = set.Name(), r.unopened
 	return a, nil
 }
 
@@ -92,17 +99,38 @@ func (h *hdr) count(key string) (int64, error) {
 	return frames.Count(h.file, key, text)
 }
 
-// scan returns the declared shape, or nil where the length was left open.
-func (h *hdr) scan() ([]int64, error) {
+// scan returns the declared shape, or nil where there is none.
+func (h *hdr) scan(set *frames.Set) ([]int64, error) {
 	y, errY := h.count("ScanY")
 	x, errX := h.count("ScanX")
-	if err := cmp.Or(errY, errX); err != nil || y > 0 && x > 0 {
-		return []int64{y, x}, err
-	}
-	total, errTotal := h.count("Frames in Acquisition")
-	row, errRow := h.count("Frames per Trigger")
-	if err := cmp.Or(errTotal, errRow); err != nil || row == 0 || total < row {
+	total, errTotal := h.count(totalKey)
+	triggered, errTriggered := h.count("Frames per Trigger")
+	switch err := cmp.Or(errY, errX, errTotal, errTriggered); {
+	case err != nil:
 		return nil, err
+	case y > 0 && x > 0:
+		return h.withFlyback(set, y, x, total, triggered), nil
+	case triggered == 0 || total < triggered:
+		return nil, nil
 	}
-	return []int64{total / row, row}, nil
+	return []int64{total / triggered, triggered}, nil
+}
+
+// withFlyback widens a scan of y lines of x by the frames that were taken while
+// the beam returned. They are shown, since nothing says at which end of a line they lie.
+func (h *hdr) withFlyback(set *frames.Set, y, x, total, triggered int64) []int64 {
+	line := total / y
+	if triggered > x && triggered < 2*x && y > 1 {
+		line = triggered
+	}
+	switch {
+	case line <= x && (y < 3 || total-x != (y-1)*(x+1)), triggered == x, line >= 2*x && line != triggered:
+		return []int64{y, x} // Any surplus comes after the scan.
+	case line*y > total || line != triggered && line*y != total:
+		set.Warn(fmt.Errorf("%s: its %d frames do not make %d equal lines of %d and their flyback, so they are shown along one axis; arrange them with --nav-shape",
+			h.file.Name(), total, y, x))
+		return nil
+	}
+	set.Warn(fmt.Errorf("%s: each line has %d frames, which is %d more than ScanX; slice/:,:%d/ leaves out flyback at the end of a line", h.file.Name(), line, line-x, x))
+	return []int64{y, line}
 }

@@ -29,8 +29,10 @@ type recording struct {
 	model    frameHeader
 	hdr      hdr
 	warnings []error
-	// startLost says that a damaged file comes before all those that open.
+	// startLost says that a damaged or missing file comes before all those that open.
 	startLost bool
+	// unopened covers the files that are opened only when they are read.
+	unopened source.Origin
 }
 
 func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
@@ -50,7 +52,9 @@ func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
 		}
 		stems[stem] = true
 	} else if stem = ownStem(in.Base, stems); stems[stem] {
-		r.readOptionalHDR(stem)
+		if err := r.readOptionalHDR(stem); err != nil {
+			return nil, err
+		}
 	}
 	if r.members, err = r.folder.Numbered(stem, ".mib", 1); err != nil {
 		return nil, err
@@ -64,7 +68,7 @@ func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
 			_, err := r.openPart(m.Name)
 			return !errors.Is(err, fault.ErrDamaged)
 		})
-		r.anchor = r.members[max(opens, 0)].Name
+		r.anchor, r.startLost = r.members[max(opens, 0)].Name, r.members[0].Number > 1
 	default:
 		r.anchor = in.Base
 		if !slices.ContainsFunc(r.members, func(m frames.Member) bool { return m.Name == in.Base }) {
@@ -85,14 +89,16 @@ func ownStem(name string, stems map[string]bool) string {
 }
 
 // readOptionalHDR takes facts from the .hdr of a .mib source, which does not need them.
-func (r *recording) readOptionalHDR(stem string) {
+func (r *recording) readOptionalHDR(stem string) error {
 	file, err := r.folder.Companion(stem, ".hdr")
 	if err == nil {
 		r.hdr, err = readHDR(file)
 	}
-	if err != nil {
-		r.warnings = append(r.warnings, errors.New(err.Error()+"; attrs lack its facts")) // Not damage: the frames are whole.
+	if err == nil || fault.IsTransient(err) {
+		return err
 	}
+	r.warnings = append(r.warnings, errors.New(err.Error()+"; attrs lack its facts")) // Not damage: the frames are whole.
+	return nil
 }
 
 // A part is one file, and the number of its first frame.
@@ -136,6 +142,9 @@ func (r *recording) frames() (*frames.Set, error) {
 	first := parts[0].number
 	if r.startLost {
 		first = min(first, 1) // The Merlin counts from 1.
+	}
+	if first > 1 && r.members[0].Number > 1 {
+		set.Warn(fmt.Errorf("%s: it starts with frame %d, and no file beside it holds the earlier ones", parts[0].file.Name(), first))
 	}
 	for _, p := range parts {
 		if next := first + set.Count(); p.number > next {
@@ -205,7 +214,27 @@ func (r *recording) regularParts(stride int64) []part {
 		files[i].recording, files[i].name, files[i].number, files[i].size = r, r.members[i].Name, parts[i].number, each*stride
 	}
 	parts[0], parts[n-1] = first, last
+	r.unopened = source.DeferredOrigin(r.survey)
 	return parts
+}
+
+// survey returns the origin of all the files. One that has gone fails only its own reads.
+func (r *recording) survey() (all source.Origin, err error) {
+	origins := make([]source.Origin, len(r.members))
+	errs := parallel.Each(len(origins), 4*cores.Count, func(i int) error {
+		file, err := r.folder.Open(r.members[i].Name)
+		if err == nil {
+			origins[i] = source.TraitsOf(file).Origin
+		}
+		return err
+	})
+	for i, origin := range origins {
+		if fault.IsTransient(errs[i]) {
+			return all, errs[i]
+		}
+		all = all.With(origin)
+	}
+	return all, nil
 }
 
 // unopened is a file of a regular set. Its first read checks that it holds the
@@ -225,7 +254,7 @@ func (u *unopened) Lend(loan *source.Loan, off, n int64) error {
 	if u.file.Load() == nil {
 		p, err := u.recording.openPart(u.name)
 		if errors.Is(err, fs.ErrNotExist) {
-			return fault.Damagedf("%s: this file of the set has gone since it was mounted", u.name)
+			return fault.Transientf("%s: this file of the set has gone since it was mounted", u.name)
 		} else if err != nil {
 			return err
 		}

@@ -32,7 +32,10 @@ type header struct {
 	_                [8]byte
 	ExtendedType     [4]byte
 	Version          int32
-	_                [84]byte
+	_                [40]byte
+	IMODStamp        int32 // at 152
+	IMODFlags        int32
+	_                [36]byte
 	Origin           [3]float32
 	Map, Stamp       [4]byte
 	RMS              float32
@@ -44,6 +47,8 @@ const (
 	headerSize = 1024
 	// maxMode is above every mode that has been defined.
 	maxMode = 101
+	// IMOD's bytes are unsigned, unless it sets a flag.
+	imodStamp, imodSignedBytes = 1146047817, 1
 )
 
 var modes = map[int32]dtype.Type{
@@ -99,6 +104,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	item, ok := modes[h.Mode]
 	if !ok {
 		return nil, source.Unsupportedf(in.File, "it has MRC mode %d; arrayfs reads 0, 1, 2, 4, 6 and 12", h.Mode)
+	}
+	if h.Mode == 0 && h.IMODStamp == imodStamp && h.IMODFlags&imodSignedBytes == 0 {
+		item = dtype.Uint8
 	}
 	set, err := frames.New(in.File, item.WithOrder(big), int64(h.NY), int64(h.NX))
 	if err != nil {

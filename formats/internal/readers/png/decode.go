@@ -39,7 +39,7 @@ func (h *header) filteredSize() (size int64) {
 	return size
 }
 
-// decode fills dst from the chunks that start with the first IDAT.
+// decode fills dst from the chunks that start with the first IDAT or fdAT.
 func (h *header) decode(dst, chunks []byte) error {
 	spare := scratch.New(int(h.filteredSize()))
 	defer spare.Release()
@@ -61,12 +61,17 @@ func inflate(dst, chunks []byte) error {
 	joined := scratch.New(len(chunks))
 	defer joined.Release()
 	stream := joined.Bytes[:0]
-	for len(chunks) >= 8 && string(chunks[4:8]) == "IDAT" {
-		_, data, rest, err := cutChunk(chunks)
-		if err != nil {
+	// Other chunks may lie between those of a frame, whose end is known. A still picture's end at the first.
+	for framed := len(chunks) >= 8 && string(chunks[4:8]) == "fdAT"; len(chunks) >= 8 && (framed || string(chunks[4:8]) == "IDAT"); {
+		kind, data, rest, err := cutChunk(chunks)
+		switch chunks = rest; {
+		case err != nil:
 			return err
+		case kind == "IDAT":
+			stream = append(stream, data...)
+		case kind == "fdAT" && len(data) >= sequenceSize:
+			stream = append(stream, data[sequenceSize:]...)
 		}
-		stream, chunks = append(stream, data...), rest
 	}
 	return codec.Zlib(dst, stream)
 }
@@ -97,7 +102,7 @@ func (h *header) decodePass(dst, filtered []byte, p pass) error {
 
 // gain scales narrow gray samples so that white is 255. Indices stay as they are.
 func (h *header) gain() byte {
-	if h.indexed {
+	if h.indexed || h.depth >= 8 {
 		return 1
 	}
 	return 255 / (1<<h.depth - 1)

@@ -1,4 +1,4 @@
-// Package png reads a PNG picture as an array of its stored samples.
+// Package png reads a PNG picture or animation as an array of its stored samples.
 package png
 
 import (
@@ -20,7 +20,7 @@ import (
 // Format is PNG.
 var Format = &formats.Format{
 	Name:       "png",
-	Extensions: []string{".png"},
+	Extensions: []string{".png", ".apng"},
 	Leaf:       true,
 	Sniff:      magics.Sniff(signature),
 	Open:       open,
@@ -57,11 +57,11 @@ var colourTypes = map[byte]struct {
 
 type header struct {
 	raster.Picture
-	depth               int
-	indexed, interlaced bool
-	animated            bool
-	palette             []byte
-	dataAt              int64 // of the first IDAT chunk
+	depth                 int
+	indexed, interlaced   bool
+	declared              int // frames, or 0 if it is not animated
+	palette, transparency []byte
+	dataAt                int64 // of the first IDAT chunk
 }
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
@@ -73,15 +73,17 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if h.filteredSize()/codec.MaxDeflateRatio > src.Size()-h.dataAt {
 		return nil, raster.TooShort(src, h.Picture)
 	}
-	array, err := h.Decoded(env, src, "PNG", func(dst, file []byte) error { return h.decode(dst, file[h.dataAt:]) })
+	var array *formats.Array
+	if h.declared > 0 {
+		array, err = openAnimation(env, src, h)
+	} else {
+		array, err = h.Decoded(env, src, "PNG", func(dst, file []byte) error { return h.decode(dst, file[h.dataAt:]) })
+	}
 	if err != nil {
 		return nil, err
 	}
 	if h.indexed {
 		array.Attrs = raster.Palette(h.palette)
-	}
-	if h.animated {
-		array.Warnings = append(array.Warnings, source.Unsupportedf(src, "only the first picture of an animated PNG is shown"))
 	}
 	return array, nil
 }
@@ -93,6 +95,9 @@ func readHeader(src source.Source) (*header, error) {
 	}
 	if !bytes.HasPrefix(start, []byte(signature)) {
 		return nil, source.Unsupportedf(src, "not a PNG file")
+	}
+	if string(start[len(signature)+4:][:4]) == "CgBI" {
+		return nil, source.Unsupportedf(src, "Apple's CgBI variant of PNG is not read; save it as a standard PNG")
 	}
 	h, err := parseIHDR(start[len(signature):])
 	if err != nil {
@@ -131,36 +136,44 @@ func parseIHDR(b []byte) (*header, error) {
 func (h *header) findData(src source.Source) error {
 	var head [8]byte
 	for {
-		if err := source.ReadFull(src, head[:], h.dataAt); err != nil {
+		err := source.ReadFull(src, head[:], h.dataAt)
+		if err != nil {
 			return err
 		}
 		size := chunkOverhead + int64(binary.BigEndian.Uint32(head[:]))
-		switch string(head[4:]) {
-		case "IDAT":
-			if h.indexed && h.palette == nil {
-				return source.Damagedf(src, h.dataAt, "a palette picture has no PLTE chunk")
-			}
+		switch kind := string(head[4:]); {
+		case kind == "IDAT" && h.indexed && h.palette == nil:
+			return source.Damagedf(src, h.dataAt, "a palette picture has no PLTE chunk")
+		case kind == "IDAT":
 			return nil
-		case "PLTE":
-			if err := h.readPalette(src, size); err != nil {
-				return err
+		case kind == "PLTE":
+			h.palette, err = readSmallChunk(src, h.dataAt, size)
+		case kind == "tRNS":
+			h.transparency, err = readSmallChunk(src, h.dataAt, size)
+		case kind == "acTL":
+			var data []byte
+			if data, err = readSmallChunk(src, h.dataAt, size); len(data) >= 4 {
+				h.declared = int(binary.BigEndian.Uint32(data))
 			}
-		case "acTL":
-			h.animated = true
+		}
+		if err != nil {
+			return err
 		}
 		h.dataAt += size
 	}
 }
 
-func (h *header) readPalette(src source.Source, size int64) error {
-	chunk, err := source.Read(src, h.dataAt, min(size, chunkOverhead+3*256))
+// readSmallChunk returns the data of a chunk that is no longer than a palette.
+func readSmallChunk(src source.Source, at, size int64) ([]byte, error) {
+	chunk, err := source.Read(src, at, min(size, chunkOverhead+3*256))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, h.palette, _, err = cutChunk(chunk); err != nil {
-		return source.Damagedf(src, h.dataAt, "%w", err)
+	_, data, _, err := cutChunk(chunk)
+	if err != nil {
+		return nil, source.Damagedf(src, at, "%w", err)
 	}
-	return nil
+	return data, nil
 }
 
 // cutChunk checks the chunk at the start of b and splits it off.

@@ -3,10 +3,14 @@
 package pnm
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -22,7 +26,7 @@ var Format = &formats.Format{
 	Extensions: []string{".pnm", ".pbm", ".pgm", ".ppm", ".pam"},
 	Leaf:       true,
 	Sniff:      sniffer("1234567"),
-	Open:       open,
+	Open:       opener(readPNM),
 }
 
 // A file starts with words of text:
@@ -56,25 +60,26 @@ func sniffer(kinds string) func(formats.Input, []byte) formats.Match {
 	}
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	src := in.File
-	words, err := raster.HeaderWords(src)
-	if err != nil {
-		return nil, err
-	}
+func readPNM(env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
 	magic := words.Next()
-	if len(magic) != 2 || magic[0] != 'P' || magic[1] < '1' || magic[1] > '7' {
-		return nil, source.Unsupportedf(src, "not a PBM, PGM, PPM or PAM file")
+	if at == 0 && (len(magic) != 2 || magic[0] != 'P' || magic[1] < '1' || magic[1] > '7') {
+		return p, source.Unsupportedf(src, "not a PBM, PGM, PPM or PAM file")
+	} else if len(magic) != 2 || magic[1] > '7' {
+		return p, source.Damagedf(src, at, "a picture starts with %.8q", magic)
 	}
 	h := parseHeader(magic[1], words)
 	if min(h.Width, h.Height, h.Channels, h.maxval) <= 0 || h.maxval > math.MaxUint16 {
-		return nil, source.Damagedf(src, int64(words.At), "the header lacks a size, or a greatest value from 1 to 65535")
+		return p, source.Damagedf(src, at+int64(words.At), "the header lacks a size, or a greatest value from 1 to 65535")
 	}
-	array, err := h.describe(env, src, words)
+	if h.kind <= '3' {
+		p, err = h.textPicture(env, src, at+int64(words.At))
+	} else {
+		p, err = h.binaryPicture(env, src, at, words)
+	}
 	if err == nil && h.kind != '1' && h.kind != '4' {
-		array.Attrs = value.Object{}.With("maxval", value.Int(h.maxval))
+		p.array.Attrs = value.Object{}.With("maxval", value.Int(h.maxval))
 	}
-	return array, err
+	return p, err
 }
 
 func parseHeader(kind byte, words *raster.Words) *header {
@@ -101,27 +106,69 @@ func parseHeader(kind byte, words *raster.Words) *header {
 	return h
 }
 
-func (h *header) describe(env *formats.Env, src source.Source, words *raster.Words) (*formats.Array, error) {
-	switch h.kind {
-	case '1', '2', '3':
-		if int64(h.Width) > src.Size()/int64(h.Height)/int64(h.Channels) {
-			return nil, raster.TooShort(src, h.Picture)
-		}
-		at := words.At
-		return h.Decoded(env, src, "text", func(dst, file []byte) error { return h.parseText(dst, &raster.Words{Text: file, At: at}) })
-	case '4':
-		size := int64((h.Width+7)/8) * int64(h.Height)
-		at := words.DataAt(src, size)
-		if err := source.CheckRange(src, at, size); err != nil {
-			return nil, err
-		}
-		return h.Decoded(env, src, "packed", func(dst, file []byte) error { return h.unpack(dst, file[at:]) })
+func (h *header) textPicture(env *formats.Env, src source.Source, at int64) (p picture, err error) {
+	p.Picture = h.Picture
+	if p.end, err = textEnd(src, at); err != nil {
+		return p, err
 	}
-	data, err := raster.Stored(src, words.DataAt(src, int64(h.Size())), h.Type, h.Shape())
-	if err != nil {
-		return nil, err
+	if int64(h.Width) > (p.end-at)/int64(h.Height)/int64(h.Channels) {
+		return p, raster.TooShort(src, h.Picture)
 	}
-	return h.Array(data)
+	p.array, err = h.Decoded(env, source.Section(src, at, p.end-at), "text", func(dst, text []byte) error { return h.parseText(dst, &raster.Words{Text: text}) })
+	return p, err
+}
+
+// textEnd returns the offset of the next "P" that is in no comment, or the file's size.
+func textEnd(src source.Source, at int64) (int64, error) {
+	in := bufio.NewReader(io.NewSectionReader(src, at, src.Size()-at))
+	for comment := false; ; at++ {
+		b, err := in.ReadByte()
+		if errors.Is(err, io.EOF) || b == 'P' && !comment {
+			return at, nil
+		} else if err != nil {
+			return 0, err
+		}
+		comment = b == '#' || comment && b != '\n' && b != '\r'
+	}
+}
+
+func (h *header) binaryPicture(env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
+	size := int64(h.Size())
+	if h.kind == '4' {
+		size = int64((h.Width+7)/8) * int64(h.Height)
+	}
+	if at, err = dataAt(src, at, words, size); err != nil {
+		return p, err
+	}
+	p.Picture, p.end = h.Picture, at+size
+	if h.kind == '4' {
+		if err = source.CheckRange(src, at, size); err == nil {
+			p.array, err = h.Decoded(env, source.Section(src, at, size), "packed", h.unpack)
+		}
+		return p, err
+	}
+	data, err := raster.Stored(src, at, h.Type, h.Shape())
+	if err == nil {
+		p.array, err = h.Array(data)
+	}
+	return p, err
+}
+
+// dataAt returns where size bytes of samples start, after the header at an offset:
+// past a comment and one white byte, or CR LF if only then the file or the picture ends with them.
+func dataAt(src source.Source, at int64, words *raster.Words, size int64) (int64, error) {
+	if rest := words.Text[words.At:]; bytes.HasPrefix(rest, []byte("#")) {
+		words.At += bytes.IndexAny(append(slices.Clip(rest), '\n'), "\r\n")
+	}
+	at += int64(words.At) + 1
+	if !bytes.HasPrefix(words.Text[words.At:], []byte("\r\n")) || size < 0 || size >= src.Size()-at {
+		return at, nil
+	}
+	next, err := findPicture(src, at+1+size)
+	if at+1+size == src.Size() || next >= 0 {
+		at++
+	}
+	return at, err
 }
 
 func (h *header) unpack(dst, packed []byte) error {
@@ -142,7 +189,7 @@ func (h *header) parseText(dst []byte, words *raster.Words) error {
 		n := words.Number()
 		switch {
 		case n < 0 || n > h.maxval:
-			return fmt.Errorf("a number from 0 to %d is missing at offset %d", h.maxval, words.At)
+			return fmt.Errorf("a number from 0 to %d is missing %d bytes after the header", h.maxval, words.At)
 		case h.Type.Size == 1:
 			dst[0] = byte(n)
 		default:
@@ -161,7 +208,7 @@ func parseBits(dst []byte, words *raster.Words) error {
 		}
 		for _, digit := range word[:min(len(word), len(dst))] {
 			if digit != '0' && digit != '1' {
-				return fmt.Errorf("%q before offset %d is not a bit", digit, words.At)
+				return fmt.Errorf("%q, %d bytes after the header, is not a bit", digit, words.At)
 			}
 			dst[0], dst = 255*('1'-digit), dst[1:]
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -28,20 +29,32 @@ func corrections(env *formats.Env, in formats.Input, frame []int64) (c formats.C
 	if c.Gain, err = optionalMRC(env, folder, in, ".gain.mrc"); err != nil {
 		return c, err
 	}
-	config, err := folder.Optional(in.Base, ".Config.Metadata.xml")
+	config, err := companion(folder, in.Base, ".Config.Metadata.xml")
 	if config == nil {
 		return c, err
 	}
-	metadata, err := folder.Optional(in.Base, ".metadata")
+	metadata, err := companion(folder, in.Base, ".metadata")
 	if metadata == nil {
+		c.Unused = fmt.Errorf("%s: its defects are not corrected, since no .metadata file beside it says where the frame lies on the sensor; copy that too, or use --excluded-pixels", config.Name())
 		return c, err
 	}
 	c.Excluded, err = excludedPixels(config, metadata, frame)
 	return c, err
 }
 
+// companion returns the sequence's file that ends in ext, or nil. The camera's
+// software may call a sequence X.seq.seq, and still names its companions after X.seq.
+func companion(folder *frames.Folder, sequence, ext string) (source.Source, error) {
+	file, err := folder.Optional(sequence, ext)
+	stem, _ := frames.Split(sequence)
+	if _, inner := frames.Split(stem); file == nil && err == nil && inner == ".seq" {
+		return folder.Optional(stem, ext)
+	}
+	return file, err
+}
+
 func optionalMRC(env *formats.Env, folder *frames.Folder, in formats.Input, ext string) (*tiles.Array, error) {
-	file, err := folder.Optional(in.Base, ext)
+	file, err := companion(folder, in.Base, ext)
 	if file == nil {
 		return nil, err
 	}
@@ -99,7 +112,8 @@ func excludedPixels(config, metadata source.Source, frame []int64) (*tiles.Array
 			}
 		}
 	}
-	return tiles.Plain(source.Bytes(config.Name(), mask), dtype.Boolean, frame)
+	origin := source.TraitsOf(config).With(source.TraitsOf(metadata).Origin)
+	return tiles.Plain(source.MadeFrom(source.Bytes(config.Name(), mask), origin), dtype.Boolean, frame)
 }
 
 // widestMap returns the widest BadPixelMap below e that is binned or not, as asked.

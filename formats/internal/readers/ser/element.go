@@ -32,7 +32,7 @@ func readElement(file source.Source, at int64, kind uint32) (*element, error) {
 	code := binary.LittleEndian.Uint16(layout)
 	e := &element{header: header, item: items[code]}
 	if e.item.Size == 0 {
-		return nil, source.Damagedf(file, at, "an element has the unknown type %d", code)
+		return nil, source.Unsupportedf(file, "offset %d: an element has the unknown type %d", at, code)
 	}
 	for axis := axes - 1; axis >= 0; axis-- {
 		e.shape = append(e.shape, int64(int32(binary.LittleEndian.Uint32(layout[2+4*axis:]))))

@@ -120,7 +120,7 @@ func readSeries(file source.Source) (*series, error) {
 	s.table, at = s.offset(b), at+s.offsetSize+4
 	count := binary.LittleEndian.Uint32(b[s.offsetSize:])
 	if count > maxAxes {
-		return nil, source.Damagedf(file, at-4, "its scan has %d axes, past the limit of %d", count, maxAxes)
+		return nil, source.Unsupportedf(file, "its scan has %d axes, past the limit of %d", count, maxAxes)
 	}
 	for range count {
 		if at, err = s.readAxis(at); err != nil {

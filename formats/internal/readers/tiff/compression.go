@@ -110,9 +110,6 @@ func decodeFax(p *page, dst, stored []byte, need int) (int, error) {
 	return io.ReadFull(ccitt.NewReader(bytes.NewReader(stored), ccitt.MSB, group, p.tileWidth, rows, options), dst[:need])
 }
 
-// adobeRGB is the marker which says that a JPEG stream's channels are not YCbCr.
-const adobeRGB = "\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
-
 // decodeJPEG puts the tables that a page's segments share in front of one.
 // Both are streams of their own, from a start marker to an end marker.
 func decodeJPEG(p *page, dst, stored []byte, _ int) (int, error) {
@@ -120,17 +117,15 @@ func decodeJPEG(p *page, dst, stored []byte, _ int) (int, error) {
 	if len(stored) < markerSize {
 		return 0, errors.New("it is empty")
 	}
-	if p.segment().Channels > 3 {
-		return 0, fault.Unsupportedf("JPEG with more than 3 channels is not read in TIFF")
-	}
 	var tables []byte
 	if len(p.jpegTables) > 2*markerSize {
 		tables = p.jpegTables[markerSize : len(p.jpegTables)-markerSize]
 	}
+	colours := jpegcodec.ByMarkers
 	if p.photometric == rgb {
-		tables = append([]byte(adobeRGB), tables...)
+		colours = jpegcodec.NotYCbCr
 	}
-	return jpegcodec.DecodePart(dst, slices.Concat(stored[:markerSize], tables, stored[markerSize:]), p.segment())
+	return jpegcodec.Decode(dst, slices.Concat(stored[:markerSize], tables, stored[markerSize:]), p.segment(), colours)
 }
 
 func decodeWebP(p *page, dst, stored []byte, _ int) (int, error) {
