@@ -182,6 +182,7 @@ func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
 
 // sideBySide shows sources that are not one dataset as a mirrored directory would.
 func (t *Tree) sideBySide(places []source.Place, origin source.Origin) node.Dir {
+	origin.Denied = 0 // Each source keeps its own mode, as in a directory.
 	return nest(source.DistinctNames(places), origin, func(i int, name string) []node.Child {
 		place := places[i]
 		children := []node.Child{node.Ready(name, t.mirror(place))}
