@@ -67,7 +67,7 @@ func open(env *formats.Env, in formats.Input) (_ formats.Dataset, err error) {
 	if in.File != nil && !b2frame.HasMagic(head) {
 		return openBare(env.Cache, src)
 	}
-	f, err := b2frame.Open(env.Cache, src, in.Dir)
+	f, err := b2frame.Open(env.Cache, src, source.Snapshot(in.Dir))
 	if err != nil {
 		return nil, err
 	}

@@ -69,6 +69,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if in.File != nil && (in.Dir == nil || sniff(in, nil) == formats.No) {
 		return nil, fault.Unsupportedf("%s: a Zarr store is a directory or a zip file; give the directory that holds zarr.json, .zarray or .zgroup", in.Name())
 	}
+	in.Dir = source.Snapshot(in.Dir) // Env.Open takes none of a store that its document stands for.
 	root := node{cache: env.Cache, dir: in.Dir}
 	// A server that may not be listed refuses names that it lacks.
 	var refusal error

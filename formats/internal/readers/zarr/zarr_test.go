@@ -207,6 +207,25 @@ func TestRefusalSparesAStoreButIsNoFillValue(t *testing.T) {
 	}
 }
 
+// A changingDir has other chunks than its snapshot.
+type changingDir struct{ source.Dir }
+
+func (changingDir) Snapshot() source.Dir {
+	return storeOf(map[string]string{nodeV3: arrayV3(), "c/0": "ab"})
+}
+
+func TestStoreNamedByItsDocumentIsReadFromASnapshot(t *testing.T) {
+	in := formattest.Input(nodeV3, []byte(arrayV3()))
+	in.Dir = changingDir{in.Dir}
+	ds, err := formattest.Env(Format).Open(in, Format.Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := source.ReadAll(ds.(*formats.Array).Data.Bytes(), 4); string(got) != "ab.." || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestStoredChunksComeFromTheListing(t *testing.T) {
 	sharded := `{"name": "sharding_indexed", "configuration": {"chunk_shape": [1], "codecs": ["bytes"], "index_codecs": ["bytes"]}}`
 	for want, files := range map[string]map[string]string{
