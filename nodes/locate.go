@@ -104,6 +104,9 @@ func (t *Tree) locateThroughTree(location string) ([]source.Place, error) {
 			if err != nil {
 				return nil, err
 			}
+			if shown, ok := dir.(*datasetDir); ok {
+				t.track([]source.Place{container}, shown.dataset)
+			}
 			return t.globInside(dir, container.Name()+node.OpenSuffix, strings.TrimLeft(rest, "/"))
 		})
 		return slices.Concat(found...), err

@@ -43,6 +43,8 @@ func (t *Tree) track(places []source.Place, ds formats.Dataset) {
 	if !t.options.TrackFiles {
 		return
 	}
+	t.inputs.mu.Lock()
+	defer t.inputs.mu.Unlock()
 	_, isLocalDir := places[0].Dir.(source.Linked)
 	switch {
 	case ds == nil:

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/testenv"
 )
 
 // inDir runs a command line of arrayfs in dir, under a known umask.
@@ -156,6 +158,19 @@ func TestWhatIsWrittenIsAsClosedAsItsSource(t *testing.T) {
 			if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.Mode() != want {
 				t.Errorf("%s, of a source with mode %v: %v, %v", line, mode, info.Mode(), err)
 			}
+		}
+	}
+}
+
+func TestExportSparesFilesThatOnlyOtherPathsRead(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Testdata(), "hdf5"))))
+	for source, file := range map[string]string{"links.h5": "target.h5", "links.h5.d/a/b/x": "target.h5", "virtual-new.h5": "part1.h5"} {
+		before := readFile(t, filepath.Join(dir, file))
+		got := inDir(t, dir, "export "+source+" --path info.json "+file)
+		if got.status != exitUsage || !bytes.Equal(readFile(t, filepath.Join(dir, file)), before) {
+			t.Errorf("%s onto %s: %+v", source, file, got)
 		}
 	}
 }
