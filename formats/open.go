@@ -34,13 +34,15 @@ func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
 			return nil, fault.Usagef("there is no format %q; the formats are %s", name, e.formatNames())
 		}
 	}
-	err = fault.Guard(func() (err error) {
-		if in.File == nil {
-			ds, err = e.openDir(in, want)
-		} else {
-			ds, err = e.openFile(in, want)
-		}
-		return err
+	err = source.Undisturbed(in.Place, func() error {
+		return fault.Guard(func() (err error) {
+			if in.File == nil {
+				ds, err = e.openDir(in, want)
+			} else {
+				ds, err = e.openFile(in, want)
+			}
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err

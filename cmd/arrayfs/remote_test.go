@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -338,5 +339,30 @@ func TestDaskExampleReadsEachSampleOnce(t *testing.T) {
 	}
 	if left, _ := filepath.Glob(filepath.Join(temp, "arrayfs-*")); len(workers) != 2 || len(left) > 0 {
 		t.Errorf("the workers were %v, and left %v", workers, left)
+	}
+}
+
+func TestAPassingFailureIsNotSavedAsDamage(t *testing.T) {
+	const samples = 200
+	var stored bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&stored, gzip.NoCompression)
+	_, _ = w.Write(shardOf(0, samples))
+	w.Close()
+	s := remotetest.NewWebSite(t)
+	s.Put("a.tar.gz", stored.Bytes())
+	onNewMachine(t)
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		var first int
+		if _, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &first); first > 2<<20 {
+			server = http.NotFoundHandler()
+		}
+		server.ServeHTTP(w, r)
+	})
+	if got := arrayfs(t, "ls", s.Root+"a.tar.gz", "--path", "files"); got.status != exitFailure {
+		t.Errorf("with the server failing: %+v", got)
+	}
+	s.Inject(0, nil)
+	if got := arrayfs(t, "ls", s.Root+"a.tar.gz", "--path", "files"); got.status != 0 || strings.Count(got.stdout, "\n") != samples {
+		t.Errorf("with the server healthy: %+v", got)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
@@ -20,8 +19,6 @@ const (
 	pageSize = 1000
 	// maxListed bounds the names in one directory, and the pages that bring them.
 	maxListed = 50_000_000
-	// maxSurveyedPages bounds what the time of a dataset may cost.
-	maxSurveyedPages = 10
 )
 
 // landmarks are files that show a directory to exist where it cannot be listed.
@@ -42,9 +39,9 @@ type dir struct {
 // Traits implements source.Described.
 func (d *dir) Traits() source.Traits { return source.Traits{Remote: true, Failure: d.failure.Load()} }
 
-// note keeps a failure, unless it is the server's settled answer about one name, such as 403.
+// note keeps a failure, unless another try would meet it too.
 func (d *dir) note(err *error) {
-	if failed, ok := errors.AsType[redacted](*err); ok && isAnswer(failed.cause) && !worthRetrying(failed.cause, true) && !failed.Is(errNoBucket) {
+	if isSettled(*err) {
 		return
 	}
 	_ = d.failure.Note(*err)
@@ -259,27 +256,3 @@ func (d *dir) listed(it item) (*object, error) {
 	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
 }
 
-// Survey implements source.Surveyed. Only a bucket lists times.
-func (d *dir) Survey() (source.Origin, error) {
-	at, isS3 := d.at.(s3Address)
-	var seen source.Origin
-	var p page
-	for i := 0; isS3 && i < maxSurveyedPages; i++ {
-		token := p.next
-		err := d.store.retry(at, func(a *attempt) (err error) {
-			p, err = at.listBelow(a, token)
-			return err
-		})
-		if errors.Is(err, fs.ErrPermission) {
-			break
-		} else if err != nil {
-			return source.Origin{}, err
-		}
-		if seen = seen.With(source.Origin{ModTime: p.newest}); p.next == "" && !seen.ModTime.IsZero() {
-			return seen, nil
-		} else if p.next == "" {
-			break
-		}
-	}
-	return source.Origin{ModTime: time.Now()}, nil
-}

@@ -240,3 +240,9 @@ func (e redacted) Is(kind error) bool {
 	}
 	return false
 }
+
+// isSettled reports a server's final answer about one request, such as 403.
+func isSettled(err error) bool {
+	failed, ok := errors.AsType[redacted](err)
+	return ok && isAnswer(failed.cause) && !worthRetrying(failed.cause, true) && !failed.Is(errNoBucket)
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -148,4 +149,36 @@ func FuzzStream(f *testing.F) {
 		}
 		sourcetest.Expect(t, s, got, len(got)/2, len(got)/4)
 	})
+}
+
+// A failingSource fails past an offset for as long as down is set.
+type failingSource struct {
+	source.Source
+	from int64
+	down atomic.Bool
+}
+
+func (f *failingSource) ReadAt(p []byte, off int64) (int, error) {
+	if f.down.Load() && off+int64(len(p)) > f.from {
+		return 0, fault.Transientf("the server has stalled")
+	}
+	return f.Source.ReadAt(p, off)
+}
+
+func TestAPassingFailureIsNoEnding(t *testing.T) {
+	content := sourcetest.Content(8 * blockSize)
+	stored := pack(Gzip, content)
+	src := &failingSource{Source: source.Bytes("stored", stored), from: int64(len(stored) / 2)}
+	src.down.Store(true)
+	read, measured := open(Options{}, src, Gzip, -1), open(Options{}, src, Gzip, -1)
+	if _, err := read.ReadAt(make([]byte, len(content)), 0); !fault.IsTransient(err) {
+		t.Errorf("a read gave %v", err)
+	}
+	if err := source.Undisturbed(source.Place{File: measured}, func() error {
+		return source.CheckRange(measured, 0, int64(len(content)))
+	}); !fault.IsTransient(err) || errors.Is(err, fault.ErrDamaged) {
+		t.Errorf("a check of its size gave %v", err)
+	}
+	src.down.Store(false)
+	sourcetest.Expect(t, read, content, 0, len(content))
 }
