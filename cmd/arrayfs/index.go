@@ -13,8 +13,8 @@ func newIndex() *cobra.Command {
 		Use:   "index [flags] SOURCE... [--index-dir DIR]",
 		Short: "Build indexes once, for mounts on any machine",
 		Long: `Index saves the sources' indexes in DIR, which may then be shared or copied to a
-URL. A mount that is given the same --index-dir reads no shard until a sample is
-asked for. With no DIR it builds this user's own indexes, as a first mount would.`,
+URL. A mount that is given the same --index-dir makes no pass over a shard.
+With no DIR it builds this user's own indexes, as a first mount would.`,
 		Example: `  arrayfs index 's3://bucket/train-*.tar' --index-dir /shared/indexes
   arrayfs mount 's3://bucket/train-*.tar' --index-dir /shared/indexes /tmp/train`,
 		Args: needs(1, "a SOURCE"),

@@ -63,6 +63,21 @@ func TestIndexesAtAURLFetchOneSampleInOneRequest(t *testing.T) {
 	})
 }
 
+func TestACopyAtAURLIsKnownByItsEnds(t *testing.T) {
+	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+		shard, local := shardOf(0, 300), filepath.Join(t.TempDir(), "a.tar")
+		s.Put("a.tar", shard)
+		check(t, os.WriteFile(local, shard, 0o644))
+		indexes := publishIndexes(t, s, local)
+		s.Traffic()
+		point := mountedFrom(t, s, "--index-dir", indexes, s.Root+"a.tar")
+		if _, bytes := s.Traffic(); bytes > 32<<10 {
+			t.Errorf("mounting fetched %d bytes", bytes)
+		}
+		expectShardSamples(t, point, 157)
+	})
+}
+
 func TestIndexesSpareEveryKindOfShard(t *testing.T) {
 	t.Chdir(testenv.Testdata())
 	chosen := []string{"streams/blocks.tar.gz", "streams/frames.tar.zst", "streams/cut-blocks.tar.xz", "streams/deflate.zip", "specs/tfds"}

@@ -26,6 +26,14 @@ type Scratch struct {
 // T holds no pointers.
 func Make[T any](s *Scratch, n int) []T { return grow[T](s, nil, n)[:n] }
 
+// MakeRandomAccess returns n zero items on the heap, for a hash table. In huge
+// pages, a probe of a large one costs a miss of the cache and not of the TLB too.
+func MakeRandomAccess[T any](n int) []T {
+	items := make([]T, n)
+	preferHugePages(Bytes(items))
+	return items
+}
+
 // Append is the built-in append for a slice that is nil or came from s.
 func Append[T any](s *Scratch, items []T, more ...T) []T {
 	if n := len(items) + len(more); n > cap(items) {

@@ -287,7 +287,7 @@ func (b *Builder) growSlots() {
 	if t.Len() <= len(t.slots)/4*3 {
 		return
 	}
-	t.slots = make(slots, 2*len(t.slots))
+	t.slots = index.MakeRandomAccess[uint32](2 * len(t.slots))
 	for i := 1; i < t.Len(); i++ {
 		if b.hashes[i] != 0 || t.entries[i].Flags&Replaced == 0 {
 			at, _ := t.slots.find(b.hashes[i], func(uint32) bool { return false })

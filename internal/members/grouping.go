@@ -24,7 +24,7 @@ type grouper struct {
 	members  []uint32 // the entries that are in samples, in stored order
 	sampleOf []uint32 // by position
 	counts   []uint32 // of each sample's members
-	latest   slots    // by key, the position at which its latest sample begins
+	latest   slots    // by key, the position at which its latest sample begins; nil if stems ascend
 	repeated bool     // a key has two samples
 
 	// Few keys have a second run, so only their samples have their fields in
@@ -37,7 +37,10 @@ type grouper struct {
 func (b *Builder) gatherSamples() {
 	t := &b.table
 	g := grouper{table: t, scratch: b.scratch, members: b.sampleMembers()}
-	g.sampleOf, g.latest = index.Make[uint32](b.scratch, len(g.members)), slotsFor(len(g.members))
+	g.sampleOf = index.Make[uint32](b.scratch, len(g.members))
+	if !g.stemsAscend() {
+		g.latest = slotsFor(len(g.members))
+	}
 	for start, end := 1, 2; start < len(g.members); start, end = end, end+1 {
 		for end < len(g.members) && t.sameKey(g.members[start], g.members[end]) {
 			end++
@@ -47,7 +50,7 @@ func (b *Builder) gatherSamples() {
 	g.gatherFields()
 
 	s := &b.summary
-	s.Samples, s.DistinctStems = int64(t.Samples()), !g.repeated && t.hasDistinctStems(g.latest)
+	s.Samples, s.DistinctStems = int64(t.Samples()), g.latest == nil || !g.repeated && t.hasDistinctStems(g.latest)
 	for _, i := range t.fields {
 		if t.entries[i].Flags&Replaced != 0 {
 			s.Replaced++
@@ -72,16 +75,40 @@ func (t *Table) sameKey(i, j uint32) bool {
 	return t.Parent(i) == t.Parent(j) && t.stem(i) == t.stem(j)
 }
 
-func (g *grouper) addRun(start, end int) {
-	t, i := g.table, g.members[start]
-	hash := uint32(mix(uint64(t.Parent(i)), t.stem(i)))
-	at, first := g.latest.find(hash, func(position uint32) bool { return t.sameKey(g.members[position], i) })
-	sample := g.sampleOf[first]
-	if first == 0 || !g.resume(int(first), start, end) {
+// stemsAscend reports that each run has a greater stem than the one before, as
+// most writers number them. Then none comes again, and no key need be hashed.
+func (g *grouper) stemsAscend() bool {
+	t := g.table
+	var last string
+	var parent uint32
+	for _, i := range g.members[1:] {
+		stem := t.stem(i)
+		if stem < last || stem == last && t.Parent(i) != parent {
+			return false
+		}
+		last, parent = stem, t.Parent(i)
+	}
+	return true
+}
+
+// sampleFor returns the sample of a run, which may be the next new one.
+func (g *grouper) sampleFor(start, end int) uint32 {
+	if g.latest != nil {
+		t, i := g.table, g.members[start]
+		hash := uint32(mix(uint64(t.Parent(i)), t.stem(i)))
+		at, first := g.latest.find(hash, func(position uint32) bool { return t.sameKey(g.members[position], i) })
+		if first != 0 && g.resume(int(first), start, end) {
+			return g.sampleOf[first]
+		}
 		g.repeated = g.repeated || first != 0
 		g.latest.set(at, hash, uint32(start))
-		sample, g.counts = uint32(len(g.counts)), index.Append(g.scratch, g.counts, 0)
 	}
+	g.counts = index.Append(g.scratch, g.counts, 0)
+	return uint32(len(g.counts) - 1)
+}
+
+func (g *grouper) addRun(start, end int) {
+	sample := g.sampleFor(start, end)
 	for position := start; position < end; position++ {
 		g.sampleOf[position] = sample
 	}

@@ -198,7 +198,7 @@ func (t *Table) find(hash, dir uint32, name string) (at, i uint32) {
 type slots []uint32
 
 // slotsFor returns empty slots for the numbers below n.
-func slotsFor(n int) slots { return make(slots, 1<<bits.Len(uint(n+n/3))) }
+func slotsFor(n int) slots { return index.MakeRandomAccess[uint32](1 << bits.Len(uint(n+n/3))) }
 
 func (s slots) mask() uint32 { return uint32(len(s) - 1) }
 
