@@ -22,6 +22,8 @@ const (
 	extentSize    = 24
 	// maxDigits bounds a line of a map.
 	maxDigits = 20
+	// minExtentText is the length of the two shortest lines.
+	minExtentText = 4
 )
 
 // readSparse reads the map of a member with stored bytes of data. It returns the
@@ -46,7 +48,11 @@ func (s *scanner) readSparse(h *header, stored int64) (size, left int64, extents
 }
 
 func (s *scanner) badMap() error {
-	return s.damagedf(s.start, "a sparse member's map is malformed or has over %d extents, so the members from here on are left out", maxExtents)
+	return s.damagedf(s.start, "a sparse member's map is malformed, so the members from here on are left out")
+}
+
+func (s *scanner) longMap() error {
+	return source.Unsupportedf(s.window.src, "offset %d: a sparse member is past the limit of %d extents; extract it with tar", s.start, maxExtents)
 }
 
 func (s *scanner) readGNUMap(h *header) error {
@@ -57,8 +63,11 @@ func (s *scanner) readGNUMap(h *header) error {
 		for ; len(fields) > 0 && fields[12] != 0; fields = fields[gnuExtentSize:] {
 			offset, offsetOK := parseNumber(fields[:12])
 			length, lengthOK := parseNumber(fields[12:gnuExtentSize])
-			if !offsetOK || !lengthOK || len(o.sparseMap) >= 2*maxExtents {
+			if !offsetOK || !lengthOK {
 				return s.badMap()
+			}
+			if len(o.sparseMap) >= 2*maxExtents {
+				return s.longMap()
 			}
 			o.sparseMap = append(o.sparseMap, offset, length)
 		}
@@ -95,8 +104,10 @@ func (s *scanner) readDecimalMap(stored int64) error {
 		return 0, s.badMap()
 	}
 	count, err := number()
-	if count > maxExtents {
+	if count > stored/minExtentText {
 		return s.badMap()
+	} else if count > maxExtents {
+		return s.longMap()
 	}
 	for i := int64(0); i < 2*count && err == nil; i++ {
 		var n int64

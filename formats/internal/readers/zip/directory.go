@@ -94,21 +94,20 @@ func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found
 		return dir, false, nil
 	}
 	dir.shift = dir.offset - int64(offset)
-	if dir.shift > 0 && dir.shift%wrap == 0 && hasMagic(end, endMagic) {
-		magic, err := source.Read(src, 0, int64(len(localMagic)))
-		if err != nil || hasMagic(magic, localMagic) {
-			dir.shift, dir.wrapped = 0, true
-			return dir, err == nil, err
-		}
+	if dir.shift == 0 {
+		return dir, true, nil
+	}
+	magic, err := source.Read(src, 0, int64(len(localMagic)))
+	if err != nil || !hasMagic(magic, localMagic) {
+		return dir, err == nil, err
+	}
+	if dir.shift%wrap == 0 && hasMagic(end, endMagic) {
+		dir.shift, dir.wrapped = 0, true
+		return dir, true, nil
 	}
 	// A cut file may end in a zip file that it stores, whose directory is not its own.
-	if dir.shift > 0 {
-		magic, err := source.Read(src, 0, int64(len(localMagic)))
-		if err != nil || hasMagic(magic, localMagic) && isInsideMember(src, dir.shift) {
-			return dir, false, err
-		}
-	}
-	return dir, true, nil
+	inside, err := isInsideMember(src, dir.shift)
+	return dir, err == nil && !inside, err
 }
 
 // checksum returns the CRC-32 of the central directory.

@@ -29,13 +29,17 @@ func walk(src source.Source, off int64, visit func(*record) error) error {
 var errStop = errors.New("stop")
 
 // isInsideMember reports whether off lies in a member that a walk from the start meets.
-func isInsideMember(src source.Source, off int64) bool {
-	return errors.Is(eachLocal(src, 0, func(r *record, end int64) error {
+func isInsideMember(src source.Source, off int64) (bool, error) {
+	err := eachLocal(src, 0, func(r *record, end int64) error {
 		if r.offset < off && off < end {
 			return errStop
 		}
 		return nil
-	}), errStop)
+	})
+	if errors.Is(err, errStop) || errors.Is(err, fault.ErrDamaged) {
+		return errors.Is(err, errStop), nil
+	}
+	return false, err
 }
 
 // eachLocal visits each member and where it ends, until damage stops it.

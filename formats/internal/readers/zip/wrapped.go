@@ -27,7 +27,12 @@ func atOrAfter(low, least int64) int64 { return least + int64(uint32(low-least))
 // stored size is known only from the next offset, so the visits lag by one.
 func (d directory) eachMember(src source.Source, visit func(*record) error) error {
 	if !d.wrapped {
-		return d.each(src, visit)
+		return d.each(src, func(r *record) error {
+			if err := unwrapSize(src, r); err != nil {
+				return err
+			}
+			return visit(r)
+		})
 	}
 	var end int64
 	err := d.each(src, func(r *record) error {
@@ -53,6 +58,9 @@ func (d directory) eachMember(src source.Source, visit func(*record) error) erro
 				break
 			}
 			next, last.stored = next+wrap, last.stored+wrap
+			if last.method == methodStored {
+				last.size += wrap
+			}
 		}
 		if next > d.offset {
 			return 0, source.Damagedf(src, d.offset, "the central directory is malformed, so members may be missing")
@@ -79,18 +87,15 @@ func isHeaderOf(src source.Source, off int64, name []byte) (bool, error) {
 	return err == nil && hasMagic(b, localMagic) && string(b[localSize:]) == string(name), err
 }
 
-// unwrapSize mends a size that is too small for the member's stored bytes.
+// unwrapSize mends a size that is too small for the member's compressed bytes.
 func unwrapSize(src source.Source, r *record) error {
-	switch {
-	case r.method == methodStored && r.flags&flagEncrypted == 0:
-		r.size = atOrAfter(r.size, r.stored)
-	case r.stored >= wrap || r.stored > r.size+r.size/4+maxField:
-		e := r.entry()
-		size, err := inflatedSize(src, &e)
-		r.size = max(r.size, size)
-		return err
+	if r.size >= wrap || r.stored <= r.size+r.size/4+maxField && r.stored < wrap || r.field(tagZip64) != nil {
+		return nil
 	}
-	return nil
+	e := r.entry()
+	size, err := inflatedSize(src, &e)
+	r.size = max(r.size, size)
+	return err
 }
 
 // inflatedSize decodes a member whose size may have wrapped. It returns the true

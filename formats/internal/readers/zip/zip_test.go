@@ -3,8 +3,10 @@ package zip
 import (
 	stdzip "archive/zip"
 	"bytes"
+	"compress/flate"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"math/rand/v2"
 	"testing"
@@ -189,6 +191,36 @@ func TestOffsetsAndSizesPast4GiBWithoutZip64(t *testing.T) {
 				t.Errorf("member %d of %v has %d bytes, and ends in %v and %v", i, sizes, src.Size(), last, err)
 			}
 		}
+	}
+}
+
+// deflatedZeros holds one member of that many MiB, under the low 32 bits of its size.
+func deflatedZeros(mebibytes int) []byte {
+	var piece, out bytes.Buffer
+	zeros, crc := make([]byte, 1<<20), uint32(0)
+	deflater := must(flate.NewWriter(&piece, flate.DefaultCompression))
+	must(deflater.Write(zeros))
+	must(0, deflater.Flush())
+	for range mebibytes {
+		crc = crc32.Update(crc, crc32.IEEETable, zeros)
+	}
+	const lastBlock = "\x03\x00"
+	stored := append(bytes.Repeat(piece.Bytes(), mebibytes), lastBlock...)
+	w := stdzip.NewWriter(&out)
+	must(must(w.CreateRaw(&stdzip.FileHeader{
+		Name: "0", Method: stdzip.Deflate, CRC32: crc,
+		CompressedSize64: uint64(len(stored)), UncompressedSize64: uint64(mebibytes) << 20 % wrap,
+	})).Write(stored))
+	must(0, w.Close())
+	return out.Bytes()
+}
+
+func TestACompressedMemberPast4GiBIsNotCalledDamaged(t *testing.T) {
+	if got := must(openMember(must(openBytes(deflatedZeros(4097))), 0)).Size(); got != 4097<<20 {
+		t.Errorf("the size is %d", got)
+	}
+	if _, err := source.Read(must(openMember(must(openBytes(deflatedZeros(4104))), 0)), 0, 1); !errors.Is(err, fault.ErrUnsupported) {
+		t.Errorf("a member whose size looks right gave %v", err)
 	}
 }
 
