@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -94,23 +95,31 @@ func start(handler *server, options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{done: make(chan struct{})}
-	s.entry, _ = mounts.AtRealPath(handler.point)
 	end := sync.OnceFunc(func() { close(s.done) })
 	handler.stats.logFile = options.LogFile
 	handler.watchdog.device, handler.watchdog.unmounted = device, end
 	kernel, err := newKernelServer(handler, device)
 	if err != nil {
-		return nil, errors.Join(err, device.Close(), s.Unmount())
+		return nil, errors.Join(err, device.Close(), mounts.Entry{Point: handler.point}.Unmount(true))
 	}
 	go func() {
 		defer end()
 		defer device.Close()
 		kernel.Serve()
 	}()
+	s.entry, _ = mounts.AtRealPath(handler.point) // gVisor asks a mount for its line, so it must be served by now
 	if !options.Dedicated {
 		refusePoll(handler.point)
 	}
 	widenReadAhead(s.entry)
+	if !handler.onLinux() { // gVisor does not tell a server that its mount has ended
+		go func() {
+			defer end()
+			for s.mounted() {
+				time.Sleep(time.Second)
+			}
+		}()
+	}
 	return s, nil
 }
 
@@ -159,10 +168,15 @@ func (d debugLog) Write(line []byte) (int, error) {
 // Done is closed when the mount has ended, whoever ended it.
 func (s *Server) Done() <-chan struct{} { return s.done }
 
+func (s *Server) mounted() bool {
+	now, ok := mounts.AtRealPath(s.entry.Point)
+	return ok && now == s.entry
+}
+
 // Unmount takes the mount out of the directory tree. Files that are still
 // open stay readable, and Done is closed after the last.
 func (s *Server) Unmount() error {
-	if now, ok := mounts.AtRealPath(s.entry.Point); !ok || now != s.entry {
+	if !s.mounted() {
 		return nil // someone else did, and may have mounted anew
 	}
 	return s.entry.Unmount(true)

@@ -99,6 +99,9 @@ func (pt *passthrough) make(id uint64, file node.File) (*backingFile, error) {
 }
 
 func (pt *passthrough) register(p *backingFile, content source.Source) error {
+	if !mayOpenByHandle() {
+		return errors.New("without CAP_DAC_READ_SEARCH, readers could not be cut off from a source that is written")
+	}
 	if _, err := p.lease(unix.F_SETLEASE, unix.F_RDLCK); err != nil {
 		return err
 	}
@@ -143,6 +146,13 @@ func (pt *passthrough) revoked(id uint64) bool {
 	pt.mu.Lock()
 	defer pt.mu.Unlock()
 	return pt.byID[id] != nil && pt.byID[id].revoked.Load()
+}
+
+// mayOpenByHandle reports whether askKernelToStat can work. In most containers it cannot.
+func mayOpenByHandle() bool {
+	var held [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0])
+	return err == nil && held[0].Effective&(1<<unix.CAP_DAC_READ_SEARCH) != 0
 }
 
 // askKernelToStat causes a GETATTR of a node, and reports whether its inode went bad.

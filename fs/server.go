@@ -12,14 +12,14 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 const (
 	// forever is how long the kernel may keep names and attributes: the tree never changes.
-	forever = 10 * 365 * 24 * time.Hour
-	// maxRead is the longest request that the kernel allows by default.
-	maxRead   = 1 << 20
+	forever   = 10 * 365 * 24 * time.Hour
+	maxRead   = mounts.MaxRead
 	blockSize = 4096
 )
 
@@ -62,6 +62,9 @@ func newServer(tree *node.Tree, point string) *server {
 
 func (s *server) Init(kernel *fuse.Server) { s.kernel = kernel }
 
+// onLinux tells Linux from gVisor, by a capability that Linux has had since 3.9.
+func (s *server) onLinux() bool { return s.kernelHas(fuse.CAP_READDIRPLUS) }
+
 func (s *server) Forget(id, lookups uint64) { s.table.forget(id, lookups) }
 
 // found is a node with its attributes.
@@ -97,7 +100,7 @@ func (s *server) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name strin
 		if !node.PlainlyAbsent(err) {
 			s.record(err)
 		}
-		if !s.kernelHas(fuse.CAP_READDIRPLUS) { // Linux has it; gVisor has not, and takes node id 0 for a file
+		if !s.onLinux() { // gVisor takes node id 0 for a file
 			return fuse.ENOENT
 		}
 		out.SetEntryTimeout(forever) // with node id 0, the kernel remembers the absence

@@ -62,7 +62,8 @@ func keepMountsInside(how isolation) error {
 	if how == ownDirectory {
 		return nil
 	}
-	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_SLAVE, ""); err != nil {
+	// In gVisor or a chroot it is EINVAL. The mount then works, though others may see it.
+	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_SLAVE, ""); err != nil && !errors.Is(err, syscall.EINVAL) {
 		return noNamespace(err)
 	}
 	return nil

@@ -37,9 +37,19 @@ func Name(sources []string) string {
 	return strings.ToValidUTF8(name, "?")
 }
 
+// MaxRead is the longest read that a mount asks for, and the kernel allows by default.
+const MaxRead = 1 << 20
+
+func isOurs(line *mountinfo.Info) bool {
+	if line.FSType == "fuse" && line.Source == "none" { // gVisor keeps no subtype or source, so the options must tell
+		return strings.Contains(line.VFSOptions+",", fmt.Sprintf(",max_read=%d,", MaxRead))
+	}
+	return line.FSType == "fuse."+Subtype
+}
+
 // List returns our mounts, oldest first.
 func List() ([]Entry, error) {
-	lines, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("fuse." + Subtype))
+	lines, err := mountinfo.GetMounts(func(line *mountinfo.Info) (skip, stop bool) { return !isOurs(line), false })
 	if err != nil {
 		return nil, fmt.Errorf("the table of mounts is in /proc, which cannot be read (%w); run `mount -t proc proc /proc`", err)
 	}

@@ -62,6 +62,8 @@ func (m Entry) Status() Status {
 			status.Unreachable = "its server has ended; unmount it, or mount over it"
 		case errors.Is(err, syscall.EACCES):
 			status.Unreachable = "it is another user's, and was mounted without --allow-other"
+		case errors.Is(err, syscall.ENOTTY):
+			status.Unreachable = "this kernel passes no ioctl to a mount, as gVisor does not; the causes of errors are in the log"
 		case err != nil:
 			status.Unreachable = err.Error()
 		}
