@@ -61,17 +61,34 @@ func (p Page) Granule() int64 { return int64(le.Uint64(p[6:])) }
 
 func (p Page) body() []byte { return p[headSize+int(p[headSize-1]):] }
 
-// WithoutEnd returns a copy that does not end its stream. The CRC changes by
-// that of the one bit, so a damaged page still fails it.
+// WithoutEnd returns a copy that does not end its stream.
 func (p Page) WithoutEnd() Page {
-	change := uint32(p[5]&endsStream) << 24
-	for range 8 * len(p[5:]) {
-		change = change<<1 ^ change>>31*0x04c11db7
-	}
 	p = bytes.Clone(p)
 	p[5] &^= endsStream
-	le.PutUint32(p[22:], le.Uint32(p[22:])^change)
+	le.PutUint32(p[22:], p.checksum())
 	return p
+}
+
+// crcTable is for the highest bit first, which hash/crc32 does not offer.
+var crcTable = func() (table [256]uint32) {
+	for b := range table {
+		crc := uint32(b) << 24
+		for range 8 {
+			crc = crc<<1 ^ crc>>31*0x04c11db7
+		}
+		table[b] = crc
+	}
+	return table
+}()
+
+// checksum takes the page's own CRC for zeros.
+func (p Page) checksum() (crc uint32) {
+	for _, part := range [][]byte{p[:22], {0, 0, 0, 0}, p[26:]} {
+		for _, b := range part {
+			crc = crc<<8 ^ crcTable[byte(crc>>24)^b]
+		}
+	}
+	return crc
 }
 
 // videoMagics start the streams of Theora, VP8, Dirac, Daala and OGM video.
@@ -116,10 +133,12 @@ func Links(src source.Source) ([]Link, error) {
 		page := pageAt(data)
 		size := len(page)
 		switch {
-		case page != nil:
+		case page != nil && page.checksum() == le.Uint32(page[22:]):
 			err = w.add(page, at)
 		case len(w.links) == 0:
-			return nil, source.Damagedf(src, 0, "it does not start with a whole Ogg page")
+			return nil, source.Damagedf(src, 0, "it does not start with a sound Ogg page")
+		case page != nil: // ffmpeg would skip it, and all later samples would move.
+			w.last().Cut = source.Damagedf(src, at, "a page fails its checksum")
 		case !w.last().Ended || bytes.HasPrefix([]byte(Magic), data[:min(len(data), len(Magic))]):
 			w.last().Cut = source.Damagedf(src, at, "its last page is cut short or damaged; fetch or copy it again")
 		default: // Tags or filler follow a link.

@@ -108,6 +108,18 @@ func TestOggThatLacksAPageIsDamaged(t *testing.T) {
 	}
 }
 
+func TestOggPageMustPassItsChecksum(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "ffmpeg")
+	file := testenv.ReadTestdata(t, "ffmpeg", "pages.ogg")
+	last := bytes.LastIndex(file, []byte("OggS"))
+	for _, at := range []int{last - 1, last, last + 6, len(file) - 1} {
+		if _, err := read("a.ogg", file[:at], []byte{file[at] ^ 1}, file[at+1:]); !errors.Is(err, fault.ErrDamaged) {
+			t.Errorf("with byte %d flipped: got %v, want damage", at, err)
+		}
+	}
+}
+
 func TestAudioOfTwoRatesIsNotJoined(t *testing.T) {
 	t.Parallel()
 	slow, _ := tone(t, "a.mp3", 4000, 16000, "-write_xing", "0")

@@ -45,6 +45,8 @@ func sniff(in formats.Input, head []byte) formats.Match {
 const (
 	codecInteger    = 1
 	codecFloat      = 3
+	codecNMS        = 0x38
+	codecG721       = 0x40
 	codecExtensible = 0xfffe
 
 	maxChunks = 1 << 12
@@ -68,6 +70,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	h, err := readHeader(src)
 	if err != nil {
 		return nil, err
+	}
+	if h.codec == codecNMS || h.codec == codecG721 { // ffmpeg takes what libsndfile writes for other codecs, and gives noise.
+		return nil, source.Unsupportedf(src, "WAV of G.721 or NMS ADPCM is not read; convert it to PCM with sndfile-convert")
 	}
 	if h.codec != codecInteger && h.codec != codecFloat {
 		return ffmpeg.Sound(env, ffmpeg.Part{Clip: ffmpeg.NewClip(h.withTrueLength(src), "wav"), Cut: source.CheckRange(src, h.dataAt, h.dataLen)})

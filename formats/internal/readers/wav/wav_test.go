@@ -66,6 +66,14 @@ func TestPlaceholderLengthIsNoCutToFFmpeg(t *testing.T) {
 	}
 }
 
+func TestCodecsThatFFmpegMistakesAreRefused(t *testing.T) {
+	for _, codec := range []uint16{codecNMS, codecG721} {
+		if _, err := read(layout{codec, 1, 8000, 4000, 60, 4}.head(120), samples); !errors.Is(err, fault.ErrUnsupported) {
+			t.Errorf("codec %#x: got %v", codec, err)
+		}
+	}
+}
+
 func TestTagsAndFillerMayComeFirst(t *testing.T) {
 	tag := []byte("ID3\x03\x00\x00\x00\x00\x00\x02ab")
 	for _, lead := range [][]byte{tag, make([]byte, 100), make([]byte, 4090), slices.Concat(tag, tag, make([]byte, 9000))} {
