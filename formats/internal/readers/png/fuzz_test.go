@@ -6,4 +6,4 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
 )
 
-func FuzzPNG(f *testing.F) { formattest.Fuzz(f, Format, "media/*.png") }
+func FuzzPNG(f *testing.F) { formattest.Fuzz(f, Format, "media/*.png", "pictures/*.png") }

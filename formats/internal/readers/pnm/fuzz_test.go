@@ -6,6 +6,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
 )
 
-func FuzzPNM(f *testing.F) { formattest.Fuzz(f, Format, "media/*.p[bgpa]m") }
+func FuzzPNM(f *testing.F) { formattest.Fuzz(f, Format, "media/*.p[bgpa]m", "pictures/*.p[gpan]m") }
 
-func FuzzPFM(f *testing.F) { formattest.Fuzz(f, PFM, "media/*.pfm") }
+func FuzzPFM(f *testing.F) { formattest.Fuzz(f, PFM, "media/*.pfm", "pictures/*.pfm") }

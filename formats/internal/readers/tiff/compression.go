@@ -1,20 +1,15 @@
 package tiff
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"slices"
-
-	"golang.org/x/image/ccitt"
 
 	"github.com/arrayfs/arrayfs/formats/internal/jpegcodec"
 	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/codec"
-	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
-const uncompressed, group3, group4, jpegCoded = 1, 3, 4, 7
+const uncompressed, faxRuns, group3, group4, jpegCoded = 1, 2, 3, 4, 7
 
 // A coding is one value of the compression tag.
 type coding struct {
@@ -34,7 +29,8 @@ var (
 	deflate   = coding{name: "deflate", decode: exactly(codec.Zlib), maxRatio: codec.MaxDeflateRatio, predicted: true}
 	zstandard = coding{name: "Zstandard", decode: exactly(codec.Zstd), predicted: true}
 	codings   = map[int]coding{
-		uncompressed: {name: "uncompressed", decode: upTo(copyStored), maxRatio: 1},
+		uncompressed: {name: "uncompressed", decode: upTo(copyStored), maxRatio: 1, predicted: true},
+		faxRuns:      {name: "CCITT run lengths", decode: decodeFax, bits: 1},
 		group3:       {name: "CCITT group 3", decode: decodeFax, bits: 1},
 		group4:       {name: "CCITT group 4", decode: decodeFax, bits: 1},
 		5:            {name: "LZW", decode: upTo(decodeLZW), maxRatio: 4096, predicted: true},
@@ -92,22 +88,6 @@ func decodePackBits(dst, stored []byte) (int, error) {
 		}
 	}
 	return filled, nil
-}
-
-func decodeFax(p *page, dst, stored []byte, need int) (int, error) {
-	const twoDimensional, padded = 1, 4
-	group, options := ccitt.Group4, &ccitt.Options{Invert: true}
-	if p.compression == group3 {
-		if p.faxOptions&(twoDimensional|padded) != 0 {
-			return 0, fault.Unsupportedf("two-dimensional or padded rows are not read; save it with group 4 or deflate")
-		}
-		group = ccitt.Group3
-	}
-	rows := need / p.packedRow()
-	if p.tiled {
-		rows = p.tileHeight
-	}
-	return io.ReadFull(ccitt.NewReader(bytes.NewReader(stored), ccitt.MSB, group, p.tileWidth, rows, options), dst[:need])
 }
 
 // decodeJPEG puts the tables that a page's segments share in front of one.

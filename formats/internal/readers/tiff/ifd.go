@@ -15,34 +15,35 @@ import (
 //	directory  count of entries, entries, next directory (w) or 0
 //	entry      tag (2), type (2), count (w), the values if they fit, else their offset (w)
 const (
-	tagSubfileType    = 254
-	tagWidth          = 256
-	tagHeight         = 257
-	tagBitsPerSample  = 258
-	tagCompression    = 259
-	tagPhotometric    = 262
-	tagFillOrder      = 266
-	tagDescription    = 270
-	tagStripOffsets   = 273
-	tagSamples        = 277
-	tagRowsPerStrip   = 278
-	tagStripSizes     = 279
-	tagPlanar         = 284
-	tagT4Options      = 292
-	tagPredictor      = 317
-	tagColourMap      = 320
-	tagTileWidth      = 322
-	tagTileHeight     = 323
-	tagTileOffsets    = 324
-	tagTileSizes      = 325
-	tagSampleFormat   = 339
-	tagJPEGTables     = 347
-	tagSubsampling    = 530
-	tagImageDepth     = 32997
-	tagGDALNoData     = 42113
-	maxEntries        = 4096
-	maxTextValue      = 1 << 16
-	classic, extended = 42, 43
+	tagSubfileType     = 254
+	tagWidth           = 256
+	tagHeight          = 257
+	tagBitsPerSample   = 258
+	tagCompression     = 259
+	tagPhotometric     = 262
+	tagFillOrder       = 266
+	tagDescription     = 270
+	tagStripOffsets    = 273
+	tagSamples         = 277
+	tagRowsPerStrip    = 278
+	tagStripSizes      = 279
+	tagPlanar          = 284
+	tagT4Options       = 292
+	tagPredictor       = 317
+	tagColourMap       = 320
+	tagTileWidth       = 322
+	tagTileHeight      = 323
+	tagTileOffsets     = 324
+	tagTileSizes       = 325
+	tagSampleFormat    = 339
+	tagJPEGTables      = 347
+	tagSubsampling     = 530
+	tagImageDepth      = 32997
+	tagMetaMorphPlanes = 33629 // UIC2, whose count is that of the planes
+	tagGDALNoData      = 42113
+	maxEntries         = 4096
+	maxTextValue       = 1 << 16
+	classic, extended  = 42, 43
 )
 
 // integerSizes gives the size of each type that holds whole numbers or bytes.
@@ -131,27 +132,43 @@ func (f *file) directory(at int64) (*directory, error) {
 	return &directory{file: f, at: at, entries: body[:size], next: f.number(body[size:])}, nil
 }
 
+// entry returns a tag's entry, or nil.
+func (d *directory) entry(tag uint16) []byte {
+	for e := d.entries; len(e) > 0 && d.err == nil; e = e[4+2*d.word:] {
+		if d.order.Uint16(e) == tag {
+			return e
+		}
+	}
+	return nil
+}
+
+// count returns how many values a tag has.
+func (d *directory) count(tag uint16) int64 {
+	if e := d.entry(tag); e != nil {
+		return d.number(e[4 : 4+d.word])
+	}
+	return 0
+}
+
 // values returns the bytes of a tag's first values, up to limit, and the size of one.
 func (d *directory) values(tag uint16, limit int64) (data []byte, size int64) {
-	for e := d.entries; len(e) > 0 && d.err == nil; e = e[4+2*d.word:] {
-		if d.order.Uint16(e) != tag {
-			continue
-		}
-		if kind := int(d.order.Uint16(e[2:])); kind < len(integerSizes) {
-			size = integerSizes[kind]
-		}
-		if size == 0 {
-			d.err = source.Damagedf(d.src, d.at, "tag %d does not hold whole numbers", tag)
-			break
-		}
-		count, place := d.number(e[4:4+d.word]), e[4+d.word:][:d.word]
-		if count <= d.word/size {
-			return place[:min(count, limit)*size], size
-		}
-		data, d.err = d.read(d.number(place), min(count, limit)*size)
-		return data, size
+	e := d.entry(tag)
+	if e == nil {
+		return nil, 1
 	}
-	return nil, 1
+	if kind := int(d.order.Uint16(e[2:])); kind < len(integerSizes) {
+		size = integerSizes[kind]
+	}
+	if size == 0 {
+		d.err = source.Damagedf(d.src, d.at, "tag %d does not hold whole numbers", tag)
+		return nil, 1
+	}
+	count, place := d.number(e[4:4+d.word]), e[4+d.word:][:d.word]
+	if count <= d.word/size {
+		return place[:min(count, limit)*size], size
+	}
+	data, d.err = d.read(d.number(place), min(count, limit)*size)
+	return data, size
 }
 
 func (d *directory) numbers(tag uint16, limit int64) []int64 {

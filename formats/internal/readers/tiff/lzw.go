@@ -1,13 +1,9 @@
 package tiff
 
-import (
-	"errors"
-
-	"github.com/arrayfs/arrayfs/internal/fault"
-)
+import "errors"
 
 // TIFF's LZW packs codes of 9 to 12 bits, highest bit first, and widens them
-// one code before it has to.
+// one code before it has to. Before TIFF 5 it packed them lowest bit first, and did not.
 const (
 	lzwClear, lzwEnd, lzwFirstFree = 256, 257, 258
 	lzwMinWidth, lzwMaxWidth       = 9, 12
@@ -17,8 +13,9 @@ const (
 // code is the string before it and the byte that follows, so it is kept as a
 // place in dst and written with one copy.
 func decodeLZW(dst, stored []byte) (int, error) {
-	if len(stored) >= 2 && stored[0] == 0 && stored[1]&1 != 0 {
-		return 0, fault.Unsupportedf("the LZW of TIFF 5 is not read; save it again")
+	old, late := len(stored) >= 2 && stored[0] == 0 && stored[1]&1 != 0, 0
+	if old {
+		late = 1
 	}
 	var table [1 << lzwMaxWidth]struct{ at, size int32 }
 	var held, count uint
@@ -28,11 +25,19 @@ func decodeLZW(dst, stored []byte) (int, error) {
 			if len(stored) == 0 {
 				return filled, nil
 			}
-			held, stored = held<<8|uint(stored[0]), stored[1:]
+			if old {
+				held |= uint(stored[0]) << count
+			} else {
+				held = held<<8 | uint(stored[0])
+			}
+			stored = stored[1:]
 		}
 		count -= width
-		size := 1
-		switch code := int(held >> count & (1<<width - 1)); {
+		code, size := int(held>>count&(1<<width-1)), 1
+		if old {
+			code, held = int(held&(1<<width-1)), held>>width
+		}
+		switch {
 		case code < lzwClear:
 			dst[filled] = byte(code)
 		case code == lzwClear:
@@ -50,7 +55,7 @@ func decodeLZW(dst, stored []byte) (int, error) {
 		}
 		if free < len(table) {
 			table[free].at, table[free].size = int32(filled), int32(size+1)
-			if free++; free == 1<<width && width < lzwMaxWidth {
+			if free++; free == 1<<width+late && width < lzwMaxWidth {
 				width++
 			}
 		}

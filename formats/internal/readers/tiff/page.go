@@ -27,6 +27,7 @@ const (
 type page struct {
 	raster.Picture
 	file *file
+	at   int64 // of its directory
 	// tile is the size of a segment. Only the last strip of a plane is cropped.
 	tileWidth, tileHeight int
 	tiled                 bool
@@ -39,7 +40,11 @@ type page struct {
 	jpegTables, palette                       []byte
 	noData                                    string
 
-	preview bool
+	// declared is the pages of the stack that it says it starts, and count those that it stands for.
+	metaMorphPlanes, declared, count int64
+
+	// lost is set where it stands for the pages after damage.
+	preview, lost bool
 	// refusal is why the pixels cannot be read. Other pages still can.
 	refusal error
 }
@@ -47,6 +52,8 @@ type page struct {
 func parsePage(d *directory) (*page, error) {
 	p := &page{
 		file:        d.file,
+		at:          d.at,
+		count:       1,
 		Picture:     raster.Picture{Width: d.scalar(tagWidth, 0), Height: d.scalar(tagHeight, 0), Channels: d.scalar(tagSamples, 1)},
 		planes:      1,
 		bits:        d.scalar(tagBitsPerSample, 1),
@@ -59,6 +66,7 @@ func parsePage(d *directory) (*page, error) {
 		noData:      strings.TrimSpace(d.text(tagGDALNoData)),
 		preview:     d.scalar(tagSubfileType, 0)&1 != 0,
 	}
+	p.metaMorphPlanes = d.count(tagMetaMorphPlanes)
 	if d.scalar(tagPlanar, 1) == 2 {
 		p.planes = p.Channels
 	}
@@ -68,7 +76,9 @@ func parsePage(d *directory) (*page, error) {
 	if err := p.findSegments(d); err != nil {
 		return nil, err
 	}
-	p.refusal = p.checkCoding(d)
+	if p.refusal = p.checkCoding(d); p.refusal == nil {
+		p.correctSizes()
+	}
 	if p.photometric == paletted {
 		p.palette = palette(d.numbers(tagColourMap, 3<<16))
 	}
@@ -97,13 +107,36 @@ func (p *page) findSegments(d *directory) error {
 	}
 	count := p.across() * p.down() * p.planes
 	p.offsets, p.sizes = d.numbers(offsets, int64(count)), d.numbers(sizes, int64(count))
-	if p.compression == uncompressed && len(p.sizes) == 0 {
-		p.sizes = slices.Repeat([]int64{math.MaxInt64}, len(p.offsets)) // Old writers leave them out.
+	if len(p.sizes) == 0 {
+		p.sizes = make([]int64, len(p.offsets)) // Old writers leave them out.
 	}
 	if d.err == nil && min(len(p.offsets), len(p.sizes)) < count {
 		return source.Damagedf(d.src, d.at, "a page needs %d strips or tiles, and lists %d", count, min(len(p.offsets), len(p.sizes)))
 	}
 	return d.err
+}
+
+// correctSizes replaces lengths that writers get wrong: 0, or too few for pixels that
+// are uncompressed. A segment then has all the room up to whatever comes next.
+func (p *page) correctSizes() {
+	var starts []int64
+	for i, offset := range p.offsets {
+		need := int64(1)
+		if p.compression == uncompressed {
+			need = int64(p.rows(i)) * int64(p.packedRow())
+		}
+		if offset == 0 || p.sizes[i] >= need {
+			continue
+		}
+		if starts == nil {
+			starts = append(slices.Clone(p.offsets), p.at, math.MaxInt64)
+			slices.Sort(starts)
+		}
+		next, _ := slices.BinarySearch(starts, min(offset, math.MaxInt64-1)+1)
+		if p.sizes[i] = starts[next] - offset; p.compression != uncompressed {
+			p.sizes[i] = max(min(p.sizes[i], p.file.src.Size()-offset, 2*int64(p.tileHeight)*int64(p.packedRow())+1<<16), 0)
+		}
+	}
 }
 
 // checkCoding sets the type, and returns why the page cannot be decoded.
@@ -126,7 +159,7 @@ func (p *page) checkCoding(d *directory) error {
 		return source.Unsupportedf(d.src, "TIFF compression %d is not read; save it with deflate, LZW or Zstandard", p.compression)
 	case coding.bits != 0 && coding.bits != p.bits:
 		return source.Unsupportedf(d.src, "%s at %d bits a sample is not read", coding.name, p.bits)
-	case p.predictor != noPredictor && (p.predictor > floatPredictor || !p.wholeBytes() || p.Type.Kind == dtype.Complex):
+	case p.predictor != noPredictor && (p.predictor > floatPredictor || !p.wholeBytes() && (p.predictor == floatPredictor || p.bits == 1) || p.Type.Kind == dtype.Complex):
 		return source.Unsupportedf(d.src, "TIFF predictor %d on %d-bit samples is not read", p.predictor, p.bits)
 	case p.photometric == yCbCr && p.compression != jpegCoded && d.scalar(tagSubsampling, 1) != 1:
 		return source.Unsupportedf(d.src, "subsampled YCbCr is read only with JPEG compression")
@@ -154,8 +187,10 @@ func sampleType(format, bits int) dtype.Type {
 		return dtype.Uint8
 	case bits <= 16:
 		return dtype.Uint16
-	case bits == 32 || bits == 64:
-		return dtype.Type{Kind: dtype.Uint, Size: size}
+	case bits <= 32:
+		return dtype.Uint32
+	case bits == 64:
+		return dtype.Uint64
 	}
 	return dtype.Type{}
 }
@@ -164,7 +199,7 @@ func (p *page) wholeBytes() bool { return p.bits == 8*p.Type.Size }
 
 // asStored reports that segments hold the pixels just as they are served.
 func (p *page) asStored() bool {
-	return p.refusal == nil && p.compression == uncompressed && p.wholeBytes() && p.planes == 1 && !p.lowBitFirst
+	return p.refusal == nil && p.compression == uncompressed && p.wholeBytes() && p.planes == 1 && !p.lowBitFirst && p.predictor == noPredictor
 }
 
 // contiguous reports that the whole picture lies in the file as it is served.

@@ -103,12 +103,13 @@ func (p *page) restoreRows(dst, packed []byte, rows int) {
 	}
 	for y := range rows {
 		row := dst[y*s.RowSize():][:s.RowSize()]
-		switch {
-		case !p.wholeBytes():
-			unpack(row, packed[y*p.packedRow():], p.bits)
-		case p.predictor == integerPredictor:
+		if !p.wholeBytes() {
+			unpack(row, packed[y*p.packedRow():], p.bits, s.Type.Size)
+		}
+		switch p.predictor {
+		case integerPredictor:
 			accumulate(row, s.Type.Size, s.Channels, s.Type.Big)
-		case p.predictor == floatPredictor:
+		case floatPredictor:
 			copy(spare, row)
 			accumulate(spare, 1, s.Channels, false)
 			joinBytePlanes(row, spare, s.Type.Size)
@@ -117,9 +118,8 @@ func (p *page) restoreRows(dst, packed []byte, rows int) {
 	clear(dst[rows*s.RowSize():])
 }
 
-// unpack widens samples of up to 16 bits, stored highest bit first, to one
-// byte or to two, little-endian.
-func unpack(dst, packed []byte, width int) {
+// unpack widens samples of up to 32 bits, stored highest bit first, to size bytes, little-endian.
+func unpack(dst, packed []byte, width, size int) {
 	var held, count uint
 	for len(dst) > 0 {
 		for count < uint(width) {
@@ -127,10 +127,10 @@ func unpack(dst, packed []byte, width int) {
 		}
 		count -= uint(width)
 		sample := held >> count & (1<<width - 1)
-		dst[0], dst = byte(sample), dst[1:]
-		if width > 8 {
-			dst[0], dst = byte(sample>>8), dst[1:]
+		for i := range size {
+			dst[i] = byte(sample >> (8 * i))
 		}
+		dst = dst[size:]
 	}
 }
 

@@ -79,7 +79,7 @@ func (p *page) whyDecoded() string {
 	case p.asStored():
 		return source.TraitsOf(p.file.src).Decoded
 	case p.compression == uncompressed:
-		return "planar or packed samples"
+		return "planar, packed or predicted samples"
 	}
 	return codings[p.compression].name
 }

@@ -4,14 +4,10 @@ package tiff
 
 import (
 	"errors"
-	"math"
-	"regexp"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -23,7 +19,7 @@ import (
 // Format is TIFF and BigTIFF.
 var Format = &formats.Format{
 	Name:       "tiff",
-	Extensions: []string{".tif", ".tiff", ".btf"},
+	Extensions: []string{".tif", ".tiff", ".btf", ".stk"},
 	Leaf:       true,
 	Sniff:      magics.Sniff("II*\x00", "MM\x00*", "II+\x00\x08\x00", "MM\x00+\x00\x08"),
 	Open:       open,
@@ -45,18 +41,34 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	series := doc.series()
-	if len(series) > 1 {
-		group := children.Numbered(len(series), func(i int) (formats.Dataset, error) { return doc.array(env, series[i]) })
-		group.Warnings = doc.warnings
-		return group, nil
+	doc.findUnlisted()
+	doc.warnings = append(doc.warnings, doc.otherFiles(in.File)...)
+	kinds := doc.byLayout()
+	var parts [][]*page
+	for _, alike := range kinds {
+		parts = append(parts, splitStacks(alike)...)
 	}
-	array, err := doc.array(env, series[0])
-	if err != nil {
-		return nil, err
+	series := raster.Series(parts, func(pages []*page) (*formats.Array, error) { return doc.array(env, pages) })
+	if len(kinds) == 1 {
+		return raster.First(series, doc.warnings...)
 	}
-	array.Warnings = append(doc.warnings, array.Warnings...)
-	return array, nil
+	return raster.Dataset(series, doc.warnings...)
+}
+
+// splitStacks makes a series of each stack with one directory, and one of all other pages.
+func splitStacks(pages []*page) (series [][]*page) {
+	listed := -1
+	for _, p := range pages {
+		switch {
+		case p.count > 1:
+			series = append(series, []*page{p})
+		case listed < 0:
+			listed, series = len(series), append(series, []*page{p})
+		default:
+			series[listed] = append(series[listed], p)
+		}
+	}
+	return series
 }
 
 func readDocument(src source.Source) (*document, error) {
@@ -76,6 +88,7 @@ func readDocument(src source.Source) (*document, error) {
 		doc.warnings = []error{err}
 	default: // The page that is lost is listed, so that the file never reads as a sound, shorter one.
 		lost := *doc.pages[len(doc.pages)-1]
+		lost.lost, lost.declared = true, 0
 		lost.refusal = fault.Damagedf("%w; only the first %d pages can be read", err, len(doc.pages))
 		doc.pages, doc.warnings = append(doc.pages, &lost), []error{lost.refusal}
 	}
@@ -83,6 +96,7 @@ func readDocument(src source.Source) (*document, error) {
 }
 
 func (doc *document) readPages(f *file, at int64) error {
+	shaped := false
 	for seen := map[int64]bool{}; at != 0; {
 		if seen[at] {
 			return source.Damagedf(f.src, at, "%w", errLoop)
@@ -101,27 +115,23 @@ func (doc *document) readPages(f *file, at int64) error {
 		if err != nil {
 			return err
 		}
+		if len(doc.pages) == 0 {
+			p.declared = p.countDeclared(doc.description)
+			shaped = tifffileShape.MatchString(doc.description)
+		} else if shaped { // Only tifffile starts another stack later in a file.
+			p.declared = p.countDeclared(d.text(tagDescription))
+		}
+		if d.err != nil {
+			return d.err
+		}
 		doc.pages, at = append(doc.pages, p), d.next
 	}
 	return nil
 }
 
-// series sorts the pages by shape and type, in order of first appearance.
-// Previews of another shape than the full pages are left out.
-func (doc *document) series() [][]*page {
-	type likeness struct {
-		width, height, channels int
-		item                    string
-	}
-	var all [][]*page
-	positions := map[likeness]int{}
-	for _, p := range doc.pages {
-		like := likeness{p.Width, p.Height, p.Channels, p.Type.Shown().String()}
-		if _, ok := positions[like]; !ok {
-			positions[like], all = len(all), append(all, nil)
-		}
-		all[positions[like]] = append(all[positions[like]], p)
-	}
+// byLayout sorts the pages by shape and type. Previews of another shape than the full pages are left out.
+func (doc *document) byLayout() [][]*page {
+	all := raster.ByLayout(doc.pages, func(p *page) raster.Picture { return p.Picture })
 	full := slices.DeleteFunc(slices.Clone(all), func(pages []*page) bool {
 		return !slices.ContainsFunc(pages, func(p *page) bool { return !p.preview })
 	})
@@ -138,10 +148,16 @@ func (doc *document) array(env *formats.Env, pages []*page) (*formats.Array, err
 	}
 	var data *tiles.Array
 	var err error
-	if count := doc.unlistedPages(); count > 1 {
-		data, err = raster.Stored(first.file.src, first.offsets[0], first.Type, append([]int64{count}, first.Shape()...))
-	} else {
+	switch {
+	case first.count == 1:
 		data, err = stack(env, pages)
+	case first.contiguous() && first.span() == int64(first.Size()):
+		pixels := source.Section(first.file.src, first.offsets[0], first.count*first.span())
+		data, err = tiles.Plain(pixels, first.Type, withPages(int(first.count), first.Shape()))
+	default:
+		if pages, err = first.unlisted(); err == nil {
+			data, err = stack(env, pages)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -159,39 +175,17 @@ func (doc *document) array(env *formats.Env, pages []*page) (*formats.Array, err
 	if err := checkEnds(pages); err != nil {
 		array.Warnings = []error{err}
 	}
+	if first.compression == uncompressed && first.predictor != noPredictor {
+		array.Warnings = append(array.Warnings, fmt.Errorf("%s: it has a predictor but no compression; that is undone as tifffile does, though libtiff ignores it", first.file.src.Name()))
+	}
 	return array, nil
-}
-
-var (
-	imageJCount   = regexp.MustCompile(`(?s)^ImageJ=.*\nimages=(\d+)`)
-	truncatedSize = regexp.MustCompile(`^\{"shape": \[([\d, ]+)\].*"truncated": true`)
-)
-
-// unlistedPages counts the pages of a stack that has a directory only for its
-// first, as ImageJ writes past 4 GiB and tifffile does on request. Else it is 0.
-func (doc *document) unlistedPages() int64 {
-	first := doc.pages[0]
-	if len(doc.pages) > 1 || len(doc.warnings) > 0 || !first.contiguous() {
-		return 0
-	}
-	if match := imageJCount.FindStringSubmatch(doc.description); match != nil {
-		count, _ := strconv.ParseInt(match[1], 10, 64)
-		return count
-	}
-	match := truncatedSize.FindStringSubmatch(doc.description)
-	if match == nil {
-		return 0
-	}
-	samples := 1.0
-	for size := range strings.SplitSeq(match[1], ", ") {
-		n, _ := strconv.ParseFloat(size, 64)
-		samples *= n
-	}
-	return int64(min(samples/float64(first.Width*first.Height*first.Channels), math.MaxInt32))
 }
 
 // checkEnds reports the first segment that the file is too short for.
 func checkEnds(pages []*page) error {
+	if p := pages[0]; p.count > 1 {
+		return source.CheckRange(p.file.src, p.offsets[0], p.count*p.span())
+	}
 	for _, p := range pages {
 		for i, offset := range p.offsets {
 			if p.refusal != nil {
