@@ -46,6 +46,8 @@ type Scan struct {
 	// Within says that the detector always records past the scan's ends, so
 	// that surplus frames merit no warning.
 	Within bool
+	// Stopped says that the file itself records an early stop, so that missing frames are no damage.
+	Stopped bool
 }
 
 // Array shows the frames as the scan, or along one axis if they are too few.
@@ -61,8 +63,12 @@ func (s *Series) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.
 		a.Attrs = a.Attrs.With("scan_shape", value.Ints(scan.Shape))
 		switch positions, ok := product(scan.Shape, 1); {
 		case !ok || positions > left:
-			a.Warnings = append(a.Warnings, fault.Damagedf("%s: its header declares %s frames but only %d are whole, which are shown along one axis; arrange them with --nav-shape",
-				s.Name, pyliteral.Tuple(scan.Shape), left))
+			warn, state := fault.Damagedf, "are whole"
+			if scan.Stopped {
+				warn, state = fmt.Errorf, "were recorded"
+			}
+			a.Warnings = append(a.Warnings, warn("%s: its header declares %s frames but only %d %s, which are shown along one axis; arrange them with --nav-shape",
+				s.Name, pyliteral.Tuple(scan.Shape), left, state))
 		case positions < left && !scan.Within:
 			a.Warnings = append(a.Warnings, fmt.Errorf("%s: it holds %d frames, more than the %s that its header declares; reach the rest with --nav-shape or --sync-offset",
 				s.Name, left, pyliteral.Tuple(scan.Shape)))

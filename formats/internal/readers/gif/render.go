@@ -2,13 +2,15 @@ package gif
 
 import (
 	"bytes"
-	"compress/lzw"
+	"cmp"
 	"fmt"
 	"image"
 	"io"
 
+	"github.com/arrayfs/arrayfs/formats/internal/lzw"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/scratch"
 	"github.com/arrayfs/arrayfs/internal/source"
 )
 
@@ -117,18 +119,18 @@ func (f *frame) rows() (order []int) {
 func (a *animation) draw(screen []byte, i int) error {
 	f := &a.frames[i]
 	return source.View(a.src, f.at, f.size, func(data []byte) error {
-		return raster.Blame(a.src, fmt.Sprintf("frame %d", i), a.drawCodes(screen, f, int(data[0]), joinBlocks(data[1:])))
+		return raster.Blame(a.src, fmt.Sprintf("frame %d", i), a.drawCodes(screen, f, uint(data[0]), joinBlocks(data[1:])))
 	})
 }
 
-func (a *animation) drawCodes(screen []byte, f *frame, codeSize int, codes []byte) error {
-	indices := lzw.NewReader(bytes.NewReader(codes), lzw.LSB, codeSize)
-	defer indices.Close()
-	row := make([]byte, f.bounds.Dx())
-	for _, y := range f.rows() {
-		if _, err := io.ReadFull(indices, row); err != nil {
-			return err
-		}
+func (a *animation) drawCodes(screen []byte, f *frame, codeSize uint, codes []byte) error {
+	indices := scratch.New(f.bounds.Dx() * f.bounds.Dy())
+	defer indices.Release()
+	if n, err := lzw.GIF(indices.Bytes, codes, codeSize); err != nil || n < len(indices.Bytes) {
+		return cmp.Or(err, io.ErrUnexpectedEOF)
+	}
+	for i, y := range f.rows() {
+		row := indices.Bytes[i*f.bounds.Dx():][:f.bounds.Dx()]
 		out := screen[3*(y*a.Width+f.bounds.Min.X):]
 		for x, index := range row {
 			if int(index) != f.transparent {

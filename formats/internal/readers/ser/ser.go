@@ -79,7 +79,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	attrs := value.Object{}.With("version", value.Int(s.Version)).With("scan_axes", s.axes).With("frame_steps", e.steps())
-	a, err := set.Array(env.Cache, frames.Scan{Shape: s.scan}, attrs)
+	a, err := set.Array(env.Cache, frames.Scan{Shape: s.scan, Stopped: set.Count() == int64(s.Valid) && s.Valid < s.Declared}, attrs)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/internal/jpegcodec"
+	"github.com/arrayfs/arrayfs/formats/internal/lzw"
 	"github.com/arrayfs/arrayfs/formats/internal/webpcodec"
 	"github.com/arrayfs/arrayfs/internal/codec"
 )
@@ -33,7 +34,7 @@ var (
 		faxRuns:      {name: "CCITT run lengths", decode: decodeFax, bits: 1},
 		group3:       {name: "CCITT group 3", decode: decodeFax, bits: 1},
 		group4:       {name: "CCITT group 4", decode: decodeFax, bits: 1},
-		5:            {name: "LZW", decode: upTo(decodeLZW), maxRatio: 4096, predicted: true},
+		5:            {name: "LZW", decode: upTo(lzw.TIFF), maxRatio: 4096, predicted: true},
 		jpegCoded:    {name: "JPEG", decode: decodeJPEG, maxRatio: 2048, bits: 8},
 		8:            deflate,
 		32773:        {name: "PackBits", decode: upTo(decodePackBits), maxRatio: 64, predicted: true},

@@ -6,4 +6,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
 )
 
-func FuzzTIFF(f *testing.F) { formattest.Fuzz(f, Format, "media/*.tif", "pictures/*.tif", "pictures/*.stk") }
+func FuzzTIFF(f *testing.F) {
+	formattest.Fuzz(f, Format, "media/*.tif", "pictures/*.tif", "pictures/*.stk")
+}

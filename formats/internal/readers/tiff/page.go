@@ -116,25 +116,33 @@ func (p *page) findSegments(d *directory) error {
 	return d.err
 }
 
-// correctSizes replaces lengths that writers get wrong: 0, or too few for pixels that
-// are uncompressed. A segment then has all the room up to whatever comes next.
+// correctSizes replaces lengths that writers get wrong: all 0, or too few for pixels
+// that are uncompressed. A segment then has all the room up to whatever comes next.
 func (p *page) correctSizes() {
 	var starts []int64
+	someKnown := slices.Max(p.sizes) > 0
 	for i, offset := range p.offsets {
 		need := int64(1)
 		if p.compression == uncompressed {
 			need = int64(p.rows(i)) * int64(p.packedRow())
 		}
-		if offset == 0 || p.sizes[i] >= need {
+		if offset == 0 || offset == math.MaxInt64 || p.sizes[i] >= need {
 			continue
 		}
 		if starts == nil {
 			starts = append(slices.Clone(p.offsets), p.at, math.MaxInt64)
 			slices.Sort(starts)
 		}
-		next, _ := slices.BinarySearch(starts, min(offset, math.MaxInt64-1)+1)
-		if p.sizes[i] = starts[next] - offset; p.compression != uncompressed {
-			p.sizes[i] = max(min(p.sizes[i], p.file.src.Size()-offset, 2*int64(p.tileHeight)*int64(p.packedRow())+1<<16), 0)
+		first, _ := slices.BinarySearch(starts, offset)
+		room := starts[first+1] - offset
+		switch {
+		case p.sizes[i] == 0 && someKnown && room == 0: // It was never written, and the next took its place.
+			p.offsets[i] = 0
+		case p.sizes[i] == 0 && someKnown:
+		case p.compression == uncompressed:
+			p.sizes[i] = room
+		default:
+			p.sizes[i] = max(min(room, p.file.src.Size()-offset, 2*int64(p.tileHeight)*int64(p.packedRow())+1<<16), 0)
 		}
 	}
 }
