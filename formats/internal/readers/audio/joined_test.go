@@ -23,10 +23,10 @@ var (
 		[]byte("APETAGEX\xd0\x07\x00\x00\x20\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x80"), make([]byte, 8))
 )
 
-// tone returns a file of some samples at a rate. It is no pipe, so that the encoder can write its header.
-func tone(t *testing.T, name string, samples, rate int, options ...string) (file, decoded []byte) {
+// tone returns an MP3 of some samples at a rate. It is no pipe, so that the encoder can write its header.
+func tone(t *testing.T, samples, rate int, options ...string) (file, decoded []byte) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
+	path := filepath.Join(t.TempDir(), "a.mp3")
 	run(t, nil, slices.Concat([]string{"-f", "lavfi", "-i", fmt.Sprintf("sine=r=%d,atrim=end_sample=%d", rate, samples)}, options, []string{path})...)
 	file, err := os.ReadFile(path)
 	if err != nil {
@@ -48,9 +48,9 @@ func read(name string, parts ...[]byte) ([]byte, error) {
 
 func TestMP3LosesNoSampleToTagsOrFiller(t *testing.T) {
 	t.Parallel()
-	bare, _ := tone(t, "a.mp3", 4000, 16000, "-write_xing", "0", "-id3v2_version", "0")
+	bare, _ := tone(t, 4000, 16000, "-write_xing", "0", "-id3v2_version", "0")
 	once, twice := run(t, bare, "-f", "mp3", "-i", "-", "-f", "f32le", "-"), run(t, slices.Concat(bare, bare), "-f", "mp3", "-i", "-", "-f", "f32le", "-")
-	gapless, trimmed := tone(t, "a.mp3", 4000, 16000)
+	gapless, trimmed := tone(t, 4000, 16000)
 	for name, c := range map[string]struct {
 		parts [][]byte
 		want  []byte
@@ -69,7 +69,7 @@ func TestMP3LosesNoSampleToTagsOrFiller(t *testing.T) {
 
 func TestMP3ThatLacksFramesIsDamaged(t *testing.T) {
 	t.Parallel()
-	file, _ := tone(t, "a.mp3", 160000, 16000, "-b:a", "32k")
+	file, _ := tone(t, 160000, 16000, "-b:a", "32k")
 	const frame = 144 // bytes, at this bit rate
 	at := len(file) - 20*frame
 	for name, parts := range map[string][][]byte{
@@ -122,8 +122,8 @@ func TestOggPageMustPassItsChecksum(t *testing.T) {
 
 func TestAudioOfTwoRatesIsNotJoined(t *testing.T) {
 	t.Parallel()
-	slow, _ := tone(t, "a.mp3", 4000, 16000, "-write_xing", "0")
-	fast, _ := tone(t, "a.mp3", 4000, 22050, "-write_xing", "0")
+	slow, _ := tone(t, 4000, 16000, "-write_xing", "0")
+	fast, _ := tone(t, 4000, 22050, "-write_xing", "0")
 	if _, err := read("a.mp3", slow, fast); !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("got %v, want it unsupported", err)
 	}
