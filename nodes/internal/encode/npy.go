@@ -11,7 +11,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // An Encoder makes files of one type and shape from their items, which are in
@@ -38,9 +37,6 @@ func (p prefixed) Size(n int64) int64 { return p.header.Size() + n }
 func (p prefixed) Encode(items source.Source) source.Source {
 	return source.Concat(items.Name(), p.header, items)
 }
-
-// NPY returns a as an npy file.
-func NPY(a *tiles.Array) source.Source { return NewNPY(a.Type(), a.Shape()).Encode(a.Bytes()) }
 
 // NewNPY writes format 1.0, or 2.0 where the header is too long for that.
 func NewNPY(t dtype.Type, shape []int64) Encoder {
