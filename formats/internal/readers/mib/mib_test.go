@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
@@ -96,4 +97,26 @@ func TestSetIsFoundByCountingWhereThereIsNoListing(t *testing.T) {
 		t.Fatalf("%d frames", a.Frames())
 	}
 	checkFrame(t, a, 11)
+}
+
+func TestLongSetIsAsNewAndAsClosedAsAFileThatItHasNotRead(t *testing.T) {
+	want := source.Origin{ModTime: time.Unix(1e9, 0), Denied: 0o077}
+	files := filePerFrame(1000)
+	files["scan500.mib"] = source.MadeFrom(frame(500), want)
+	ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: source.MapDir("set", files), Base: "scan1.mib"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := formats.OriginOf(ds).Resolve(); err != nil || got != want {
+		t.Errorf("the origin is %v, %v; want %v", got, err, want)
+	}
+}
+
+func TestAHeaderThatCannotBeFetchedIsNotLeftOut(t *testing.T) {
+	files := filePerFrame(2)
+	files["scan.hdr"] = source.Broken("scan.hdr", 100, fault.Transientf("the connection was reset"))
+	_, err := open(formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: source.MapDir("set", files), Base: "scan1.mib"}})
+	if !fault.IsTransient(err) {
+		t.Errorf("opening gives %v", err)
+	}
 }
