@@ -3,6 +3,7 @@
 package exr
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -72,8 +74,10 @@ func (p part) group() (formats.Dataset, error) {
 	group := children.Named(names, func(i int) (formats.Dataset, error) { return p.array(p.channels[i]) })
 	group.Attrs = value.Object{}.With("dataWindow", p.data.value()).With("displayWindow", p.display.value())
 	for _, i := range []int{0, p.across()*p.down() - 1} { // One of them is written last.
-		if _, err := p.locate(i); err != nil {
+		if _, err := p.locate(i); errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
 			group.Warnings = []error{err}
+		} else if err != nil {
+			return nil, err
 		}
 	}
 	return group, nil
