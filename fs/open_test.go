@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/internal/mounts"
@@ -89,42 +88,41 @@ func TestLongAndShortFilesInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestPassthroughEndsBeforeItsSourceIsWritten(t *testing.T) {
-	testenv.Root(t)
-	items := longContent()
+// wholeNpy returns items as NumPy stores them, which is also how data.npy shows them.
+func wholeNpy(items []byte) []byte {
 	header := fmt.Sprintf("{'descr': '|u1', 'fortran_order': False, 'shape': (%d,), }", len(items))
-	stored := append(fmt.Appendf(nil, "\x93NUMPY\x01\x00\x76\x00%-117s\n", header), items...)
-	source := filepath.Join(t.TempDir(), "a.npy")
-	if err := os.WriteFile(source, stored, 0o644); err != nil {
-		t.Fatal(err)
-	}
-	point := mountSource(t, source)
+	return append(fmt.Appendf(nil, "\x93NUMPY\x01\x00\x76\x00%-117s\n", header), items...)
+}
+
+func TestTheKernelItselfReadsASourceThatCannotChange(t *testing.T) {
+	items := longContent()
+	stored := wholeNpy(items)
+	point := mountSource(t, testenv.OnReadOnlyFileSystem(t, "a.npy", stored))
 	mustRead(t, point+"/data.npy", stored)
 	if servedBytes(point) > 0 {
-		testenv.Missing(t, "FUSE passthrough: Linux 6.9, and a temporary directory that is no overlay")
+		testenv.Missing(t, "FUSE passthrough: Linux 6.9")
 	}
 	mustMap(t, point+"/data.npy", stored)
 	reader, err := os.Open(point + "/data.npy")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	defer reader.Close()
 	for range 1000 {
-		if _, err := os.ReadFile(point + "/info.json"); err != nil {
-			t.Fatal(err)
-		}
+		_, err := os.ReadFile(point + "/info.json")
+		check(t, err)
 	}
 	mustRead(t, point+"/data.npy", stored)
 	mustRead(t, point+"/data.raw", items)
+}
 
-	if err := os.WriteFile(source, make([]byte, len(stored)), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	if n, err := reader.Read(make([]byte, 100)); !errors.Is(err, syscall.EIO) {
-		t.Errorf("a reader gets %d bytes and %v from an overwritten source, want EIO", n, err)
-	}
-	reader.Close()
-	if _, err := os.ReadFile(point + "/data.npy"); !errors.Is(err, syscall.EIO) {
-		t.Errorf("a new reader gets %v, want EIO", err)
+func TestAMappingShowsNoLaterWriteToItsSource(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "a.npy")
+	check(t, os.WriteFile(source, wholeNpy(longContent()), 0o644))
+	const program = `import mmap, sys
+f = open(sys.argv[1]); mapped = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ); old = mapped[4096:8192]
+with open(sys.argv[2], "r+b") as source: source.write(bytes(8192))
+sys.exit(mapped[4096:8192] != old)`
+	reader := exec.CommandContext(t.Context(), testenv.Python(t), "-c", program, mountSource(t, source)+"/data.npy", source)
+	if said, err := reader.CombinedOutput(); err != nil {
+		t.Errorf("the mapping has changed: %v %s", err, said)
 	}
 }

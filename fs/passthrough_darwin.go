@@ -10,6 +10,5 @@ import (
 type passthrough struct{ server *server }
 
 func (*passthrough) open(uint64, node.File, *fuse.OpenOut) bool { return false }
-func (*passthrough) revoked(uint64) bool                        { return false }
 func (*passthrough) release(*fuse.ReleaseIn)                    {}
 func (*passthrough) end() bool                                  { return true }

@@ -132,9 +132,6 @@ func (s *server) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fus
 		return s.fail(err)
 	}
 	out.SetTimeout(forever)
-	if in.NodeId&longBit != 0 && s.passthrough.revoked(in.NodeId) {
-		attr.Mode = fs.ModeDir
-	}
 	s.describe(held.inode, attr, &out.Attr)
 	return fuse.OK
 }

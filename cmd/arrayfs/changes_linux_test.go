@@ -89,15 +89,12 @@ func TestPreadNeverServesAConcurrentWrite(t *testing.T) {
 	}
 }
 
-func TestAFileThatTheKernelReadsItselfShowsNoWrite(t *testing.T) {
+func TestAFileThatIsAWholeSourceShowsNoWrite(t *testing.T) {
 	t.Parallel()
 	testenv.Root(t)
 	want := noise("long", 16<<20)
 	name := writeOne(t, "long", want)
 	point := mounted(t, filepath.Dir(name))
-	if readFile(t, filepath.Join(point, "long")); statusAt(t, point).MmapBytes > 0 {
-		testenv.Missing(t, "a kernel and a file system with FUSE passthrough")
-	}
 	readDuringWrite(t, filepath.Join(point, "long"), 0, want, name)
 }
 

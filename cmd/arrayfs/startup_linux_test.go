@@ -28,21 +28,6 @@ func TestTooFewDescriptorsGiveAMessage(t *testing.T) {
 	}
 }
 
-// Passthrough is safe only where its readers can be cut off, which takes a capability that containers lack.
-func TestNoPassthroughWithoutTheRightToRevokeIt(t *testing.T) {
-	testenv.Root(t)
-	const size = 17 << 20
-	// With NumPy's own header, data.npy is the whole source.
-	header := fmt.Sprintf("{'descr': '|u1', 'fortran_order': False, 'shape': (%d,), }", size)
-	stored := append(fmt.Appendf(nil, "\x93NUMPY\x01\x00\x76\x00%-117s\n", header), make([]byte, size)...)
-	name, point := writeOne(t, "a.npy", stored), mountPoint(t)
-	finish(t, command(t, "setpriv", "--bounding-set=-dac_read_search", "arrayfs", "mount", name, point)).succeeded(t)
-	readFile(t, point+"/data.npy")
-	if served := statusAt(t, point).MmapBytes; served < size {
-		t.Errorf("the server saw only %d bytes of the read", served)
-	}
-}
-
 func TestMountingWithoutProcSaysSo(t *testing.T) {
 	testenv.Root(t)
 	for _, args := range []string{`mount "$0" "$1"`, `mount -f "$0" "$1"`, `run "$0" -- true`} {

@@ -4,6 +4,7 @@ package source
 type leases struct{}
 
 func (*Local) excludeWriters(*handle) bool { return false }
+func (*handle) onReadOnlyFileSystem() bool { return false }
 func (*handle) writerWaits() bool          { return false }
 func (*handle) endLease()                  {}
 func (*leases) close()                     {}

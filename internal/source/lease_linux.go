@@ -36,7 +36,12 @@ func (l *Local) excludeWriters(h *handle) bool {
 	}
 	_, err := unix.FcntlInt(uintptr(h.fd), unix.F_SETLEASE, unix.F_RDLCK)
 	h.leased = err == nil
-	return h.leased || !h.of.onNetwork(h.fd) && l.leases.isReadOnly(h.of.first.device)
+	return h.leased || h.onReadOnlyFileSystem()
+}
+
+// onReadOnlyFileSystem is false on a network, where another machine may write.
+func (h *handle) onReadOnlyFileSystem() bool {
+	return !h.of.onNetwork(h.fd) && h.of.local.leases.isReadOnly(h.of.first.device)
 }
 
 // yieldToWriters retires each handle that a writer waits for. Its lease ends

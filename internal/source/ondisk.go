@@ -56,6 +56,8 @@ func OnDisk(src Source) (*os.File, int64, error) {
 
 // Whole opens anew the mapped file that src is all of, even if src begins with
 // a header in memory that equals the stored one. If there is none it returns nil.
+// So it does unless the file system is read-only: whoever reads or maps the file
+// is past every check and lease, and would see a write.
 func Whole(src Source) (*os.File, error) {
 	var header []byte
 	if c, ok := src.(*concat); ok && len(c.parts) == 2 {
@@ -72,7 +74,10 @@ func Whole(src Source) (*os.File, error) {
 		return nil, err
 	}
 	defer h.Release()
-	if stored, err := Read(f, 0, off); err != nil || h.mapping == nil || !bytes.Equal(stored, header) {
+	if h.mapping == nil || !h.onReadOnlyFileSystem() {
+		return nil, nil
+	}
+	if stored, err := Read(f, 0, off); err != nil || !bytes.Equal(stored, header) {
 		return nil, err
 	}
 	file, err := f.open()

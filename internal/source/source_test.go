@@ -15,6 +15,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/sourcetest"
+	"github.com/arrayfs/arrayfs/internal/testenv"
 )
 
 var content = sourcetest.Content(200_000)
@@ -121,17 +122,24 @@ func TestExtentsReadAsTheirBytesJoined(t *testing.T) {
 	})
 }
 
-func TestWholeNeedsEveryByteOfTheFile(t *testing.T) {
-	_, place := stored(t, source.LocalOptions{})
+func TestWholeNeedsEveryByteOfAFileThatCannotChange(t *testing.T) {
+	_, writable := stored(t, source.LocalOptions{})
+	local := source.NewLocal(source.LocalOptions{})
+	defer local.Close()
+	place, err := local.Locate(testenv.OnReadOnlyFileSystem(t, "file", content))
+	if err != nil {
+		t.Fatal(err)
+	}
 	rest := source.Section(place.File, 10, place.File.Size()-10)
 	for name, c := range map[string]struct {
 		src   source.Source
 		whole bool
 	}{
-		"itself":         {place.File, true},
-		"a part":         {rest, false},
-		"its own header": {source.Concat("", source.Bytes("", content[:10]), rest), true},
-		"another header": {source.Concat("", source.Bytes("", content[1:11]), rest), false},
+		"itself":          {place.File, true},
+		"a writable file": {writable.File, false},
+		"a part":          {rest, false},
+		"its own header":  {source.Concat("", source.Bytes("", content[:10]), rest), true},
+		"another header":  {source.Concat("", source.Bytes("", content[1:11]), rest), false},
 	} {
 		file, err := source.Whole(c.src)
 		if err != nil || (file != nil) != c.whole {
