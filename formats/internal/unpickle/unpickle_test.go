@@ -3,11 +3,13 @@ package unpickle
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/source"
 	"github.com/arrayfs/arrayfs/internal/sourcetest"
@@ -56,6 +58,20 @@ func TestRareOpcodes(t *testing.T) {
 			t.Errorf("%q: got %s, %v; want %s", pickle, value.Append(nil, v), err, want)
 		}
 	}
+}
+
+func TestANegativeViewIsRightFromAnyOffset(t *testing.T) {
+	stored, want := sourcetest.Content(4000), []byte{}
+	for item := range slices.Chunk(stored, 4) {
+		want = binary.BigEndian.AppendUint32(want, -binary.BigEndian.Uint32(item))
+	}
+	sourcetest.Run(t, want, func(t *testing.T) source.Source {
+		view, err := signs{negative: true}.apply(source.Bytes("a", stored), dtype.Int32, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return view
+	})
 }
 
 func TestRefusals(t *testing.T) {

@@ -214,8 +214,12 @@ func (c *chunk) read(r *run, row int64) error {
 	if index == nil {
 		return c.readFrom(c.find, r, row)
 	}
-	if err = c.readFrom(index.find, r, row); errors.Is(err, fault.ErrDamaged) && c.readFrom(c.find, r, row) == nil {
-		return nil // It was the index that was wrong.
+	if err = c.readFrom(index.find, r, row); !errors.Is(err, fault.ErrDamaged) {
+		return err
+	}
+	// It may be the index that is wrong.
+	if again := c.readFrom(c.find, r, row); !errors.Is(again, fault.ErrDamaged) {
+		return again
 	}
 	return err
 }

@@ -243,10 +243,14 @@ func TestWhatCannotBeIsRefused(t *testing.T) {
 type counted struct {
 	source.Source
 	reads int
+	// failing is the number of a read that fails, or 0.
+	failing int
 }
 
 func (c *counted) ReadAt(p []byte, off int64) (int, error) {
-	c.reads++
+	if c.reads++; c.reads == c.failing {
+		return 0, fault.Transientf("the network is down")
+	}
 	return c.Source.ReadAt(p, off)
 }
 
@@ -257,6 +261,34 @@ func TestAnOffsetIndexLeadsStraightToThePage(t *testing.T) {
 	// one that checks the index, and for its dictionary.
 	if _, err := load(src, 99, "ids"); err != nil || src.reads != 7 {
 		t.Errorf("got %v after %d reads", err, src.reads)
+	}
+}
+
+func TestAPassingFailureIsNotKept(t *testing.T) {
+	for name, column := range map[string]int{"zstd-index": 5, "snappy": 5, "int96-far": 0} {
+		data := testenv.ReadTestdata(t, "parquet/"+name+".parquet")
+		var want string
+		for failing := 0; ; failing++ {
+			src := &counted{Source: source.Bytes("a", data)}
+			ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: src}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			src.reads, src.failing = 0, failing
+			record, _ := ds.(*formats.Records).Record(0)
+			if _, err := record.Load(column); failing > src.reads {
+				break
+			} else if failing > 0 && !fault.IsTransient(err) {
+				t.Errorf("%s: read %d failed, and the error is %v", name, failing, err)
+			}
+			cell, err := record.Load(column)
+			if failing == 0 {
+				want = show(cell)
+			}
+			if err != nil || show(cell) != want {
+				t.Errorf("%s: after read %d failed, got %s, %v; want %s", name, failing, show(cell), err, want)
+			}
+		}
 	}
 }
 
