@@ -255,4 +255,3 @@ func (d *dir) listed(it item) (*object, error) {
 	}
 	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
 }
-
