@@ -186,7 +186,7 @@ func mayAskForMuch(name string) bool {
 }
 
 // unbounded formats declare no length, so a cut between two records leaves a sound file.
-var unbounded = map[string]bool{"tfrecord": true, "tar": true, "tenbin": true, "raw": true, "h264": true, "hevc": true, "mpegvideo": true}
+var unbounded = map[string]bool{"tfrecord": true, "tar": true, "tenbin": true, "fits": true, "mat": true, "raw": true, "h264": true, "hevc": true, "mpegvideo": true}
 
 // hasChecksums reports whether a checksum covers every stored value of a file.
 func hasChecksums(format, name string) bool {

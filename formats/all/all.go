@@ -11,15 +11,20 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/readers/dm"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/empad"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/exr"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/fits"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/flac"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/flow"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/frms6"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/gif"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/hdf5"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/idx"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/jpeg"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/k2is"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/mat"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/mib"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/mrc"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/netcdf"
+	"github.com/arrayfs/arrayfs/formats/internal/readers/nifti"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/npy"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/packed"
 	"github.com/arrayfs/arrayfs/formats/internal/readers/parquet"
@@ -49,6 +54,7 @@ var Formats = []*formats.Format{
 	tar.Format, zip.Format,
 	tfrecord.Format, tfds.Format, parquet.Format,
 	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
+	netcdf.Format, mat.Format, nifti.Format, fits.Format, idx.Format,
 	safetensors.Format, tenbin.Format, torch.Format, pickle.Format, packed.Msgpack, packed.CBOR,
 	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, raw.Format,
 	png.Format, jpeg.Format, gif.Format, bmp.Format, webp.Format, pnm.Format, pnm.PFM, tiff.Format, exr.Format, flow.Flo, flow.Float3,

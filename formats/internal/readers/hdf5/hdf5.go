@@ -44,30 +44,20 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	if at, err := disk.FindSuperblock(src); at != disk.Undefined || fault.IsTransient(err) {
 		return formats.Likely
 	}
-	if olderFormat(head) != "" {
+	if bytes.HasPrefix(head, []byte(hdf4Magic)) {
 		return formats.IfNamed
 	}
 	return formats.No
 }
 
-// olderFormat describes a file of a format that shares its extensions with HDF5, or returns "".
-func olderFormat(head []byte) string {
-	switch {
-	case bytes.HasPrefix(head, []byte("\x0e\x03\x13\x01")):
-		return "HDF4; convert it with h4toh5"
-	case bytes.HasPrefix(head, []byte("CDF")):
-		return "classic NetCDF; convert it with nccopy -k nc4"
-	case bytes.HasPrefix(head, []byte("MATLAB 5.0")):
-		return "a MATLAB file older than version 7.3; save it again with -v7.3"
-	}
-	return ""
-}
+// hdf4Magic begins an older format that shares its extensions with HDF5.
+const hdf4Magic = "\x0e\x03\x13\x01"
 
 func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	f, err := (&fileSet{env: env, files: map[string]*file{}}).open(in.Place)
 	if err != nil {
-		if head, _ := source.Read(in.File, 0, 16); olderFormat(head) != "" {
-			return nil, source.Unsupportedf(in.File, "it is not HDF5 but %s", olderFormat(head))
+		if head, _ := source.Read(in.File, 0, 4); string(head) == hdf4Magic {
+			return nil, source.Unsupportedf(in.File, "it is not HDF5 but HDF4; convert it with h4toh5")
 		}
 		return nil, err
 	}

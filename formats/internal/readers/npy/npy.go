@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/dense"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/unpickle"
 	"github.com/arrayfs/arrayfs/internal/dtype"
@@ -124,7 +125,7 @@ func open(env *formats.Env, src source.Source) (formats.Dataset, error) {
 	}
 	size := data.Bytes().Size()
 	if h.fortran {
-		if data, err = tiles.Strided(env.Cache, items, t, h.shape, fortranStrides(t, h.shape), 0); err != nil {
+		if data, err = tiles.Strided(env.Cache, items, t, h.shape, dense.FortranStrides(t, h.shape), 0); err != nil {
 			return nil, err
 		}
 	}
@@ -137,12 +138,4 @@ func open(env *formats.Env, src source.Source) (formats.Dataset, error) {
 		array.Warnings = []error{cut}
 	}
 	return array, nil
-}
-
-func fortranStrides(t dtype.Type, shape []int64) []int64 {
-	strides, step := make([]int64, len(shape)), int64(t.Size)
-	for axis, length := range shape {
-		strides[axis], step = step, step*length
-	}
-	return strides
 }

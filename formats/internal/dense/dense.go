@@ -1,0 +1,53 @@
+// Package dense describes an array whose items lie uncompressed and together
+// after a header, in a file that may be cut short.
+package dense
+
+import (
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/shapes"
+	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// MaxBytes leaves room to add sizes and offsets without overflow.
+const MaxBytes = 1 << 60
+
+// Size returns how many bytes the array takes that a header in src declares.
+func Size(src source.Source, t dtype.Type, shape []int64) (int64, error) {
+	size, ok := shapes.ProductUpTo(MaxBytes, append([]int64{int64(t.Size)}, shape...)...)
+	if !ok {
+		return 0, source.Damagedf(src, 0, "a header gives the impossible shape %.200s", pyliteral.Tuple(shape))
+	}
+	return size, nil
+}
+
+// At returns the array that src holds in C order from off. One that is cut
+// keeps its shape and has a warning, unless nothing of it is left.
+func At(src source.Source, off int64, t dtype.Type, shape []int64) (*formats.Array, error) {
+	size, err := Size(src, t, shape)
+	if err != nil {
+		return nil, err
+	}
+	array := &formats.Array{}
+	if cut := source.CheckRange(src, off, size); cut != nil && size > 0 {
+		if off < 0 || off >= src.Size() {
+			return nil, cut
+		}
+		array.Warnings = []error{cut}
+	}
+	if array.Data, err = tiles.Plain(source.Section(src, off, size), t, shape); err != nil {
+		return nil, err
+	}
+	return array, nil
+}
+
+// FortranStrides returns the strides, in bytes, of an array whose first axis varies fastest.
+func FortranStrides(t dtype.Type, shape []int64) []int64 {
+	strides, step := make([]int64, len(shape)), int64(t.Size)
+	for axis, length := range shape {
+		strides[axis], step = step, step*length
+	}
+	return strides
+}
