@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/members"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/members"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // maxLinks is how many symbolic links one path may lead through, as on Linux.

@@ -3,7 +3,7 @@ package formats
 import (
 	"sync"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // companions gathers the origin of the files that a format opens through its

@@ -3,8 +3,8 @@ package formats
 import (
 	"reflect"
 
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A Dataset is an *Archive, *Records, *Shards, *Array, *Group or *Value.

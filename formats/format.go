@@ -1,5 +1,5 @@
 // Package formats recognises a source and describes it as a Dataset. It knows
-// nothing of paths in the tree. Each format has a folder in internal/readers,
+// nothing of paths in the tree. Each format has a folder here,
 // and package all lists them. Start at Format and Env.Open.
 //
 // Datasets are safe for concurrent use and need no closing.
@@ -8,7 +8,7 @@
 // may change in any release. To read a dataset from a Go program, use nodes.
 package formats
 
-import "github.com/arrayfs/arrayfs/internal/source"
+import "github.com/arrayfs/arrayfs/internal/storage/source"
 
 // A Format is one kind of container.
 type Format struct {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
-	"github.com/arrayfs/arrayfs/formats/internal/readers/zip"
+	"github.com/arrayfs/arrayfs/formats/zip"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // fake is a format that gives match to files that begin with magic.

@@ -1,9 +1,9 @@
 package formats
 
 import (
-	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/spec"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/spec"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // Records is a run of samples, each with named features.

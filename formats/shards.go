@@ -3,7 +3,7 @@ package formats
 import (
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // Shards is several archives, or several record files, as one dataset.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/stream"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
 // ErrUnknown marks an input that neither its content nor its name shows to be

@@ -7,8 +7,8 @@ import (
 
 	"github.com/sirupsen/logrus/hooks/test"
 
-	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/nodes"
 )

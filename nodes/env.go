@@ -8,15 +8,15 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/all"
-	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/cachedir"
-	"github.com/arrayfs/arrayfs/internal/diskcache"
+	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/index"
-	"github.com/arrayfs/arrayfs/internal/progress"
-	"github.com/arrayfs/arrayfs/internal/remote"
-	"github.com/arrayfs/arrayfs/internal/spec"
-	"github.com/arrayfs/arrayfs/internal/stream"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/progress"
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
+	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
+	"github.com/arrayfs/arrayfs/internal/storage/index"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
 func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // clockSlack is the longest that a server's time may stay the same while a file changes.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/natural"
-	"github.com/arrayfs/arrayfs/internal/shardname"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/stream"
+	"github.com/arrayfs/arrayfs/internal/names/natural"
+	"github.com/arrayfs/arrayfs/internal/names/shardname"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/internal/storage/stream"
 	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
 

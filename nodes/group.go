@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 // maxGroupDepth ends a walk through groups that nest without end.

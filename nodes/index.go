@@ -5,7 +5,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
 // Index saves the indexes of sources in options.IndexDir, in a form that is

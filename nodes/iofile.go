@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 type fileInfo struct {

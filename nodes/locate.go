@@ -9,14 +9,14 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/arrayfs/arrayfs/internal/braces"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/glob"
-	"github.com/arrayfs/arrayfs/internal/natural"
+	"github.com/arrayfs/arrayfs/internal/names/braces"
+	"github.com/arrayfs/arrayfs/internal/names/glob"
+	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/parallel"
-	"github.com/arrayfs/arrayfs/internal/remote"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // locators is how many sources are looked for at once: each may wait for a network.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/members"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/storage/members"
 )
 
 // A portion is the entries of a dataset's directory that between them hold each value once.

@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/natural"
-	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/names/natural"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
 // collations give the keys by which shells sort a glob. The locale decides

@@ -11,8 +11,8 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/remote"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // The kinds of error, for errors.Is. What is missing is fs.ErrNotExist.

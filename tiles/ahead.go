@@ -3,8 +3,8 @@ package tiles
 import (
 	"sync"
 
-	"github.com/arrayfs/arrayfs/internal/shapes"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/shapes"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
 )
 

@@ -1,7 +1,7 @@
 package tiles
 
 import (
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
 )
 

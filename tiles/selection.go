@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/shapes"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // An axis is the indexes that a view takes along one axis of its store.

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/shapes"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/shapes"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
 )
 
 const (

@@ -1,6 +1,6 @@
 package tiles
 
-import "github.com/arrayfs/arrayfs/internal/source"
+import "github.com/arrayfs/arrayfs/internal/storage/source"
 
 const (
 	// maxWindow bounds how much of a source is looked at in one piece.

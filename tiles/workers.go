@@ -4,8 +4,8 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/cores"
 )
 
 const (

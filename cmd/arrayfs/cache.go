@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arrayfs/arrayfs/internal/cachedir"
-	"github.com/arrayfs/arrayfs/internal/diskcache"
-	"github.com/arrayfs/arrayfs/internal/index"
-	"github.com/arrayfs/arrayfs/internal/mountlog"
+	"github.com/arrayfs/arrayfs/cmd/internal/mountlog"
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
+	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
+	"github.com/arrayfs/arrayfs/internal/storage/index"
 )
 
 // A cacheUsage is one directory's line. Its JSON keys are part of `arrayfs cache --json`.

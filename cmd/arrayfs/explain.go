@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/cmd/internal/summary"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/summary"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

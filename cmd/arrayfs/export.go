@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/arrayfs/arrayfs/internal/export"
+	"github.com/arrayfs/arrayfs/cmd/internal/export"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	meter "github.com/arrayfs/arrayfs/internal/progress"
+	meter "github.com/arrayfs/arrayfs/internal/resources/progress"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

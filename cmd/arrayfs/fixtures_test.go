@@ -12,8 +12,8 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
-	"github.com/arrayfs/arrayfs/internal/fixture"
 	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/internal/testenv/fixture"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
 	"github.com/arrayfs/arrayfs/nodes"
 	"github.com/arrayfs/arrayfs/tiles"
 )

@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/arrayfs/arrayfs/internal/fixture"
-	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/internal/testenv/fixture"
 )
 
 var notShard = regexp.MustCompile(`/indexes/|\.json$`)

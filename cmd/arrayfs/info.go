@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arrayfs/arrayfs/internal/export"
+	"github.com/arrayfs/arrayfs/cmd/internal/export"
+	"github.com/arrayfs/arrayfs/cmd/internal/preview"
+	"github.com/arrayfs/arrayfs/cmd/internal/summary"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/preview"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/summary"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

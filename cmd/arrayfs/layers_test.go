@@ -17,25 +17,30 @@ import (
 // that holds it, and imports only from its own layer and those below.
 var layers = [][]string{
 	{"cmd", "examples", "scripts"},
-	{"fs", "internal/export", "internal/preview", "internal/summary", "internal/verify", "internal/fixture"},
+	{"fs"},
 	{"nodes"},
-	{"internal/node"},
+	{"datasets"},
 	{"formats"},
 	{"tiles"},
-	{"internal"},
+	{"internal/node", "internal/mounts"},
+	{"internal/data"},
+	{"internal/storage"},
+	{"internal/names", "internal/resources"},
+	{"internal/fault", "internal/testenv"},
 }
 
 // keptFrom lists, for an import, the folders that must not have it although they lie above.
 var keptFrom = map[string][]string{
-	"formats": {"cmd", "fs", "internal/export", "internal/preview", "internal/summary"},
-	"tiles":   {"fs"},
+	"formats":       {"cmd/arrayfs", "cmd/internal/export", "cmd/internal/preview", "cmd/internal/summary", "fs"},
+	"tiles":         {"fs"},
+	"internal/node": {"datasets", "formats", "tiles"},
 }
 
 // soleImporter keeps a library behind one folder.
 var soleImporter = map[string]string{
 	"github.com/hanwen/go-fuse":    "fs",
 	"github.com/spf13/cobra":       "cmd",
-	"github.com/aws/aws-sdk-go-v2": "internal/remote",
+	"github.com/aws/aws-sdk-go-v2": "internal/storage/remote",
 }
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
@@ -58,6 +63,7 @@ func objection(pkg, target string) string {
 	}
 	target, isOurs := strings.CutPrefix(target, "github.com/arrayfs/arrayfs/")
 	top, _, _ := strings.Cut(target, "/")
+	kept := slices.Concat(keptFrom[top], keptFrom[target])
 	switch {
 	case !isOurs:
 		return ""
@@ -65,17 +71,17 @@ func objection(pkg, target string) string {
 		return "its folder is in no layer"
 	case layerOf(target) < layerOf(pkg):
 		return "that is a layer above"
-	case slices.ContainsFunc(keptFrom[top], func(folder string) bool { return within(pkg, folder) }):
-		return "it must go through nodes"
+	case slices.ContainsFunc(kept, func(folder string) bool { return within(pkg, folder) }):
+		return "it must know nothing of that layer"
 	}
 	return ""
 }
 
-// importable lists the packages that other modules can import.
-var importable = []string{"formats", "formats/all", "fs", "nodes", "tiles"}
+// importable lists the folders whose packages other modules can import.
+var importable = []string{"datasets", "formats", "fs", "nodes", "tiles"}
 
 func TestImportsPointDown(t *testing.T) {
-	for _, bad := range [][2]string{{"tiles", "formats"}, {"internal/source", "tiles"}, {"fs", "formats"}, {"formats/internal/readers/zarr", "internal/node"}} {
+	for _, bad := range [][2]string{{"tiles", "formats"}, {"internal/storage/source", "tiles"}, {"fs", "formats"}, {"formats/zarr", "internal/node"}} {
 		if objection(bad[0], "github.com/arrayfs/arrayfs/"+bad[1]) == "" {
 			t.Errorf("the rules let %s import %s", bad[0], bad[1])
 		}
@@ -92,7 +98,7 @@ func TestImportsPointDown(t *testing.T) {
 			return err
 		}
 		pkg := path.Dir(name)
-		if file.Name.Name != "main" && !strings.Contains("/"+pkg+"/", "/internal/") && !slices.Contains(importable, pkg) {
+		if file.Name.Name != "main" && !strings.Contains("/"+pkg+"/", "/internal/") && !slices.Contains(importable, strings.Split(pkg, "/")[0]) {
 			t.Errorf("%s can be imported by other modules; move it under an internal folder", name)
 		}
 		for _, spec := range file.Imports {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/arrayfs/arrayfs/internal/cachedir"
+	"github.com/arrayfs/arrayfs/cmd/internal/mountlog"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/mountlog"
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 )
 
 // A lineFormat writes a message a line, after the time or the program's name.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/arrayfs/arrayfs/internal/fdlimit" // checks `ulimit -n` before any package opens a file
-	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
 // version is set by the linker for releases.

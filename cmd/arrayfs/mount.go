@@ -11,10 +11,10 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
+	"github.com/arrayfs/arrayfs/cmd/internal/export"
+	"github.com/arrayfs/arrayfs/cmd/internal/mountlog"
 	fuse "github.com/arrayfs/arrayfs/fs"
-	"github.com/arrayfs/arrayfs/internal/cores"
-	"github.com/arrayfs/arrayfs/internal/export"
-	"github.com/arrayfs/arrayfs/internal/mountlog"
+	"github.com/arrayfs/arrayfs/internal/resources/cores"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

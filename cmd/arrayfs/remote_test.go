@@ -25,9 +25,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/arrayfs/arrayfs/internal/fixture"
-	"github.com/arrayfs/arrayfs/internal/remote/remotetest"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/internal/testenv/fixture"
 )
 
 const shardSampleSize = 32 << 10

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	fuse "github.com/arrayfs/arrayfs/fs"
-	"github.com/arrayfs/arrayfs/internal/cores"
 	"github.com/arrayfs/arrayfs/internal/mounts"
+	"github.com/arrayfs/arrayfs/internal/resources/cores"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/arrayfs/arrayfs/internal/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
 // hideSecrets takes the passwords and queries of URLs out of the command line

@@ -11,9 +11,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
+	"github.com/arrayfs/arrayfs/cmd/internal/verify"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	meter "github.com/arrayfs/arrayfs/internal/progress"
-	"github.com/arrayfs/arrayfs/internal/verify"
+	meter "github.com/arrayfs/arrayfs/internal/resources/progress"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arrayfs/arrayfs/internal/fixture"
+	"github.com/arrayfs/arrayfs/cmd/internal/verify"
 	"github.com/arrayfs/arrayfs/internal/testenv"
-	"github.com/arrayfs/arrayfs/internal/verify"
+	"github.com/arrayfs/arrayfs/internal/testenv/fixture"
 )
 
 func flipped(data []byte, at int) []byte {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
-	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 func TestDetectorHeadersGivePixelSizeAndAttrs(t *testing.T) {

@@ -3,7 +3,7 @@ package node
 import (
 	"io/fs"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A Child is an entry of a Fixed directory, made when it is asked for.

@@ -1,6 +1,6 @@
 package node
 
-import "github.com/arrayfs/arrayfs/internal/value"
+import "github.com/arrayfs/arrayfs/internal/data/value"
 
 // A Layout is what one kind of dataset puts in its directory.
 type Layout struct {

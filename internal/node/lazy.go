@@ -1,8 +1,8 @@
 package node
 
 import (
-	"github.com/arrayfs/arrayfs/internal/lazy"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // Lazy is a directory that opens when it is first entered. If that fails it is

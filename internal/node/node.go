@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A Node is a Dir, a File or a Link.

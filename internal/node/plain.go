@@ -4,7 +4,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // DirAttr is the Attr of a directory that no source stores. It leaves out what

@@ -3,9 +3,9 @@ package b2frame
 import (
 	"fmt"
 
-	"github.com/arrayfs/arrayfs/internal/codec"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/storage/codec"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // The trailer holds the attributes, which Blosc2 calls vlmeta:

@@ -3,10 +3,10 @@ package b2frame
 import (
 	"strings"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/pyliteral"
-	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 // untyped is the type of items of which only the size is known.

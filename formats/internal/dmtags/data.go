@@ -3,9 +3,9 @@ package dmtags
 import (
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A type is a list of counts:

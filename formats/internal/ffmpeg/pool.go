@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/cores"
 )
 
 // maxThreads is where ffmpeg's decoders stop gaining.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
 

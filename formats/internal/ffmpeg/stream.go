@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/cache"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/scratch"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/scratch"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A Version is that of ffmpeg's library libavformat, which also orders the

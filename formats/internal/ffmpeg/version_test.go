@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 func TestOldFFmpegIsNamedAsTooOld(t *testing.T) {

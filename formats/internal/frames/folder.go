@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // maxProbed bounds the files of a set in a folder that cannot be listed.

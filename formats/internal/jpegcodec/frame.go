@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/scratch"
+	"github.com/arrayfs/arrayfs/internal/resources/scratch"
 )
 
 // The low bits of a frame's marker, 0xC0 to 0xCF, give its coding. Its segment is:

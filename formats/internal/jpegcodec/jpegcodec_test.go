@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
 )
 
 // photo returns a stream of gradients and noise, about as dense as a photograph's.

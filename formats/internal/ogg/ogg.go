@@ -10,7 +10,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A file (RFC 3533) is a chain of links. A link has the first page of each of

@@ -14,12 +14,12 @@ import (
 	xtiff "golang.org/x/image/tiff"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/bmp"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
-	"github.com/arrayfs/arrayfs/formats/internal/readers/bmp"
-	"github.com/arrayfs/arrayfs/formats/internal/readers/jpeg"
-	"github.com/arrayfs/arrayfs/formats/internal/readers/png"
-	"github.com/arrayfs/arrayfs/formats/internal/readers/tiff"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/formats/jpeg"
+	"github.com/arrayfs/arrayfs/formats/png"
+	"github.com/arrayfs/arrayfs/formats/tiff"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 type counted struct {

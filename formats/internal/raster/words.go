@@ -3,7 +3,7 @@ package raster
 import (
 	"strconv"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // MaxTextHeader bounds a header of Words, with its comments.

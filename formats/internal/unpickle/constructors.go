@@ -3,9 +3,9 @@ package unpickle
 import (
 	"strings"
 
-	"github.com/arrayfs/arrayfs/internal/lazy"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A constructor stands for a Python function. It reports a failure in args.err.

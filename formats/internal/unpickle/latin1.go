@@ -3,7 +3,7 @@ package unpickle
 import (
 	"sort"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // latin1Block is how many stored bytes are decoded to reach any one.

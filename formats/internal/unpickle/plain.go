@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 // These constructors stand for classes that only hold data. Each makes what the

@@ -3,7 +3,7 @@ package unpickle
 import (
 	"bytes"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // The window grows while opcodes follow each other, and starts again after an

@@ -3,10 +3,10 @@ package unpickle
 import (
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/source"
-	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // signs are the flags of a tensor whose values are not the stored ones: torch

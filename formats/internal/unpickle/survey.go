@@ -3,8 +3,8 @@ package unpickle
 import (
 	"cmp"
 
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 const (

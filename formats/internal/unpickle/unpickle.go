@@ -10,8 +10,8 @@ import (
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // Open describes the pickle that begins at off.

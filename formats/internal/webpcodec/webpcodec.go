@@ -13,7 +13,7 @@ import (
 	"golang.org/x/image/webp"
 
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
 )
 
 // A WebP file (RFC 9649) starts, little-endian:

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"io/fs"
 
-	"github.com/arrayfs/arrayfs/internal/members"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/members"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // An entry is a place in a shard's table.

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 )
 

@@ -2,10 +2,10 @@
 package column
 
 import (
-	"github.com/arrayfs/arrayfs/internal/cache"
-	"github.com/arrayfs/arrayfs/internal/lazy"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A Line appends line i to dst, without its newline. It is called from several

@@ -1,6 +1,6 @@
 package encode
 
-import "github.com/arrayfs/arrayfs/internal/source"
+import "github.com/arrayfs/arrayfs/internal/storage/source"
 
 // generated is a run of pieces that are written each time they are read. All
 // but the last have one length.

@@ -8,9 +8,9 @@ import (
 	"math"
 	"strings"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/pyliteral"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // An Encoder makes files of one type and shape from their items, which are in

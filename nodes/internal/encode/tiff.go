@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A file is laid out so that all pixels are one run, as they are in the array

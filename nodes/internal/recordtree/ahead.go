@@ -3,8 +3,8 @@ package recordtree
 import (
 	"golang.org/x/sync/errgroup"
 
-	"github.com/arrayfs/arrayfs/internal/readahead"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A reader in order has at most this many records, and bytes of them, parsed ahead of it.

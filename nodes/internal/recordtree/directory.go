@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/filekind"
+	"github.com/arrayfs/arrayfs/internal/data/filekind"
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/cache"
+	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/spec"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
 )
 
 // The names that the tree gives to entries of a sample.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/pyliteral"
-	"github.com/arrayfs/arrayfs/internal/shapes"
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 func (s *scan) frameSize() int64 { return shapes.Product(s.frame) * int64(s.item.Size) }

@@ -1,9 +1,9 @@
 package shaping
 
 import (
+	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/pyliteral"
-	"github.com/arrayfs/arrayfs/internal/shapes"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 

@@ -3,7 +3,7 @@ package shaping
 import (
 	"sort"
 
-	"github.com/arrayfs/arrayfs/internal/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // keep leaves the positions where the mask at location is true, as one axis.

@@ -5,8 +5,8 @@ import (
 	"io/fs"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/value"
 )
 
 // group lists every child that a checked member has. One that some member

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/value"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 )
 
 // A rate is how fast audio or video is played. Other arrays have the zero rate.

@@ -3,7 +3,7 @@ package kernel
 import (
 	"math"
 
-	"github.com/arrayfs/arrayfs/internal/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
 )
 
 type (

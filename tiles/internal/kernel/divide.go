@@ -1,6 +1,6 @@
 package kernel
 
-import "github.com/arrayfs/arrayfs/internal/dtype"
+import "github.com/arrayfs/arrayfs/internal/data/dtype"
 
 // Floating returns NumPy's result_type(float32, t). It reports false unless t is a number.
 func Floating(t dtype.Type) (dtype.Type, bool) {

@@ -1,0 +1,124 @@
+package verify
+
+import (
+	"fmt"
+	"path"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+const (
+	readSize = 1 << 20
+	pageSize = 4096
+	// A worker takes units that add up to about batchBytes, and at most batchUnits.
+	batchBytes = 8 << 20
+	batchUnits = 4096
+	// maxFindings ends a series that a damaged header has made almost endless.
+	maxFindings = 100_000
+)
+
+// A series is equal units of one dataset: samples, members, chunks or frames.
+type series struct {
+	at    string
+	count int64
+	// bytes is what all the units weigh in the progress bar.
+	bytes int64
+	// serial is set where reading out of order would decode a stream many times.
+	serial bool
+	// check makes findings of unit i, and reports whether there were none.
+	check func(i int64) bool
+	// allSound, if set, tests many units at less cost, and makes no findings.
+	allSound func(from, to int64) bool
+}
+
+// spread hands a series to the workers. The caller has told the meter of it.
+func (v *verifier) spread(s series) {
+	unit := max(s.bytes/max(s.count, 1), 1)
+	batch := max(min(batchBytes/unit, batchUnits), 1)
+	share := batch
+	if s.serial {
+		share = s.count
+	}
+	var failed atomic.Int64
+	weight := func(units int64) int64 { return int64(float64(s.bytes) * float64(units) / float64(s.count)) }
+	for first := int64(0); first < s.count && failed.Load() < maxFindings; first += share {
+		v.workers.Go(func() error {
+			for from := first; from < min(first+share, s.count); from += batch {
+				to := min(from+batch, s.count)
+				if s.allSound == nil || !s.allSound(from, to) {
+					v.checkEach(s, from, to, &failed)
+				}
+				v.meter.Add(weight(to) - weight(from))
+			}
+			return nil
+		})
+	}
+}
+
+func (v *verifier) checkEach(s series, from, to int64, failed *atomic.Int64) {
+	for i := from; i < to && failed.Load() < maxFindings; i++ {
+		if !s.check(i) && failed.Add(1) == maxFindings {
+			v.found.add(s.at, fmt.Errorf("%d of its %d parts cannot be read, so the rest was not tried", maxFindings, s.count))
+		}
+	}
+}
+
+// readAll reads a file, or all that a directory lists, and reports whether it could.
+func (v *verifier) readAll(at string, open func() (node.Node, error)) bool {
+	sound := true
+	return v.try(at, func() error {
+		opened, err := open()
+		if err != nil {
+			return err
+		}
+		switch opened := opened.(type) {
+		case node.File:
+			content, err := opened.Content()
+			if err != nil {
+				return err
+			}
+			return v.read(content)
+		case node.Dir:
+			entries, err := entriesOf(opened)
+			for _, entry := range entries {
+				sound = v.readAll(path.Join(at, entry.Name), opener(opened, entry)) && sound
+			}
+			return err
+		}
+		return nil
+	}) && sound
+}
+
+func opener(dir node.Dir, entry node.Entry) func() (node.Node, error) {
+	return func() (node.Node, error) {
+		if entry.Node != nil {
+			return entry.Node, nil
+		}
+		return dir.Lookup(entry.Name)
+	}
+}
+
+// read goes through src in order, so that a checksum over all of it is met.
+func (v *verifier) read(src source.Source) error {
+	size := src.Size()
+	for off := int64(0); off < size; off += readSize {
+		if err := source.View(src, off, min(readSize, size-off), touch); err != nil {
+			return err
+		}
+	}
+	v.bytes.Add(size)
+	return nil
+}
+
+// touch makes the disk deliver each page of bytes that may be only mapped.
+func touch(b []byte) error {
+	sum := b[len(b)-1]
+	for i := 0; i < len(b); i += pageSize {
+		sum += b[i]
+	}
+	runtime.KeepAlive(sum)
+	return nil
+}

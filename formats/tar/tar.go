@@ -1,0 +1,93 @@
+// Package tar reads tar archives of every dialect: v7, ustar, GNU, pax, star
+// and Solaris, with long names, links and sparse members.
+package tar
+
+import (
+	"hash/crc32"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/storage/index"
+	"github.com/arrayfs/arrayfs/internal/storage/members"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+// Format is the tar format.
+var Format = &formats.Format{
+	Name:       "tar",
+	Extensions: []string{".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.lz4"},
+	Sniff:      sniff,
+	Open:       open,
+}
+
+// In a tar's table, Entry.Offset is where a member's data begins, Stored is the
+// length of the headers before it, and Check is their CRC-32C.
+const (
+	// sparse is the Entry.Method of a member with holes. That of the others is 0.
+	sparse = 1
+)
+
+// The indexes of all the tars that a file holds, and of the first alone.
+var joinedKind, firstKind = index.Kind{Name: "joined-tars", Version: 1}, index.Kind{Name: "tar", Version: 1}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func sniff(_ formats.Input, head []byte) formats.Match {
+	switch whole := len(head) >= blockSize; {
+	case whole && (*header)(head).hasChecksum():
+		return formats.Sure
+	case whole && (*header)(head).isZero() || hasMagic(head):
+		return formats.IfNamed
+	}
+	return formats.No
+}
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	kind := joinedKind
+	if env.StopAtEndMarker {
+		kind = firstKind
+	}
+	x, err := members.Open(env.Indexes, in.File, kind, func(b *members.Builder) error {
+		s := scanner{builder: b, window: newWindow(in.File, env.Meter), stopAtEnd: env.StopAtEndMarker, known: knownIn(b.Earlier())}
+		if s.known.table != nil {
+			s.window.gap = -1 // Little but the end is read.
+		}
+		defer s.window.close()
+		return s.scan()
+	}, joinedKind, firstKind)
+	if err != nil {
+		return nil, err
+	}
+	archive := &formats.Archive{Header: formats.Header{Warnings: x.Warnings()}, Members: x, Read: read}
+	if x.Foreign() {
+		guardCopy(archive)
+	}
+	return archive, nil
+}
+
+func read(file members.File) (source.Source, error) {
+	if file.Entry().Method == sparse {
+		return &sparseMember{file}, nil
+	}
+	return &member{file}, nil
+}
+
+// A member is a range of the archive.
+type member struct{ members.File }
+
+func (m *member) ReadAt(p []byte, off int64) (int, error) {
+	return source.ReadVia(p, off, m.Size(), func(p []byte, off int64) error {
+		return source.ReadFull(m.Index.Source, p, m.Entry().Offset+off)
+	})
+}
+
+func (m *member) Lend(loan *source.Loan, off, n int64) error {
+	return loan.Borrow(m.Index.Source, m.Entry().Offset+off, n)
+}
+
+func (m *member) Range() (source.Source, int64) { return m.Index.Source, m.Entry().Offset }
+
+func (m *member) Prefetch(off, n int64) {
+	if n = min(n, m.Size()-off); n > 0 {
+		source.Prefetch(m.Index.Source, m.Entry().Offset+off, n)
+	}
+}

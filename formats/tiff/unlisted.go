@@ -1,0 +1,156 @@
+package tiff
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+// A stack may have a directory only for its first page, after whose pixels the
+// others follow. MetaMorph always writes that, ImageJ past 4 GiB, and tifffile on
+// request. The count is in a tag or in the description, which editors copy to
+// files that no longer have those pages, so it is compared with the file's layout.
+var (
+	imageJAxis    = regexp.MustCompile(`[\r\n](images|channels|slices|frames)=(\d+)`)
+	tifffileShape = regexp.MustCompile(`^(?:\{(?:.*?[ ,])??"shape": ?\[|shape=\()([\d, ]+)`)
+	omeFileName   = regexp.MustCompile(`<UUID [^>]*FileName="([^"]*)"`)
+)
+
+// maxUnlistedSegments bounds the strips of unlisted pages that have to be decoded.
+const maxUnlistedSegments = 1 << 22
+
+// countDeclared returns the pages of the stack that p says it starts, or 0.
+func (p *page) countDeclared(description string) int64 {
+	if p.metaMorphPlanes > 0 {
+		return p.metaMorphPlanes
+	}
+	if strings.HasPrefix(description, "ImageJ=") || strings.HasPrefix(description, "SCIFIO=") {
+		axes := map[string]int64{"channels": 1, "slices": 1, "frames": 1}
+		for _, match := range imageJAxis.FindAllStringSubmatch(description, -1) {
+			axes[match[1]], _ = strconv.ParseInt(match[2], 10, 64) // Too long a number saturates.
+		}
+		if axes["channels"] == int64(p.Channels) {
+			axes["channels"] = 1 // They are the page's own.
+		}
+		count, _ := shapes.ProductUpTo(math.MaxInt32, axes["channels"], axes["slices"], axes["frames"])
+		if images, ok := axes["images"]; ok {
+			return images
+		}
+		return count
+	}
+	match := tifffileShape.FindStringSubmatch(description)
+	if match == nil {
+		return 0
+	}
+	var shape []int64
+	for _, size := range strings.FieldsFunc(match[1], func(r rune) bool { return r == ',' || r == ' ' }) {
+		n, _ := strconv.ParseInt(size, 10, 64)
+		shape = append(shape, n)
+	}
+	samples, ok := shapes.ProductUpTo(math.MaxInt64, shape...)
+	if each := int64(p.Width * p.Height * p.Channels); ok && samples%each == 0 {
+		return samples / each
+	}
+	return 0
+}
+
+// span returns the length of an uncompressed page whose segments lie end to end, or else 0.
+func (p *page) span() (size int64) {
+	if p.refusal != nil || p.compression != uncompressed || p.offsets[0] == 0 {
+		return 0
+	}
+	for i, offset := range p.offsets {
+		rows := p.rows(i)
+		if p.tiled {
+			rows = p.tileHeight
+		}
+		if offset-size != p.offsets[0] {
+			return 0
+		}
+		size += int64(rows) * int64(p.packedRow())
+	}
+	return size
+}
+
+// findUnlisted gives the first page of each such stack its count. Any pages that are listed after it are among those.
+func (doc *document) findUnlisted() {
+	directories := make([]int64, len(doc.pages))
+	for i, p := range doc.pages {
+		directories[i] = p.at
+	}
+	slices.Sort(directories)
+	var kept []*page
+	for rest := doc.pages; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].declared == 0 {
+			n++
+		}
+		if first, listed := rest[0], rest[:n]; doc.startsUnlisted(listed, directories) {
+			first.count, kept = first.declared, append(kept, first)
+		} else {
+			kept = append(kept, listed...)
+		}
+		rest = rest[n:]
+	}
+	doc.pages = kept
+}
+
+func (doc *document) startsUnlisted(listed []*page, directories []int64) bool {
+	first := listed[0]
+	if listed[len(listed)-1].lost {
+		listed = listed[:len(listed)-1]
+	}
+	if first.declared <= int64(len(listed)) || first.refusal != nil {
+		return false
+	}
+	src, start, size := first.file.src, first.offsets[0], first.span()
+	total, fits := shapes.ProductUpTo(math.MaxInt64/2, first.declared, size)
+	next, _ := slices.BinarySearch(directories, start)
+	follows := size > 0 && fits && src.Size()-start > size+1 && (next == len(directories) || directories[next]-start >= total)
+	for i, p := range listed {
+		follows = follows && p.offsets[0] == start+int64(i)*size
+	}
+	switch {
+	case follows:
+	case size == 0 && first.metaMorphPlanes > 0:
+		first.refusal = source.Unsupportedf(src, "a compressed MetaMorph stack is not read; save it uncompressed, or as a TIFF of several pages")
+	case !doc.pages[len(doc.pages)-1].lost:
+		doc.warnings = append(doc.warnings, fmt.Errorf("%s: offset %d: a page says that it starts a stack of %d, but the file holds %d of them", src.Name(), first.at, first.declared, len(listed)))
+	}
+	return follows
+}
+
+// unlisted returns a page for each of those that p stands for.
+func (p *page) unlisted() ([]*page, error) {
+	if p.count > maxUnlistedSegments/int64(len(p.offsets)) {
+		return nil, source.Unsupportedf(p.file.src, "%d pages with one directory are past the limit of %d strips or tiles that are decoded", p.count, maxUnlistedSegments)
+	}
+	size := p.span()
+	pages := make([]*page, min(p.count, (p.file.src.Size()-p.offsets[0])/size+1), p.count)
+	for i := range pages {
+		next := *p
+		next.offsets, pages[i] = slices.Clone(p.offsets), &next
+		for k := range next.offsets {
+			next.offsets[k] += int64(i) * size
+		}
+	}
+	for int64(len(pages)) < p.count { // The last is past the end of the file, like all these.
+		pages = append(pages, pages[len(pages)-1])
+	}
+	return pages, nil
+}
+
+// otherFiles warns of an OME-TIFF whose image goes on in other files.
+func (doc *document) otherFiles(src source.Source) []error {
+	names := omeFileName.FindAllStringSubmatch(doc.description, -1)
+	if !slices.ContainsFunc(names, func(name []string) bool { return name[1] != names[0][1] }) {
+		return nil
+	}
+	return []error{fmt.Errorf("%s: it is one of several files of an OME-TIFF, and only its own pages are shown; join them with --stack or --concat", src.Name())}
+}

@@ -1,0 +1,120 @@
+// Package zip reads zip files: zip64, data descriptors, bytes before the archive,
+// six methods of storing a member, and files that were cut short.
+package zip
+
+import (
+	"bytes"
+	"errors"
+	"hash/crc32"
+	"slices"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/index"
+	"github.com/arrayfs/arrayfs/internal/storage/members"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+// Format is the zip format.
+var Format = &formats.Format{Name: "zip", Extensions: []string{extension}, Sniff: sniff, Open: open}
+
+const extension = ".zip"
+
+// In a zip's table, Entry.Offset is where a member's local header begins, Stored
+// is its compressed size, Check its CRC-32, and its extra bytes the CRC-32 of its
+// stored name. A short directory is read as quickly as its index would be.
+// Summary.Check is the CRC-32 of the central directory, or 0 if that is damaged.
+var (
+	indexKind = index.Kind{Name: "zip", Version: 1, MinSize: 64 << 10}
+	flatKind  = index.Kind{Name: "flat-zip", Version: 1, MinSize: 64 << 10}
+)
+
+// stubs are how the programs begin that are put before a self-extracting archive.
+var stubs = []string{"MZ", "\x7fELF", "#!"}
+
+func sniff(in formats.Input, head []byte) formats.Match {
+	begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	if begins(localMagic) || begins(endMagic) || begins(descriptorMagic+localMagic) || begins("PK00"+localMagic) {
+		return formats.Sure
+	}
+	named := (&formats.Format{Extensions: []string{extension}}).Claims(in.Base)
+	if named || slices.ContainsFunc(stubs, begins) {
+		if _, err := findDirectory(in.File); err == nil {
+			return formats.Likely
+		}
+	}
+	return formats.No
+}
+
+func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	archive, err := openAs(env, in.File, indexKind, false)
+	if err != nil {
+		return nil, err
+	}
+	archive.Flat = func() (*formats.Archive, error) { return openAs(env, in.File, flatKind, true) }
+	return archive, nil
+}
+
+func openAs(env *formats.Env, src source.Source, kind index.Kind, flat bool) (*formats.Archive, error) {
+	x, err := members.Open(env.Indexes, src, kind, func(b *members.Builder) error { return scan(src, b, flat) })
+	if err != nil {
+		return nil, err
+	}
+	if x.Foreign() && !x.Damaged() {
+		x.Verify = func(*members.Table) error { return compareDirectory(src, x.Check) }
+	}
+	return &formats.Archive{Header: formats.Header{Warnings: x.Warnings()}, Members: x, Read: newArchive(env, x).read, Bundle: true}, nil
+}
+
+// compareDirectory fails unless src has the central directory that was indexed.
+func compareDirectory(src source.Source, want uint32) error {
+	var got uint32
+	dir, err := findDirectory(src)
+	if err == nil {
+		got, err = dir.checksum(src)
+	}
+	if err == nil && got != want || errors.Is(err, fault.ErrDamaged) {
+		return index.Stale(src.Name())
+	}
+	return err
+}
+
+// scan adds the members of the central directory. Where that is missing or
+// broken, it adds those that a walk over the local headers finds.
+func scan(src source.Source, b *members.Builder, flat bool) error {
+	visit := func(r *record) error { return add(src, b, r, flat) }
+	dir, err := findDirectory(src)
+	if err == nil {
+		err = dir.eachMember(src, visit)
+	}
+	if err == nil {
+		check, err := dir.checksum(src)
+		b.SetCheck(check)
+		return err
+	}
+	if !errors.Is(err, fault.ErrDamaged) {
+		return err
+	}
+	b.Damage(err)
+	// A member that came a second time would begin another sample.
+	type identity struct {
+		offset, size, stored int64
+		crc, name            uint32
+	}
+	identify := func(r *record) identity {
+		return identity{r.offset, r.size, r.stored, r.crc, crc32.ChecksumIEEE(r.name)}
+	}
+	added := map[identity]bool{}
+	if err := dir.eachMember(src, func(r *record) error {
+		added[identify(r)] = true
+		return nil
+	}); err != nil && !errors.Is(err, fault.ErrDamaged) {
+		return err
+	}
+	return walk(src, dir.shift, func(r *record) error {
+		if added[identify(r)] {
+			return nil
+		}
+		return visit(r)
+	})
+}

@@ -1,0 +1,257 @@
+package remote
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+const (
+	pageSize = 1000
+	// maxListed bounds the names in one directory, and the pages that bring them.
+	maxListed = 50_000_000
+)
+
+// landmarks are files that show a directory to exist where it cannot be listed.
+var landmarks = []string{"zarr.json", ".zarray", ".zgroup", ".zmetadata", "dataset_info.json", "chunks.b2frame"}
+
+// A dir is a prefix in a bucket, or a directory on a web server.
+type dir struct {
+	store *store
+	at    address
+	// snapshot is shared by the directories of a dataset. Any other has a witness.
+	snapshot *snapshot
+	witness  atomic.Pointer[witness]
+	// listing is the last one, after which files are opened for their size.
+	listing atomic.Pointer[[]source.Entry]
+	failure source.LastFailure
+}
+
+// Traits implements source.Described.
+func (d *dir) Traits() source.Traits { return source.Traits{Remote: true, Failure: d.failure.Load()} }
+
+// note keeps a failure, unless another try would meet it too.
+func (d *dir) note(err *error) {
+	if isSettled(*err) {
+		return
+	}
+	_ = d.failure.Note(*err)
+	if d.snapshot != nil {
+		_ = d.snapshot.of.failure.Note(*err)
+	}
+}
+
+func (d *dir) below(at address) *dir { return &dir{store: d.store, at: at, snapshot: d.snapshot} }
+
+func (d *dir) Name() string { return d.at.name() }
+
+func (d *dir) place() source.Place { return source.Place{Dir: d, Base: d.at.base()} }
+
+func (d *dir) inside(rel string, isDir bool) (address, error) {
+	if !filepath.IsLocal(rel) || strings.ContainsRune(rel, 0) || !isDir && path.Clean(rel) == "." {
+		return nil, fault.Missingf("%s: %q is not a name inside it", d.Name(), rel)
+	}
+	return d.at.join(path.Clean(rel), isDir), nil
+}
+
+func (d *dir) Open(rel string) (_ source.Source, err error) {
+	defer d.note(&err)
+	at, err := d.inside(rel, false)
+	if err != nil {
+		return nil, err
+	}
+	open := func(d *dir, at address) (source.Source, error) {
+		file, err := d.object(at, d.snapshot != nil || d.listing.Load() == nil || strings.Contains(rel, "/"))
+		if err != nil {
+			return nil, err
+		}
+		return d.content(file)
+	}
+	if d.mayBeEscaped(rel) {
+		return resolve(d, path.Clean(rel), false, open)
+	}
+	return open(d, at)
+}
+
+// object returns the file at an address below d. If soon is set, the request
+// that asks for its size also fetches its first block.
+func (d *dir) object(at address, soon bool) (*object, error) {
+	return d.store.remember(at, func() (*object, error) {
+		file, err := d.store.probe(at, soon)
+		if _, isS3 := at.(s3Address); isS3 && err == nil && file.Size() == 0 {
+			// Some tools mark a directory with an empty object of its name.
+			if found, err := d.below(at.join(".", true)).holdsAny(); found {
+				return nil, redacted{at.name(), errDirectory}
+			} else if err != nil && !errors.Is(err, fs.ErrPermission) {
+				return nil, err
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDirectory) && d.lists(at) {
+			return nil, fault.Transientf("%s: it is listed, but the server answered 404 Not Found", at.name())
+		}
+		return file, d.proven(at.join("..", true), err)
+	})
+}
+
+// lists reports whether the last listing had a file at an address.
+func (d *dir) lists(at address) bool {
+	entries := d.listing.Load()
+	if entries == nil || d.mayBeEscaped(at.base()) || d.at.child(at.base(), false).id() != at.id() {
+		return false
+	}
+	i, found := slices.BinarySearchFunc(*entries, source.Entry{Name: at.base()}, source.ByName)
+	return found && !(*entries)[i].IsDir
+}
+
+// content returns what a file of d holds. A web server's Content-Encoding is
+// undone, as in a browser. A bucket gives its objects as it lists and stores
+// them, except to a dataset, whose writer meant them to be decoded.
+func (d *dir) content(file *object) (source.Source, error) {
+	if err := d.admit(file); err != nil {
+		return nil, err
+	}
+	if _, isS3 := d.at.(s3Address); isS3 && d.snapshot == nil {
+		return file, nil
+	}
+	return file.decoded()
+}
+
+func (d *dir) filePlace(file *object, base string) (source.Place, error) {
+	content, err := d.content(file)
+	return source.Place{File: content, Dir: d, Base: base}, err
+}
+
+func (d *dir) Sub(rel string) (_ source.Dir, err error) {
+	defer d.note(&err)
+	at, err := d.inside(rel, true)
+	if err != nil {
+		return nil, err
+	}
+	var sub *dir
+	if d.mayBeEscaped(rel) {
+		sub, err = resolve(d, path.Clean(rel), true, (*dir).subAt)
+	} else {
+		sub, err = d.subAt(at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return sub, nil
+}
+
+// subAt takes a directory on trust where it cannot be listed, unless the server
+// has already said that it knows nothing of that name.
+func (d *dir) subAt(at address) (*dir, error) {
+	sub := d.below(at)
+	if err := sub.confirm(!d.store.denied(at)); err != nil {
+		return nil, d.proven(at, err)
+	}
+	return sub, nil
+}
+
+// holdsAny reports whether the directory's listing has anything in it.
+func (d *dir) holdsAny() (found bool, err error) {
+	err = d.pages("", 1, func(p page) bool {
+		found = len(p.items) > 0
+		return !found
+	})
+	return found, err
+}
+
+// confirm fails unless the directory exists. Where no listing can tell, it
+// looks for a landmark, or with trust set assumes the best.
+func (d *dir) confirm(trust bool) error {
+	if at, ok := d.at.(s3Address); ok {
+		found, err := d.holdsAny()
+		if err == nil && !found && at.key != "" {
+			return fault.Missingf("%s: no key begins with this prefix", d.Name())
+		}
+		if !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	if trust {
+		return nil
+	}
+	for _, name := range landmarks {
+		if _, err := d.Open(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return fault.Missingf("%s: there is no such directory", d.Name())
+}
+
+// pages visits the pages of a listing for as long as visit asks for more.
+func (d *dir) pages(prefix string, size int32, visit func(page) (more bool)) error {
+	seen := map[string]bool{}
+	for token, listed := "", 0; ; {
+		var p page
+		if err := d.store.retry(d.at, func(a *attempt) (err error) {
+			p, err = d.at.list(a, prefix, token, size)
+			return err
+		}); err != nil {
+			return err
+		}
+		if !visit(p) || p.next == "" {
+			return nil
+		}
+		if listed += max(len(p.items), pageSize); seen[p.next] || listed > maxListed {
+			return fmt.Errorf("%s: its listing does not end, or is past the limit of %d names", d.Name(), maxListed)
+		}
+		token, seen[p.next] = p.next, true
+	}
+}
+
+// items returns what begins with prefix, as the server lists it.
+func (d *dir) items(prefix string) (all []item, err error) {
+	err = d.pages(prefix, pageSize, func(p page) bool {
+		all = append(all, p.items...)
+		return true
+	})
+	return all, err
+}
+
+func (d *dir) List() (_ []source.Entry, err error) {
+	defer d.note(&err)
+	items, err := d.items("")
+	if d.snapshot != nil && !fault.IsTransient(err) {
+		err = cmp.Or(d.vouch(d.at), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A prefix exists only while it has a key, and it had one when it was found.
+	if at, isS3 := d.at.(s3Address); isS3 && at.key != "" && len(items) == 0 {
+		return nil, d.gone()
+	}
+	items = d.named(items)
+	entries := make([]source.Entry, len(items))
+	for i, it := range items {
+		entries[i] = source.Entry{Name: it.name, IsDir: it.isDir}
+		// Opening it then needs no request. A dataset's short file takes one
+		// either way, which also tells its Content-Encoding.
+		if it.version != nil && (d.snapshot == nil || it.version.Size > blockSize) {
+			_, _ = d.listed(it)
+		}
+	}
+	d.listing.Store(new(slices.Clone(entries)))
+	return entries, nil
+}
+
+// listed returns the object that a listing describes.
+func (d *dir) listed(it item) (*object, error) {
+	at := d.at.child(it.part, false)
+	if it.version == nil {
+		return d.object(at, false)
+	}
+	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
+}

@@ -1,0 +1,248 @@
+// Package remote reads http://, https:// and s3:// locations as sources.
+//
+// Start at NewStore. An object is pinned to the version that was first seen and
+// read in blocks, which are kept in memory and in the disk cache. No name or
+// error holds a password or a query. Everything is safe for concurrent use.
+package remote
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
+	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/internal/storage/stream"
+)
+
+// DefaultTimeout is how long a request is retried while nothing arrives.
+const DefaultTimeout = time.Minute
+
+const (
+	// blockSize is the unit in which objects are fetched and cached.
+	blockSize = 256 << 10
+	// maxRequest is the most blocks in one request; longer runs go in parallel.
+	maxRequest = 16
+	// maxAhead is the most requests at once that no reader waits for yet.
+	maxAhead = 64
+	// maxWindow is the furthest that one reader is read ahead of.
+	maxWindow = 64 << 20
+	// maxKnown bounds the names whose version or absence is remembered.
+	maxKnown = 1 << 19
+	// ownBudget is the cache of a store that was given none.
+	ownBudget = 256 << 20
+)
+
+// Options configure a store. The zero value works.
+type Options struct {
+	Cache *cache.Cache
+	Disk  *diskcache.Cache
+	Log   logrus.FieldLogger
+	// EndpointURL is an S3 service other than Amazon's.
+	EndpointURL string
+	// NoSignRequest reads S3 without credentials.
+	NoSignRequest bool
+	// Timeout replaces DefaultTimeout.
+	Timeout time.Duration
+}
+
+type store struct {
+	Options
+	local       source.Store
+	web         func() *webService
+	s3          func() (*s3Service, error)
+	ahead       readahead.Policy
+	slots       chan struct{} // a token for each request that reads ahead
+	streams     *stream.Store // undoes a Content-Encoding
+	servers     sync.Map      // by origin
+	prelistings sync.Map      // by prefix
+	advised     sync.Once
+
+	mu    sync.Mutex
+	known map[string]*lookup
+}
+
+// NewStore returns a store of URLs that leaves all other locations to local.
+// It reads no configuration and makes no connection until it is given a URL.
+func NewStore(o Options, local source.Store) source.Store {
+	if o.Cache == nil {
+		o.Cache = cache.New(ownBudget)
+	}
+	if o.Log == nil {
+		silent := logrus.New()
+		silent.SetOutput(io.Discard)
+		o.Log = silent
+	}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	return &store{
+		Options: o,
+		local:   local,
+		web:     sync.OnceValue(newWebService),
+		s3:      sync.OnceValues(func() (*s3Service, error) { return newS3Service(o) }),
+		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: min(maxWindow, o.Cache.Budget()/4)},
+		slots:   make(chan struct{}, maxAhead),
+		streams: stream.NewStore(stream.Options{Cache: o.Cache, Disk: o.Disk, Log: o.Log}),
+		known:   map[string]*lookup{},
+	}
+}
+
+// IsURL reports whether location begins with a scheme, known or not.
+func IsURL(location string) bool {
+	scheme, _, ok := strings.Cut(location, "://")
+	return ok && scheme != "" && strings.Trim(strings.ToLower(scheme), "abcdefghijklmnopqrstuvwxyz0123456789+-") == ""
+}
+
+// CutQuery splits a web address before its query. No other location has one.
+func CutQuery(location string) (before, query string) {
+	scheme, _, _ := strings.Cut(strings.ToLower(location), "://")
+	if at := strings.IndexByte(location, '?'); at >= 0 && (scheme == "http" || scheme == "https") {
+		return location[:at], location[at:]
+	}
+	return location, ""
+}
+
+func (s *store) parse(location string) (address, error) {
+	switch scheme, rest, _ := strings.Cut(location, "://"); strings.ToLower(scheme) {
+	case "http", "https":
+		return s.web().parse(location)
+	case "s3":
+		service, err := s.s3()
+		if err != nil {
+			return nil, err
+		}
+		return service.parse(rest)
+	}
+	return nil, fault.Unsupportedf("%s: only http, https and s3 URLs can be read; for another store, use its https address, or s3:// with --endpoint-url", Redact(location))
+}
+
+// Locate implements source.Store.
+func (s *store) Locate(location string) (source.Place, error) {
+	if !IsURL(location) {
+		return s.local.Locate(location)
+	}
+	at, err := s.parse(location)
+	if err != nil {
+		return source.Place{}, err
+	}
+	place, err := s.locate(at)
+	return place, missingBucket(err)
+}
+
+// missingBucket makes a bucket that is not there an absence, which it is only
+// for a location that a user gives. A file in a dataset is then not known to be absent.
+func missingBucket(err error) error {
+	if errors.Is(err, errNoBucket) {
+		return fault.Missingf("%s", err.Error())
+	}
+	return err
+}
+
+func (s *store) locate(at address) (_ source.Place, err error) {
+	if !at.isDir() {
+		if at, ok := at.(s3Address); ok {
+			s.prelist(at)
+		}
+		var file *object
+		parent := &dir{store: s, at: at.join("..", true)}
+		if file, err = parent.object(at, false); err == nil {
+			return parent.filePlace(file, at.base())
+		}
+		// A store that may not be listed refuses what it lacks.
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return source.Place{}, err
+		}
+	}
+	d := &dir{store: s, at: at.join(".", true)}
+	if dirErr := d.confirm(at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
+		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, fs.ErrPermission) {
+			err = dirErr
+		}
+		return source.Place{}, err
+	}
+	return d.place(), nil
+}
+
+// Glob implements source.Store.
+func (s *store) Glob(pattern string) ([]source.Place, error) {
+	if !IsURL(pattern) {
+		return s.local.Glob(pattern)
+	}
+	at, err := s.parse(pattern)
+	if err != nil {
+		return nil, err
+	}
+	if at, ok := at.(s3Address); ok {
+		// What comes before the first wildcard is taken as it is written.
+		root := at
+		root.key = at.key[:strings.LastIndexByte(at.key[:strings.IndexAny(at.key+"*", `*?[\`)], '/')+1]
+		places, err := (&dir{store: s, at: root}).glob(at.key[len(root.key):])
+		return places, missingBucket(err)
+	}
+	// In a web address, ? begins the query and brackets may hold the host.
+	if before, _, _ := strings.Cut(pattern, "?"); strings.Contains(before, "*") {
+		return nil, fault.Usagef("%s: a web server cannot match wildcards; give a range such as 'train-{000..146}.tar'", at.name())
+	}
+	place, err := s.Locate(pattern)
+	if err != nil {
+		return nil, err
+	}
+	return []source.Place{place}, nil
+}
+
+// A lookup is the one answer that a name gets.
+type lookup struct {
+	once sync.Once
+	file *object
+	err  error
+
+	denied bool // under the store's lock
+}
+
+// denied reports whether a request for the address has been answered with 404.
+func (s *store) denied(at address) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.known[at.id()]
+	return l != nil && l.denied
+}
+
+// remember calls find unless the object, or its absence, is known already.
+func (s *store) remember(at address, find func() (*object, error)) (*object, error) {
+	id := at.id()
+	s.mu.Lock()
+	l, ok := s.known[id]
+	if !ok {
+		for other := range s.known {
+			if len(s.known) < maxKnown {
+				break
+			}
+			delete(s.known, other)
+		}
+		l = new(lookup)
+		s.known[id] = l
+	}
+	s.mu.Unlock()
+	l.once.Do(func() {
+		l.err = fault.Guard(func() (err error) {
+			l.file, err = find()
+			return err
+		})
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if errors.Is(l.err, fs.ErrNotExist) {
+			l.denied = !errors.Is(l.err, errDirectory)
+		} else if l.err != nil {
+			delete(s.known, id)
+		}
+	})
+	return l.file, l.err
+}

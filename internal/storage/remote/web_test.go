@@ -1,0 +1,269 @@
+package remote
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	stdlog "log"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"github.com/sirupsen/logrus/hooks/test"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/internal/storage/source/sourcetest"
+)
+
+func TestPlainServersAreSources(t *testing.T) {
+	for name, m := range map[string]remotetest.Mishap{
+		"ignores ranges": remotetest.Without("Range"),
+		"tells no size":  remotetest.Without("Range", "Content-Length"),
+		"tells no size of a range": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			rewrite(w, r, server, func(h http.Header) {
+				if span, _, ok := strings.Cut(h.Get("Content-Range"), "/"); ok {
+					h.Set("Content-Range", span+"/*")
+				}
+			})
+		},
+		"has no version": remotetest.Without("Etag", "Last-Modified"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, data := newWebSite(t), content[:1_500_000]
+			s.Put("file", data)
+			s.Inject(remotetest.Always, m)
+			s.options.Cache = cache.New(2 * blockSize)
+			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file() })
+		})
+	}
+}
+
+func TestServerThatIgnoresRangesIsDownloadedOnce(t *testing.T) {
+	s := newWebSite(t)
+	s.Put("file", content)
+	s.Inject(remotetest.Always, remotetest.Without("Range"))
+	log, lines := test.NewNullLogger()
+	s.options = Options{Cache: cache.New(1), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil), Log: log}
+	file := s.file()
+	s.Traffic()
+	for _, off := range []int{2 << 20, 0, len(content) - 10, 1 << 20, 4 << 20} {
+		sourcetest.Expect(t, file, content, off, 10)
+	}
+	if requests, _ := s.Traffic(); requests != 1 || len(lines.AllEntries()) != 1 {
+		t.Errorf("%d requests, %d lines logged", requests, len(lines.AllEntries()))
+	}
+}
+
+func TestAnswersAreHeldToTheRange(t *testing.T) {
+	s := newWebSite(t)
+	s.Put("file", content)
+	answer := func(span string) remotetest.Mishap {
+		return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			r.Header.Set("Range", span)
+			server.ServeHTTP(w, r)
+		}
+	}
+	const off = 4 * blockSize
+	for _, usable := range []remotetest.Mishap{remotetest.Without("Range"), answer("bytes=1000-"), answer(fmt.Sprintf("bytes=%d-%d", off, off+99))} {
+		file := s.file()
+		s.Inject(1, usable)
+		sourcetest.Expect(t, file, content, off, 1000)
+	}
+	for _, wrong := range []remotetest.Mishap{answer(fmt.Sprintf("bytes=%d-", off+1)), remotetest.Without("Content-Range")} {
+		file := s.file()
+		s.Inject(1, wrong)
+		if _, err := file.ReadAt(make([]byte, 10), off); err == nil {
+			t.Error("a wrong range was taken")
+		}
+	}
+}
+
+func TestDirectoryOnAServerWithNoListings(t *testing.T) {
+	for _, code := range []int{403, 404} {
+		s := newWebSite(t)
+		s.Put("a.zarr/.zarray", []byte("{}"))
+		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if strings.HasSuffix(r.URL.Path, ".zarray") {
+				server.ServeHTTP(w, r)
+			} else {
+				w.WriteHeader(code)
+			}
+		})
+		if _, err := must(s.store().Locate(s.Root + "a.zarr")).Dir.List(); !errors.Is(err, fault.ErrUnsupported) {
+			t.Errorf("%d: listing gave %v", code, err)
+		}
+		if _, err := s.store().Locate(s.Root + "b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
+			t.Errorf("%d: an absent directory gave %v", code, err)
+		}
+	}
+}
+
+func TestSecretsReachOnlyTheServer(t *testing.T) {
+	s := newWebSite(t)
+	s.Put("file", content)
+	s.Put("beside", content[:1])
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if _, password, _ := r.BasicAuth(); password != "hush" || !strings.HasPrefix(r.URL.Query().Get("X-Amz-Signature"), "hush") {
+			t.Errorf("%s came without its credentials", r.URL.Path)
+		}
+		server.ServeHTTP(w, r)
+	})
+	log, lines := test.NewNullLogger()
+	log.SetLevel(logrus.DebugLevel)
+	s.options.Log = log
+	store, signed := s.store(), strings.Replace(s.Root, "://", "://me:hush@", 1)+"%s?X-Amz-Signature=hush"
+	place := must(store.Locate(fmt.Sprintf(signed, "file")))
+	if again := must(s.store().Locate(fmt.Sprintf(signed, "file") + "-again")); source.KeyOf(again.File) != source.KeyOf(place.File) {
+		t.Error("a new signature changes the key")
+	}
+	_, absent := store.Locate(fmt.Sprintf(signed, "absent"))
+	_, invalid := store.Locate(strings.Replace(signed, "%s", "%zz", 1))
+	said := fmt.Sprint(place.Name(), place.Dir.Name(), place.Base, source.KeyOf(place.File), must(place.Dir.Open("beside")).Name(), absent, invalid)
+
+	s.Inject(2, remotetest.Reset)
+	sourcetest.Expect(t, place.File, content, 0, 1)
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		if r.Referer() != "" {
+			t.Error("a redirect names where it came from")
+		}
+		http.Redirect(w, r, s.Root+"loop?token=hush", http.StatusFound)
+	})
+	_, looped := place.File.ReadAt(make([]byte, 1), 4<<20)
+	said += looped.Error()
+	for _, line := range lines.AllEntries() {
+		said += line.Message
+	}
+	if strings.Contains(said, "hush") {
+		t.Error(said)
+	}
+}
+
+func TestQueryTellsObjectsApart(t *testing.T) {
+	s := newWebSite(t)
+	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		w.Header().Set("ETag", `"the same for all"`)
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(r.URL.RawQuery+r.Header.Get("Authorization")))
+	})
+	store := s.store()
+	withUser := func(user string) string { return strings.Replace(s.Root, "://", "://"+user+"@", 1) + "file" }
+	for url, sharesKey := range map[string]bool{
+		s.Root + "file?id=#": false, s.Root + "file?sig=#": false, s.Root + "file?signature=a&st=#": false,
+		s.Root + "file?X-Amz-Signature=a&versionId=#": false, s.Root + "file?X-Amz-Signature=a&x-amz-meta-part=#": false,
+		withUser("user#:word"): false, withUser("user:word#"): true,
+		s.Root + "file?X-Amz-Date=#&X-Amz-Signature=#": true, s.Root + "file?sv=1&sp=r&se=#&sig=#": true,
+	} {
+		one, two := must(store.Locate(strings.ReplaceAll(url, "#", "1"))).File, must(store.Locate(strings.ReplaceAll(url, "#", "2"))).File
+		if (source.KeyOf(one) == source.KeyOf(two)) != sharesKey || bytes.Equal(must(source.ReadAll(one, 100)), must(source.ReadAll(two, 100))) {
+			t.Errorf("%s has the keys %q and %q, or one content", url, source.KeyOf(one), source.KeyOf(two))
+		}
+	}
+	if _, err := store.Glob(s.Root + "*.tar"); !errors.Is(err, fault.ErrUsage) {
+		t.Errorf("a wildcard gave %v", err)
+	}
+}
+
+func TestWeakETagNeverJoinsVersions(t *testing.T) {
+	for _, dated := range []bool{false, true} {
+		s := newWebSite(t)
+		var age atomic.Int64
+		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			rewrite(w, r, server, func(h http.Header) {
+				h.Set("ETag", `W/"1"`)
+				if h.Del("Last-Modified"); dated {
+					h.Set("Last-Modified", time.Unix(1e9+age.Load(), 0).UTC().Format(http.TimeFormat))
+				}
+			})
+		})
+		s.Put("file", content)
+		file := must(must(s.store().Locate(s.Root)).Dir.Open("file"))
+		sourcetest.Expect(t, file, content, 0, 10)
+		s.Put("file", make([]byte, len(content)))
+		age.Add(1)
+		if _, err := file.ReadAt(make([]byte, 10), 5<<20); !fault.IsTransient(err) {
+			t.Errorf("dated %v: a read of the new version gave %v", dated, err)
+		}
+		if key := source.KeyOf(file); (key != "") != dated || dated && key == source.KeyOf(s.file()) {
+			t.Errorf("dated %v: the key is %q", dated, key)
+		}
+	}
+}
+
+func TestIndexPages(t *testing.T) {
+	base := must(url.Parse("https://host/data/set/"))
+	for links, want := range map[string]string{
+		`<a href="a.tar"><a href="./sub/"><a href="../"><a href="?C=N"><a href="/"><a href="mailto:me@host">`: "a.tar sub/",
+		`<a href="/data/set/a%20b.tar"><a href="/data/set/sub/"><a href="/data/"><a href="/data/other/">`:     "a b.tar sub/",
+		`<a href="https://host/data/set/a.tar"><a href="//inner:8080/data/set/b.tar"><a href="https://x/c">`:  "a.tar b.tar",
+		`<A class=f HREF='a&amp;b'><a href=c.tar><a href="d.tar?download"><a href="12:00.tar">`:               "a&b c.tar d.tar 12:00.tar",
+		`<a href="/behind/proxy/a.tar">`:              "a.tar",
+		`<base href="/data/"><a href="set/a.tar">`:    "a.tar",
+		`<a href="../"><a href="https://nginx.org/">`: "",
+		`<a href="/elsewhere/a.tar">`:                 "refused",
+	} {
+		items, err := parseIndexPage("<title>Index of /behind/proxy</title>"+links, base, base.Path)
+		var got []string
+		for _, it := range items {
+			got = append(got, it.part+map[bool]string{true: "/"}[it.isDir])
+		}
+		if err != nil {
+			got = []string{"refused"}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s lists %q", links, got)
+		}
+	}
+}
+
+func TestHopelessServersFailAtOnce(t *testing.T) {
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	plain := strings.Replace(newWebSite(t).URL, "http:", "https:", 1)
+	for _, url := range []string{untrusted.URL, plain} {
+		if _, err := NewStore(Options{}, nil).Locate(url + "/file"); err == nil || strings.Contains(err.Error(), "gave up") {
+			t.Errorf("%s gave %v", url, err)
+		}
+	}
+}
+
+func TestRedact(t *testing.T) {
+	for text, want := range map[string]string{
+		"a?b@c.tar":                                "a?b@c.tar",
+		"https://me:pw@host/a.tar?sig=1&b=2":       "https://host/a.tar",
+		"https://token@host:8443/a.tar":            "https://host:8443/a.tar",
+		"https://me:p/w@d@host/a.tar":              "https://host/a.tar",
+		"https://host:8443/a@v1/b.tar":             "https://host:8443/a@v1/b.tar",
+		"http://[::1]:80/a?x=me@home":              "http://[::1]:80/a",
+		`Get "https://host/a?sig=1": reset`:        `Get "https://host/a": reset`,
+		"train=https://h/a?s=1 val=http://h/b?s=2": "train=https://h/a val=http://h/b",
+		"s3://key:se/cret@bucket/a-??.tar":         "s3://bucket/a-??.tar",
+	} {
+		if got := Redact(text); got != want {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
+// FuzzAnswer checks that no headers put a body outside its object.
+func FuzzAnswer(f *testing.F) {
+	f.Add("bytes 0-9/10", int64(10))
+	f.Add("bytes 5-4/*", int64(-1))
+	f.Fuzz(func(t *testing.T, span string, length int64) {
+		r, err := newResponse(&http.Response{StatusCode: http.StatusPartialContent, ContentLength: length, Header: http.Header{"Content-Range": {span}}}, http.NoBody)
+		if err == nil && (r.start < 0 || r.Size >= 0 && (r.start >= r.Size || length > r.Size-r.start)) {
+			t.Errorf("%d bytes at %d of %d", length, r.start, r.Size)
+		}
+	})
+}
