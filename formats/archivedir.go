@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"path"
@@ -35,25 +36,25 @@ func (d archiveDir) Traits() source.Traits {
 }
 
 // Survey implements source.Surveyed. Nothing changes unless the archive does.
-func (d archiveDir) Survey() (source.Origin, error) { return d.Traits().Origin, nil }
+func (d archiveDir) Survey(context.Context) (source.Origin, error) { return d.Traits().Origin, nil }
 
-func (d archiveDir) Open(name string) (source.Source, error) {
-	i, err := d.find(name, members.Regular)
+func (d archiveDir) Open(ctx context.Context, name string) (source.Source, error) {
+	i, err := d.find(ctx, name, members.Regular)
 	if err != nil {
 		return nil, err
 	}
-	return d.archive.content(members.File{Index: d.archive.Members, Table: d.table, Number: i, Bundled: true})
+	return d.archive.content(ctx, members.File{Index: d.archive.Members, Table: d.table, Number: i, Bundled: true})
 }
 
-func (d archiveDir) Sub(name string) (source.Dir, error) {
-	i, err := d.find(name, members.Directory)
+func (d archiveDir) Sub(ctx context.Context, name string) (source.Dir, error) {
+	i, err := d.find(ctx, name, members.Directory)
 	if err != nil {
 		return nil, err
 	}
 	return archiveDir{d.archive, d.table, i}, nil
 }
 
-func (d archiveDir) find(name string, want members.Type) (uint32, error) {
+func (d archiveDir) find(ctx context.Context, name string, want members.Type) (uint32, error) {
 	w := walk{table: d.table, lackedIn: d.entry, lacked: name}
 	i, found := d.table.Lookup(d.entry, name) // A flat archive's names may hold slashes.
 	if !found || d.table.Entry(i).Type == members.Symlink {
@@ -63,7 +64,7 @@ func (d archiveDir) find(name string, want members.Type) (uint32, error) {
 		return i, nil
 	}
 	if !found {
-		if err := d.archive.ProveAbsent(d.table.PathIn(w.lackedIn, w.lacked)); err != nil {
+		if err := d.archive.ProveAbsent(ctx, d.table.PathIn(w.lackedIn, w.lacked)); err != nil {
 			return 0, err
 		}
 	}
@@ -119,8 +120,8 @@ func (w *walk) follow(link uint32) (uint32, bool) {
 	return target, found
 }
 
-func (d archiveDir) List() ([]source.Entry, error) {
-	if err := d.archive.Listable(); err != nil {
+func (d archiveDir) List(ctx context.Context) ([]source.Entry, error) {
+	if err := d.archive.Listable(ctx); err != nil {
 		return nil, err
 	}
 	children := d.table.Children(d.entry)

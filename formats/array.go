@@ -1,6 +1,8 @@
 package formats
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -22,7 +24,7 @@ type Array struct {
 
 	// StoredChunks, if set, visits the place in Data's grid of each chunk that is stored. Where
 	// that cannot be told it fails with errors.ErrUnsupported, before any visit.
-	StoredChunks func(visit func(at []int64) error) error
+	StoredChunks func(ctx context.Context, visit func(at []int64) error) error
 
 	// Series opens each of the arrays of a file that holds several, of which this is the first.
 	Series []func() (*Array, error)
@@ -33,7 +35,7 @@ type Array struct {
 	Recording *Recording
 	// Corrections opens the format's own companion files. It is nil for a
 	// format that has none.
-	Corrections func() (Corrections, error)
+	Corrections func(context.Context) (Corrections, error)
 }
 
 // A Recording is every frame of an acquisition, in or out of its scan.

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"context"
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -26,16 +27,16 @@ type companionDir struct {
 	opened *companions
 }
 
-func (d companionDir) Open(path string) (source.Source, error) {
-	file, err := d.Dir.Open(path)
+func (d companionDir) Open(ctx context.Context, path string) (source.Source, error) {
+	file, err := d.Dir.Open(ctx, path)
 	if err == nil {
 		d.opened.include(source.TraitsOf(file).Origin)
 	}
 	return file, err
 }
 
-func (d companionDir) Sub(path string) (source.Dir, error) {
-	sub, err := d.Dir.Sub(path)
+func (d companionDir) Sub(ctx context.Context, path string) (source.Dir, error) {
+	sub, err := d.Dir.Sub(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,9 @@ func (d companionDir) Sub(path string) (source.Dir, error) {
 func (d companionDir) Traits() source.Traits { return source.Traits{Origin: source.OriginOfDir(d.Dir)} }
 
 // Survey implements source.Surveyed.
-func (d companionDir) Survey() (source.Origin, error) { return source.OriginBelow(d.Dir).Resolve() }
+func (d companionDir) Survey(ctx context.Context) (source.Origin, error) {
+	return source.OriginBelow(d.Dir).Resolve(ctx)
+}
 
 // Snapshot implements source.Snapshotter.
 func (d companionDir) Snapshot() source.Dir { return companionDir{source.Snapshot(d.Dir), d.opened} }

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"context"
 	"reflect"
 
 	"github.com/arrayfs/arrayfs/internal/data/value"
@@ -46,9 +47,9 @@ type Group struct {
 	// ID is set where links can form a cycle: the same group has the same ID.
 	ID string
 	// Names returns the children's own, unescaped names, always in one order.
-	Names func() ([]string, error)
+	Names func(context.Context) ([]string, error)
 	// Child opens a child. For a name that Names lacks it gives fs.ErrNotExist.
-	Child func(name string) (Dataset, error)
+	Child func(ctx context.Context, name string) (Dataset, error)
 	// Indexed is set if Child gives fs.ErrNotExist for no other name, so that a lookup need not list.
 	Indexed bool
 }
@@ -59,7 +60,7 @@ type Value struct {
 	// Attrs is nil for a format that has none.
 	Attrs value.Object
 	// Load decodes the data. The tree caches its result.
-	Load func() (value.Value, error)
+	Load func(context.Context) (value.Value, error)
 }
 
 // WithHeader returns a copy of ds with another header. A dataset that others

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"context"
 	"path"
 	"path/filepath"
 	"strings"
@@ -43,10 +44,10 @@ type Env struct {
 
 // Follow opens target, a path or URL that a dataset in dir names. One that is
 // not beside or below the dataset needs FollowLinks.
-func (e *Env) Follow(dir source.Dir, target string) (source.Place, error) {
+func (e *Env) Follow(ctx context.Context, dir source.Dir, target string) (source.Place, error) {
 	isURL := strings.Contains(target, "://")
 	if !isURL && filepath.IsLocal(target) {
-		return source.Find(dir, path.Clean(target))
+		return source.Find(ctx, dir, path.Clean(target))
 	}
 	if !e.FollowLinks {
 		return source.Place{}, fault.Unsupportedf("%s: a link leads outside it, to %q; pass --follow-links if you trust it", dir.Name(), target)
@@ -54,5 +55,5 @@ func (e *Env) Follow(dir source.Dir, target string) (source.Place, error) {
 	if !isURL && !path.IsAbs(target) {
 		target = dir.Name() + "/" + target
 	}
-	return e.Store.Locate(target)
+	return e.Store.Locate(ctx, target)
 }

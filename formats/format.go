@@ -8,7 +8,11 @@
 // may change in any release. To read a dataset from a Go program, use nodes.
 package formats
 
-import "github.com/arrayfs/arrayfs/internal/storage/source"
+import (
+	"context"
+
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
 
 // A Format is one kind of container.
 type Format struct {
@@ -24,13 +28,13 @@ type Format struct {
 	Flat bool
 	// Sniff judges a file by head, its first HeadSize bytes or all it has. It
 	// reads more only once head fits. It is nil for a format of directories.
-	Sniff func(in Input, head []byte) Match
+	Sniff func(ctx context.Context, in Input, head []byte) Match
 	// SniffDir judges a directory, or the content of a zip file, with a few
 	// lookups. It is nil for a format of files.
-	SniffDir func(in Input) Match
+	SniffDir func(ctx context.Context, in Input) Match
 	// Open describes the input and decodes no payload. It checks all it reads,
 	// since --format calls it with no sniff.
-	Open func(env *Env, in Input) (Dataset, error)
+	Open func(ctx context.Context, env *Env, in Input) (Dataset, error)
 }
 
 // HeadSize is how much of a file Sniff is given.

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ const (
 // Open recognises the input and describes it. It looks through compression, and
 // into a zip file for a dataset of several files. The error is ErrUnknown if
 // nothing says that the input is a dataset. A name, if given, is the format to open it as.
-func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
+func (e *Env) Open(ctx context.Context, in Input, name string) (ds Dataset, err error) {
 	var want *Format
 	if name != "" {
 		if want = e.format(name); want == nil {
@@ -37,9 +38,9 @@ func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
 	err = source.Undisturbed(in.Place, func() error {
 		return fault.Guard(func() (err error) {
 			if in.File == nil {
-				ds, err = e.openDir(in, want)
+				ds, err = e.openDir(ctx, in, want)
 			} else {
-				ds, err = e.openFile(in, want)
+				ds, err = e.openFile(ctx, in, want)
 			}
 			return err
 		})
@@ -52,7 +53,7 @@ func (e *Env) Open(in Input, name string) (ds Dataset, err error) {
 
 // OpenAll is Open for many inputs, on all cores. An input that is ErrUnknown
 // gives a nil dataset, and that error unless there is a graver one.
-func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
+func (e *Env) OpenAll(ctx context.Context, ins []Input, name string) ([]Dataset, error) {
 	limit := cores.Count
 	if len(ins) > 0 && source.TraitsOf(ins[0].File).Remote {
 		limit = max(remoteOpeners, limit)
@@ -64,7 +65,7 @@ func (e *Env) OpenAll(ins []Input, name string) ([]Dataset, error) {
 	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
 	err := parallel.UntilError(len(ins), limit, func(i int) error {
 		e.Meter.Expect(-ins[i].storedSize())
-		if datasets[i], errs[i] = e.Open(ins[i], name); errors.Is(errs[i], ErrUnknown) {
+		if datasets[i], errs[i] = e.Open(ctx, ins[i], name); errors.Is(errs[i], ErrUnknown) {
 			return nil
 		}
 		return errs[i]
@@ -102,29 +103,29 @@ func (e *Env) formatNames() string {
 	return strings.Join(names, ", ")
 }
 
-func (e *Env) openWith(f *Format, in Input) (Dataset, error) {
+func (e *Env) openWith(ctx context.Context, f *Format, in Input) (Dataset, error) {
 	if in.File == nil {
 		in.Dir = source.Snapshot(in.Dir)
 	}
 	opened := &companions{origin: source.TraitsOf(in.File).Origin}
 	in.Dir = companionDir{in.Dir, opened}
-	ds, err := f.Open(e, in)
+	ds, err := f.Open(ctx, e, in)
 	if err != nil {
 		return nil, err
 	}
 	header := ds.Describe()
 	header.Format, header.Origin = cmp.Or(header.Format, f.Name), opened.include(header.Origin)
 	if e.CheckFirst && source.TraitsOf(in.File).Decoded != "" {
-		err = checkToEnd(in.File, header)
+		err = checkToEnd(ctx, in.File, header)
 	}
 	return ds, err
 }
 
 // checkToEnd reads the last byte of a stream. That meets its checksum, after which
 // reads of what it condemns fail. The damage becomes a warning, unless one tells of some.
-func checkToEnd(content source.Source, header *Header) error {
+func checkToEnd(ctx context.Context, content source.Source, header *Header) error {
 	size := content.Size()
-	_, err := source.Read(content, max(size-1, 0), min(size, 1))
+	_, err := source.Read(ctx, content, max(size-1, 0), min(size, 1))
 	isDamage := func(err error) bool { return errors.Is(err, fault.ErrDamaged) }
 	if !isDamage(err) {
 		return err
@@ -135,16 +136,16 @@ func checkToEnd(content source.Source, header *Header) error {
 	return nil
 }
 
-func (e *Env) openDir(in Input, want *Format) (Dataset, error) {
+func (e *Env) openDir(ctx context.Context, in Input, want *Format) (Dataset, error) {
 	switch {
 	case want == nil:
-		if want = e.sniffDir(in); want == nil {
+		if want = e.sniffDir(ctx, in); want == nil {
 			return nil, unknownf("%s: this directory is no dataset that arrayfs knows", in.Name())
 		}
 	case want.SniffDir == nil:
 		return nil, fault.Usagef("%s is a directory, and the format %s is one of files", in.Name(), want.Name)
 	}
-	return e.openWith(want, in)
+	return e.openWith(ctx, want, in)
 }
 
 // A recipe says how to open a file: the streams to look through, then the format.
@@ -164,8 +165,8 @@ func (r recipe) note() []byte {
 }
 
 // recall returns the recipe of a file that has a portable index, and reads nothing of it.
-func (e *Env) recall(in Input, want *Format) (r recipe, known bool, err error) {
-	note, err := e.Indexes.Recall(in.File, in.Base)
+func (e *Env) recall(ctx context.Context, in Input, want *Format) (r recipe, known bool, err error) {
+	note, err := e.Indexes.Recall(ctx, in.File, in.Base)
 	name, codecs, _ := strings.Cut(string(note), "\x00")
 	r = recipe{format: e.format(name), inner: in}
 	if r.format == nil || want != nil && want != r.format || len(codecs) > maxStreams {
@@ -189,23 +190,23 @@ func (e *Env) through(r recipe, codec stream.Codec) (recipe, error) {
 	return r, err
 }
 
-func (e *Env) openFile(in Input, want *Format) (Dataset, error) {
+func (e *Env) openFile(ctx context.Context, in Input, want *Format) (Dataset, error) {
 	if source.TraitsOf(in.File).Nesting > maxNesting {
 		return nil, source.Unsupportedf(in.File, "it is nested past the limit of %d archives; copy it out first", maxNesting)
 	}
-	r, known, err := e.recall(in, want)
+	r, known, err := e.recall(ctx, in, want)
 	if err != nil {
 		return nil, err
 	}
 	if known {
-		return e.openWith(r.format, r.inner)
+		return e.openWith(ctx, r.format, r.inner)
 	}
-	if r, err = e.recognise(recipe{inner: in}, want); err != nil {
+	if r, err = e.recognise(ctx, recipe{inner: in}, want); err != nil {
 		return nil, err
 	}
-	ds, err := e.openWith(r.format, r.inner)
+	ds, err := e.openWith(ctx, r.format, r.inner)
 	if archive, ok := ds.(*Archive); ok && archive.Bundle && want != r.format {
-		ds, err = e.openBundle(archive, r.inner.Base, want)
+		ds, err = e.openBundle(ctx, archive, r.inner.Base, want)
 	}
 	switch ds.(type) {
 	case *Archive, *Records:
@@ -216,16 +217,16 @@ func (e *Env) openFile(in Input, want *Format) (Dataset, error) {
 
 // openBundle returns the dataset that a zip file holds, at its root or in its
 // only folder, or else the archive itself.
-func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, error) {
-	root, err := archive.Dir()
+func (e *Env) openBundle(ctx context.Context, archive *Archive, base string, want *Format) (Dataset, error) {
+	root, err := archive.Dir(ctx)
 	if err != nil {
 		return nil, err
 	}
 	in := Input{Place: source.Place{Dir: root, Base: base}, Zipped: true}
-	f := e.sniffBundle(in, want)
-	if folder, ok := archive.onlyFolder(); f == nil && ok {
+	f := e.sniffBundle(ctx, in, want)
+	if folder, ok := archive.onlyFolder(ctx); f == nil && ok {
 		inner := Input{Place: source.Place{Dir: folder, Base: base}, Zipped: true}
-		if f = e.sniffBundle(inner, want); f != nil {
+		if f = e.sniffBundle(ctx, inner, want); f != nil {
 			in = inner
 		}
 	}
@@ -235,7 +236,7 @@ func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, 
 	if f == nil {
 		return archive, nil
 	}
-	ds, err := e.openBundleWith(f, archive, in)
+	ds, err := e.openBundleWith(ctx, f, archive, in)
 	switch {
 	case err != nil && want == nil && archive.Members.Damaged():
 		archive.Warnings = append(archive.Warnings, err)
@@ -248,16 +249,16 @@ func (e *Env) openBundle(archive *Archive, base string, want *Format) (Dataset, 
 	return ds, nil
 }
 
-func (e *Env) openBundleWith(f *Format, archive *Archive, in Input) (ds Dataset, err error) {
+func (e *Env) openBundleWith(ctx context.Context, f *Format, archive *Archive, in Input) (ds Dataset, err error) {
 	if f.Flat {
-		if archive, err = archive.Flat(); err != nil {
+		if archive, err = archive.Flat(ctx); err != nil {
 			return nil, err
 		}
-		if in.Dir, err = archive.Dir(); err != nil {
+		if in.Dir, err = archive.Dir(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if ds, err = e.openWith(f, in); err != nil {
+	if ds, err = e.openWith(ctx, f, in); err != nil {
 		return nil, err
 	}
 	header := ds.Describe()
@@ -265,11 +266,11 @@ func (e *Env) openBundleWith(f *Format, archive *Archive, in Input) (ds Dataset,
 	return ds, nil
 }
 
-func (e *Env) sniffBundle(in Input, want *Format) *Format {
+func (e *Env) sniffBundle(ctx context.Context, in Input, want *Format) *Format {
 	if want == nil {
-		return e.sniffDir(in)
+		return e.sniffDir(ctx, in)
 	}
-	if want.SniffDir(in) == No {
+	if want.SniffDir(ctx, in) == No {
 		return nil
 	}
 	return want

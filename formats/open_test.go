@@ -4,6 +4,7 @@ import (
 	stdzip "archive/zip"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -22,27 +23,29 @@ import (
 func fake(name, magic string, match formats.Match) *formats.Format {
 	return &formats.Format{
 		Name: name, Extensions: []string{"." + name},
-		Sniff: func(_ formats.Input, head []byte) formats.Match {
+		Sniff: func(_ context.Context, _ formats.Input, head []byte) formats.Match {
 			if bytes.HasPrefix(head, []byte(magic)) {
 				return match
 			}
 			return formats.No
 		},
-		Open: func(*formats.Env, formats.Input) (formats.Dataset, error) { return &formats.Value{}, nil },
+		Open: func(context.Context, *formats.Env, formats.Input) (formats.Dataset, error) {
+			return &formats.Value{}, nil
+		},
 	}
 }
 
 // store is a format of directories that hold a file named meta.
 var store = &formats.Format{
 	Name: "store",
-	SniffDir: func(in formats.Input) formats.Match {
-		if _, err := in.Dir.Open("meta"); err != nil {
+	SniffDir: func(ctx context.Context, in formats.Input) formats.Match {
+		if _, err := in.Dir.Open(ctx, "meta"); err != nil {
 			return formats.No
 		}
 		return formats.Sure
 	},
-	Open: func(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
-		if _, err := in.Dir.Open("optional"); !errors.Is(err, fs.ErrNotExist) {
+	Open: func(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
+		if _, err := in.Dir.Open(ctx, "optional"); !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		return &formats.Group{}, nil
@@ -99,7 +102,7 @@ func TestContentDecidesAndTheNameBreaksTies(t *testing.T) {
 		{"a.zip", zipped("other"), "store", "store"},
 		{"a.zip", cutZip, "", "zip"},
 	} {
-		ds, err := testEnv().Open(formattest.Input(c.name, []byte(c.content)), c.as)
+		ds, err := testEnv().Open(t.Context(), formattest.Input(c.name, []byte(c.content)), c.as)
 		if err != nil || ds.Describe().Format != c.want {
 			t.Errorf("%s holding %.12q, as %q: got %+v and %v, want %s", c.name, c.content, c.as, ds, err, c.want)
 		}
@@ -131,7 +134,7 @@ func TestWhatDoesNotOpenIsCalledWhatItIs(t *testing.T) {
 	} {
 		env := testEnv()
 		env.Formats[len(env.Formats)-1].Open = nil
-		_, err := env.Open(formattest.Input(c.name, []byte(c.content)), c.as)
+		_, err := env.Open(t.Context(), formattest.Input(c.name, []byte(c.content)), c.as)
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.says) || errors.Is(err, formats.ErrUnknown) != errors.Is(c.kind, formats.ErrUnknown) {
 			t.Errorf("%s holding %.12q, as %q: got %v, want %q and the kind %v", c.name, c.content, c.as, err, c.says, c.kind)
 		}
@@ -140,10 +143,10 @@ func TestWhatDoesNotOpenIsCalledWhatItIs(t *testing.T) {
 
 func TestOpenAllKeepsGoingOnlyPastUnknownFiles(t *testing.T) {
 	ins := []formats.Input{formattest.Input("a.txt", []byte("notes")), formattest.Input("b", []byte("SAME"))}
-	if datasets, err := testEnv().OpenAll(ins, ""); !errors.Is(err, formats.ErrUnknown) || datasets[0] != nil || datasets[1] == nil {
+	if datasets, err := testEnv().OpenAll(t.Context(), ins, ""); !errors.Is(err, formats.ErrUnknown) || datasets[0] != nil || datasets[1] == nil {
 		t.Errorf("got %v and %v", datasets, err)
 	}
-	if datasets, err := testEnv().OpenAll(append(ins, formattest.Input("c.one", nil)), ""); datasets != nil || errors.Is(err, formats.ErrUnknown) {
+	if datasets, err := testEnv().OpenAll(t.Context(), append(ins, formattest.Input("c.one", nil)), ""); datasets != nil || errors.Is(err, formats.ErrUnknown) {
 		t.Errorf("with an empty shard, got %v and %v", datasets, err)
 	}
 }

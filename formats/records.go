@@ -1,6 +1,8 @@
 package formats
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -18,7 +20,7 @@ type Records struct {
 	// Unlike Env.Spec it keeps the features that it does not name.
 	Types *spec.Spec
 	// Record checks and parses record i. The tree caches its result.
-	Record func(i int64) (*Record, error)
+	Record func(ctx context.Context, i int64) (*Record, error)
 }
 
 // A Record is one sample. Nobody changes it, or its cells, once it is returned.
@@ -27,7 +29,7 @@ type Record struct {
 	Features []Feature
 	// Load, where it is set, reads the cell of Features[i]. That feature's own
 	// Cell then only shows which kind to list it as should Load fail.
-	Load func(i int) (Cell, error)
+	Load func(ctx context.Context, i int) (Cell, error)
 	// Stored is the record as stored, or nil where a format has no such thing.
 	Stored source.Source
 	// Opaque is set where Stored is all there is.

@@ -3,6 +3,7 @@ package formats
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,31 +57,31 @@ func (e *Env) best(name string, judge func(*Format) Match) (best *Format, most M
 	return best, most
 }
 
-func (e *Env) sniffDir(in Input) *Format {
+func (e *Env) sniffDir(ctx context.Context, in Input) *Format {
 	f, _ := e.best(in.Base, func(f *Format) Match {
 		if f.SniffDir == nil {
 			return No
 		}
-		return f.SniffDir(in)
+		return f.SniffDir(ctx, in)
 	})
 	return f
 }
 
-func (f *Format) sniff(in Input, head []byte) Match {
+func (f *Format) sniff(ctx context.Context, in Input, head []byte) Match {
 	if f == nil || f.Sniff == nil {
 		return No
 	}
-	return f.Sniff(in, head)
+	return f.Sniff(ctx, in, head)
 }
 
 // sniffFile judges a file by all formats, or by the wanted one, which a zip file may hold.
-func (e *Env) sniffFile(in Input, head []byte, want *Format) (*Format, Match) {
+func (e *Env) sniffFile(ctx context.Context, in Input, head []byte, want *Format) (*Format, Match) {
 	if want == nil {
-		return e.best(in.Base, func(f *Format) Match { return f.sniff(in, head) })
+		return e.best(in.Base, func(f *Format) Match { return f.sniff(ctx, in, head) })
 	}
-	match := want.sniff(in, head)
+	match := want.sniff(ctx, in, head)
 	if zip := e.format(bundleFormat); match != Sure && want.SniffDir != nil {
-		if zipMatch := zip.sniff(in, head); zipMatch > match {
+		if zipMatch := zip.sniff(ctx, in, head); zipMatch > match {
 			return zip, zipMatch
 		}
 	}
@@ -89,18 +90,18 @@ func (e *Env) sniffFile(in Input, head []byte, want *Format) (*Format, Match) {
 
 // recognise completes a recipe. A format that is sure goes before a stream's
 // magic, since a plain TFRecord file can begin as gzip does.
-func (e *Env) recognise(r recipe, want *Format) (recipe, error) {
+func (e *Env) recognise(ctx context.Context, r recipe, want *Format) (recipe, error) {
 	in := r.inner
-	head, damage := readHead(in.File)
+	head, damage := readHead(ctx, in.File)
 	if len(head) == 0 && damage != nil {
 		return r, damage
 	}
 	var match Match
-	if r.format, match = e.sniffFile(in, head, want); match == Sure {
+	if r.format, match = e.sniffFile(ctx, in, head, want); match == Sure {
 		return r, nil
 	}
 	if codec, ok := stream.Detect(head); ok && (want == nil || want.Sniff != nil || want.SniffDir != nil || isNamedStream(in.Base)) {
-		inner, err := e.recogniseInside(r, codec, want)
+		inner, err := e.recogniseInside(ctx, r, codec, want)
 		// Two bytes are all of zlib's magic, and a format with none may begin so.
 		if err == nil || match == No || match == IfNamed && codec != stream.Zlib {
 			return inner, err
@@ -125,7 +126,7 @@ func isNamedStream(name string) bool {
 	return ok
 }
 
-func (e *Env) recogniseInside(r recipe, codec stream.Codec, want *Format) (recipe, error) {
+func (e *Env) recogniseInside(ctx context.Context, r recipe, codec stream.Codec, want *Format) (recipe, error) {
 	if len(r.codecs) == maxStreams {
 		return r, source.Unsupportedf(r.inner.File, "it is compressed more than %d times over; decompress it first", maxStreams)
 	}
@@ -133,13 +134,13 @@ func (e *Env) recogniseInside(r recipe, codec stream.Codec, want *Format) (recip
 	if err != nil {
 		return r, err
 	}
-	return e.recognise(r, want)
+	return e.recognise(ctx, r, want)
 }
 
 // readHead returns the start of src, and the error that ended it early, if any.
-func readHead(src source.Source) ([]byte, error) {
+func readHead(ctx context.Context, src source.Source) ([]byte, error) {
 	head := make([]byte, HeadSize)
-	n, err := src.ReadAt(head, 0)
+	n, err := src.ReadAt(ctx, head, 0)
 	switch {
 	case errors.Is(err, io.EOF):
 		err = nil

@@ -41,7 +41,7 @@ func (b *batch) release() {
 }
 
 // gather lists as much of dir, from the kernel's offset on, as fits room bytes.
-func gather(dir node.Dir, offset int64, room int) (*batch, error) {
+func gather(ctx context.Context, dir node.Dir, offset int64, room int) (*batch, error) {
 	b := batches.Get().(*batch)
 	var tooLong error
 	position := offset - dots
@@ -57,7 +57,7 @@ func gather(dir node.Dir, offset int64, room int) (*batch, error) {
 		position = entry.Next
 		if entry.Node != nil {
 			var err error
-			if item.attr, err = entry.Node.Attr(); err != nil {
+			if item.attr, err = entry.Node.Attr(ctx); err != nil {
 				item.Node = nil // its lookup gives the error
 			}
 		}
@@ -67,7 +67,7 @@ func gather(dir node.Dir, offset int64, room int) (*batch, error) {
 	for at := offset; at < dots; at++ {
 		add(node.Entry{Name: ".."[:at+1], Type: fs.ModeDir, Next: at + 1 - dots})
 	}
-	err := dir.List(max(offset-dots, 0), add)
+	err := dir.List(ctx, max(offset-dots, 0), add)
 	if err == nil && len(b.entries) == 0 {
 		err = tooLong
 	}
@@ -106,7 +106,7 @@ func (s *server) list(interrupt <-chan struct{}, in *fuse.ReadIn, add func(fuse.
 	parent := s.table.get(in.NodeId)
 	self := parent.identity() // now: if the reader gives up, the slot may be another node's later
 	dir, offset, room := parent.node.(node.Dir), int64(in.Offset), int(in.Size)
-	b, err := handle(s, interrupt, &in.InHeader, func(context.Context) (*batch, error) { return gather(dir, offset, room) })
+	b, err := handle(s, interrupt, &in.InHeader, func(ctx context.Context) (*batch, error) { return gather(ctx, dir, offset, room) })
 	if err != nil {
 		return s.fail(err)
 	}

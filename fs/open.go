@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -43,7 +44,7 @@ func (s *server) kernelHas(capability uint64) bool {
 
 func (s *server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	held, long := s.table.get(in.NodeId), in.NodeId&longBit != 0
-	if long && s.passthrough.open(in.NodeId, held.node.(node.File), out) {
+	if long && s.passthrough.open(context.TODO(), in.NodeId, held.node.(node.File), out) {
 		s.credit.add(maxCredit, 0)
 		return fuse.OK
 	}

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"context"
 	"sync"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -36,11 +37,11 @@ type backingFile struct {
 }
 
 // open answers OPEN with a backing file, if the file has one.
-func (p *passthrough) open(id uint64, file node.File, out *fuse.OpenOut) bool {
+func (p *passthrough) open(ctx context.Context, id uint64, file node.File, out *fuse.OpenOut) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byID[id] == nil && !p.ended && !p.server.tree.Remote {
-		if err := fault.Guard(func() error { return p.register(id, file) }); err != nil {
+		if err := fault.Guard(func() error { return p.register(ctx, id, file) }); err != nil {
 			p.ended = true
 			p.server.tree.Log.Debugf("no passthrough: %v", err)
 		}
@@ -55,12 +56,12 @@ func (p *passthrough) open(id uint64, file node.File, out *fuse.OpenOut) bool {
 }
 
 // register does nothing for a file that is not all of a local one.
-func (p *passthrough) register(id uint64, file node.File) error {
-	content, err := file.Content()
+func (p *passthrough) register(ctx context.Context, id uint64, file node.File) error {
+	content, err := file.Content(ctx)
 	if err != nil || content.Size() < minPassthrough {
 		return err
 	}
-	local, err := source.Whole(content)
+	local, err := source.Whole(ctx, content)
 	if local == nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"context"
 	"path/filepath"
 	"sync/atomic"
 
@@ -75,7 +76,7 @@ func (p *prefetcher) noteRead(number, reader uint32) {
 	case state == marker || state.step() == expectedTwice && recent:
 		p.runs.TryGo(func() error {
 			// Whatever fails here fails again when it is read, and is reported then.
-			_ = fault.Guard(func() error { return p.advance(next, state == marker, reader) })
+			_ = fault.Guard(func() error { return p.advance(context.TODO(), next, state == marker, reader) })
 			return nil
 		})
 		return
@@ -98,18 +99,18 @@ type candidate struct {
 }
 
 // advance prefetches the two windows from a slot on, or only the second.
-func (p *prefetcher) advance(first uint32, skipFirst bool, reader uint32) error {
+func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, reader uint32) error {
 	table := p.server.table
 	_, at := table.peek(first)
-	files, next := p.window(nil, first, at.parent)
+	files, next := p.window(ctx, nil, first, at.parent)
 	if skipFirst {
 		files = files[:0]
 	}
 	if next != 0 {
 		table.slot(next).prefetch.Store(uint32(marker))
-		files, _ = p.window(files, table.slot(next).next.Load(), at.parent)
+		files, _ = p.window(ctx, files, table.slot(next).next.Load(), at.parent)
 	}
-	files, err := p.withPaths(files, at.parent)
+	files, err := p.withPaths(ctx, files, at.parent)
 	if err != nil || len(files) == 0 {
 		return err
 	}
@@ -119,7 +120,7 @@ func (p *prefetcher) advance(first uint32, skipFirst bool, reader uint32) error 
 		table.slot(c.slot).prefetch.Store(uint32(queued))
 	}
 	workers := 1
-	if content, err := files[0].file.Content(); err == nil && mayTakeLong(content) {
+	if content, err := files[0].file.Content(ctx); err == nil && mayTakeLong(content) {
 		workers = min(cores.Count, maxWorkers)
 	}
 	var taken atomic.Int32
@@ -129,7 +130,7 @@ func (p *prefetcher) advance(first uint32, skipFirst bool, reader uint32) error 
 			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
 				state := &table.slot(files[i].slot).prefetch
 				if err == nil && prefetchState(state.Load()) == queued { // else the reader was first
-					err = fault.Guard(func() error { return files[i].load(mount) })
+					err = fault.Guard(func() error { return files[i].load(ctx, mount) })
 				}
 				if err != nil {
 					state.CompareAndSwap(uint32(queued), uint32(idle))
@@ -142,7 +143,7 @@ func (p *prefetcher) advance(first uint32, skipFirst bool, reader uint32) error 
 }
 
 // window appends the files of the window that begins at a slot, and returns the slot after it.
-func (p *prefetcher) window(files []candidate, number, dir uint32) ([]candidate, uint32) {
+func (p *prefetcher) window(ctx context.Context, files []candidate, number, dir uint32) ([]candidate, uint32) {
 	table := p.server.table
 	for count, bytes := 0, int64(0); number != 0 && count < windowFiles; count++ {
 		n, at := table.peek(number)
@@ -150,7 +151,7 @@ func (p *prefetcher) window(files []candidate, number, dir uint32) ([]candidate,
 		if !ok || at.parent != dir {
 			return files, 0 // forgotten since it was listed
 		}
-		attr, err := file.Attr()
+		attr, err := file.Attr(ctx)
 		if bytes += attr.Size; err != nil || bytes > windowBytes || attr.Size >= longFile {
 			break
 		}
@@ -161,7 +162,7 @@ func (p *prefetcher) window(files []candidate, number, dir uint32) ([]candidate,
 }
 
 // withPaths lists their directory again for the names of files, and returns those that it found.
-func (p *prefetcher) withPaths(files []candidate, number uint32) ([]candidate, error) {
+func (p *prefetcher) withPaths(ctx context.Context, files []candidate, number uint32) ([]candidate, error) {
 	n, _ := p.server.table.peek(number)
 	dir, isDir := n.(node.Dir)
 	dirPath, known := p.server.table.dirPath(number)
@@ -169,7 +170,7 @@ func (p *prefetcher) withPaths(files []candidate, number uint32) ([]candidate, e
 		return nil, nil
 	}
 	position, named := files[0].position, 0
-	err := dir.List(position, func(entry node.Entry) bool {
+	err := dir.List(ctx, position, func(entry node.Entry) bool {
 		if position == files[named].position {
 			files[named].path = filepath.Join(dirPath, entry.Name)
 			named++
@@ -188,13 +189,13 @@ func mayTakeLong(content source.Source) bool {
 // load has the kernel read a file. What may take long is first brought into our
 // own cache: the kernel would ask for a whole window at once, and a reader that
 // waits for a page of our asking could not be freed by a signal.
-func (c candidate) load(mount ownMount) error {
-	content, err := c.file.Content()
+func (c candidate) load(ctx context.Context, mount ownMount) error {
+	content, err := c.file.Content(ctx)
 	if err != nil {
 		return err
 	}
 	if mayTakeLong(content) {
-		r, err := borrow(c.file, 0, c.size, nil)
+		r, err := borrow(ctx, c.file, 0, c.size, nil)
 		if err != nil {
 			return err
 		}

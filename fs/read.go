@@ -43,8 +43,8 @@ func (r *reply) Done() {
 
 // borrow gathers a range of a file. It is short only at the end of the file,
 // since the kernel takes a short reply for that.
-func borrow(file node.File, off, n int64, scratch []byte) (*reply, error) {
-	content, err := file.Content()
+func borrow(ctx context.Context, file node.File, off, n int64, scratch []byte) (*reply, error) {
+	content, err := file.Content(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func borrow(file node.File, off, n int64, scratch []byte) (*reply, error) {
 	n = min(n, left)
 	r := replies.Get().(*reply)
 	*r = reply{source.NewLoan(int(n), scratch), int(n), traits.Decoded != "", n == left}
-	err = fault.Guard(func() error { return r.loan.Borrow(content, off, n) })
+	err = fault.Guard(func() error { return r.loan.Borrow(ctx, content, off, n) })
 	if changed := r.loan.Check(); changed != nil {
 		err = changed
 	}
@@ -74,8 +74,8 @@ func (s *server) Read(interrupt <-chan struct{}, in *fuse.ReadIn, scratch []byte
 	}
 	held, began := s.table.get(in.NodeId), time.Now()
 	file := held.node.(node.File)
-	r, err := handle(s, interrupt, &in.InHeader, func(context.Context) (*reply, error) {
-		return borrow(file, int64(in.Offset), int64(in.Size), scratch)
+	r, err := handle(s, interrupt, &in.InHeader, func(ctx context.Context) (*reply, error) {
+		return borrow(ctx, file, int64(in.Offset), int64(in.Size), scratch)
 	})
 	if err != nil {
 		if r != nil {

@@ -2,6 +2,7 @@ package fs
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -26,11 +27,11 @@ type hookedSource struct {
 	before func() error
 }
 
-func (s hookedSource) ReadAt(p []byte, off int64) (int, error) {
+func (s hookedSource) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if err := s.before(); err != nil {
 		return 0, err
 	}
-	return s.Source.ReadAt(p, off)
+	return s.Source.ReadAt(ctx, p, off)
 }
 
 func hookedFile(content []byte, before func() error) node.File {

@@ -73,25 +73,25 @@ type found struct {
 	attr node.Attr
 }
 
-func stat(n node.Node) (found, error) {
-	attr, err := n.Attr()
+func stat(ctx context.Context, n node.Node) (found, error) {
+	attr, err := n.Attr(ctx)
 	return found{n, attr}, node.Unreadable(err)
 }
 
 func (s *server) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	parent := s.table.get(in.NodeId)
 	dir, who := parent.node.(node.Dir), parent.identity()
-	child, err := handle(s, interrupt, in, func(context.Context) (found, error) {
+	child, err := handle(s, interrupt, in, func(ctx context.Context) (found, error) {
 		if strings.HasSuffix(name, node.OpenSuffix) {
 			if n := s.table.known(who.child(name, node.Attr{})); n != nil {
-				return stat(n)
+				return stat(ctx, n)
 			}
 		}
-		n, err := s.tree.Lookup(dir, name)
+		n, err := s.tree.Lookup(ctx, dir, name)
 		if err != nil {
 			return found{}, err
 		}
-		return stat(n)
+		return stat(ctx, n)
 	})
 	switch {
 	case err == nil:
@@ -127,7 +127,7 @@ func (s *server) enter(who identity, child found, at place, out *fuse.EntryOut) 
 func (s *server) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	held := s.table.get(in.NodeId)
 	n := held.node
-	attr, err := handle(s, interrupt, &in.InHeader, func(context.Context) (node.Attr, error) { return n.Attr() })
+	attr, err := handle(s, interrupt, &in.InHeader, func(ctx context.Context) (node.Attr, error) { return n.Attr(ctx) })
 	if err != nil {
 		return s.fail(err)
 	}
@@ -176,7 +176,7 @@ func unixMode(mode fs.FileMode) uint32 {
 }
 
 func (s *server) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	target := s.table.get(in.NodeId).node.(node.Link).Target()
+	target := s.table.get(in.NodeId).node.(node.Link).Target(context.Background())
 	if len(target) >= os.Getpagesize() { // a longer reply would be refused, and the reader left waiting
 		return nil, s.fail(fault.Unsupportedf("a symbolic link to %.60q... is %d bytes long, which the kernel does not allow", target, len(target)))
 	}

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,7 +35,7 @@ type datasetDir struct {
 
 func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, origin source.Origin) *datasetDir {
 	d := &datasetDir{dataset: ds, warnings: slices.Concat(ds.Describe().Warnings, layout.Warnings)}
-	info := node.Child{Name: infoName, Open: func() (node.Node, error) {
+	info := node.Child{Name: infoName, Open: func(context.Context) (node.Node, error) {
 		messages := value.List{}
 		for _, warning := range d.warnings {
 			messages = append(messages, value.Text(warning.Error()))
@@ -51,8 +52,8 @@ func newDatasetDir(ds formats.Dataset, kind string, layout node.Layout, origin s
 func (d *datasetDir) Dataset() (formats.Dataset, []error) { return d.dataset, d.warnings }
 
 // show returns the directory of a dataset that was just opened, and reports its warnings.
-func (t *Tree) show(ds formats.Dataset, at site) (node.Dir, error) {
-	d, err := t.layOut(ds, at)
+func (t *Tree) show(ctx context.Context, ds formats.Dataset, at site) (node.Dir, error) {
+	d, err := t.layOut(ctx, ds, at)
 	if err != nil {
 		return nil, err
 	}
@@ -82,13 +83,13 @@ func (t *Tree) report(warnings []error) {
 	}
 }
 
-func (t *Tree) layOut(ds formats.Dataset, at site) (*datasetDir, error) {
+func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datasetDir, error) {
 	at.origin = at.origin.With(formats.OriginOf(ds))
 	switch ds := ds.(type) {
 	case *formats.Archive, *formats.Records:
-		return t.layOutSamples(ds, []formats.Dataset{ds}, at.origin)
+		return t.layOutSamples(ctx, ds, []formats.Dataset{ds}, at.origin)
 	case *formats.Shards:
-		return t.layOutSamples(ds, ds.Parts, at.origin, t.shardsChild(ds, at.origin))
+		return t.layOutSamples(ctx, ds, ds.Parts, at.origin, t.shardsChild(ds, at.origin))
 	case *formats.Array:
 		return newArrayDir(arraytree.Array{Array: ds, Stored: at.stored, Origin: at.origin}), nil
 	case *formats.Group:
@@ -109,15 +110,15 @@ func newArrayDir(a arraytree.Array) *datasetDir {
 }
 
 // layOutSamples shows parts, which are all archives or all records, as one.
-func (t *Tree) layOutSamples(ds formats.Dataset, parts []formats.Dataset, origin source.Origin, more ...node.Child) (*datasetDir, error) {
+func (t *Tree) layOutSamples(ctx context.Context, ds formats.Dataset, parts []formats.Dataset, origin source.Origin, more ...node.Child) (*datasetDir, error) {
 	var layout node.Layout
 	var err error
 	kind := "archive"
 	if archives := only[*formats.Archive](parts); len(archives) > 0 {
-		layout, err = archivetree.New(t.env, archives, origin)
+		layout, err = archivetree.New(ctx, t.env, archives, origin)
 	} else {
 		kind, origin = "records", origin.With(t.specOrigin)
-		layout, err = recordtree.New(t.env, only[*formats.Records](parts), origin)
+		layout, err = recordtree.New(ctx, t.env, only[*formats.Records](parts), origin)
 	}
 	if err != nil {
 		return nil, err
@@ -136,10 +137,10 @@ func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
 }
 
 func (t *Tree) shardsChild(shards *formats.Shards, origin source.Origin) node.Child {
-	return node.Child{Name: "shards", Type: fs.ModeDir, Open: func() (node.Node, error) {
-		return node.Lazy(origin, func() (node.Dir, error) {
+	return node.Child{Name: "shards", Type: fs.ModeDir, Open: func(context.Context) (node.Node, error) {
+		return node.Lazy(origin, func(context.Context) (node.Dir, error) {
 			return nest(shards.Names, origin, func(i int, name string) []node.Child {
-				alone := func() (node.Dir, error) { return t.layOut(shards.Parts[i], site{}) }
+				alone := func(ctx context.Context) (node.Dir, error) { return t.layOut(ctx, shards.Parts[i], site{}) }
 				return []node.Child{node.Ready(name, node.Lazy(formats.OriginOf(shards.Parts[i]), alone))}
 			}), nil
 		}), nil

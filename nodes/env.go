@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -19,7 +20,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
-func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
+func (t *Tree) newEnv(ctx context.Context, portable bool) (env *formats.Env, err error) {
 	o := t.options
 	env = &formats.Env{
 		Formats: all.Formats, Cache: cache.New(cmp.Or(o.CacheSize, cache.DefaultBudget())), Log: o.logger(), Meter: new(progress.Meter),
@@ -36,24 +37,24 @@ func (t *Tree) newEnv(portable bool) (env *formats.Env, err error) {
 	env.Store = remote.NewStore(remote.Options{
 		Cache: env.Cache, Disk: disk, Log: env.Log, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest, Timeout: o.RemoteTimeout,
 	}, t.local)
-	if env.Indexes, err = t.newIndexStore(env, portable); err != nil {
+	if env.Indexes, err = t.newIndexStore(ctx, env, portable); err != nil {
 		return nil, err
 	}
 	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: env.Indexes, Disk: disk, Log: env.Log, Meter: env.Meter})
 	if o.Spec != "" {
-		place, err := env.Store.Locate(o.Spec)
+		place, err := env.Store.Locate(ctx, o.Spec)
 		if err != nil || place.File == nil {
 			return nil, fault.Usagef("--spec: %v", cmp.Or(err, fmt.Errorf("%s is a directory", place.Base)))
 		}
 		t.specOrigin.ModTime = place.Origin().ModTime // Its mode guards no data.
-		if env.Spec, err = spec.Parse(place.File); err != nil {
+		if env.Spec, err = spec.Parse(ctx, place.File); err != nil {
 			return nil, err
 		}
 	}
 	return env, nil
 }
 
-func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, error) {
+func (t *Tree) newIndexStore(ctx context.Context, env *formats.Env, portable bool) (*index.Store, error) {
 	if t.options.NoIndexes {
 		return nil, nil
 	}
@@ -61,7 +62,7 @@ func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, err
 	switch dir := t.options.IndexDir; {
 	case remote.IsURL(dir):
 		dir, query := remote.CutQuery(dir)
-		place, err := env.Store.Locate(strings.TrimSuffix(dir, "/") + "/" + query)
+		place, err := env.Store.Locate(ctx, strings.TrimSuffix(dir, "/")+"/"+query)
 		if err != nil {
 			return nil, fmt.Errorf("--index-dir: %w", err)
 		}
@@ -72,5 +73,5 @@ func (t *Tree) newIndexStore(env *formats.Env, portable bool) (*index.Store, err
 			return nil, err
 		}
 	}
-	return index.NewStore(options), nil
+	return index.NewStore(ctx, options), nil
 }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,14 +41,14 @@ type exportedDataset struct {
 
 // ForExport is how package export reaches the part of the tree at top. It needs
 // Options.TrackFiles. Its result has an internal type, and may change in any release.
-func (t *Tree) ForExport(top string) (node.Exportable, error) {
+func (t *Tree) ForExport(ctx context.Context, top string) (node.Exportable, error) {
 	v := &exportView{Tree: t, top: top, started: time.Now()}
 	if _, err := t.Stat(top); err != nil {
 		return nil, err
 	}
 	for name := top; name != "."; {
 		name = path.Dir(name)
-		if _, err := at(t, "open", name, true, func(n node.Node) (node.Dir, error) { return v.enter(name, n.(node.Dir)) }); err != nil {
+		if _, err := at(ctx, t, "open", name, true, func(n node.Node) (node.Dir, error) { return v.enter(ctx, name, n.(node.Dir)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -55,11 +56,11 @@ func (t *Tree) ForExport(top string) (node.Exportable, error) {
 }
 
 // enter resolves a directory, and remembers it if it is a dataset's.
-func (v *exportView) enter(name string, dir node.Dir) (node.Dir, error) {
-	dir, err := node.Resolve(dir)
+func (v *exportView) enter(ctx context.Context, name string, dir node.Dir) (node.Dir, error) {
+	dir, err := node.Resolve(ctx, dir)
 	if d, ok := dir.(*datasetDir); ok {
-		attr, _ := d.Attr()
-		v.datasets.LoadOrStore(name, &exportedDataset{d, source.Denies(attr.Mode), sync.OnceValues(d.portion)})
+		attr, _ := d.Attr(ctx)
+		v.datasets.LoadOrStore(name, &exportedDataset{d, source.Denies(attr.Mode), sync.OnceValues(func() (portion, error) { return d.portion(ctx) })})
 		if i := slices.IndexFunc(d.warnings, isDamage); i >= 0 {
 			v.noteIncomplete(fmt.Errorf("what is whole was exported, but the source is damaged: %w", d.warnings[i]))
 		}
@@ -100,15 +101,16 @@ func (v *exportView) datasetOf(name string) (*exportedDataset, string) {
 
 // Open implements fs.FS.
 func (v *exportView) Open(name string) (fs.File, error) {
-	return at(v.Tree, "open", name, true, func(n node.Node) (fs.File, error) {
+	ctx := context.TODO()
+	return at(ctx, v.Tree, "open", name, true, func(n node.Node) (fs.File, error) {
 		dir, isDir := n.(node.Dir)
 		var err error
 		if isDir {
-			if dir, err = v.enter(name, dir); err != nil {
+			if dir, err = v.enter(ctx, name, dir); err != nil {
 				return nil, err
 			}
 		}
-		file, err := openNode(name, n)
+		file, err := openNode(ctx, name, n)
 		if err != nil {
 			return nil, err
 		}
@@ -119,10 +121,10 @@ func (v *exportView) Open(name string) (fs.File, error) {
 			info.denied = d.denied
 		}
 		if !isDir {
-			info.version = v.versionOf(n.(node.File), stored)
+			info.version = v.versionOf(ctx, n.(node.File), stored)
 			return exportedFile{file.(openFile), info}, nil
 		}
-		keep, err := v.filter(name, dir, d, below)
+		keep, err := v.filter(ctx, name, dir, d, below)
 		return exportedDir{file.(*openDir), info, keep}, err
 	})
 }
@@ -137,19 +139,19 @@ func (v *exportView) Stat(name string) (fs.FileInfo, error) {
 }
 
 // filter says which entries of dir to copy. It lies at the path below in the dataset d, which may be nil.
-func (v *exportView) filter(name string, dir node.Dir, d *exportedDataset, below string) (func(fs.DirEntry) bool, error) {
+func (v *exportView) filter(ctx context.Context, name string, dir node.Dir, d *exportedDataset, below string) (func(fs.DirEntry) bool, error) {
 	all := func(fs.DirEntry) bool { return true }
 	switch dir.(type) {
 	case *mirrorDir, *node.Fixed:
 		if d == nil || isSplits(d.dataset) {
-			return func(entry fs.DirEntry) bool { return !isAddedInside(dir, entry.Name()) }, nil
+			return func(entry fs.DirEntry) bool { return !isAddedInside(ctx, dir, entry.Name()) }, nil
 		}
 	}
 	if d == nil {
 		return all, nil
 	}
 	if inFiles, ok := strings.CutPrefix(below+"/", "files/"); ok && len(d.archives()) > 0 && (name == v.top || inFiles == "") {
-		if err := d.checkFiles(inFiles, name == v.top); err != nil {
+		if err := d.checkFiles(ctx, inFiles, name == v.top); err != nil {
 			v.noteIncomplete(err)
 		}
 	}
@@ -166,16 +168,16 @@ func (v *exportView) filter(name string, dir node.Dir, d *exportedDataset, below
 }
 
 // isAddedInside reports a NAME.d that the tree lists beside a mirrored NAME.
-func isAddedInside(dir node.Dir, name string) bool {
+func isAddedInside(ctx context.Context, dir node.Dir, name string) bool {
 	if !strings.HasSuffix(name, node.OpenSuffix) {
 		return false
 	}
 	if mirror, ok := dir.(*mirrorDir); ok {
-		_, isLink := mirror.link(name)
-		_, err := source.Find(mirror.dir, name)
-		return !isLink && (node.Absent(err) || mirror.opensOnlyByName(name))
+		_, isLink := mirror.link(ctx, name)
+		_, err := source.Find(ctx, mirror.dir, name)
+		return !isLink && (node.Absent(err) || mirror.opensOnlyByName(ctx, name))
 	}
-	child, _ := dir.Lookup(name)
+	child, _ := dir.Lookup(ctx, name)
 	switch child.(type) {
 	case *mirrorDir, *mirrorFile, *node.Fixed:
 		return false
@@ -185,7 +187,7 @@ func isAddedInside(dir node.Dir, name string) bool {
 
 // versionOf returns what differs whenever the bytes of a file may, given that
 // Version and ChangedSince find no change. It is "" if that cannot be told.
-func (v *exportView) versionOf(file node.File, info fs.FileInfo) string {
+func (v *exportView) versionOf(ctx context.Context, file node.File, info fs.FileInfo) string {
 	if mirrored, ok := file.(*mirrorFile); ok {
 		return source.KeyOf(mirrored.File)
 	}
@@ -193,7 +195,7 @@ func (v *exportView) versionOf(file node.File, info fs.FileInfo) string {
 	case !v.served.Remote && age < 0: // A store too large to survey has the present time.
 		return "present"
 	case v.served.Remote && age < clockSlack:
-		content, err := file.Content()
+		content, err := file.Content(ctx)
 		if err != nil {
 			return ""
 		}
@@ -212,28 +214,30 @@ func (v *exportView) Version() string {
 }
 
 // ChangedSince implements node.Exportable.
-func (v *exportView) ChangedSince(then time.Time) bool { return v.changedSince(then) }
+func (v *exportView) ChangedSince(ctx context.Context, then time.Time) bool {
+	return v.changedSince(ctx, then)
+}
 
 // Holds implements node.Exportable.
-func (v *exportView) Holds(local string) bool {
-	holds, _ := at(v.Tree, "open", v.top, true, func(n node.Node) (bool, error) { return mirrors(n, local), nil })
+func (v *exportView) Holds(ctx context.Context, local string) bool {
+	holds, _ := at(ctx, v.Tree, "open", v.top, true, func(n node.Node) (bool, error) { return mirrors(ctx, n, local), nil })
 	return holds
 }
 
 // mirrors reports whether n shows a local directory in which a path lies.
-func mirrors(n node.Node, local string) bool {
+func mirrors(ctx context.Context, n node.Node, local string) bool {
 	switch n := n.(type) {
 	case *mirrorDir:
 		return source.IsInside(local, n.dir)
 	case *datasetDir:
-		return isSplits(n.dataset) && mirrors(n.Dir, local)
+		return isSplits(n.dataset) && mirrors(ctx, n.Dir, local)
 	case *node.Fixed:
 		return slices.ContainsFunc(n.Children, func(child node.Child) bool {
 			if child.Unlisted || child.Type != fs.ModeDir {
 				return false
 			}
-			opened, _ := child.Open()
-			return mirrors(opened, local)
+			opened, _ := child.Open(ctx)
+			return mirrors(ctx, opened, local)
 		})
 	}
 	return false

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -12,7 +13,7 @@ import (
 
 // applyFlags shapes an array, and refuses flags that do not fit the dataset,
 // which is nil for mirrored sources. stored is the array as it was.
-func (t *Tree) applyFlags(ds formats.Dataset, name string) (shown formats.Dataset, stored *formats.Array, err error) {
+func (t *Tree) applyFlags(ctx context.Context, ds formats.Dataset, name string) (shown formats.Dataset, stored *formats.Array, err error) {
 	array, isArray := ds.(*formats.Array)
 	if t.env.Spec != nil && (isArray || isArchive(ds)) && !t.options.Stack {
 		t.env.Log.Warnf("%s: it holds no records, so --spec applies only to record files opened through NAME.d", name)
@@ -24,7 +25,7 @@ func (t *Tree) applyFlags(ds formats.Dataset, name string) (shown formats.Datase
 	} else if !isArray {
 		return nil, nil, notAnArray(flag, name)
 	}
-	shown, err = shaping.Apply(array, options, t.openArray)
+	shown, err = shaping.Apply(ctx, array, options, t.openArray)
 	return shown, array, err
 }
 
@@ -41,17 +42,17 @@ func notAnArray(flag, what string) error {
 }
 
 // openArray opens the mask or the reference frames that a flag names.
-func (t *Tree) openArray(location string) (*formats.Array, error) {
-	found, err := t.locate(location)
+func (t *Tree) openArray(ctx context.Context, location string) (*formats.Array, error) {
+	found, err := t.locate(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	places := found.places
-	ds, err := t.openPlace(places[0], "")
+	ds, err := t.openPlace(ctx, places[0], "")
 	if len(places) > 1 {
-		ds, err = stack.Stack(t.env, places, t.opener(""))
+		ds, err = stack.Stack(ctx, t.env, places, t.opener(""))
 	} else if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
-		ds, err = t.openFolder(places[0])
+		ds, err = t.openFolder(ctx, places[0])
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -17,12 +18,12 @@ import (
 )
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.
-func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
-	places, warnings, err := t.contentsOf(folder)
+func (t *Tree) openFolder(ctx context.Context, folder source.Place) (formats.Dataset, error) {
+	places, warnings, err := t.contentsOf(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := t.openPossibleShards(places)
+	opened, err := t.openPossibleShards(ctx, places)
 	if err == nil {
 		err = checkSiblings(places, opened)
 	}
@@ -41,7 +42,7 @@ func (t *Tree) openFolder(folder source.Place) (formats.Dataset, error) {
 	} else if len(parts) > 0 {
 		return nil, fault.Unsupportedf("%s: it holds both archives and record files; name the shards with a glob", folder.Name())
 	}
-	stacked, err := stack.Stack(t.env, places, t.opener(""))
+	stacked, err := stack.Stack(ctx, t.env, places, t.opener(""))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func anyName(string) bool { return true }
 
 // openPossibleShards returns a dataset, or nil, for each place. So that a long folder of
 // pictures is not opened twice, one that is what its ending says stands for all with that ending.
-func (t *Tree) openPossibleShards(places []source.Place) ([]formats.Dataset, error) {
+func (t *Tree) openPossibleShards(ctx context.Context, places []source.Place) ([]formats.Dataset, error) {
 	opened := make([]formats.Dataset, len(places))
 	noShards := map[string]bool{} // has each ending that was tried
 	var later []int
@@ -66,7 +67,7 @@ func (t *Tree) openPossibleShards(places []source.Place) ([]formats.Dataset, err
 			later, inputs = append(later, i), append(inputs, formats.Input{Place: place})
 			continue
 		}
-		ds, err := t.openPlace(place, "")
+		ds, err := t.openPlace(ctx, place, "")
 		if err != nil && !errors.Is(err, formats.ErrUnknown) {
 			return nil, err
 		}
@@ -75,7 +76,7 @@ func (t *Tree) openPossibleShards(places []source.Place) ([]formats.Dataset, err
 			return f.Name == ds.Describe().Format && f.Claims(ending)
 		})
 	}
-	rest, err := t.env.OpenAll(inputs, "")
+	rest, err := t.env.OpenAll(ctx, inputs, "")
 	if err != nil && !errors.Is(err, formats.ErrUnknown) {
 		return nil, err
 	}
@@ -95,8 +96,8 @@ func hasSamples(ds formats.Dataset) bool {
 
 // contentsOf returns what a folder stands for, in natural order: its files, or if it has
 // none its directories, less hidden ones and markers. A warning names the directories that are left out.
-func (t *Tree) contentsOf(folder source.Place) (places []source.Place, warnings []error, err error) {
-	entries, err := folder.Dir.List()
+func (t *Tree) contentsOf(ctx context.Context, folder source.Place) (places []source.Place, warnings []error, err error) {
+	entries, err := folder.Dir.List(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,7 +121,9 @@ func (t *Tree) contentsOf(folder source.Place) (places []source.Place, warnings 
 		warnings = append(warnings, fmt.Errorf("%s: its subfolder %q is left out; to take in its files, name them with a glob", folder.Name(), dir))
 	}
 	slices.SortFunc(files, natural.Compare)
-	places, err = inParallel(files, func(name string) (source.Place, error) { return source.Find(folder.Dir, name) })
+	places, err = inParallel(ctx, files, func(ctx context.Context, name string) (source.Place, error) {
+		return source.Find(ctx, folder.Dir, name)
+	})
 	t.trackRemote(places)
 	return places, warnings, err
 }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"io/fs"
 	"slices"
 	"strings"
@@ -35,11 +36,11 @@ func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
 	return d
 }
 
-func (d *groupDir) childNames() ([]string, error) {
+func (d *groupDir) childNames(ctx context.Context) ([]string, error) {
 	if names := d.names.Load(); names != nil {
 		return *names, nil
 	}
-	names, err := d.group.Names()
+	names, err := d.group.Names(ctx)
 	if err == nil {
 		d.names.Store(&names)
 	}
@@ -47,12 +48,12 @@ func (d *groupDir) childNames() ([]string, error) {
 }
 
 // Lookup asks for the child before the names, since a store may not be listable.
-func (d *groupDir) Lookup(name string) (node.Node, error) {
+func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	own, ok := node.Unescape(name, infoName)
 	if !ok {
-		return d.Dir.Lookup(name)
+		return d.Dir.Lookup(ctx, name)
 	}
-	child, err := d.open(own)
+	child, err := d.open(ctx, own)
 	if err == nil {
 		return child, nil
 	}
@@ -60,7 +61,7 @@ func (d *groupDir) Lookup(name string) (node.Node, error) {
 		if d.group.Indexed {
 			return nil, fs.ErrNotExist
 		}
-		if names, _ := d.childNames(); !slices.Contains(names, own) {
+		if names, _ := d.childNames(ctx); !slices.Contains(names, own) {
 			return nil, fs.ErrNotExist
 		}
 	}
@@ -68,8 +69,8 @@ func (d *groupDir) Lookup(name string) (node.Node, error) {
 }
 
 // open returns a child's directory, or a link if the child is an ancestor.
-func (d *groupDir) open(name string) (node.Node, error) {
-	child, err := d.child(name)
+func (d *groupDir) open(ctx context.Context, name string) (node.Node, error) {
+	child, err := d.child(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -82,15 +83,15 @@ func (d *groupDir) open(name string) (node.Node, error) {
 			target = strings.TrimPrefix(target+"/..", "./")
 		}
 	}
-	return d.show(child)
+	return d.show(ctx, child)
 }
 
-func (d *groupDir) child(name string) (child formats.Dataset, err error) {
+func (d *groupDir) child(ctx context.Context, name string) (child formats.Dataset, err error) {
 	if d.depth == maxGroupDepth {
 		return nil, fault.Unsupportedf("the group above %q is nested %d deep, which is the limit", name, maxGroupDepth)
 	}
 	err = fault.Guard(func() (err error) {
-		child, err = d.group.Child(name)
+		child, err = d.group.Child(ctx, name)
 		return err
 	})
 	if err == nil && child.Describe().Format == "" {
@@ -101,22 +102,22 @@ func (d *groupDir) child(name string) (child formats.Dataset, err error) {
 	return child, err
 }
 
-func (d *groupDir) show(child formats.Dataset) (node.Dir, error) {
-	return d.tree.show(child, site{origin: d.origin, parent: d})
+func (d *groupDir) show(ctx context.Context, child formats.Dataset) (node.Dir, error) {
+	return d.tree.show(ctx, child, site{origin: d.origin, parent: d})
 }
 
 func (d *groupDir) lazy(name string) node.Dir {
-	return node.Lazy(d.origin, func() (node.Dir, error) {
-		child, err := d.child(name)
+	return node.Lazy(d.origin, func(ctx context.Context) (node.Dir, error) {
+		child, err := d.child(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		return d.show(child)
+		return d.show(ctx, child)
 	})
 }
 
-func (d *groupDir) List(from int64, yield func(node.Entry) bool) error {
-	names, err := d.childNames()
+func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {
+	names, err := d.childNames(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (d *groupDir) List(from int64, yield func(node.Entry) bool) error {
 		// A child's mode and time are its own, so they are left to a lookup.
 		entry := node.Entry{Name: node.Escape(names[i], infoName), Type: fs.ModeDir, Next: i + 2}
 		if d.group.ID != "" { // only opening a child shows whether it is a link
-			if opened, err := d.open(names[i]); err == nil {
+			if opened, err := d.open(ctx, names[i]); err == nil {
 				entry.Node, entry.Type = opened, node.TypeOf(opened)
 			}
 		}

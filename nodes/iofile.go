@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"io"
 	"io/fs"
 	"path"
@@ -16,8 +17,8 @@ type fileInfo struct {
 	attr node.Attr
 }
 
-func infoOf(name string, n node.Node) (fs.FileInfo, error) {
-	attr, err := n.Attr()
+func infoOf(ctx context.Context, name string, n node.Node) (fs.FileInfo, error) {
+	attr, err := n.Attr(ctx)
 	if err != nil {
 		return nil, node.Unreadable(err)
 	}
@@ -37,8 +38,8 @@ type opened struct{ info fs.FileInfo }
 func (o opened) Stat() (fs.FileInfo, error) { return o.info, nil }
 func (o opened) Close() error               { return nil }
 
-func openNode(name string, n node.Node) (fs.File, error) {
-	info, err := infoOf(name, n)
+func openNode(ctx context.Context, name string, n node.Node) (fs.File, error) {
+	info, err := infoOf(ctx, name, n)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +63,9 @@ type fileReader struct {
 func (r fileReader) ReadAt(p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, r.size, func(p []byte, off int64) error {
 		return guard("read", r.name, func() error {
-			content, err := r.file.Content()
+			content, err := r.file.Content(context.TODO())
 			if err == nil {
-				err = source.ReadFull(content, p, off)
+				err = source.ReadFull(context.TODO(), content, p, off)
 			}
 			return node.Unreadable(err)
 		})
@@ -84,7 +85,7 @@ func (d *openDir) Read([]byte) (int, error) {
 
 func (d *openDir) ReadDir(n int) (entries []fs.DirEntry, err error) {
 	err = guard("readdir", d.name, func() error {
-		return node.Unreadable(d.dir.List(d.next, func(entry node.Entry) bool {
+		return node.Unreadable(d.dir.List(context.TODO(), d.next, func(entry node.Entry) bool {
 			entries, d.next = append(entries, dirEntry{d, entry}), entry.Next
 			return len(entries) != n
 		}))
@@ -108,11 +109,11 @@ func (e dirEntry) Info() (info fs.FileInfo, err error) {
 	err = guard("lstat", path.Join(e.parent.name, e.entry.Name), func() (err error) {
 		child := e.entry.Node
 		if child == nil {
-			if child, err = e.parent.dir.Lookup(e.entry.Name); err != nil {
+			if child, err = e.parent.dir.Lookup(context.TODO(), e.entry.Name); err != nil {
 				return err
 			}
 		}
-		info, err = infoOf(e.entry.Name, child)
+		info, err = infoOf(context.TODO(), e.entry.Name, child)
 		return err
 	})
 	return info, err

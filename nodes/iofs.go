@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"io/fs"
 	"path"
 	"strings"
@@ -21,36 +22,36 @@ const maxLinks = 40
 // Open implements fs.FS. A file is also an io.ReaderAt and an io.Seeker. Links
 // are followed as long as they stay in the tree. A name need not be UTF-8.
 func (t *Tree) Open(name string) (fs.File, error) {
-	return at(t, "open", name, true, func(n node.Node) (fs.File, error) { return openNode(name, n) })
+	return at(context.TODO(), t, "open", name, true, func(n node.Node) (fs.File, error) { return openNode(context.TODO(), name, n) })
 }
 
 // Stat implements fs.StatFS.
 func (t *Tree) Stat(name string) (fs.FileInfo, error) {
-	return at(t, "stat", name, true, func(n node.Node) (fs.FileInfo, error) { return infoOf(name, n) })
+	return at(context.TODO(), t, "stat", name, true, func(n node.Node) (fs.FileInfo, error) { return infoOf(context.TODO(), name, n) })
 }
 
 // Lstat implements fs.ReadLinkFS.
 func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
-	return at(t, "lstat", name, false, func(n node.Node) (fs.FileInfo, error) { return infoOf(name, n) })
+	return at(context.TODO(), t, "lstat", name, false, func(n node.Node) (fs.FileInfo, error) { return infoOf(context.TODO(), name, n) })
 }
 
 // ReadLink implements fs.ReadLinkFS.
 func (t *Tree) ReadLink(name string) (string, error) {
-	return at(t, "readlink", name, false, func(n node.Node) (string, error) {
+	return at(context.TODO(), t, "readlink", name, false, func(n node.Node) (string, error) {
 		if link, ok := n.(node.Link); ok {
-			return link.Target(), nil
+			return link.Target(context.TODO()), nil
 		}
 		return "", fs.ErrInvalid
 	})
 }
 
 // at calls use with the node at a path.
-func at[T any](t *Tree, op, name string, follow bool, use func(node.Node) (T, error)) (result T, err error) {
+func at[T any](ctx context.Context, t *Tree, op, name string, follow bool, use func(node.Node) (T, error)) (result T, err error) {
 	err = guard(op, name, func() error {
 		if !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
 			return fs.ErrInvalid
 		}
-		n, _, err := (&walk{tree: t}).resolve(name, follow)
+		n, _, err := (&walk{tree: t}).resolve(ctx, name, follow)
 		if err == nil {
 			result, err = use(n)
 		}
@@ -73,7 +74,7 @@ type walk struct {
 }
 
 // resolve returns the node at a path, and the path to it that has no links.
-func (w *walk) resolve(name string, follow bool) (node.Node, string, error) {
+func (w *walk) resolve(ctx context.Context, name string, follow bool) (node.Node, string, error) {
 	if name == "." {
 		return w.tree.served.Root, ".", nil
 	}
@@ -84,7 +85,7 @@ func (w *walk) resolve(name string, follow bool) (node.Node, string, error) {
 	if cut := strings.LastIndexByte(name, '/'); cut >= 0 {
 		parentName, base = name[:cut], name[cut+1:]
 	}
-	parent, real, err := w.resolve(parentName, true)
+	parent, real, err := w.resolve(ctx, parentName, true)
 	dir, isDir := parent.(node.Dir)
 	switch {
 	case err != nil:
@@ -97,15 +98,15 @@ func (w *walk) resolve(name string, follow bool) (node.Node, string, error) {
 		if real == "." {
 			return nil, "", errLeavesTree
 		}
-		return w.resolve(path.Dir(real), true)
+		return w.resolve(ctx, path.Dir(real), true)
 	}
-	child, err := w.tree.served.Lookup(dir, base)
+	child, err := w.tree.served.Lookup(ctx, dir, base)
 	switch child := child.(type) {
 	case node.Dir:
 		w.tree.recent.put(path.Join(real, base), child)
 	case node.Link:
 		if follow {
-			return w.follow(real, child.Target())
+			return w.follow(ctx, real, child.Target(ctx))
 		}
 	}
 	return child, path.Join(real, base), err
@@ -113,11 +114,11 @@ func (w *walk) resolve(name string, follow bool) (node.Node, string, error) {
 
 var errLeavesTree = fault.Missingf("a symbolic link leads out of the tree")
 
-func (w *walk) follow(dir, target string) (node.Node, string, error) {
+func (w *walk) follow(ctx context.Context, dir, target string) (node.Node, string, error) {
 	if w.links++; w.links > maxLinks {
 		return nil, "", syscall.ELOOP
 	} else if path.IsAbs(target) {
 		return nil, "", errLeavesTree
 	}
-	return w.resolve(dir+"/"+target, true)
+	return w.resolve(ctx, dir+"/"+target, true)
 }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -46,34 +47,34 @@ func storedAttr(dir source.Dir, name string, attr node.Attr) node.Attr {
 
 type mirrorFile struct{ source.Place }
 
-func (f *mirrorFile) Content() (source.Source, error) { return f.File, nil }
+func (f *mirrorFile) Content(context.Context) (source.Source, error) { return f.File, nil }
 
-func (f *mirrorFile) Attr() (node.Attr, error) {
-	attr, err := node.FileAttr(f.File.Size(), f.Origin())
+func (f *mirrorFile) Attr(ctx context.Context) (node.Attr, error) {
+	attr, err := node.FileAttr(ctx, f.File.Size(), f.Origin())
 	return storedAttr(f.Dir, f.Base, attr), err
 }
 
-func (d *mirrorDir) Attr() (node.Attr, error) { return d.attr, nil }
+func (d *mirrorDir) Attr(context.Context) (node.Attr, error) { return d.attr, nil }
 
 // Backing implements backed.
 func (d *mirrorDir) Backing() (source.Dir, error) { return d.dir, nil }
 
-func (d *mirrorDir) Lookup(name string) (node.Node, error) {
-	if link, ok := d.link(name); ok {
+func (d *mirrorDir) Lookup(ctx context.Context, name string) (node.Node, error) {
+	if link, ok := d.link(ctx, name); ok {
 		return link, nil
 	}
-	place, err := source.Find(d.dir, name)
-	if err == nil && (place.File != nil || !d.opensOnlyByName(name)) {
+	place, err := source.Find(ctx, d.dir, name)
+	if err == nil && (place.File != nil || !d.opensOnlyByName(ctx, name)) {
 		return d.tree.mirror(place), nil
 	} else if err != nil && !node.Absent(err) {
 		return nil, err
 	}
 	if stem, ok := strings.CutSuffix(name, node.OpenSuffix); ok && d.tree.isContainer(source.Entry{Name: stem}) {
-		place, err := source.Find(d.dir, stem)
+		place, err := source.Find(ctx, d.dir, stem)
 		if err == nil && d.tree.isContainer(source.Entry{Name: stem, IsDir: place.File == nil}) {
 			return d.tree.lazyInside(place), nil
-		} else if link, ok := d.link(stem); ok {
-			return d.insideLink(stem, link), nil
+		} else if link, ok := d.link(ctx, stem); ok {
+			return d.insideLink(ctx, stem, link), nil
 		}
 	}
 	return nil, fs.ErrNotExist
@@ -81,12 +82,12 @@ func (d *mirrorDir) Lookup(name string) (node.Node, error) {
 
 // opensOnlyByName reports a NAME.d that a local directory has but does not list,
 // because it lies in an arrayfs mount. Mirroring those would make a tree without end.
-func (d *mirrorDir) opensOnlyByName(name string) bool {
+func (d *mirrorDir) opensOnlyByName(ctx context.Context, name string) bool {
 	if _, isLocal := d.dir.(source.Linked); !isLocal || !strings.HasSuffix(name, node.OpenSuffix) {
 		return false
 	}
-	listed, err := d.listedInsides.Get(func() (map[string]bool, error) {
-		entries, err := d.dir.List()
+	listed, err := d.listedInsides.Get(ctx, func(ctx context.Context) (map[string]bool, error) {
+		entries, err := d.dir.List(ctx)
 		names := map[string]bool{}
 		for _, entry := range entries {
 			if strings.HasSuffix(entry.Name, node.OpenSuffix) {
@@ -100,7 +101,7 @@ func (d *mirrorDir) opensOnlyByName(name string) bool {
 
 // link returns the symbolic link of that name. With FollowLinks one that leads
 // to a file is shown as the file, as a Hugging Face cache needs.
-func (d *mirrorDir) link(name string) (node.Link, bool) {
+func (d *mirrorDir) link(ctx context.Context, name string) (node.Link, bool) {
 	linked, ok := d.dir.(source.Linked)
 	if !ok {
 		return nil, false
@@ -110,7 +111,7 @@ func (d *mirrorDir) link(name string) (node.Link, bool) {
 		return nil, false
 	}
 	if d.tree.env.FollowLinks {
-		if _, err := d.dir.Open(name); err == nil {
+		if _, err := d.dir.Open(ctx, name); err == nil {
 			return nil, false
 		}
 	}
@@ -120,16 +121,16 @@ func (d *mirrorDir) link(name string) (node.Link, bool) {
 
 // insideLink returns NAME.d for a link. Outside the source its target has no
 // NAME.d to lead to, so there it is a directory that fails and says why.
-func (d *mirrorDir) insideLink(name string, link node.Link) node.Node {
-	attr, _ := link.Attr()
-	place, err := source.Find(d.dir, name)
+func (d *mirrorDir) insideLink(ctx context.Context, name string, link node.Link) node.Node {
+	attr, _ := link.Attr(ctx)
+	place, err := source.Find(ctx, d.dir, name)
 	switch {
 	case err == nil && d.tree.env.FollowLinks:
 		return d.tree.lazyInside(place)
 	case errors.Is(err, fault.ErrUnsupported):
-		return node.Lazy(attr.Origin(), func() (node.Dir, error) { return nil, err })
+		return node.Lazy(attr.Origin(), func(context.Context) (node.Dir, error) { return nil, err })
 	}
-	return linkInside(link)
+	return linkInside(ctx, link)
 }
 
 // isContainer judges by name alone, so that a listing reads no file.
@@ -140,8 +141,8 @@ func (t *Tree) isContainer(entry source.Entry) bool {
 	})
 }
 
-func (d *mirrorDir) listing() ([]source.Entry, error) {
-	real, err := d.dir.List()
+func (d *mirrorDir) listing(ctx context.Context) ([]source.Entry, error) {
+	real, err := d.dir.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +158,8 @@ func (d *mirrorDir) listing() ([]source.Entry, error) {
 	return entries, nil
 }
 
-func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
-	entries, err := d.entries.Get(d.listing)
+func (d *mirrorDir) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {
+	entries, err := d.entries.Get(ctx, d.listing)
 	if err != nil {
 		return err
 	}
@@ -169,7 +170,7 @@ func (d *mirrorDir) List(from int64, yield func(node.Entry) bool) error {
 			entry.Type = fs.ModeDir
 		}
 		if isLocal { // elsewhere a lookup may cost a request
-			if child, err := d.Lookup(entry.Name); err == nil {
+			if child, err := d.Lookup(ctx, entry.Name); err == nil {
 				entry.Node, entry.Type = child, node.TypeOf(child)
 			}
 		}
@@ -188,7 +189,7 @@ func (t *Tree) sideBySide(places []source.Place, origin source.Origin) node.Dir 
 		children := []node.Child{node.Ready(name, t.mirror(place))}
 		inside := node.Ready(name+node.OpenSuffix, t.lazyInside(place))
 		if !t.isContainer(source.Entry{Name: place.Base, IsDir: place.File == nil}) {
-			inside.Unlisted, inside.Open = true, func() (node.Node, error) { return t.inside(place) }
+			inside.Unlisted, inside.Open = true, func(ctx context.Context) (node.Node, error) { return t.inside(ctx, place) }
 		}
 		return append(children, inside)
 	})

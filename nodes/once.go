@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type portion struct {
 	below map[string]map[string]bool
 }
 
-func (d *datasetDir) portion() (portion, error) {
+func (d *datasetDir) portion(ctx context.Context) (portion, error) {
 	only := func(names ...string) portion { return portion{names: append(names, infoName)} }
 	switch ds := d.dataset.(type) {
 	case *formats.Array:
@@ -33,7 +34,7 @@ func (d *datasetDir) portion() (portion, error) {
 		return only("samples"), nil
 	case *formats.Archive:
 		p := only("files")
-		hidden, err := samplesNotInFiles(ds)
+		hidden, err := samplesNotInFiles(ctx, ds)
 		if len(hidden) > 0 {
 			p.names, p.below = append(p.names, "samples"), map[string]map[string]bool{"samples": hidden}
 		}
@@ -42,7 +43,7 @@ func (d *datasetDir) portion() (portion, error) {
 		if !isArchive(ds) {
 			return only("samples"), nil
 		}
-		hidden, _, err := d.hiddenBelow("")
+		hidden, _, err := d.hiddenBelow(ctx, "")
 		if hidden > 0 {
 			return only("shards"), err
 		}
@@ -52,11 +53,11 @@ func (d *datasetDir) portion() (portion, error) {
 }
 
 // samplesNotInFiles returns the names of the samples that have a field whose path a later member took.
-func samplesNotInFiles(archive *formats.Archive) (map[string]bool, error) {
+func samplesNotInFiles(ctx context.Context, archive *formats.Archive) (map[string]bool, error) {
 	if archive.Members.Replaced == 0 {
 		return nil, nil
 	}
-	table, err := archive.Members.Table()
+	table, err := archive.Members.Table(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (d *datasetDir) archives() []*formats.Archive {
 
 // hiddenBelow counts the members whose paths begin with prefix, and that files/ does
 // not show because another has the same path. It also returns one such path.
-func (d *datasetDir) hiddenBelow(prefix string) (count int, example string, err error) {
+func (d *datasetDir) hiddenBelow(ctx context.Context, prefix string) (count int, example string, err error) {
 	archives := d.archives()
 	unionWarns := len(d.warnings) > len(d.dataset.Describe().Warnings)
 	if !unionWarns && !slices.ContainsFunc(archives, func(a *formats.Archive) bool { return a.Members.Replaced > 0 }) {
@@ -86,7 +87,7 @@ func (d *datasetDir) hiddenBelow(prefix string) (count int, example string, err 
 	}
 	isDir := map[string]bool{}
 	for _, archive := range archives {
-		table, err := archive.Members.Table()
+		table, err := archive.Members.Table(ctx)
 		if err != nil {
 			return 0, "", err
 		}
@@ -106,8 +107,8 @@ func (d *datasetDir) hiddenBelow(prefix string) (count int, example string, err 
 
 // checkFiles fails if a copy of the directory files/PREFIX would lack members whose names clash.
 // Unless it is copied alone, the rest of the dataset's portion makes up for files of equal names.
-func (d *datasetDir) checkFiles(prefix string, alone bool) error {
-	count, example, err := d.hiddenBelow(prefix)
+func (d *datasetDir) checkFiles(ctx context.Context, prefix string, alone bool) error {
+	count, example, err := d.hiddenBelow(ctx, prefix)
 	if count > 0 && alone {
 		return fmt.Errorf("%s: members with equal names, such as %q, replace each other in files/, so the export lacks %d; leave out --path, or export samples/ or shards/",
 			d.archives()[0].Members.Source.Name(), example, count)

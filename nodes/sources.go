@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -17,13 +18,13 @@ import (
 )
 
 // openSources shows sources as one dataset if they are one, and else as they are.
-func (t *Tree) openSources(sources []string) (node.Dir, error) {
+func (t *Tree) openSources(ctx context.Context, sources []string) (node.Dir, error) {
 	if (t.options.Stack || t.options.Concat) && !t.options.KeepOrder {
 		if err := checkOrder(sources); err != nil {
 			return nil, err
 		}
 	}
-	found, err := inParallel(sources, t.locate)
+	found, err := inParallel(ctx, sources, t.locate)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +41,9 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	}
 	var ds formats.Dataset
 	if t.options.Stack || t.options.Concat {
-		ds, err = t.openSequence(places)
+		ds, err = t.openSequence(ctx, places)
 	} else {
-		ds, err = t.openWithoutMarkers(places, several)
+		ds, err = t.openWithoutMarkers(ctx, places, several)
 	}
 	if err != nil {
 		return nil, err
@@ -58,14 +59,14 @@ func (t *Tree) openSources(sources []string) (node.Dir, error) {
 	}
 	t.track(places, ds)
 	at := site{origin: originOf(places...)}
-	if ds, at.stored, err = t.applyFlags(ds, places[0].Name()); err != nil {
+	if ds, at.stored, err = t.applyFlags(ctx, ds, places[0].Name()); err != nil {
 		return nil, err
 	}
-	switch opened, _ := datasetAt(places[0]); {
+	switch opened, _ := datasetAt(ctx, places[0]); {
 	case opened != nil && opened.dataset == ds && opened.reported:
 		return opened, nil
 	case ds != nil:
-		return t.show(ds, at)
+		return t.show(ctx, ds, at)
 	case len(places) == 1:
 		return t.mirror(places[0]).(node.Dir), nil
 	}
@@ -95,12 +96,12 @@ func gapsIn(places []source.Place, asked func(name string) bool) []error {
 
 // openWithoutMarkers is openTogether for what 'table/*' gives: where the rest
 // are shards, it passes over files such as _metadata and _SUCCESS.
-func (t *Tree) openWithoutMarkers(places []source.Place, asShards bool) (formats.Dataset, error) {
+func (t *Tree) openWithoutMarkers(ctx context.Context, places []source.Place, asShards bool) (formats.Dataset, error) {
 	data := slices.DeleteFunc(slices.Clone(places), func(place source.Place) bool { return shardname.IsMarker(place.Base) })
 	if len(data) == 0 || len(data) == len(places) {
-		return t.openTogether(places, asShards)
+		return t.openTogether(ctx, places, asShards)
 	}
-	ds, err := t.openTogether(data, true)
+	ds, err := t.openTogether(ctx, data, true)
 	if _, isShards := ds.(*formats.Shards); isShards || err != nil && !errors.Is(err, formats.ErrUnknown) {
 		return ds, err
 	}
@@ -109,9 +110,9 @@ func (t *Tree) openWithoutMarkers(places []source.Place, asShards bool) (formats
 
 // openTogether returns the one dataset that places are, or nil if they are to
 // be mirrored. Even one archive is a shard where a pattern named it.
-func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Dataset, error) {
+func (t *Tree) openTogether(ctx context.Context, places []source.Place, asShards bool) (formats.Dataset, error) {
 	if len(places) == 1 {
-		ds, err := t.openPlace(places[0], t.options.Format)
+		ds, err := t.openPlace(ctx, places[0], t.options.Format)
 		if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
 			return nil, nil
 		}
@@ -127,10 +128,10 @@ func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Datas
 	}
 	// A first few show whether these are shards, and so worth opening now.
 	few := min(len(inputs), max(cores.Count, 4))
-	parts, err := t.env.OpenAll(inputs[:few], t.options.Format)
+	parts, err := t.env.OpenAll(ctx, inputs[:few], t.options.Format)
 	if _, ok := formats.Join(places[:few], parts); ok && err == nil {
 		var rest []formats.Dataset
-		rest, err = t.env.OpenAll(inputs[few:], t.options.Format)
+		rest, err = t.env.OpenAll(ctx, inputs[few:], t.options.Format)
 		parts = append(parts, rest...)
 	}
 	if errors.Is(err, formats.ErrUnknown) {
@@ -144,7 +145,7 @@ func (t *Tree) openTogether(places []source.Place, asShards bool) (formats.Datas
 			return shards, nil
 		}
 	}
-	return t.wholeSet(parts[0], places), nil
+	return t.wholeSet(ctx, parts[0], places), nil
 }
 
 // checkSiblings refuses a file that is no dataset but is numbered like one of the
@@ -170,14 +171,14 @@ func checkSiblings(places []source.Place, parts []formats.Dataset) error {
 
 // wholeSet returns the detector's set of files that a shell's glob named, or nil.
 // Each file opens all of its set, so only the two ends of the sorted names are compared.
-func (t *Tree) wholeSet(first formats.Dataset, places []source.Place) formats.Dataset {
+func (t *Tree) wholeSet(ctx context.Context, first formats.Dataset, places []source.Place) formats.Dataset {
 	array, ok := first.(*formats.Array)
 	if !ok || array.Set == "" {
 		return nil
 	}
 	byName := func(a, b source.Place) int { return natural.Compare(a.Name(), b.Name()) }
 	for _, end := range []source.Place{slices.MinFunc(places, byName), slices.MaxFunc(places, byName)} {
-		ds, _ := t.openPlace(end, t.options.Format)
+		ds, _ := t.openPlace(ctx, end, t.options.Format)
 		if other, ok := ds.(*formats.Array); !ok || other.Set != array.Set {
 			return nil
 		}
@@ -186,13 +187,13 @@ func (t *Tree) wholeSet(first formats.Dataset, places []source.Place) formats.Da
 }
 
 // openSequence stacks or joins places, among which a folder stands for its files.
-func (t *Tree) openSequence(places []source.Place) (formats.Dataset, error) {
+func (t *Tree) openSequence(ctx context.Context, places []source.Place) (formats.Dataset, error) {
 	var items []source.Place
 	var warnings []error
 	for _, place := range places {
 		if place.File == nil {
-			if _, err := t.openPlace(place, ""); errors.Is(err, formats.ErrUnknown) {
-				contents, more, err := t.contentsOf(place)
+			if _, err := t.openPlace(ctx, place, ""); errors.Is(err, formats.ErrUnknown) {
+				contents, more, err := t.contentsOf(ctx, place)
 				if err != nil {
 					return nil, err
 				}
@@ -206,7 +207,7 @@ func (t *Tree) openSequence(places []source.Place) (formats.Dataset, error) {
 	if t.options.Concat {
 		join = stack.Concat
 	}
-	ds, err := join(t.env, items, t.opener(t.options.Format))
+	ds, err := join(ctx, t.env, items, t.opener(t.options.Format))
 	if err != nil {
 		return nil, err
 	}

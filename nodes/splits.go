@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"strings"
 
@@ -16,12 +17,12 @@ import (
 var splitForm = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.+-]*)=(.+)$`)
 
 // openRoot turns what the user named into the top of the tree.
-func (t *Tree) openRoot(sources []string) (node.Dir, error) {
+func (t *Tree) openRoot(ctx context.Context, sources []string) (node.Dir, error) {
 	var names, plain []string
 	splits := map[string][]string{}
 	for _, location := range sources {
 		parts := splitForm.FindStringSubmatch(location)
-		if parts == nil || t.exists(location) || t.isPartition(location) {
+		if parts == nil || t.exists(ctx, location) || t.isPartition(ctx, location) {
 			plain = append(plain, location)
 			continue
 		}
@@ -32,11 +33,11 @@ func (t *Tree) openRoot(sources []string) (node.Dir, error) {
 	}
 	switch {
 	case len(names) == 0:
-		return t.openSources(plain)
+		return t.openSources(ctx, plain)
 	case len(plain) > 0:
 		return nil, fault.Usagef("%s has no split name, and other sources do; write NAME=SOURCE for each, and quote globs", remote.Redact(plain[0]))
 	}
-	return t.openSplits(names, splits)
+	return t.openSplits(ctx, names, splits)
 }
 
 // isSplits reports the group that openSplits makes, whose children only the tree has.
@@ -46,12 +47,12 @@ func isSplits(ds formats.Dataset) bool {
 }
 
 // isPartition reports a glob in a directory named as Hive names them: day=1/*.parquet.
-func (t *Tree) isPartition(location string) bool {
+func (t *Tree) isPartition(ctx context.Context, location string) bool {
 	first, _, nested := strings.Cut(location, "/")
-	return nested && t.exists(first)
+	return nested && t.exists(ctx, first)
 }
 
-func (t *Tree) openSplits(names []string, splits map[string][]string) (node.Dir, error) {
+func (t *Tree) openSplits(ctx context.Context, names []string, splits map[string][]string) (node.Dir, error) {
 	if flag := t.options.shaping().FirstFlag(); flag != "" {
 		return nil, notAnArray(flag, "a group of splits")
 	}
@@ -59,7 +60,7 @@ func (t *Tree) openSplits(names []string, splits map[string][]string) (node.Dir,
 	group := &formats.Group{}
 	var origin source.Origin
 	for _, name := range names {
-		dir, err := t.openSources(splits[name])
+		dir, err := t.openSources(ctx, splits[name])
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +68,7 @@ func (t *Tree) openSplits(names []string, splits map[string][]string) (node.Dir,
 			group.Format = cmp.Or(group.Format, shown.dataset.Describe().Format)
 			layout.Warnings = append(layout.Warnings, shown.warnings...)
 		}
-		attr, _ := dir.Attr()
+		attr, _ := dir.Attr(ctx)
 		origin = origin.With(attr.Origin())
 		layout.Children = append(layout.Children, node.Ready(node.Escape(name, infoName), dir))
 	}

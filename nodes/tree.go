@@ -4,6 +4,7 @@
 package nodes
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -40,9 +41,11 @@ type Tree struct {
 
 // Open indexes sources, which are paths, URLs, globs, brace ranges or
 // NAME=SOURCE splits, and decodes nothing yet.
-func Open(sources []string, options Options) (*Tree, error) { return open(sources, options, false) }
+func Open(sources []string, options Options) (*Tree, error) {
+	return open(context.Background(), sources, options, false)
+}
 
-func open(sources []string, options Options, portable bool) (*Tree, error) {
+func open(ctx context.Context, sources []string, options Options, portable bool) (*Tree, error) {
 	if len(sources) == 0 {
 		return nil, fault.Usagef("name at least one source")
 	}
@@ -52,7 +55,7 @@ func open(sources []string, options Options, portable bool) (*Tree, error) {
 	t := &Tree{options: options}
 	t.local = source.NewLocal(source.LocalOptions{IO: source.IO(options.IO), FollowLinks: options.FollowLinks, MountPoint: options.MountPoint, TrackFiles: options.TrackFiles})
 	err := fault.Guard(func() (err error) {
-		if t.env, err = t.newEnv(portable); err != nil {
+		if t.env, err = t.newEnv(ctx, portable); err != nil {
 			return err
 		}
 		t.served = node.Tree{OpenInside: t.openInside, Cache: t.env.Cache, Log: t.env.Log}
@@ -63,7 +66,7 @@ func open(sources []string, options Options, portable bool) (*Tree, error) {
 		if options.Progress != nil {
 			defer t.env.Meter.Watch(options.Progress)()
 		}
-		t.served.Root, err = t.openRoot(sources)
+		t.served.Root, err = t.openRoot(ctx, sources)
 		return err
 	})
 	if damage := t.damage.Load(); err == nil && options.Strict && damage != nil {

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"path"
 	"slices"
@@ -18,13 +19,13 @@ type backed interface {
 }
 
 // placeOf returns a file or directory of the tree as something that a format can open.
-func placeOf(parent node.Dir, child node.Node, name string) (place source.Place, err error) {
+func placeOf(ctx context.Context, parent node.Dir, child node.Node, name string) (place source.Place, err error) {
 	place.Base = name
 	switch child := child.(type) {
 	case node.Dir:
 		place.Dir, err = sourceDir(child, name)
 	case node.File:
-		if place.File, err = contentOf(parent, child); err == nil {
+		if place.File, err = contentOf(ctx, parent, child); err == nil {
 			place.Dir, err = sourceDir(parent, "the directory of "+place.File.Name())
 		}
 	default:
@@ -34,12 +35,12 @@ func placeOf(parent node.Dir, child node.Node, name string) (place source.Place,
 }
 
 // contentOf returns a file's bytes, with the mode and time that the tree shows for it.
-func contentOf(parent node.Dir, file node.File) (source.Source, error) {
-	content, err := file.Content()
+func contentOf(ctx context.Context, parent node.Dir, file node.File) (source.Source, error) {
+	content, err := file.Content(ctx)
 	if _, isStored := parent.(backed); err != nil || isStored || source.TraitsOf(content).Sequential {
 		return content, err
 	}
-	attr, err := file.Attr()
+	attr, err := file.Attr(ctx)
 	return source.MadeFrom(content, attr.Origin()), err
 }
 
@@ -60,19 +61,19 @@ func (d *treeDir) Name() string { return d.name }
 
 // Traits implements source.Described.
 func (d *treeDir) Traits() source.Traits {
-	attr, _ := d.dir.Attr()
+	attr, _ := d.dir.Attr(context.Background()) // A directory's attributes take no reading.
 	return source.Traits{Origin: attr.Origin()}
 }
 
 // Survey implements source.Surveyed. What the tree makes is as old as its directory.
-func (d *treeDir) Survey() (source.Origin, error) {
+func (d *treeDir) Survey(ctx context.Context) (source.Origin, error) {
 	if stored, ok := d.dir.(source.Surveyed); ok {
-		return stored.Survey()
+		return stored.Survey(ctx)
 	}
 	return d.Traits().Origin, nil
 }
 
-func (d *treeDir) find(name string) (node.Node, error) {
+func (d *treeDir) find(ctx context.Context, name string) (node.Node, error) {
 	var at node.Node = d.dir
 	for part := range strings.SplitSeq(name, "/") {
 		dir, ok := at.(node.Dir)
@@ -84,9 +85,9 @@ func (d *treeDir) find(name string) (node.Node, error) {
 			continue
 		}
 		var err error
-		if at, err = dir.Lookup(part); node.Absent(err) {
+		if at, err = dir.Lookup(ctx, part); node.Absent(err) {
 			if doubtful, ok := dir.(node.Doubtful); ok {
-				return nil, cmp.Or(doubtful.ProveAbsent(part), d.missing(name))
+				return nil, cmp.Or(doubtful.ProveAbsent(ctx, part), d.missing(name))
 			}
 			return nil, d.missing(name)
 		} else if err != nil {
@@ -105,19 +106,19 @@ func (d *treeDir) missing(name string) error {
 	return fault.Missingf("%s: there is no %q in it", d.name, name)
 }
 
-func (d *treeDir) Open(name string) (source.Source, error) {
-	found, err := d.find(name)
+func (d *treeDir) Open(ctx context.Context, name string) (source.Source, error) {
+	found, err := d.find(ctx, name)
 	if _, isDir := found.(node.Dir); isDir {
 		return nil, d.missing(name)
 	} else if err != nil {
 		return nil, err
 	}
-	place, err := placeOf(d.dir, found, name)
+	place, err := placeOf(ctx, d.dir, found, name)
 	return place.File, err
 }
 
-func (d *treeDir) Sub(name string) (source.Dir, error) {
-	found, err := d.find(name)
+func (d *treeDir) Sub(ctx context.Context, name string) (source.Dir, error) {
+	found, err := d.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -129,8 +130,8 @@ func (d *treeDir) Sub(name string) (source.Dir, error) {
 	return nil, d.missing(name)
 }
 
-func (d *treeDir) List() (entries []source.Entry, err error) {
-	err = d.dir.List(0, func(entry node.Entry) bool {
+func (d *treeDir) List(ctx context.Context) (entries []source.Entry, err error) {
+	err = d.dir.List(ctx, 0, func(entry node.Entry) bool {
 		entries = append(entries, source.Entry{Name: entry.Name, IsDir: entry.Type == fs.ModeDir})
 		return true
 	})

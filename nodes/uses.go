@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,7 +19,7 @@ import (
 type inputs struct {
 	mu sync.Mutex
 	// openers give the datasets that may name more files than opening them reads.
-	openers []func() (formats.Dataset, error)
+	openers []func(context.Context) (formats.Dataset, error)
 	// remoteKeys has the version of each remote source, or "" where its server gives none.
 	remoteKeys []string
 	openedAll  sync.Once
@@ -52,38 +53,38 @@ func (t *Tree) track(places []source.Place, ds formats.Dataset) {
 			if place.File == nil {
 				t.local.TrackMirror(place.Dir)
 			} else {
-				t.inputs.openers = append(t.inputs.openers, func() (formats.Dataset, error) { return t.openPlace(place, "") })
+				t.inputs.openers = append(t.inputs.openers, func(ctx context.Context) (formats.Dataset, error) { return t.openPlace(ctx, place, "") })
 			}
 		}
 	case isLocalDir && len(places) == 1 && places[0].File == nil && !t.options.Stack && !t.options.Concat:
 		// A store's files are known by its directory.
 	case !source.TraitsOf(places[0].File).Remote || len(places) > 1 || t.options.FollowLinks:
-		t.inputs.openers = append(t.inputs.openers, func() (formats.Dataset, error) { return ds, nil })
+		t.inputs.openers = append(t.inputs.openers, func(context.Context) (formats.Dataset, error) { return ds, nil })
 	}
 }
 
 // openAll has every dataset open the files that it would otherwise open only when they are read.
-func (t *Tree) openAll() {
+func (t *Tree) openAll(ctx context.Context) {
 	t.inputs.openedAll.Do(func() {
 		seen := map[string]bool{}
 		for _, open := range t.inputs.openers {
-			openParts(open, seen, 0)
+			openParts(ctx, open, seen, 0)
 		}
 	})
 }
 
 // openParts passes over errors, since what cannot be opened gives no data either.
-func openParts(open func() (formats.Dataset, error), seen map[string]bool, depth int) {
+func openParts(ctx context.Context, open func(context.Context) (formats.Dataset, error), seen map[string]bool, depth int) {
 	_ = fault.Guard(func() error {
-		ds, err := open()
+		ds, err := open(ctx)
 		if err != nil {
 			return err
 		}
-		_, err = formats.OriginOf(ds).Resolve()
+		_, err = formats.OriginOf(ds).Resolve(ctx)
 		switch ds := ds.(type) {
 		case *formats.Array:
 			if ds.Corrections != nil {
-				_, err = ds.Corrections()
+				_, err = ds.Corrections(ctx)
 			}
 		case *formats.Group:
 			if depth == maxGroupDepth || ds.ID != "" && seen[ds.ID] {
@@ -91,9 +92,9 @@ func openParts(open func() (formats.Dataset, error), seen map[string]bool, depth
 			}
 			seen[ds.ID] = true
 			var names []string
-			names, err = ds.Names()
+			names, err = ds.Names(ctx)
 			for _, name := range names {
-				openParts(func() (formats.Dataset, error) { return ds.Child(name) }, seen, depth+1)
+				openParts(ctx, func(ctx context.Context) (formats.Dataset, error) { return ds.Child(ctx, name) }, seen, depth+1)
 			}
 		}
 		return err
@@ -103,11 +104,11 @@ func openParts(open func() (formats.Dataset, error), seen map[string]bool, depth
 // Uses reports whether writing to a local path would change what the tree is made
 // of: it is one of those files under any name, even one that has not been read
 // yet, or lies in a directory that is a dataset. Uses needs Options.TrackFiles.
-func (t *Tree) Uses(path string) bool {
+func (t *Tree) Uses(ctx context.Context, path string) bool {
 	if info, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.IsDir()) {
-		t.openAll()
+		t.openAll(ctx)
 	}
-	return t.local.Uses(path)
+	return t.local.Uses(ctx, path)
 }
 
 // StopTracking ends the cost of Options.TrackFiles, for a tree that is served for long.
@@ -125,7 +126,7 @@ func (t *Tree) version() string {
 }
 
 // changedSince reports whether any local file that the tree is made of has changed since then.
-func (t *Tree) changedSince(then time.Time) bool {
-	t.openAll()
+func (t *Tree) changedSince(ctx context.Context, then time.Time) bool {
+	t.openAll(ctx)
 	return t.local.ChangedSince(then)
 }

@@ -1,6 +1,8 @@
 package nodes
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -9,9 +11,9 @@ import (
 )
 
 // valueFile opens data.json, whose text lives in the cache.
-func (t *Tree) valueFile(v *formats.Value, origin source.Origin) func() (node.Node, error) {
+func (t *Tree) valueFile(v *formats.Value, origin source.Origin) func(context.Context) (node.Node, error) {
 	file := &valueFile{v, t.env.Cache, cache.Key{Owner: cache.NewOwner()}, origin}
-	return func() (node.Node, error) { return file, nil }
+	return func(context.Context) (node.Node, error) { return file, nil }
 }
 
 type valueFile struct {
@@ -21,9 +23,9 @@ type valueFile struct {
 	origin source.Origin
 }
 
-func (f *valueFile) Content() (source.Source, error) {
-	return cache.Value(f.cache, f.key, func() (source.Source, int64, error) {
-		data, err := f.value.Load()
+func (f *valueFile) Content(ctx context.Context) (source.Source, error) {
+	return cache.Value(ctx, f.cache, f.key, func(ctx context.Context) (source.Source, int64, error) {
+		data, err := f.value.Load(ctx)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -32,4 +34,6 @@ func (f *valueFile) Content() (source.Source, error) {
 	})
 }
 
-func (f *valueFile) Attr() (node.Attr, error) { return node.ContentAttr(f, f.origin) }
+func (f *valueFile) Attr(ctx context.Context) (node.Attr, error) {
+	return node.ContentAttr(ctx, f, f.origin)
+}

@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"context"
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
@@ -40,15 +41,17 @@ type cursor struct {
 // An extent is the bytes from low up to high.
 type extent struct{ low, high int64 }
 
-func (r *readAhead) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(r, p, off) }
+func (r *readAhead) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, r, p, off)
+}
 
 // Lend implements source.Lender.
-func (r *readAhead) Lend(loan *source.Loan, off, n int64) error {
+func (r *readAhead) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	ahead, behind := r.follow(off, n)
-	r.eachPiece(behind, (*walk).forget)
+	r.eachPiece(behind, func(w *walk) { w.forget(ctx) })
 	served := r.store.served.Add(n)
 	r.eachPiece(ahead, func(w *walk) { w.loadLater(ahead.low - off - n) })
-	err := r.selection.Lend(loan, off, n)
+	err := r.selection.Lend(ctx, loan, off, n)
 	if err == nil && r.finishes(served, n) {
 		r.eachPiece(extent{0, r.size}, func(w *walk) { r.store.cache.Retire(r.store.key(w.tile, w.block)) })
 	}
@@ -134,13 +137,13 @@ func (s *selection) Prefetch(off, n int64) {
 }
 
 // forget drops the current piece's block, if the selection is done with it.
-func (w *walk) forget() {
+func (w *walk) forget(ctx context.Context) {
 	st := w.selection.store
 	if !w.leavesBlock() || !st.cache.Has(st.key(w.tile, -1)) {
 		return
 	}
 	st.cache.Forget(st.key(w.tile, w.block))
-	if tile, err := st.tile(w.tile); err == nil && tile.PageSize > 0 {
+	if tile, err := st.tile(ctx, w.tile); err == nil && tile.PageSize > 0 {
 		for page := range ceilDiv(st.blockSize, int64(tile.PageSize)) {
 			st.cache.Forget(st.pageKey(w.tile, page))
 		}

@@ -1,6 +1,8 @@
 package tiles
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
 )
@@ -24,22 +26,22 @@ func converting(src source.Source, k kernel.Kernel, why string) source.Source {
 func (c *converted) Name() string { return c.src.Name() }
 func (c *converted) Size() int64  { return c.src.Size() / c.in * c.out }
 
-func (c *converted) ReadAt(p []byte, off int64) (int, error) {
-	return source.ReadVia(p, off, c.Size(), c.fill)
+func (c *converted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadVia(p, off, c.Size(), func(dst []byte, off int64) error { return c.fill(ctx, dst, off) })
 }
 
-func (c *converted) fill(dst []byte, off int64) error {
+func (c *converted) fill(ctx context.Context, dst []byte, off int64) error {
 	for len(dst) > 0 {
 		first, skip := off/c.out, off%c.out
 		units := min(int64(len(dst))/c.out, max(maxWindow/c.in, 1))
 		n := units * c.out
 		if skip == 0 && units > 0 {
-			if err := c.convert(dst[:n], first); err != nil {
+			if err := c.convert(ctx, dst[:n], first); err != nil {
 				return err
 			}
 		} else {
 			unit := make([]byte, c.out)
-			if err := c.convert(unit, first); err != nil {
+			if err := c.convert(ctx, unit, first); err != nil {
 				return err
 			}
 			n = int64(copy(dst, unit[skip:]))
@@ -49,8 +51,8 @@ func (c *converted) fill(dst []byte, off int64) error {
 	return nil
 }
 
-func (c *converted) convert(dst []byte, first int64) error {
-	return source.ViewParts(c.src, first*c.in, int64(len(dst))/c.out*c.in, c.in, func(src []byte) error {
+func (c *converted) convert(ctx context.Context, dst []byte, first int64) error {
+	return source.ViewParts(ctx, c.src, first*c.in, int64(len(dst))/c.out*c.in, c.in, func(src []byte) error {
 		n := int64(len(src)) / c.in * c.out
 		c.run(dst[:n], src)
 		dst = dst[n:]

@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -20,13 +21,13 @@ func (s *store) key(tile, block int64) cache.Key {
 func (s *store) pageKey(tile, page int64) cache.Key { return s.key(tile, -2-page) }
 
 // tile opens the tile of a number, once.
-func (s *store) tile(number int64) (*Tile, error) {
-	return cache.Value(s.cache, s.key(number, -1), func() (*Tile, int64, error) {
+func (s *store) tile(ctx context.Context, number int64) (*Tile, error) {
+	return cache.Value(ctx, s.cache, s.key(number, -1), func(ctx context.Context) (*Tile, int64, error) {
 		at, rest := make([]int64, len(s.axes)), number
 		for i, x := range s.axes {
 			at[i], rest = rest/x.tileStride, rest%x.tileStride
 		}
-		tile, err := s.open(at)
+		tile, err := s.open(ctx, at)
 		if err == nil && len(tile.Fill) > 0 && int64(len(tile.Fill)) != s.item {
 			err = fault.Damagedf("%s: the fill value has %d bytes, but an item has %d", s.name, len(tile.Fill), s.item)
 		}
@@ -41,15 +42,15 @@ func (s *store) tile(number int64) (*Tile, error) {
 }
 
 // decode returns a block of a tile. The caller releases it.
-func (s *selection) decode(number int64, tile *Tile, block int64) (*cache.Entry, error) {
-	return s.decodePart(s.store.key(number, block), tile, block, s.store.blockSize)
+func (s *selection) decode(ctx context.Context, number int64, tile *Tile, block int64) (*cache.Entry, error) {
+	return s.decodePart(ctx, s.store.key(number, block), tile, block, s.store.blockSize)
 }
 
-func (s *selection) decodePart(key cache.Key, tile *Tile, part, size int64) (*cache.Entry, error) {
+func (s *selection) decodePart(ctx context.Context, key cache.Key, tile *Tile, part, size int64) (*cache.Entry, error) {
 	if size > MaxTileSize {
 		return nil, fault.Unsupportedf("%s: a chunk of %d bytes is past the limit of %d; store it in smaller chunks", s.Name(), size, MaxTileSize)
 	}
-	return s.store.cache.Spill(key, int(size), s.spillRoom(size), func(dst []byte) error { return tile.Decode(int(part), dst) })
+	return s.store.cache.Spill(ctx, key, int(size), s.spillRoom(size), func(ctx context.Context, dst []byte) error { return tile.Decode(ctx, int(part), dst) })
 }
 
 // pages is a tile whose bytes are decoded in runs of Tile.PageSize.
@@ -59,20 +60,22 @@ type pages struct {
 	tile      *Tile
 }
 
-func (p *pages) Name() string                            { return p.selection.Name() }
-func (p *pages) Size() int64                             { return p.selection.store.blockSize }
-func (p *pages) ReadAt(b []byte, off int64) (int, error) { return source.ReadLent(p, b, off) }
+func (p *pages) Name() string { return p.selection.Name() }
+func (p *pages) Size() int64  { return p.selection.store.blockSize }
+func (p *pages) ReadAt(ctx context.Context, b []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, p, b, off)
+}
 
-func (p *pages) page(i int64) (*cache.Entry, error) {
+func (p *pages) page(ctx context.Context, i int64) (*cache.Entry, error) {
 	size := int64(p.tile.PageSize)
-	return p.selection.decodePart(p.selection.store.pageKey(p.number, i), p.tile, i, min(size, p.Size()-i*size))
+	return p.selection.decodePart(ctx, p.selection.store.pageKey(p.number, i), p.tile, i, min(size, p.Size()-i*size))
 }
 
 // Lend implements source.Lender. It copies from pages of which it needs
 // little, so that a sparse read does not pin them all.
-func (p *pages) Lend(loan *source.Loan, off, n int64) error {
+func (p *pages) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	for size := int64(p.tile.PageSize); n > 0; {
-		entry, err := p.page(off / size)
+		entry, err := p.page(ctx, off/size)
 		if err != nil {
 			return err
 		}
@@ -109,13 +112,13 @@ func (w *walk) loadLater(lead int64) {
 }
 
 // run decodes what nobody has begun to.
-func (l load) run() error {
+func (l load) run(ctx context.Context) error {
 	st := l.selection.store
 	// Remote loads wait long in any case, while other readers move the count on.
 	if !st.traits.Remote && st.served.Load() > l.expiry {
 		return nil
 	}
-	tile, err := st.tile(l.tile)
+	tile, err := st.tile(ctx, l.tile)
 	if err != nil {
 		return err
 	}
@@ -126,11 +129,11 @@ func (l load) run() error {
 		p, size := pages{l.selection, l.tile, tile}, int64(tile.PageSize)
 		for i := l.low / size; i*size < l.high && err == nil; i++ {
 			if !st.cache.Has(st.pageKey(l.tile, i)) {
-				err = released(p.page(i))
+				err = released(p.page(ctx, i))
 			}
 		}
 	case tile.Decode != nil && !st.cache.Has(st.key(l.tile, l.block)):
-		err = released(l.selection.decode(l.tile, tile, l.block))
+		err = released(l.selection.decode(ctx, l.tile, tile, l.block))
 	}
 	return err
 }

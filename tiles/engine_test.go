@@ -2,6 +2,7 @@ package tiles
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -25,8 +26,8 @@ func newCache(t testing.TB, budget int64) *cache.Cache {
 // decoding returns an array of bytes whose tiles come from decode.
 func decoding(c *cache.Cache, g Grid, decode func(at []int64, block int, dst []byte) error) *Array {
 	g.Name, g.Type, g.Chunks = "test", dtype.Uint8, g.Tile
-	g.Open = func(at []int64) (Tile, error) {
-		return Tile{Decode: func(block int, dst []byte) error { return decode(at, block, dst) }}, nil
+	g.Open = func(_ context.Context, at []int64) (Tile, error) {
+		return Tile{Decode: func(_ context.Context, block int, dst []byte) error { return decode(at, block, dst) }}, nil
 	}
 	return must(Tiled(c, g))
 }
@@ -40,18 +41,20 @@ func counting(c *cache.Cache, g Grid) (*Array, *atomic.Int64) {
 	}), decodes
 }
 
-func readAll(src source.Source) ([]byte, error) { return source.Read(src, 0, src.Size()) }
+func readAll(ctx context.Context, src source.Source) ([]byte, error) {
+	return source.Read(ctx, src, 0, src.Size())
+}
 
-func scan(src source.Source, step int64) {
+func scan(ctx context.Context, src source.Source, step int64) {
 	for off := int64(0); off < src.Size(); off += step {
-		must(0, source.View(src, off, min(step, src.Size()-off), func([]byte) error { return nil }))
+		must(0, source.View(ctx, src, off, min(step, src.Size()-off), func([]byte) error { return nil }))
 	}
 }
 
 func TestOnlyNeededBlocksAreDecoded(t *testing.T) {
 	for text, want := range map[string]int64{"0,0": 1, "3:5,3:5": 4, "::500,7": 2, "1+2+3,999": 1, "5:5": 0, "0,:16:8": 2} {
 		a, decodes := counting(newCache(t, 1<<20), Grid{Shape: []int64{1000, 1000}, Tile: []int64{100, 100}, Block: []int64{4, 4}})
-		if must(readAll(must(a.Slice(text)).Bytes())); decodes.Load() != want {
+		if must(readAll(t.Context(), must(a.Slice(text)).Bytes())); decodes.Load() != want {
 			t.Errorf("slice %s decoded %d blocks, want %d", text, decodes.Load(), want)
 		}
 	}
@@ -61,7 +64,7 @@ func TestConcurrentReadersShareOneDecode(t *testing.T) {
 	a, decodes := counting(newCache(t, 64<<20), Grid{Shape: []int64{64, 64, 64}, Tile: []int64{16, 16, 16}})
 	var readers sync.WaitGroup
 	for range 8 {
-		readers.Go(func() { scan(a.Bytes(), 5000) })
+		readers.Go(func() { scan(t.Context(), a.Bytes(), 5000) })
 	}
 	if readers.Wait(); decodes.Load() != 64 {
 		t.Errorf("64 tiles took %d decodes", decodes.Load())
@@ -73,7 +76,7 @@ func TestReadingInOrderDecodesEachTileAboutOnce(t *testing.T) {
 	for _, budget := range []int64{row / 8, row, 5 * row / 2, 7 * row / 2, 8 * row} {
 		c := newCache(t, budget)
 		a, decodes := counting(c, Grid{Shape: []int64{256, 256, 256}, Tile: []int64{64, 32, 32}})
-		scan(a.Bytes(), 128<<10)
+		scan(t.Context(), a.Bytes(), 128<<10)
 		if stats := c.Stats(); decodes.Load() > tiles*11/10 || stats.Used > budget || (stats.Spilled > 0) != (budget < 3*row) {
 			t.Errorf("%d tiles took %d decodes, with %+v", tiles, decodes.Load(), stats)
 		}
@@ -83,7 +86,7 @@ func TestReadingInOrderDecodesEachTileAboutOnce(t *testing.T) {
 func TestALongScanLeavesTheCacheToOthers(t *testing.T) {
 	c := newCache(t, 1<<30)
 	a, _ := counting(c, Grid{Shape: []int64{512, 512, 512}, Tile: []int64{4, 256, 256}})
-	if scan(a.Bytes(), 1<<20); c.Stats().Used > scanSize {
+	if scan(t.Context(), a.Bytes(), 1<<20); c.Stats().Used > scanSize {
 		t.Errorf("the scan left %d bytes", c.Stats().Used)
 	}
 }
@@ -95,7 +98,7 @@ func TestFramesReadInOrderAreDecodedAhead(t *testing.T) {
 		return nil
 	})
 	for i := range int64(3) {
-		must(readAll(a.Frame(i)))
+		must(readAll(t.Context(), a.Frame(i)))
 	}
 	for <-decoded != 5 {
 	}
@@ -133,12 +136,14 @@ func TestNestedArraysNeverWaitForAWorker(t *testing.T) {
 		copy(dst, bytes.Repeat([]byte{byte(at[0])}, len(dst)))
 		return nil
 	})
-	want := must(readAll(a.Bytes()))
+	want := must(readAll(t.Context(), a.Bytes()))
 	for range 5 {
 		inner := a
-		a = decoding(c, grid, func(at []int64, _ int, dst []byte) error { return source.ReadFull(inner.Frame(at[0]), dst, 0) })
+		a = decoding(c, grid, func(at []int64, _ int, dst []byte) error {
+			return source.ReadFull(t.Context(), inner.Frame(at[0]), dst, 0)
+		})
 	}
-	if !bytes.Equal(must(readAll(a.Bytes())), want) {
+	if !bytes.Equal(must(readAll(t.Context(), a.Bytes())), want) {
 		t.Error("wrong bytes")
 	}
 }
@@ -157,7 +162,7 @@ func TestOnlyReadsThatNeedABadTileFail(t *testing.T) {
 	for view, want := range map[*Array]error{
 		must(a.Slice("::2")): nil, must(flat.Slice("::8")): nil, must(a.Slice("1")): fault.ErrDamaged, must(a.Slice("2:4,0")): fault.ErrPanic,
 	} {
-		if _, err := readAll(view.Bytes()); !errors.Is(err, want) {
+		if _, err := readAll(t.Context(), view.Bytes()); !errors.Is(err, want) {
 			t.Errorf("view of shape %v: error %v, want %v", view.Shape(), err, want)
 		}
 	}
@@ -166,7 +171,7 @@ func TestOnlyReadsThatNeedABadTileFail(t *testing.T) {
 func TestACutArrayFailsOnlyPastTheCut(t *testing.T) {
 	a := must(Plain(source.Bytes("cut", make([]byte, 50)), dtype.Uint16.WithOrder(true), []int64{4, 10}))
 	for text, want := range map[string]error{":2": nil, ":3,:5": nil, "2": fault.ErrDamaged, ":,0": fault.ErrDamaged} {
-		if _, err := readAll(must(a.Slice(text)).Bytes()); !errors.Is(err, want) {
+		if _, err := readAll(t.Context(), must(a.Slice(text)).Bytes()); !errors.Is(err, want) {
 			t.Errorf("slice %s: error %v, want %v", text, err, want)
 		}
 	}
@@ -177,7 +182,7 @@ func TestLongRunsAreLent(t *testing.T) {
 	plain := must(Plain(source.Bytes("plain", data), dtype.Uint8, []int64{8, 4, 4096}))
 	stored := must(Tiled(newCache(t, 1<<20), Grid{
 		Type: dtype.Uint8, Shape: plain.Shape(), Tile: []int64{2, 4, 4096},
-		Open: func(at []int64) (Tile, error) {
+		Open: func(_ context.Context, at []int64) (Tile, error) {
 			return Tile{Stored: source.Section(plain.Bytes(), at[0]*2*4*4096, 2*4*4096)}, nil
 		},
 	}))
@@ -185,7 +190,7 @@ func TestLongRunsAreLent(t *testing.T) {
 		for _, text := range []string{":", "2:5", "::-2", "3+1+4", ":,1:3", ":,::-1,100:"} {
 			src := must(a.Slice(text)).Bytes()
 			loan := source.NewLoan(int(src.Size()), nil)
-			must(0, loan.Borrow(src, 0, src.Size()))
+			must(0, loan.Borrow(t.Context(), src, 0, src.Size()))
 			for i := range data {
 				data[i]++
 			}
@@ -206,7 +211,7 @@ func TestLargeTranspositionsGoThroughTiles(t *testing.T) {
 				return must(must(Strided(c, source.Bytes("data", data), dtype.Uint16, shape, strides, 0)).Slice(text))
 			}
 			tiled, direct := view(newCache(t, 1<<30)), view(nil)
-			if tiled.selection.transposed == nil || !bytes.Equal(must(readAll(tiled.Bytes())), must(readAll(direct.Bytes()))) {
+			if tiled.selection.transposed == nil || !bytes.Equal(must(readAll(t.Context(), tiled.Bytes())), must(readAll(t.Context(), direct.Bytes()))) {
 				t.Errorf("order %v, slice %s: not tiled, or wrong bytes", order, text)
 			}
 		}
@@ -230,7 +235,7 @@ func TestImpossibleArraysAreRefused(t *testing.T) {
 		"empty tiles":         {tiled([]int64{4}, []int64{0}), fault.ErrDamaged},
 		"tiles of other rank": {tiled([]int64{4}, []int64{2, 2}), fault.ErrDamaged},
 		"an empty array":      {tiled([]int64{0}, []int64{0}), nil},
-		"a huge tile":         {source.ReadFull(huge.Bytes(), make([]byte, 1), 0), fault.ErrUnsupported},
+		"a huge tile":         {source.ReadFull(t.Context(), huge.Bytes(), make([]byte, 1), 0), fault.ErrUnsupported},
 	} {
 		if !errors.Is(test.got, test.want) {
 			t.Errorf("%s: error %v, want %v", name, test.got, test.want)
@@ -267,7 +272,7 @@ func BenchmarkScan(b *testing.B) {
 			b.SetBytes(open(c).Bytes().Size())
 			b.ReportAllocs()
 			for b.Loop() {
-				scan(open(c).Bytes(), 1<<20)
+				scan(b.Context(), open(c).Bytes(), 1<<20)
 			}
 		})
 	}

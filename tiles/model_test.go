@@ -2,6 +2,7 @@ package tiles
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -111,7 +112,7 @@ func drawTiled(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, sh
 			tile.PageSize = part
 			fallthrough
 		default:
-			tile.Decode = func(i int, dst []byte) error {
+			tile.Decode = func(_ context.Context, i int, dst []byte) error {
 				if copy(dst, data[i*part:min((i+1)*part, len(data))]) != len(dst) {
 					return fmt.Errorf("part %d has no %d bytes", i, len(dst))
 				}
@@ -120,7 +121,7 @@ func drawTiled(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, sh
 		}
 		tiles[fmt.Sprint(at)], contents[fmt.Sprint(at)] = tile, data
 	})
-	g.Open = func(at []int64) (Tile, error) { return tiles[fmt.Sprint(at)], nil }
+	g.Open = func(_ context.Context, at []int64) (Tile, error) { return tiles[fmt.Sprint(at)], nil }
 	return must(Tiled(c, g)), build(shape, func(at []int64) []byte {
 		var number, item int64
 		tile := make([]int64, len(at))
@@ -214,7 +215,7 @@ func TestViewsAgreeWithAModel(t *testing.T) {
 			t.Fatalf("shape %v of %d bytes, want %v of %d", a.Shape(), a.Bytes().Size(), m.shape, len(want))
 		}
 		for off, n, i := 0, len(want), 0; i < 12; i++ {
-			if got, err := source.Read(a.Bytes(), int64(off), int64(n)); err != nil || !bytes.Equal(got, want[off:off+n]) {
+			if got, err := source.Read(t.Context(), a.Bytes(), int64(off), int64(n)); err != nil || !bytes.Equal(got, want[off:off+n]) {
 				t.Fatalf("%d bytes at %d: error %v or wrong bytes", n, off, err)
 			}
 			if off += n; off == len(want) {

@@ -1,6 +1,8 @@
 package tiles
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -23,7 +25,7 @@ type read struct {
 }
 
 // Lend implements source.Lender.
-func (s *selection) Lend(loan *source.Loan, off, n int64) error {
+func (s *selection) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	lend, firstAxis := s.runSize >= min(minLentRun, n), 0
 	var dst []byte
 	if lend {
@@ -34,14 +36,14 @@ func (s *selection) Lend(loan *source.Loan, off, n int64) error {
 	r := read{walk: s.walk(off, n, firstAxis)}
 	defer r.release()
 	for r.next() {
-		b, err := r.fetch()
+		b, err := r.fetch(ctx)
 		if err != nil {
 			return err
 		}
 		if lend {
-			err = r.lend(loan, b)
+			err = r.lend(ctx, loan, b)
 		} else {
-			err = r.copy(dst[r.at:], b)
+			err = r.copy(ctx, dst[r.at:], b)
 		}
 		if err != nil {
 			return err
@@ -66,7 +68,7 @@ type block struct {
 }
 
 // fetch returns the current piece's block. An entry must be released.
-func (r *read) fetch() (block, error) {
+func (r *read) fetch(ctx context.Context) (block, error) {
 	s, st := r.selection, r.selection.store
 	if st.src != nil {
 		return block{src: st.src}, nil
@@ -80,7 +82,7 @@ func (r *read) fetch() (block, error) {
 	if st.traits.Remote {
 		r.sendScout()
 	}
-	tile, err := st.tile(r.tile)
+	tile, err := st.tile(ctx, r.tile)
 	switch {
 	case err != nil:
 		return block{}, err
@@ -95,7 +97,7 @@ func (r *read) fetch() (block, error) {
 		return block{src: &pages{s, r.tile, tile}}, nil
 	}
 	r.sendScout()
-	entry, err := s.decode(r.tile, tile, r.block)
+	entry, err := s.decode(ctx, r.tile, tile, r.block)
 	return block{entry: entry}, err
 }
 
@@ -113,27 +115,27 @@ func (r *read) offer(pieces int64) {
 	}
 }
 
-func (r *read) lend(loan *source.Loan, b block) error {
+func (r *read) lend(ctx context.Context, loan *source.Loan, b block) error {
 	n := r.dims[0].n
 	switch {
 	case b.src != nil:
-		return loan.Borrow(b.src, b.origin+r.offset, n)
+		return loan.Borrow(ctx, b.src, b.origin+r.offset, n)
 	case b.entry != nil && r.pinned < maxPinned:
 		r.pinned += int64(len(b.entry.Bytes()))
 		loan.Add(b.entry.Bytes()[r.offset:][:n], b.entry)
 		return nil
 	}
-	return r.copy(loan.Fill(int(n)), b)
+	return r.copy(ctx, loan.Fill(int(n)), b)
 }
 
-func (r *read) copy(dst []byte, b block) error {
+func (r *read) copy(ctx context.Context, dst []byte, b block) error {
 	st := r.selection.store
 	switch {
 	case b.entry != nil:
 		copyDims(dst, b.entry.Bytes(), r.offset, arrange(r.dims))
 		b.entry.Release()
 	case b.src != nil:
-		return st.copySource(dst, b.src, b.origin+r.offset, arrange(r.dims))
+		return st.copySource(ctx, dst, b.src, b.origin+r.offset, arrange(r.dims))
 	default:
 		fillDims(dst, b.fill, r.offset%st.item, r.dims)
 	}

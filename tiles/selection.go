@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -156,9 +157,11 @@ func (s *selection) firstOffset() int64 {
 	return offset
 }
 
-func (s *selection) Name() string                            { return s.store.name }
-func (s *selection) Size() int64                             { return s.size }
-func (s *selection) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(s, p, off) }
+func (s *selection) Name() string { return s.store.name }
+func (s *selection) Size() int64  { return s.size }
+func (s *selection) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, s, p, off)
+}
 
 func (s *selection) Traits() source.Traits {
 	traits := s.store.traits

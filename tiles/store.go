@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -26,7 +27,7 @@ type store struct {
 	origin int64
 
 	// How to get the tiles of any other.
-	open      func(at []int64) (Tile, error)
+	open      func(ctx context.Context, at []int64) (Tile, error)
 	cache     *cache.Cache
 	owner     cache.Owner
 	blockSize int64
@@ -118,7 +119,7 @@ type Grid struct {
 	Block []int64
 	// Open describes the tile at a position in the grid, and decodes no
 	// payload. It is called concurrently, and its results are cached.
-	Open func(at []int64) (Tile, error)
+	Open func(ctx context.Context, at []int64) (Tile, error)
 }
 
 // A Tile says how to get one tile's items, which are of the stored type and in
@@ -131,7 +132,7 @@ type Tile struct {
 	Stored source.Source
 	// Decode overwrites all of dst with one block, which is 0 where a tile has
 	// no blocks. It is called concurrently, under fault.Guard.
-	Decode func(block int, dst []byte) error
+	Decode func(ctx context.Context, block int, dst []byte) error
 	// PageSize, in a grid with no Block, cuts this tile's bytes into runs of
 	// that length, the last one shorter. Decode is then asked for single runs.
 	PageSize int

@@ -2,6 +2,7 @@ package tiles
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 
@@ -32,8 +33,8 @@ func (s *selection) throughTiles() *selection {
 	}
 	tiled, err := tiledStore(st.cache, Grid{
 		Name: st.name, Traits: s.Traits(), Type: dtype.Type{Kind: dtype.Void, Size: int(st.item)}, Shape: s.shape, Tile: tile,
-		Open: func(at []int64) (Tile, error) {
-			return Tile{Decode: func(_ int, dst []byte) error { return s.gatherTile(dst, at, tile) }}, nil
+		Open: func(_ context.Context, at []int64) (Tile, error) {
+			return Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return s.gatherTile(ctx, dst, at, tile) }}, nil
 		},
 	})
 	if err != nil {
@@ -68,7 +69,7 @@ func (s *selection) transposedShape() []int64 {
 
 // gatherTile first copies a tile's items in the order they are stored, and
 // then transposes them where they are all at hand.
-func (s *selection) gatherTile(dst []byte, at, tile []int64) error {
+func (s *selection) gatherTile(ctx context.Context, dst []byte, at, tile []int64) error {
 	item, offset := s.store.item, s.firstOffset()
 	var final []dim
 	for i, weight := range stridesOf(tile, item) {
@@ -83,7 +84,7 @@ func (s *selection) gatherTile(dst []byte, at, tile []int64) error {
 	buffer := staging.Get().(*[]byte)
 	defer staging.Put(buffer)
 	*buffer = slices.Grow((*buffer)[:0], int(size))[:size]
-	if err := s.store.copySource(*buffer, s.store.src, offset, stored); err != nil {
+	if err := s.store.copySource(ctx, *buffer, s.store.src, offset, stored); err != nil {
 		return err
 	}
 	copyDims(dst, *buffer, 0, arrange(append(final, dim{item, 1, 1})))

@@ -27,7 +27,7 @@ func TestSlicesFollowPython(t *testing.T) {
 		"99::-3": {4, 1}, "3:-99:-2": {3, 1}, "-99::-1": {}, "3:0:-1": {3, 2, 1}, "-1": {4}, "-1+0+0": {4, 0, 0}, "1 : 3 ,": {1, 2},
 		"...": {0, 1, 2, 3, 4}, "...,2": {2}, "::99999999999999999999": {0}, "::-99999999999999999999": {4},
 	} {
-		if got := must(readAll(must(ramp(5).Slice(text)).Bytes())); !slices.Equal(got, want) {
+		if got := must(readAll(t.Context(), must(ramp(5).Slice(text)).Bytes())); !slices.Equal(got, want) {
 			t.Errorf("slice %q = %v, want %v", text, got, want)
 		}
 	}
@@ -45,7 +45,7 @@ func TestFrameAxesSurviveSlices(t *testing.T) {
 
 func TestViewReinterpretsTheLastAxis(t *testing.T) {
 	a := must(ramp(2, 4).View(dtype.Uint16.WithOrder(true)))
-	if got := must(readAll(a.Frame(1))); !slices.Equal(a.Shape(), []int64{2, 2}) || !slices.Equal(got, []byte{5, 4, 7, 6}) {
+	if got := must(readAll(t.Context(), a.Frame(1))); !slices.Equal(a.Shape(), []int64{2, 2}) || !slices.Equal(got, []byte{5, 4, 7, 6}) {
 		t.Errorf("shape %v, frame %v", a.Shape(), got)
 	}
 }
@@ -86,7 +86,7 @@ func FuzzSlice(f *testing.F) {
 			} else if err != nil || a.Bytes().Size() != shapes.Product(a.Shape()) {
 				t.Fatalf("error %v, or the size does not fit the shape", err)
 			}
-			if _, err := source.Read(a.Bytes(), 0, min(a.Bytes().Size(), 1<<16)); err != nil {
+			if _, err := source.Read(t.Context(), a.Bytes(), 0, min(a.Bytes().Size(), 1<<16)); err != nil {
 				t.Fatal(err)
 			}
 		}

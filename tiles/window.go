@@ -1,6 +1,10 @@
 package tiles
 
-import "github.com/arrayfs/arrayfs/internal/storage/source"
+import (
+	"context"
+
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
 
 const (
 	// maxWindow bounds how much of a source is looked at in one piece.
@@ -39,23 +43,23 @@ func eachWindow(at, offset int64, dims []dim, gap int64, visit func(at, offset, 
 }
 
 // copySource copies a piece from offset in src, one of the store's sources, to dst[0].
-func (s *store) copySource(dst []byte, src source.Source, offset int64, dims []dim) error {
+func (s *store) copySource(ctx context.Context, dst []byte, src source.Source, offset int64, dims []dim) error {
 	gap, batch := int64(storedGap), maxBatch
 	if s.traits.Decoded != "" {
 		gap, batch = decodedGap, 1
 	}
-	if copyWindows(dst, src, offset, dims, gap, batch) == nil {
+	if copyWindows(ctx, dst, src, offset, dims, gap, batch) == nil {
 		return nil
 	}
 	// The damage may lie in a gap, and then it is not this read's.
-	return copyWindows(dst, src, offset, dims, -maxWindow, batch)
+	return copyWindows(ctx, dst, src, offset, dims, -maxWindow, batch)
 }
 
-func copyWindows(dst []byte, src source.Source, offset int64, dims []dim, gap int64, batch int) error {
+func copyWindows(ctx context.Context, dst []byte, src source.Source, offset int64, dims []dim, gap int64, batch int) error {
 	b := borrower{src: src, batch: batch}
 	defer b.release()
 	err := eachWindow(0, offset, dims, gap, func(at, offset, low, high int64) error {
-		window, err := b.borrow(low, high-low)
+		window, err := b.borrow(ctx, low, high-low)
 		if err == nil {
 			copyDims(dst[at:], window, offset-low, dims)
 		}
@@ -79,7 +83,7 @@ type borrower struct {
 }
 
 // borrow returns n bytes from off, which are valid until the next call.
-func (b *borrower) borrow(off, n int64) ([]byte, error) {
+func (b *borrower) borrow(ctx context.Context, off, n int64) ([]byte, error) {
 	if b.windows == 0 || n > b.room {
 		if err := b.check(); err != nil {
 			return nil, err
@@ -89,7 +93,7 @@ func (b *borrower) borrow(off, n int64) ([]byte, error) {
 		b.loan = source.NewViewLoan(int(b.room), nil)
 	}
 	b.windows, b.room = b.windows-1, b.room-n
-	if err := b.loan.Borrow(b.src, off, n); err != nil {
+	if err := b.loan.Borrow(ctx, b.src, off, n); err != nil {
 		return nil, err
 	}
 	parts := b.loan.Slices()

@@ -1,6 +1,7 @@
 package tiles
 
 import (
+	"context"
 	"runtime"
 	"sync"
 
@@ -49,14 +50,14 @@ func (w *workers) offer(l load) {
 	defer w.mu.Unlock()
 	if w.running < w.limit() {
 		w.running++
-		go w.work()
+		go w.work(context.TODO())
 	}
 }
 
-func (w *workers) work() {
+func (w *workers) work(ctx context.Context) {
 	for l, ok := w.take(); ok; l, ok = w.take() {
-		_ = fault.Guard(l.run) // The read that needs the block meets the error again.
-		runtime.Gosched()      // Readers go first.
+		_ = fault.Guard(func() error { return l.run(ctx) }) // The read that needs the block meets the error again.
+		runtime.Gosched()                                   // Readers go first.
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -29,7 +30,7 @@ type cacheJob struct {
 	keep     int64
 }
 
-func newCache() *cobra.Command {
+func newCache(ctx context.Context) *cobra.Command {
 	var job cacheJob
 	cmd := &cobra.Command{
 		Use:   "cache",
@@ -37,7 +38,7 @@ func newCache() *cobra.Command {
 		Long: `Cache shows what arrayfs keeps in the user's cache directory. Each part stays
 within its limit by itself, and all of it can be made again.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return job.show() },
+		RunE: func(*cobra.Command, []string) error { return job.show(ctx) },
 	}
 	cmd.PersistentFlags().StringVar(&job.indexDir, "index-dir", "", "look for indexes in `DIR` (default: the user's cache directory)")
 	cmd.PersistentFlags().BoolVar(&job.asJSON, "json", false, "print a JSON list, with an object for each part")
@@ -48,20 +49,20 @@ within its limit by itself, and all of it can be made again.`,
 are not harmed, and indexes that arrayfs index made for sharing are never removed.`,
 		Example: "  arrayfs cache prune --keep 1GiB",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return errors.Join(job.prune(), job.show()) },
+		RunE:    func(*cobra.Command, []string) error { return errors.Join(job.prune(ctx), job.show(ctx)) },
 	}
 	prune.Flags().Var(sizeFlag(&job.keep, 0), "keep", "leave up to this `SIZE` of each part (default: nothing)")
 	cmd.AddCommand(prune)
 	return cmd
 }
 
-func (job cacheJob) indexes() (*index.Store, string) {
+func (job cacheJob) indexes(ctx context.Context) (*index.Store, string) {
 	dir := cmp.Or(job.indexDir, cachedir.Indexes())
-	return index.NewStore(index.Options{Dir: dir}), dir
+	return index.NewStore(ctx, index.Options{Dir: dir}), dir
 }
 
-func (job cacheJob) prune() error {
-	store, _ := job.indexes()
+func (job cacheJob) prune(ctx context.Context) error {
+	store, _ := job.indexes(ctx)
 	_, err := store.Prune(job.keep)
 	if cachedir.Blocks() == "" {
 		return err
@@ -70,8 +71,8 @@ func (job cacheJob) prune() error {
 	return errors.Join(err, blocksErr, mountlog.Prune(cachedir.Logs(), job.keep))
 }
 
-func (job cacheJob) show() error {
-	store, indexDir := job.indexes()
+func (job cacheJob) show(ctx context.Context) error {
+	store, indexDir := job.indexes(ctx)
 	indexes, indexErr := store.Usage()
 	blocks, blocksErr := diskcache.Measure(cachedir.Blocks())
 	logFiles, logBytes, logsErr := mountlog.Measure(cachedir.Logs())

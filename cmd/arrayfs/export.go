@@ -19,7 +19,7 @@ import (
 // remoteWorkers hides a network's latency.
 const remoteWorkers = 32
 
-func newExport() *cobra.Command {
+func newExport(ctx context.Context) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [flags] SOURCE... [--path PATH] DEST",
 		Short: "Copy a part of the tree out, without mounting",
@@ -51,7 +51,7 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 			return err
 		}
 		defer tree.Close()
-		if job.Tree, err = tree.ForExport(job.Path); err != nil {
+		if job.Tree, err = tree.ForExport(ctx, job.Path); err != nil {
 			return explainPath(tree, err)
 		}
 		job.Identity = identity(tree, *options)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -180,12 +181,12 @@ func TestAMountPointInsideItsSourceDoesNotDeadlock(t *testing.T) {
 }
 
 // panicky is a format of three chunks, the second of which cannot be decoded.
-var panicky = &formats.Format{Name: "panicky", Open: func(env *formats.Env, _ formats.Input) (formats.Dataset, error) {
+var panicky = &formats.Format{Name: "panicky", Open: func(_ context.Context, env *formats.Env, _ formats.Input) (formats.Dataset, error) {
 	chunk := []int64{1, 8192}
 	data, err := tiles.Tiled(env.Cache, tiles.Grid{
 		Type: dtype.Uint8, Shape: []int64{3, chunk[1]}, Tile: chunk, Chunks: chunk,
-		Open: func(at []int64) (tiles.Tile, error) {
-			return tiles.Tile{Decode: func(_ int, dst []byte) error {
+		Open: func(_ context.Context, at []int64) (tiles.Tile, error) {
+			return tiles.Tile{Decode: func(_ context.Context, _ int, dst []byte) error {
 				if at[0] == 1 {
 					panic("a bug in a decoder")
 				}

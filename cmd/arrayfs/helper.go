@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ var genericOptions = strings.Fields(`defaults ro rw suid nosuid dev nodev exec a
 
 // helperArgs turns a mount helper's arguments into those of `arrayfs mount`.
 // It returns none where there is nothing to do.
-func helperArgs(args []string) ([]string, error) {
+func helperArgs(ctx context.Context, args []string) ([]string, error) {
 	f := pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.SetOutput(io.Discard)
 	options := f.StringArrayP("options", "o", nil, "")
@@ -52,7 +53,7 @@ func helperArgs(args []string) ([]string, error) {
 	}
 
 	command, sources := []string{"mount", fmt.Sprint("--quiet=", !*verbose)}, []string{f.Arg(0)}
-	flags := newMount().Flags()
+	flags := newMount(ctx).Flags()
 	for _, option := range splitOptions(strings.Join(*options, ",")) {
 		name, value, hasValue := strings.Cut(option, "=")
 		switch flag := flags.Lookup(strings.ReplaceAll(name, "_", "-")); {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -8,7 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
-func newIndex() *cobra.Command {
+func newIndex(ctx context.Context) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "index [flags] SOURCE... [--index-dir DIR]",
 		Short: "Build indexes once, for mounts on any machine",
@@ -34,7 +35,7 @@ With no DIR it builds this user's own indexes, as a first mount would.`,
 		}
 		bar := newProgress("indexing", log)
 		options.Log, options.Progress = log, bar.update
-		count, err := nodes.Index(sources, *options)
+		count, err := nodes.Index(ctx, sources, *options)
 		bar.end()
 		if err == nil {
 			fmt.Printf("files indexed in %s: %d\n", printable(options.IndexDir), count)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image/png"
@@ -21,7 +22,7 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
-func newInfo() *cobra.Command {
+func newInfo(ctx context.Context) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info [flags] SOURCE...",
 		Short: "Say what a dataset holds",
@@ -37,7 +38,7 @@ arrayfs cat or in a mount.`,
 	return onTree(cmd, func(tree *nodes.Tree) error {
 		dir, err := summary.Locate(tree, name())
 		if err == nil && *sheet != "" {
-			err = export.CheckNoSource(*sheet, tree)
+			err = export.CheckNoSource(ctx, *sheet, tree)
 		}
 		if err != nil {
 			return err

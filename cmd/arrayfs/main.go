@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -19,22 +20,22 @@ var version string
 
 func main() {
 	hideSecrets()
-	os.Exit(run(os.Args))
+	os.Exit(run(context.Background(), os.Args))
 }
 
-func run(argv []string) int {
+func run(ctx context.Context, argv []string) int {
 	args := argv[1:]
 	if calledByMount(argv) {
 		restorePath()
 		var err error
-		if args, err = helperArgs(args); err != nil {
+		if args, err = helperArgs(ctx, args); err != nil {
 			fmt.Fprintln(os.Stderr, "arrayfs:", printable(err.Error()))
 			return exitUsage
 		} else if args == nil {
 			return 0
 		}
 	}
-	root := newRoot()
+	root := newRoot(ctx)
 	root.SetArgs(args)
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -54,7 +55,7 @@ func run(argv []string) int {
 	return statusOf(err)
 }
 
-func newRoot() *cobra.Command {
+func newRoot(ctx context.Context) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "arrayfs",
 		Short: "Mount datasets as plain files",
@@ -71,7 +72,7 @@ unsupported, 4 source damaged, 5 cannot mount.`,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
 	}
-	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newRun(), newVerify(), newStatus(), newExport(), newCache(), newManual())
+	root.AddCommand(newMount(ctx), newUnmount(), newLs(), newCat(), newInfo(ctx), newIndex(ctx), newRun(), newVerify(ctx), newStatus(), newExport(ctx), newCache(ctx), newManual())
 	return root
 }
 

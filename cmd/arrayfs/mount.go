@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +27,7 @@ type mountJob struct {
 	quiet      bool
 }
 
-func newMount() *cobra.Command {
+func newMount(ctx context.Context) *cobra.Command {
 	job := mountJob{mount: fuse.Options{Dedicated: true}}
 	cmd := &cobra.Command{
 		Use:   "mount [flags] SOURCE... MOUNTPOINT",
@@ -42,7 +43,7 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
 			if parent == nil && !job.foreground {
 				return startDaemon(job.quiet)
 			}
-			return job.serve(args[:len(args)-1], args[len(args)-1], parent)
+			return job.serve(ctx, args[:len(args)-1], args[len(args)-1], parent)
 		},
 	}
 	f := cmd.Flags()
@@ -56,7 +57,7 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
 }
 
 // serve is a mount's whole life. parent is nil in the foreground.
-func (job mountJob) serve(sources []string, mountPoint string, parent *parentPipe) error {
+func (job mountJob) serve(ctx context.Context, sources []string, mountPoint string, parent *parentPipe) error {
 	// A bad mount point should show before a long indexing.
 	_, lookErr := os.Lstat(mountPoint)
 	point, err := fuse.Prepare(mountPoint)
@@ -65,7 +66,7 @@ func (job mountJob) serve(sources []string, mountPoint string, parent *parentPip
 	}
 	log := newLog()
 	hush(log, job.quiet)
-	server, logFile, err := job.start(sources, point, log, parent != nil)
+	server, logFile, err := job.start(ctx, sources, point, log, parent != nil)
 	if err != nil {
 		if errors.Is(lookErr, os.ErrNotExist) {
 			os.Remove(point)
@@ -89,7 +90,7 @@ type watchedServer struct {
 	signals chan os.Signal
 }
 
-func (job mountJob) start(sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *mountlog.Log, err error) {
+func (job mountJob) start(ctx context.Context, sources []string, point string, log *logrus.Logger, needsLog bool) (server watchedServer, logFile *mountlog.Log, err error) {
 	named := job.mount.LogFile
 	if err := export.CheckNotForgotten(named, sources); err != nil {
 		return server, nil, fmt.Errorf("--log-file: %w", err)
@@ -104,7 +105,7 @@ func (job mountJob) start(sources []string, point string, log *logrus.Logger, ne
 		return server, nil, err
 	}
 	if named != "" { // Only the open tree can tell that the log is none of its files.
-		if err := export.CheckNoSource(named, tree); err != nil {
+		if err := export.CheckNoSource(ctx, named, tree); err != nil {
 			return server, nil, fmt.Errorf("--log-file: %w", err)
 		}
 		tree.StopTracking()

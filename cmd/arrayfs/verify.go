@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
-func newVerify() *cobra.Command {
+func newVerify(ctx context.Context) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [flags] SOURCE...",
 		Short: "Read everything, and list what is damaged",
@@ -35,7 +36,7 @@ In a directory it opens each file that is named as a dataset.`,
 		cobra.CheckErr(cmd.Flags().MarkHidden(name)) // taken, so that a mount's flags can be pasted
 	}
 	cmd.RunE = func(_ *cobra.Command, sources []string) error {
-		report, err := verifySources(sources, *options, newLog())
+		report, err := verifySources(ctx, sources, *options, newLog())
 		if err != nil {
 			return err
 		}
@@ -51,7 +52,7 @@ In a directory it opens each file that is named as a dataset.`,
 	return cmd
 }
 
-func verifySources(sources []string, options nodes.Options, log *logrus.Logger) (verify.Report, error) {
+func verifySources(ctx context.Context, sources []string, options nodes.Options, log *logrus.Logger) (verify.Report, error) {
 	options.Strict, options.NoIndexes, options.DiskCacheSize = false, true, -1
 	tree, err := openTree(sources, options, log)
 	if errors.Is(err, fault.ErrDamaged) {
@@ -64,7 +65,7 @@ func verifySources(sources []string, options nodes.Options, log *logrus.Logger) 
 	defer bar.end()
 	var work meter.Meter
 	defer work.Watch(bar.update)()
-	return verify.Tree(tree.Nodes(), &work), nil
+	return verify.Tree(ctx, tree.Nodes(), &work), nil
 }
 
 func printReport(report verify.Report) error {

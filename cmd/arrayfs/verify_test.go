@@ -82,7 +82,7 @@ func TestVerifyFindsWhatTheFixturesHold(t *testing.T) {
 		}
 		tree, err := openQuietly(c.Args)
 		check(t, err)
-		if report := verify.Tree(tree.Nodes(), nil); len(report.Findings) == 0 {
+		if report := verify.Tree(t.Context(), tree.Nodes(), nil); len(report.Findings) == 0 {
 			t.Errorf("%s/%s: nothing is found, but %q cannot be read", c.Group, c.Name, failing)
 		}
 		tree.Close()

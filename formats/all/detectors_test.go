@@ -30,11 +30,11 @@ func TestDetectorHeadersGivePixelSizeAndAttrs(t *testing.T) {
 		{"tvips/scan_000.tvips", 15.5e-6, `"recorded_frames":10,"scan_start":2`},
 	} {
 		t.Run(c.fixture, func(t *testing.T) {
-			place, err := source.NewLocal(source.LocalOptions{}).Locate(testenv.Testdata("detectors/" + c.fixture))
+			place, err := source.NewLocal(source.LocalOptions{}).Locate(t.Context(), testenv.Testdata("detectors/"+c.fixture))
 			if err != nil {
 				t.Fatal(err)
 			}
-			ds, err := formattest.Env(Formats...).Open(formats.Input{Place: place}, "")
+			ds, err := formattest.Env(Formats...).Open(t.Context(), formats.Input{Place: place}, "")
 			if err != nil {
 				t.Fatal(err)
 			}

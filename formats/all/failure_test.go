@@ -1,6 +1,7 @@
 package all
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -36,11 +37,11 @@ type flakyFile struct {
 	*outage
 }
 
-func (f flakyFile) ReadAt(p []byte, off int64) (int, error) {
+func (f flakyFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if err := f.strike(); err != nil {
 		return 0, err
 	}
-	return f.Source.ReadAt(p, off)
+	return f.Source.ReadAt(ctx, p, off)
 }
 
 type flakyDir struct {
@@ -48,8 +49,8 @@ type flakyDir struct {
 	*outage
 }
 
-func (d flakyDir) Open(path string) (source.Source, error) {
-	file, err := d.Dir.Open(path)
+func (d flakyDir) Open(ctx context.Context, path string) (source.Source, error) {
+	file, err := d.Dir.Open(ctx, path)
 	if failure := d.strike(); failure != nil {
 		return nil, failure
 	} else if err != nil {
@@ -58,19 +59,19 @@ func (d flakyDir) Open(path string) (source.Source, error) {
 	return flakyFile{file, d.outage}, nil
 }
 
-func (d flakyDir) Sub(path string) (source.Dir, error) {
-	sub, err := d.Dir.Sub(path)
+func (d flakyDir) Sub(ctx context.Context, path string) (source.Dir, error) {
+	sub, err := d.Dir.Sub(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	return flakyDir{sub, d.outage}, nil
 }
 
-func (o *outage) open(place source.Place) (formats.Dataset, error) {
+func (o *outage) open(ctx context.Context, place source.Place) (formats.Dataset, error) {
 	if place.Dir = (flakyDir{place.Dir, o}); place.File != nil {
 		place.File = flakyFile{place.File, o}
 	}
-	return formattest.Env(Formats...).Open(formats.Input{Place: place}, "")
+	return formattest.Env(Formats...).Open(ctx, formats.Input{Place: place}, "")
 }
 
 func TestAPassingFailureLeavesNoTrace(t *testing.T) {
@@ -84,24 +85,24 @@ func TestAPassingFailureLeavesNoTrace(t *testing.T) {
 		if _, err := os.Stat(testenv.Testdata(c.Args[0])); err != nil {
 			continue // a pattern, or a path inside a dataset
 		}
-		place, err := local.Locate(testenv.Testdata(c.Args[0]))
+		place, err := local.Locate(t.Context(), testenv.Testdata(c.Args[0]))
 		if err != nil {
 			t.Fatal(err)
 		}
 		var calm outage
-		want, err := calm.open(place)
-		if err != nil || formattest.Exercise(want) != nil {
+		want, err := calm.open(t.Context(), place)
+		if err != nil || formattest.Exercise(t.Context(), want) != nil {
 			continue // a plain folder, or a fixture of damage
 		}
 		operations := calm.count.Load()
 		for at := int64(1); at <= operations; at += operations/strikes + 1 {
-			ds, err := (&outage{at: at}).open(place)
+			ds, err := (&outage{at: at}).open(t.Context(), place)
 			if err == nil {
 				if got, want := fmt.Sprint(ds.Describe().Warnings), fmt.Sprint(want.Describe().Warnings); got != want {
 					t.Errorf("%s, operation %d: the warnings are %s", c.Args[0], at, got)
 				}
-				err = formattest.Exercise(ds)
-				if again := formattest.Exercise(ds); err != nil && again != nil {
+				err = formattest.Exercise(t.Context(), ds)
+				if again := formattest.Exercise(t.Context(), ds); err != nil && again != nil {
 					t.Errorf("%s, operation %d: the failure stays: %v", c.Args[0], at, again)
 				}
 			}

@@ -32,7 +32,7 @@ func TestSamplesPastTheCacheAreExactInAnyOrder(t *testing.T) {
 	want := run(t, file, "-i", "-", "-f", "f32le", "-")
 	env := formattest.Env(MP3)
 	env.Cache = cache.New(pieceSize)
-	ds, err := env.Open(formattest.Input("no extension", file), "")
+	ds, err := env.Open(t.Context(), formattest.Input("no extension", file), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestSamplesPastTheCacheAreExactInAnyOrder(t *testing.T) {
 		t.Fatalf("%d bytes of samples, want %d", samples.Size(), len(want))
 	}
 	for _, at := range []int{len(want) - 4096, pieceSize - 100, 2*pieceSize + 8} {
-		if got, err := source.Read(samples, int64(at), 4096); !bytes.Equal(got, want[at:][:4096]) {
+		if got, err := source.Read(t.Context(), samples, int64(at), 4096); !bytes.Equal(got, want[at:][:4096]) {
 			t.Errorf("the samples at byte %d differ from ffmpeg's: %v", at, err)
 		}
 	}
@@ -56,7 +56,7 @@ func TestFramesOfEveryMPEGVersionLeadToTheEnd(t *testing.T) {
 			t.Parallel()
 			file := run(t, nil, "-f", "lavfi", "-i", fmt.Sprintf("sine=d=1:r=%d", c.rate), "-b:a", "64k", "-f", c.format, "-")
 			for _, end := range []int{len(file), len(file) - 9} {
-				found, err := findRecordings(source.Bytes("a", file[:end]))
+				found, err := findRecordings(t.Context(), source.Bytes("a", file[:end]))
 				if err != nil || len(found) != 1 || len(found[0].runs) != 1 || (found[0].cut != nil) != (end < len(file)) {
 					t.Errorf("in %d of %d bytes, the recordings are %v: %v", end, len(file), found, err)
 				}
@@ -72,10 +72,10 @@ func FuzzFraming(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		sniffMP3(formats.Input{}, data)
+		sniffMP3(t.Context(), formats.Input{}, data)
 		src := source.Bytes("a", data)
-		_, _ = findRecordings(src)
-		links, _ := ogg.Links(src)
+		_, _ = findRecordings(t.Context(), src)
+		links, _ := ogg.Links(t.Context(), src)
 		for _, link := range links {
 			ogg.Page(data[link.LastPage:link.End]).WithoutEnd()
 		}

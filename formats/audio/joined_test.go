@@ -2,6 +2,7 @@ package audio
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -36,13 +37,13 @@ func tone(t *testing.T, samples, rate int, options ...string) (file, decoded []b
 }
 
 // read returns the samples of a file, and its first error or warning.
-func read(name string, parts ...[]byte) ([]byte, error) {
-	ds, err := formattest.Env(MP3, Ogg).Open(formattest.Input(name, slices.Concat(parts...)), "")
+func read(ctx context.Context, name string, parts ...[]byte) ([]byte, error) {
+	ds, err := formattest.Env(MP3, Ogg).Open(ctx, formattest.Input(name, slices.Concat(parts...)), "")
 	if err != nil {
 		return nil, err
 	}
 	a := ds.(*formats.Array)
-	samples, err := source.ReadAll(a.Data.Bytes(), 1<<30)
+	samples, err := source.ReadAll(ctx, a.Data.Bytes(), 1<<30)
 	return samples, errors.Join(append(a.Warnings, err)...)
 }
 
@@ -61,7 +62,7 @@ func TestMP3LosesNoSampleToTagsOrFiller(t *testing.T) {
 		"tags between":      {[][]byte{bare, ape, id3v1, id3v2, bare}, twice},
 		"each with its own": {[][]byte{gapless, gapless}, slices.Concat(trimmed, trimmed)},
 	} {
-		if got, err := read("a.mp3", c.parts...); !bytes.Equal(got, c.want) || err != nil {
+		if got, err := read(t.Context(), "a.mp3", c.parts...); !bytes.Equal(got, c.want) || err != nil {
 			t.Errorf("%s: %d bytes differ from the %d wanted: %v", name, len(got), len(c.want), err)
 		}
 	}
@@ -77,7 +78,7 @@ func TestMP3ThatLacksFramesIsDamaged(t *testing.T) {
 		"a broken header":     {file[:at], {1}, file[at+1:]},
 		"a hole":              {file[:at+9], make([]byte, 300), file[at+309:]},
 	} {
-		if _, err := read("a.mp3", parts...); !errors.Is(err, fault.ErrDamaged) {
+		if _, err := read(t.Context(), "a.mp3", parts...); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%s: got %v, want damage", name, err)
 		}
 	}
@@ -89,11 +90,11 @@ func TestOggChainIsItsLinksEndToEnd(t *testing.T) {
 	testenv.Program(t, "ffmpeg")
 	for _, name := range []string{"tone.ogg", "tone.opus", "pages.ogg"} {
 		link := testenv.ReadTestdata(t, "ffmpeg", name)
-		want, err := read(name, link)
+		want, err := read(t.Context(), name, link)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := read(name, link, link, id3v1, link); !bytes.Equal(got, slices.Concat(want, want, want)) || err != nil {
+		if got, err := read(t.Context(), name, link, link, id3v1, link); !bytes.Equal(got, slices.Concat(want, want, want)) || err != nil {
 			t.Errorf("%s: %d bytes differ from three times its %d: %v", name, len(got), len(want), err)
 		}
 	}
@@ -103,7 +104,7 @@ func TestOggThatLacksAPageIsDamaged(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "ffmpeg")
 	pages := bytes.SplitAfter(testenv.ReadTestdata(t, "ffmpeg", "pages.ogg"), []byte("OggS"))
-	if _, err := read("a.ogg", slices.Delete(pages, len(pages)-2, len(pages)-1)...); !errors.Is(err, fault.ErrDamaged) {
+	if _, err := read(t.Context(), "a.ogg", slices.Delete(pages, len(pages)-2, len(pages)-1)...); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("got %v, want damage", err)
 	}
 }
@@ -114,7 +115,7 @@ func TestOggPageMustPassItsChecksum(t *testing.T) {
 	file := testenv.ReadTestdata(t, "ffmpeg", "pages.ogg")
 	last := bytes.LastIndex(file, []byte("OggS"))
 	for _, at := range []int{last - 1, last, last + 6, len(file) - 1} {
-		if _, err := read("a.ogg", file[:at], []byte{file[at] ^ 1}, file[at+1:]); !errors.Is(err, fault.ErrDamaged) {
+		if _, err := read(t.Context(), "a.ogg", file[:at], []byte{file[at] ^ 1}, file[at+1:]); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("with byte %d flipped: got %v, want damage", at, err)
 		}
 	}
@@ -124,7 +125,7 @@ func TestAudioOfTwoRatesIsNotJoined(t *testing.T) {
 	t.Parallel()
 	slow, _ := tone(t, 4000, 16000, "-write_xing", "0")
 	fast, _ := tone(t, 4000, 22050, "-write_xing", "0")
-	if _, err := read("a.mp3", slow, fast); !errors.Is(err, fault.ErrUnsupported) {
+	if _, err := read(t.Context(), "a.mp3", slow, fast); !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("got %v, want it unsupported", err)
 	}
 }

@@ -5,6 +5,7 @@ package audio
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -32,11 +33,11 @@ const (
 )
 
 // sniffMP3 takes an ID3 tag or three frames. Less is too little to go by without the name.
-func sniffMP3(in formats.Input, head []byte) formats.Match {
+func sniffMP3(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte("ID3")) && tags.Size(head) > 0 {
 		return formats.Likely
 	}
-	head = tags.Head(in, head, mp3Extensions)
+	head = tags.Head(ctx, in, head, mp3Extensions)
 	switch n, _ := countFrames(head, 3); {
 	case n == 3:
 		return formats.Likely
@@ -47,8 +48,8 @@ func sniffMP3(in formats.Input, head []byte) formats.Match {
 }
 
 // openMP3 gives ffmpeg the frames alone, since it loses one at each tag.
-func openMP3(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	recordings, err := findRecordings(in.File)
+func openMP3(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	recordings, err := findRecordings(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func openMP3(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		}
 		parts[i] = ffmpeg.Part{Clip: ffmpeg.NewClip(frames, "mp3"), Cut: r.cut}
 	}
-	return ffmpeg.Sound(env, parts...)
+	return ffmpeg.Sound(ctx, env, parts...)
 }
 
 // A recording is frames that are decoded together. Of files that were joined, each
@@ -73,8 +74,8 @@ type recording struct {
 }
 
 // findRecordings returns at least one, and stops at damage.
-func findRecordings(src source.Source) ([]*recording, error) {
-	at, err := firstFrame(src)
+func findRecordings(ctx context.Context, src source.Source) ([]*recording, error) {
+	at, err := firstFrame(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func findRecordings(src source.Source) ([]*recording, error) {
 		if runs > maxRuns || len(w.found) > maxRecordings {
 			return nil, source.Unsupportedf(src, "it is past the limit of %d joined recordings or %d tags; cut it into parts", maxRecordings, maxRuns)
 		}
-		if at, err = w.run(at); err != nil {
+		if at, err = w.run(ctx, at); err != nil {
 			return nil, err
 		}
 	}
@@ -100,19 +101,19 @@ func findRecordings(src source.Source) ([]*recording, error) {
 }
 
 // firstFrame skips tags, and then what is left of a frame if a recording began inside one.
-func firstFrame(src source.Source) (int64, error) {
-	at, err := tags.Skip(src, 0)
+func firstFrame(ctx context.Context, src source.Source) (int64, error) {
+	at, err := tags.Skip(ctx, src, 0)
 	if err != nil {
 		return 0, err
 	}
 	if err := source.CheckRange(src, at, 0); err != nil {
 		return 0, err
 	}
-	head, err := source.Read(src, at, min(src.Size()-at, 3*maxFrameSize))
+	head, err := source.Read(ctx, src, at, min(src.Size()-at, 3*maxFrameSize))
 	if n, _ := countFrames(head, 3); n == 3 || err != nil {
 		return at, err
 	}
-	if head, err = source.Read(src, at, min(src.Size()-at, maxSearch)); err != nil {
+	if head, err = source.Read(ctx, src, at, min(src.Size()-at, maxSearch)); err != nil {
 		return 0, err
 	}
 	if skip := findFrames(head); skip >= 0 {
@@ -132,9 +133,9 @@ type mp3Walk struct {
 
 // run adds the frames of one recording that follow each other from start, where
 // there is a whole one. It returns where the next frame starts, or the end.
-func (w *mp3Walk) run(start int64) (next int64, err error) {
+func (w *mp3Walk) run(ctx context.Context, start int64) (next int64, err error) {
 	src, at := w.src, start
-	w.reader.Reset(io.NewSectionReader(src, at, src.Size()-at))
+	w.reader.Reset(io.NewSectionReader(source.ReaderAt(ctx, src), at, src.Size()-at))
 	var r *recording
 	for {
 		data, err := w.reader.Peek(int(min(maxFrameSize, src.Size()-at)))
@@ -150,7 +151,7 @@ func (w *mp3Walk) run(start int64) (next int64, err error) {
 			r = w.found[len(w.found)-1]
 		} else if size == 0 || size > len(data) || isHeader || c != r.coding {
 			r.runs = append(r.runs, source.Section(src, start, at-start))
-			return w.resume(r, at)
+			return w.resume(ctx, r, at)
 		}
 		_, _ = w.reader.Discard(size) // They are in the buffer.
 		at, r.frames = at+int64(size), r.frames+1
@@ -159,13 +160,13 @@ func (w *mp3Walk) run(start int64) (next int64, err error) {
 
 // resume looks past the tags at the end of a run. Any other data there is damage
 // if frames follow it, as it may have been one of them.
-func (w *mp3Walk) resume(r *recording, end int64) (int64, error) {
+func (w *mp3Walk) resume(ctx context.Context, r *recording, end int64) (int64, error) {
 	src := w.src
-	at, err := tags.Skip(src, end)
+	at, err := tags.Skip(ctx, src, end)
 	if err != nil || at >= src.Size() {
 		return at, err
 	}
-	data, err := source.Read(src, at, min(src.Size()-at, 3*maxFrameSize))
+	data, err := source.Read(ctx, src, at, min(src.Size()-at, 3*maxFrameSize))
 	if err != nil {
 		return 0, err
 	}
@@ -177,7 +178,7 @@ func (w *mp3Walk) resume(r *recording, end int64) (int64, error) {
 	case n == 2 || fill || n == 1 && c == r.coding:
 		return at, nil
 	default:
-		if data, err = source.Read(src, at, min(src.Size()-at, maxSearch)); findFrames(data) >= 0 {
+		if data, err = source.Read(ctx, src, at, min(src.Size()-at, maxSearch)); findFrames(data) >= 0 {
 			r.cut = source.Damagedf(src, at, "what comes between two frames is neither a frame nor a tag")
 		}
 	}

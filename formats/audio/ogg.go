@@ -2,6 +2,7 @@ package audio
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ const vorbisMagic, opusMagic = "\x01vorbis", "OpusHead"
 
 var le = binary.LittleEndian
 
-func sniffOgg(_ formats.Input, head []byte) formats.Match {
+func sniffOgg(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte(ogg.Magic)) && !ogg.HasVideo(head) {
 		return formats.Sure
 	}
@@ -38,9 +39,9 @@ func sniffOgg(_ formats.Input, head []byte) formats.Match {
 }
 
 // openOgg decodes each link of a chain on its own, since ffmpeg trims them wrongly together.
-func openOgg(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func openOgg(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	links, err := ogg.Links(src)
+	links, err := ogg.Links(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func openOgg(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		case !link.Ended: // Recorders that are interrupted leave whole pages.
 			unfinished = source.Damagedf(src, link.End, "no page ends the stream, so it may be cut short")
 		case bytes.HasPrefix(link.Header[:], []byte(vorbisMagic)) && link.Streams == 1:
-			last, err := source.Read(src, link.LastPage, link.End-link.LastPage)
+			last, err := source.Read(ctx, src, link.LastPage, link.End-link.LastPage)
 			if err != nil {
 				return nil, err
 			}
@@ -68,7 +69,7 @@ func openOgg(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		part.Clip = ffmpeg.NewClip(pages, "ogg")
 		parts = append(parts, part)
 	}
-	array, err := ffmpeg.Sound(env, parts...)
+	array, err := ffmpeg.Sound(ctx, env, parts...)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@
 package blo
 
 import (
+	"context"
 	"encoding/binary"
 	"regexp"
 
@@ -44,9 +45,9 @@ const (
 
 var bitDepth = regexp.MustCompile(`(?i)blo bit depth:\s*(\d+) bits`)
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	var h header
-	if err := frames.ReadStruct(in.File, 0, binary.LittleEndian, &h); err != nil {
+	if err := frames.ReadStruct(ctx, in.File, 0, binary.LittleEndian, &h); err != nil {
 		return nil, err
 	}
 	if string(h.Magic[:]) != magic || h.Version != 258 && h.Version != 259 {
@@ -55,7 +56,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if h.Frames < noteOffset || h.NX == 0 || h.NY == 0 {
 		return nil, source.Damagedf(in.File, 12, "its header puts %d x %d frames at offset %d", h.NY, h.NX, h.Frames)
 	}
-	note, err := source.Read(in.File, noteOffset, min(max(int64(min(h.Preview, h.Frames))-noteOffset, 0), maxNote))
+	note, err := source.Read(ctx, in.File, noteOffset, min(max(int64(min(h.Preview, h.Frames))-noteOffset, 0), maxNote))
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@
 package blosc2
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io/fs"
@@ -27,7 +28,7 @@ var Format = &formats.Format{
 	Open:       open,
 }
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	if b2frame.HasMagic(head) {
 		return formats.Sure
 	}
@@ -39,43 +40,43 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	return formats.No
 }
 
-func sniffDir(in formats.Input) formats.Match {
-	file, err := in.Dir.Open(b2frame.SparseIndex)
+func sniffDir(ctx context.Context, in formats.Input) formats.Match {
+	file, err := in.Dir.Open(ctx, b2frame.SparseIndex)
 	if fault.IsTransient(err) && !errors.Is(err, fs.ErrPermission) {
 		return formats.Likely // Opening reports it.
 	} else if err != nil {
 		return formats.No
 	}
 	// A contiguous frame of that name is only a file in a folder.
-	if b2frame.IsContiguous(file) {
+	if b2frame.IsContiguous(ctx, file) {
 		return formats.No
 	}
 	return formats.Sure
 }
 
-func open(env *formats.Env, in formats.Input) (_ formats.Dataset, err error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (_ formats.Dataset, err error) {
 	src := in.File
 	if src == nil {
-		if src, err = in.Dir.Open(b2frame.SparseIndex); err != nil {
+		if src, err = in.Dir.Open(ctx, b2frame.SparseIndex); err != nil {
 			return nil, err
 		}
 	}
-	head, err := source.Read(src, 0, 16)
+	head, err := source.Read(ctx, src, 0, 16)
 	if err != nil {
 		return nil, err
 	}
 	if in.File != nil && !b2frame.HasMagic(head) {
-		return openBare(env.Cache, src)
+		return openBare(ctx, env.Cache, src)
 	}
-	f, err := b2frame.Open(env.Cache, src, source.Snapshot(in.Dir))
+	f, err := b2frame.Open(ctx, env.Cache, src, source.Snapshot(in.Dir))
 	if err != nil {
 		return nil, err
 	}
-	return frame{f, src}.describe(env, in)
+	return frame{f, src}.describe(ctx, env, in)
 }
 
-func openBare(c *cache.Cache, src source.Source) (formats.Dataset, error) {
-	g, err := b2frame.BareGrid(src)
+func openBare(ctx context.Context, c *cache.Cache, src source.Source) (formats.Dataset, error) {
+	g, err := b2frame.BareGrid(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -92,14 +93,14 @@ type frame struct {
 	src source.Source
 }
 
-func (f frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func (f frame) describe(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	// python-blosc2 saves these as arrays whose chunks are blank until computed or fetched.
 	for _, name := range []string{"LazyArray", "proxy-source"} {
 		if f.Layer(name) != nil {
 			return nil, source.Unsupportedf(f.src, "it holds a %s and no values; save the computed array instead", name)
 		}
 	}
-	g, err := f.Grid()
+	g, err := f.Grid(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +117,10 @@ func (f frame) describe(env *formats.Env, in formats.Input) (formats.Dataset, er
 	a.Info = a.Info.With("cratio", value.Float(f.Ratio()))
 
 	isIron := f.IsIron()
-	if a.Attrs, err = f.Attrs(); err != nil && !isIron && !fault.IsTransient(err) {
+	if a.Attrs, err = f.Attrs(ctx); err != nil && !isIron && !fault.IsTransient(err) {
 		a.Warnings, err = append(a.Warnings, err), nil
 	} else if err == nil && isIron {
-		err = f.applyIronAttrs(env, in, a)
+		err = f.applyIronAttrs(ctx, env, in, a)
 	} else if err == nil && g.Block == nil {
 		f.unpackTensor(a)
 	}

@@ -2,6 +2,7 @@ package blosc2
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"strings"
@@ -18,20 +19,20 @@ import (
 // TestFixtures of cmd/arrayfs compares every fixture with python-blosc2.
 
 // load returns an array and all of its items.
-func load(data []byte) (*formats.Array, []byte, error) {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a.b2nd", data), Format.Name)
+func load(ctx context.Context, data []byte) (*formats.Array, []byte, error) {
+	ds, err := formattest.Env(Format).Open(ctx, formattest.Input("a.b2nd", data), Format.Name)
 	if err != nil {
 		return nil, nil, err
 	}
 	a := ds.(*formats.Array)
-	items, err := source.ReadAll(a.Data.Bytes(), 1<<20)
+	items, err := source.ReadAll(ctx, a.Data.Bytes(), 1<<20)
 	return a, items, err
 }
 
 func TestDecodeFrameAgreesWithTheArray(t *testing.T) {
 	for _, name := range []string{"lz4.b2nd", "delta-shuffle.b2nd", "rewritten.b2nd", "nans.b2nd", "zfp-rate-1d.b2nd", "scalar.b2nd", "plain.b2frame"} {
 		stored := testenv.ReadTestdata(t, "blosc", name)
-		_, want, err := load(stored)
+		_, want, err := load(t.Context(), stored)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -47,9 +48,9 @@ func TestDecodeFrameAgreesWithTheArray(t *testing.T) {
 
 func TestACutFrameIsDamageOrLosesOnlyItsAttributes(t *testing.T) {
 	stored := testenv.ReadTestdata(t, "blosc", "rewritten.b2nd")
-	_, want, _ := load(stored)
+	_, want, _ := load(t.Context(), stored)
 	for n := len(stored) - 1; n > 0; n -= 1 + (len(stored)-n)/16 {
-		a, got, err := load(stored[:n])
+		a, got, err := load(t.Context(), stored[:n])
 		if !errors.Is(err, fault.ErrDamaged) && (err != nil || !bytes.Equal(got, want) || len(a.Warnings) == 0) {
 			t.Fatalf("cut at %d: wrong bytes, no warning, or %v", n, err)
 		}
@@ -60,7 +61,7 @@ func TestADamagedChunkIsNamed(t *testing.T) {
 	stored := testenv.ReadTestdata(t, "blosc", "lz4.b2nd")
 	headerLen := binary.BigEndian.Uint32(stored[11:])
 	stored[headerLen+3] = 0 // The first chunk's typesize.
-	if _, _, err := load(stored); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "a.b2nd: chunk 0") {
+	if _, _, err := load(t.Context(), stored); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "a.b2nd: chunk 0") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package blosc2
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -22,10 +23,10 @@ const (
 )
 
 // applyIronAttrs makes a what its attributes say that it is.
-func (f frame) applyIronAttrs(env *formats.Env, in formats.Input, a *formats.Array) (err error) {
+func (f frame) applyIronAttrs(ctx context.Context, env *formats.Env, in formats.Input, a *formats.Array) (err error) {
 	if target := a.Attrs.Get(proxyAttr); target != nil {
 		text, _ := target.(value.Text)
-		if a.Data, err = f.followProxy(env, in, string(text), a.Data.Shape()); err != nil {
+		if a.Data, err = f.followProxy(ctx, env, in, string(text), a.Data.Shape()); err != nil {
 			return err
 		}
 		a.Info = nil
@@ -58,7 +59,7 @@ func asShownType(a *tiles.Array, name string) (*tiles.Array, error) {
 	return a.Cast(t)
 }
 
-func (f frame) followProxy(env *formats.Env, in formats.Input, target string, shape []int64) (*tiles.Array, error) {
+func (f frame) followProxy(ctx context.Context, env *formats.Env, in formats.Input, target string, shape []int64) (*tiles.Array, error) {
 	name := in.Name()
 	if !env.FollowLinks {
 		return nil, fault.Unsupportedf("%s: its values are in the Zarr array %q; pass --follow-links if you trust it", name, target)
@@ -66,11 +67,11 @@ func (f frame) followProxy(env *formats.Env, in formats.Input, target string, sh
 	if f.Sparse && !path.IsAbs(target) && !strings.Contains(target, "://") {
 		target = "../" + target // It is relative to where the frame lies.
 	}
-	place, err := env.Follow(in.Dir, target)
+	place, err := env.Follow(ctx, in.Dir, target)
 	if err != nil {
 		return nil, fmt.Errorf("%s: Zarr proxy: %w", name, err)
 	}
-	dataset, err := env.Open(formats.Input{Place: place}, "zarr")
+	dataset, err := env.Open(ctx, formats.Input{Place: place}, "zarr")
 	if err != nil {
 		return nil, fmt.Errorf("%s: Zarr proxy: %w", name, err)
 	}

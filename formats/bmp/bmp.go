@@ -4,6 +4,7 @@ package bmp
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"slices"
 
@@ -66,20 +67,20 @@ type header struct {
 	masks        []uint32 // one for each channel, unless there is a palette
 }
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if len(head) >= fileHeaderSize+4 && bytes.HasPrefix(head, []byte("BM")) && slices.Contains(headerSizes, le.Uint32(head[14:])) {
 		return formats.Likely
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
 	b := make([]byte, masksAt+16)
-	if err := source.ReadFull(src, b[:min(int64(len(b)), src.Size())], 0); err != nil {
+	if err := source.ReadFull(ctx, src, b[:min(int64(len(b)), src.Size())], 0); err != nil {
 		return nil, err
 	}
-	if sniff(in, b) == formats.No {
+	if sniff(ctx, in, b) == formats.No {
 		return nil, source.Unsupportedf(src, "not a BMP file")
 	}
 	h := parseHeader(b)
@@ -88,7 +89,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	array, err := h.Decoded(env, src, "BMP", func(dst, file []byte) error { return h.decode(dst, file[h.dataAt:]) })
 	if err == nil && h.masks == nil {
-		err = h.addPalette(array, src)
+		err = h.addPalette(ctx, array, src)
 	}
 	return array, err
 }
@@ -161,9 +162,9 @@ func (h *header) paletteSize() int64 {
 	return min(cmp.Or(h.colours, colours), colours) * h.entrySize()
 }
 
-func (h *header) addPalette(array *formats.Array, src source.Source) error {
+func (h *header) addPalette(ctx context.Context, array *formats.Array, src source.Source) error {
 	at, entry := fileHeaderSize+h.size, h.entrySize()
-	stored, err := source.Read(src, at, min(h.paletteSize(), (h.dataAt-at)/entry*entry))
+	stored, err := source.Read(ctx, src, at, min(h.paletteSize(), (h.dataAt-at)/entry*entry))
 	if err != nil {
 		return err
 	}

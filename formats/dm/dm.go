@@ -2,6 +2,7 @@
 package dm
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -38,15 +39,15 @@ const rgb, rgba = 8, 23
 
 var metres = map[value.Text]float64{"m": 1, "mm": 1e-3, "µm": 1e-6, "μm": 1e-6, "um": 1e-6, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12}
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if dmtags.Fits(head) {
 		return formats.Likely
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	root, damage := dmtags.Read(in.File)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	root, damage := dmtags.Read(ctx, in.File)
 	images := fullImages(root, damage != nil)
 	// A tree that breaks off is of use only if that is after the first image's dimensions.
 	if damage != nil && (!errors.Is(damage, fault.ErrDamaged) || len(images) == 0 || !whole(images[0])) {
@@ -67,8 +68,8 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	a, err := series[0]()
 	switch {
 	case len(series) > 1 && errors.Is(err, fault.ErrUnsupported): // The others are still within reach.
-		group := children.Named([]string{"series"}, func(int) (formats.Dataset, error) {
-			return children.Numbered(len(series), func(i int) (formats.Dataset, error) { return series[i]() }), nil
+		group := children.Named([]string{"series"}, func(context.Context, int) (formats.Dataset, error) {
+			return children.Numbered(len(series), func(_ context.Context, i int) (formats.Dataset, error) { return series[i]() }), nil
 		})
 		group.Warnings = []error{err}
 		return group, nil

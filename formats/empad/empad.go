@@ -4,6 +4,7 @@ package empad
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -33,7 +34,7 @@ const (
 	maxCandidates = 1000
 )
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	_, ext := frames.Split(in.Base)
 	var text string
 	if frames.StartsWith(head, "<") {
@@ -51,8 +52,8 @@ func sniff(in formats.Input, head []byte) formats.Match {
 
 var rawName = regexp.MustCompile(`^(scan_x\d+_y|series_x)\d+\.`)
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	folder, err := frames.FolderOf(in.Place)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	folder, err := frames.FolderOf(ctx, in.Place)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if _, ext := frames.Split(in.Base); ext == ".raw" {
 		find = fromRaw
 	}
-	acq, err := find(folder, in)
+	acq, err := find(ctx, folder, in)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +88,8 @@ func rawFile(root *frames.Element) string {
 	return name[strings.LastIndexAny(name, `/\`)+1:]
 }
 
-func fromXML(folder *frames.Folder, in formats.Input) (*acquisition, error) {
-	root, err := frames.ReadXML(in.File)
+func fromXML(ctx context.Context, folder *frames.Folder, in formats.Input) (*acquisition, error) {
+	root, err := frames.ReadXML(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -96,18 +97,19 @@ func fromXML(folder *frames.Folder, in formats.Input) (*acquisition, error) {
 	if name == "" || name == "." || name == ".." {
 		return nil, source.Unsupportedf(in.File, "it names no raw_file, so it is not an EMPAD acquisition")
 	}
-	raw, err := folder.Companion(frames.Split(name))
+	stem, ext := frames.Split(name)
+	raw, err := folder.Companion(ctx, stem, ext)
 	return &acquisition{in.File, raw, root}, err
 }
 
-func fromRaw(folder *frames.Folder, in formats.Input) (*acquisition, error) {
+func fromRaw(ctx context.Context, folder *frames.Folder, in formats.Input) (*acquisition, error) {
 	names := folder.Ending(".xml")
 	for _, name := range names[:min(len(names), maxCandidates)] {
-		file, err := folder.Open(name)
+		file, err := folder.Open(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		switch root, err := frames.ReadXML(file); {
+		switch root, err := frames.ReadXML(ctx, file); {
 		case errors.Is(err, fault.ErrDamaged), errors.Is(err, fault.ErrUnsupported): // It may be anything else.
 		case err != nil:
 			return nil, err

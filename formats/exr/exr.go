@@ -3,6 +3,7 @@
 package exr
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,8 +41,8 @@ type part struct {
 	width, height int
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	headers, flags, tableAt, err := readHeaders(in.File)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	headers, flags, tableAt, err := readHeaders(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -57,13 +58,13 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	if flags&flagMultipart == 0 {
 		parts[0].number = -1
-		return parts[0].group()
+		return parts[0].group(ctx)
 	}
-	return children.Named(names, func(i int) (formats.Dataset, error) { return parts[i].group() }), nil
+	return children.Named(names, func(ctx context.Context, i int) (formats.Dataset, error) { return parts[i].group(ctx) }), nil
 }
 
 // group works on a copy of the part, so that many callers may open it at once.
-func (p part) group() (formats.Dataset, error) {
+func (p part) group(ctx context.Context) (formats.Dataset, error) {
 	if err := p.layOut(); err != nil {
 		return nil, err
 	}
@@ -71,10 +72,10 @@ func (p part) group() (formats.Dataset, error) {
 	for i, c := range p.channels {
 		names[i] = c.name
 	}
-	group := children.Named(names, func(i int) (formats.Dataset, error) { return p.array(p.channels[i]) })
+	group := children.Named(names, func(_ context.Context, i int) (formats.Dataset, error) { return p.array(p.channels[i]) })
 	group.Attrs = value.Object{}.With("dataWindow", p.data.value()).With("displayWindow", p.display.value())
 	for _, i := range []int{0, p.across()*p.down() - 1} { // One of them is written last.
-		if _, err := p.locate(i); errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
+		if _, err := p.locate(ctx, i); errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
 			group.Warnings = []error{err}
 		} else if err != nil {
 			return nil, err
@@ -123,9 +124,9 @@ func (p *part) array(c channel) (formats.Dataset, error) {
 	if p.tiled {
 		grid.Chunks = tile
 	}
-	grid.Open = func(at []int64) (tiles.Tile, error) {
-		found, err := p.locate(int(at[0])*p.across() + int(at[1]))
-		return tiles.Tile{Decode: func(_ int, dst []byte) error { return p.extract(dst, found, c) }}, err
+	grid.Open = func(ctx context.Context, at []int64) (tiles.Tile, error) {
+		found, err := p.locate(ctx, int(at[0])*p.across()+int(at[1]))
+		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return p.extract(ctx, dst, found, c) }}, err
 	}
 	data, err := tiles.Tiled(p.cache, grid)
 	if err != nil {
@@ -141,7 +142,7 @@ type chunk struct {
 	width, height int
 }
 
-func (p *part) locate(i int) (chunk, error) {
+func (p *part) locate(ctx context.Context, i int) (chunk, error) {
 	x, y := i%p.across(), i/p.across()
 	c := chunk{index: i, width: min(p.tileWidth, p.width-x*p.tileWidth), height: min(p.tileHeight, p.height-y*p.tileHeight)}
 	want := make([]byte, 0, 24)
@@ -153,12 +154,12 @@ func (p *part) locate(i int) (chunk, error) {
 	} else {
 		want = le.AppendUint32(want, uint32(int(p.data[1])+y*p.tileHeight))
 	}
-	entry, err := source.Read(p.src, p.tableAt+8*int64(i), 8)
+	entry, err := source.Read(ctx, p.src, p.tableAt+8*int64(i), 8)
 	if err != nil {
 		return c, err
 	}
 	at := int64(le.Uint64(entry))
-	head, err := source.Read(p.src, at, int64(len(want))+4)
+	head, err := source.Read(ctx, p.src, at, int64(len(want))+4)
 	if err != nil {
 		return c, err
 	}
@@ -173,7 +174,7 @@ func (p *part) rawSize(c chunk) int { return c.width * c.height * p.pixelSize }
 
 // extract fills a tile with one channel of a chunk. The decompressed chunk
 // stays in the cache for the other channels.
-func (p *part) extract(dst []byte, c chunk, from channel) error {
+func (p *part) extract(ctx context.Context, dst []byte, c chunk, from channel) error {
 	pick := func(raw []byte) error {
 		if c.width < p.tileWidth || c.height < p.tileHeight {
 			clear(dst)
@@ -183,11 +184,11 @@ func (p *part) extract(dst []byte, c chunk, from channel) error {
 	}
 	switch {
 	case c.size == int64(p.rawSize(c)): // It did not shrink, and is stored raw.
-		return source.View(p.src, c.at, c.size, pick)
+		return source.View(ctx, p.src, c.at, c.size, pick)
 	case len(dst) == p.rawSize(c) && len(p.channels) == 1:
-		return p.decompress(dst, c)
+		return p.decompress(ctx, dst, c)
 	}
-	entry, err := p.cache.Bytes(cache.Key{Owner: p.owner, Index: int64(c.index)}, p.rawSize(c), func(raw []byte) error { return p.decompress(raw, c) })
+	entry, err := p.cache.Bytes(ctx, cache.Key{Owner: p.owner, Index: int64(c.index)}, p.rawSize(c), func(ctx context.Context, raw []byte) error { return p.decompress(ctx, raw, c) })
 	if err != nil {
 		return err
 	}
@@ -195,9 +196,9 @@ func (p *part) extract(dst []byte, c chunk, from channel) error {
 	return pick(entry.Bytes())
 }
 
-func (p *part) decompress(raw []byte, c chunk) error {
+func (p *part) decompress(ctx context.Context, raw []byte, c chunk) error {
 	method := methods[p.compression]
-	return source.View(p.src, c.at, c.size, func(stored []byte) error {
+	return source.View(ctx, p.src, c.at, c.size, func(stored []byte) error {
 		if err := method.decode(raw, stored, c, p.channels); err != nil {
 			return raster.Blame(p.src, fmt.Sprintf("offset %d: %s chunk %d", c.at, method.name, c.index), err)
 		}

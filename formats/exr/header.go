@@ -3,6 +3,7 @@ package exr
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -100,8 +101,8 @@ func (r *headerReader) uint32() uint32 {
 }
 
 // readHeaders also returns the file's flags and where its headers end.
-func readHeaders(src source.Source) (headers []*header, flags uint32, end int64, err error) {
-	r := &headerReader{Reader: bufio.NewReader(io.NewSectionReader(src, 0, min(src.Size(), maxHeaderSize)))}
+func readHeaders(ctx context.Context, src source.Source) (headers []*header, flags uint32, end int64, err error) {
+	r := &headerReader{Reader: bufio.NewReader(io.NewSectionReader(source.ReaderAt(ctx, src), 0, min(src.Size(), maxHeaderSize)))}
 	if start := r.take(4); r.err == nil && string(start) != magic {
 		return nil, 0, 0, source.Unsupportedf(src, "not an OpenEXR file")
 	}

@@ -1,6 +1,7 @@
 package fits
 
 import (
+	"context"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -22,10 +23,10 @@ const (
 )
 
 // readCards returns the cards of the header at off, and where its last block ends.
-func readCards(src source.Source, off int64) (cards []string, end int64, err error) {
+func readCards(ctx context.Context, src source.Source, off int64) (cards []string, end int64, err error) {
 	block := make([]byte, blockSize)
 	for end = off; end-off < maxHeader; {
-		if err := source.ReadFull(src, block, end); err != nil {
+		if err := source.ReadFull(ctx, src, block, end); err != nil {
 			return nil, 0, err
 		}
 		end += blockSize

@@ -4,6 +4,7 @@ package fits
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -49,19 +50,19 @@ type hdu struct {
 	data, size int64
 }
 
-func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	if magic, err := source.Read(src, 0, int64(len(primaryMagic))); err != nil {
+	if magic, err := source.Read(ctx, src, 0, int64(len(primaryMagic))); err != nil {
 		return nil, err
 	} else if string(magic) != primaryMagic {
 		return nil, source.Unsupportedf(src, "it does not begin as a FITS file does")
 	}
-	starts, warning, err := findHDUs(src)
+	starts, warning, err := findHDUs(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	group := children.Numbered(len(starts), func(i int) (formats.Dataset, error) {
-		h, err := readHDU(src, starts[i])
+	group := children.Numbered(len(starts), func(ctx context.Context, i int) (formats.Dataset, error) {
+		h, err := readHDU(ctx, src, starts[i])
 		if err != nil {
 			return nil, err
 		}
@@ -74,10 +75,10 @@ func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
 }
 
 // findHDUs returns where each HDU starts. One with a damaged header is the last.
-func findHDUs(src source.Source) (starts []int64, warning, err error) {
+func findHDUs(ctx context.Context, src source.Source) (starts []int64, warning, err error) {
 	for at := int64(0); len(starts) < maxHDUs; {
 		starts = append(starts, at)
-		h, err := readHDU(src, at)
+		h, err := readHDU(ctx, src, at)
 		if err != nil {
 			if at > 0 && errors.Is(err, fault.ErrDamaged) {
 				return starts, err, nil
@@ -94,7 +95,7 @@ func findHDUs(src source.Source) (starts []int64, warning, err error) {
 		if at > src.Size() { // Some writers leave the padding out, so this need not be damage.
 			return starts, fmt.Errorf("%s: it ends inside the padding of HDU %d, so later HDUs may be missing", src.Name(), len(starts)-1), nil
 		}
-		next, err := source.Read(src, at, min(src.Size()-at, int64(len(extensionMagic))))
+		next, err := source.Read(ctx, src, at, min(src.Size()-at, int64(len(extensionMagic))))
 		switch {
 		case errors.Is(err, fault.ErrDamaged):
 			return starts, err, nil
@@ -109,8 +110,8 @@ func findHDUs(src source.Source) (starts []int64, warning, err error) {
 	return nil, nil, source.Unsupportedf(src, "it has more than the limit of %d HDUs", maxHDUs)
 }
 
-func readHDU(src source.Source, at int64) (*hdu, error) {
-	cards, end, err := readCards(src, at)
+func readHDU(ctx context.Context, src source.Source, at int64) (*hdu, error) {
+	cards, end, err := readCards(ctx, src, at)
 	if err != nil {
 		return nil, err
 	}

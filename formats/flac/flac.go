@@ -4,6 +4,7 @@
 package flac
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -63,18 +64,18 @@ type stream struct {
 	item        dtype.Type
 }
 
-func sniff(in formats.Input, head []byte) formats.Match {
-	return magics.Sniff(magic)(in, tags.Head(in, head, extensions))
+func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
+	return magics.Sniff(magic)(ctx, in, tags.Head(ctx, in, head, extensions))
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	s := &stream{src: in.File, cache: env.Cache, owner: cache.NewOwner()}
-	if err := s.readMetadata(); err != nil {
+	if err := s.readMetadata(ctx); err != nil {
 		return nil, err
 	}
 	var warnings []error
 	if s.samples == 0 || s.firstNumber > 0 { // The encoder wrote to a pipe, or the count is the other stream's.
-		if err := s.count(); errors.Is(err, fault.ErrDamaged) && s.samples > 0 {
+		if err := s.count(ctx); errors.Is(err, fault.ErrDamaged) && s.samples > 0 {
 			warnings = []error{err}
 		} else if err != nil {
 			return nil, err
@@ -82,9 +83,11 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	rows := max(min(int64(tileSamples/s.blockSize*s.blockSize), s.samples), 1)
 	grid := raster.NewGrid(s.src, "FLAC", s.item, []int64{s.samples, int64(s.channels)}, []int64{rows, int64(s.channels)})
-	grid.Open = func(at []int64) (tiles.Tile, error) {
+	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) {
 		first := at[0] * rows
-		return tiles.Tile{Decode: func(_ int, dst []byte) error { return s.decode(dst, first, min(first+rows, s.samples)) }}, nil
+		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error {
+			return s.decode(ctx, dst, first, min(first+rows, s.samples))
+		}}, nil
 	}
 	data, err := tiles.Tiled(env.Cache, grid)
 	if err != nil {
@@ -95,8 +98,8 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 
 // count sets the number of samples from the frames. If the last of them does not
 // end the file, but for tags, it counts one more, which cannot be read.
-func (s *stream) count() error {
-	frames, err := s.frames()
+func (s *stream) count(ctx context.Context) error {
+	frames, err := s.frames(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,14 +109,14 @@ func (s *stream) count() error {
 		last = frames[len(frames)-2]
 	}
 	after := last.at
-	err = source.View(s.src, last.at, min(end.at-last.at, maxFrameSize), func(frame []byte) error {
+	err = source.View(ctx, s.src, last.at, min(end.at-last.at, maxFrameSize), func(frame []byte) error {
 		if d := new(decoder); d.decodeFrame(s, frame, int(end.first-last.first)) == nil {
 			after += int64(d.frameSize())
 		}
 		return nil
 	})
 	if err == nil && after > last.at {
-		after, err = tags.Skip(s.src, after)
+		after, err = tags.Skip(ctx, s.src, after)
 	}
 	if err != nil || after >= s.src.Size() {
 		return err
@@ -122,12 +125,12 @@ func (s *stream) count() error {
 	return source.Damagedf(s.src, last.at, "from here on the frames are cut short or damaged")
 }
 
-func (s *stream) readMetadata() error {
-	at, err := tags.Skip(s.src, 0)
+func (s *stream) readMetadata(ctx context.Context) error {
+	at, err := tags.Skip(ctx, s.src, 0)
 	if err != nil {
 		return err
 	}
-	head, err := source.Read(s.src, at, 8+streamInfoSize)
+	head, err := source.Read(ctx, s.src, at, 8+streamInfoSize)
 	if err != nil {
 		return err
 	}
@@ -145,18 +148,18 @@ func (s *stream) readMetadata() error {
 	}
 	s.framesAt = at + int64(len(magic))
 	for range maxBlocks {
-		if err := source.ReadFull(s.src, head[:4], s.framesAt); err != nil {
+		if err := source.ReadFull(ctx, s.src, head[:4], s.framesAt); err != nil {
 			return err
 		}
 		if s.framesAt += 4 + int64(binary.BigEndian.Uint32(head)&0xffffff); head[0]&0x80 != 0 {
-			return s.readFirstNumber()
+			return s.readFirstNumber(ctx)
 		}
 	}
 	return source.Unsupportedf(s.src, "it has more than the limit of %d blocks of metadata", maxBlocks)
 }
 
-func (s *stream) readFirstNumber() error {
-	head, err := source.Read(s.src, s.framesAt, max(min(maxHeaderSize, s.src.Size()-s.framesAt), 0))
+func (s *stream) readFirstNumber(ctx context.Context) error {
+	head, err := source.Read(ctx, s.src, s.framesAt, max(min(maxHeaderSize, s.src.Size()-s.framesAt), 0))
 	if h, ok := s.parseHeader(head); ok {
 		s.firstNumber = h.number
 	}
@@ -164,8 +167,8 @@ func (s *stream) readFirstNumber() error {
 }
 
 // decode fills dst with the samples from one number up to another.
-func (s *stream) decode(dst []byte, from, to int64) error {
-	frames, err := s.frames()
+func (s *stream) decode(ctx context.Context, dst []byte, from, to int64) error {
+	frames, err := s.frames(ctx)
 	if err != nil {
 		return err
 	}
@@ -178,7 +181,7 @@ func (s *stream) decode(dst []byte, from, to int64) error {
 	defer decoders.Put(d)
 	for i := sort.Search(len(frames), func(i int) bool { return frames[i].first > from }) - 1; frames[i].first < to; i++ {
 		f, next := frames[i], frames[i+1]
-		err := source.View(s.src, f.at, min(next.at-f.at, maxFrameSize), func(b []byte) error {
+		err := source.View(ctx, s.src, f.at, min(next.at-f.at, maxFrameSize), func(b []byte) error {
 			if err := d.decodeFrame(s, b, int(next.first-f.first)); err != nil {
 				return raster.Blame(s.src, fmt.Sprintf("offset %d: FLAC frame", f.at), err)
 			}

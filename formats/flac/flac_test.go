@@ -35,7 +35,7 @@ func long(t *testing.T) (file, samples []byte) {
 }
 
 func openBytes(t *testing.T, file []byte) source.Source {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a", file), "")
+	ds, err := formattest.Env(Format).Open(t.Context(), formattest.Input("a", file), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +51,7 @@ func TestAnyRangeGivesTheSamplesThatWereEncoded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		at := rapid.IntRange(0, len(samples)-1).Draw(t, "at")
 		n := rapid.IntRange(1, len(samples)-at).Draw(t, "n")
-		if got, err := source.Read(decoded, int64(at), int64(n)); !bytes.Equal(got, samples[at:][:n]) {
+		if got, err := source.Read(t.Context(), decoded, int64(at), int64(n)); !bytes.Equal(got, samples[at:][:n]) {
 			t.Fatalf("the samples differ: %v", err)
 		}
 	})
@@ -61,19 +61,19 @@ func TestAnyRangeGivesTheSamplesThatWereEncoded(t *testing.T) {
 func TestLostFrameHeaderIsNotTakenForTheEnd(t *testing.T) {
 	file, samples := long(t)
 	s := &stream{src: source.Bytes("a", file), cache: formattest.Env().Cache}
-	if err := s.readMetadata(); err != nil {
+	if err := s.readMetadata(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	frames, err := s.frames()
+	frames, err := s.frames(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	file[frames[len(frames)*2/3].at] = 0
 	decoded := openBytes(t, file)
-	if _, err := source.ReadAll(decoded, 1<<30); !errors.Is(err, fault.ErrDamaged) {
+	if _, err := source.ReadAll(t.Context(), decoded, 1<<30); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("reading it all gives %v, want damage", err)
 	}
-	if got, err := source.Read(decoded, 0, 4096); !bytes.Equal(got, samples[:4096]) {
+	if got, err := source.Read(t.Context(), decoded, 0, 4096); !bytes.Equal(got, samples[:4096]) {
 		t.Errorf("the first samples differ: %v", err)
 	}
 }
@@ -86,7 +86,7 @@ func TestTagsAndFillerAreNoPartOfTheStream(t *testing.T) {
 		"zeros before":              slices.Concat(make([]byte, 300), file),
 		"a tag after":               slices.Concat(file, id3v1),
 	} {
-		if got, err := source.ReadAll(openBytes(t, data), 1<<30); !bytes.Equal(got, samples) {
+		if got, err := source.ReadAll(t.Context(), openBytes(t, data), 1<<30); !bytes.Equal(got, samples) {
 			t.Errorf("%s: the samples differ: %v", name, err)
 		}
 	}
@@ -96,14 +96,14 @@ func TestTagsAndFillerAreNoPartOfTheStream(t *testing.T) {
 func TestStreamMayStartAtALaterFrame(t *testing.T) {
 	file, samples := long(t)
 	s := &stream{src: source.Bytes("a", file), cache: formattest.Env().Cache}
-	if err := s.readMetadata(); err != nil {
+	if err := s.readMetadata(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	frames, err := s.frames()
+	frames, err := s.frames(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := source.ReadAll(openBytes(t, slices.Concat(file[:s.framesAt], file[frames[5].at:])), 1<<30)
+	got, err := source.ReadAll(t.Context(), openBytes(t, slices.Concat(file[:s.framesAt], file[frames[5].at:])), 1<<30)
 	if !bytes.Equal(got, samples[4*frames[5].first:]) {
 		t.Errorf("the samples differ: %v", err)
 	}

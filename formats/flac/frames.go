@@ -2,6 +2,7 @@ package flac
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"math/bits"
 
@@ -76,12 +77,12 @@ type place struct{ at, first int64 }
 // frames returns the places of the frames, and then of their end. A frame does
 // not give its length, so the next is known by a valid header that has the
 // next number. The list stops where there is none.
-func (s *stream) frames() ([]place, error) {
-	return cache.Value(s.cache, cache.Key{Owner: s.owner}, func() ([]place, int64, error) {
+func (s *stream) frames(ctx context.Context) ([]place, error) {
+	return cache.Value(ctx, s.cache, cache.Key{Owner: s.owner}, func(ctx context.Context) ([]place, int64, error) {
 		var found []place
 		var samples int64
 		for at := s.framesAt; at < s.src.Size(); at += scanSize {
-			err := source.View(s.src, at, min(scanSize+maxHeaderSize, s.src.Size()-at), func(b []byte) error {
+			err := source.View(ctx, s.src, at, min(scanSize+maxHeaderSize, s.src.Size()-at), func(b []byte) error {
 				found, samples = s.scan(b, at, found, samples)
 				return nil
 			})

@@ -3,6 +3,7 @@
 package flow
 
 import (
+	"context"
 	"encoding/binary"
 	"path"
 	"slices"
@@ -42,8 +43,8 @@ var Float3 = &formats.Format{
 //	12            float32 u and v of each pixel, from the top row; in a .dpt, its depth
 const floMagic, floHeaderSize = "PIEH", 12
 
-func openFlo(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
-	head, err := source.Read(in.File, 0, floHeaderSize)
+func openFlo(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
+	head, err := source.Read(ctx, in.File, 0, floHeaderSize)
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +77,9 @@ func openFlo(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
 // from the fastest axis to the slowest) and then little-endian float32.
 const maxRank = 9
 
-func openFloat3(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
+func openFloat3(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	words, err := raster.HeaderWords(src)
+	words, err := raster.HeaderWords(ctx, src)
 	if err != nil {
 		return nil, err
 	}

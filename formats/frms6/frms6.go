@@ -3,6 +3,7 @@
 package frms6
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -37,7 +38,7 @@ const (
 	maxBinning      = 16
 )
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	if len(head) >= 8 && string(head[:4]) == magic && head[7] == 6 {
 		return formats.Sure
 	}
@@ -47,8 +48,8 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	folder, err := frames.FolderOf(in.Place)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	folder, err := frames.FolderOf(ctx, in.Place)
 	if err != nil {
 		return nil, err
 	}
@@ -56,28 +57,28 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	hdr := in.File
 	if ext == ".frms6" {
 		stem = strings.TrimSuffix(frames.TrimNumber(stem), "_")
-		if hdr, err = folder.Companion(stem, ".hdr"); err != nil {
+		if hdr, err = folder.Companion(ctx, stem, ".hdr"); err != nil {
 			return nil, err
 		}
 	}
-	m, err := readMeasurement(hdr)
+	m, err := readMeasurement(ctx, hdr)
 	if err != nil {
 		return nil, err
 	}
-	first, err := folder.Companion(stem+"_001", ".frms6")
+	first, err := folder.Companion(ctx, stem+"_001", ".frms6")
 	if err != nil {
 		return nil, err
 	}
-	members, err := folder.Numbered(stem+"_", ".frms6", 3)
+	members, err := folder.Numbered(ctx, stem+"_", ".frms6", 3)
 	if err != nil {
 		return nil, err
 	}
-	signal, err := newReader(first, m.binning)
+	signal, err := newReader(ctx, first, m.binning)
 	if err != nil {
 		return nil, err
 	}
 	members = slices.DeleteFunc(members, func(m frames.Member) bool { return m.Number < 1 })
-	if err := signal.AddNumbered(folder, members, 1, signal.add); err != nil {
+	if err := signal.AddNumbered(ctx, folder, members, 1, signal.add); err != nil {
 		return nil, err
 	}
 	a, err := signal.Array(env.Cache, frames.Scan{Shape: m.scan}, m.attrs)
@@ -85,18 +86,18 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	a.Set = first.Name()
-	a.Corrections = func() (formats.Corrections, error) { return dark(env, folder, stem, m.binning) }
+	a.Corrections = func(ctx context.Context) (formats.Corrections, error) { return dark(ctx, env, folder, stem, m.binning) }
 	return a, nil
 }
 
-func dark(env *formats.Env, folder *frames.Folder, stem string, binning int) (c formats.Corrections, err error) {
-	file, err := folder.Optional(stem+"_000", ".frms6")
+func dark(ctx context.Context, env *formats.Env, folder *frames.Folder, stem string, binning int) (c formats.Corrections, err error) {
+	file, err := folder.Optional(ctx, stem+"_000", ".frms6")
 	if file == nil {
 		return c, err
 	}
-	r, err := newReader(file, binning)
+	r, err := newReader(ctx, file, binning)
 	if err == nil {
-		_, err = r.add(file)
+		_, err = r.add(ctx, file)
 	}
 	if err != nil {
 		return c, err
@@ -115,8 +116,8 @@ type reader struct {
 	binning int
 }
 
-func readHeader(file source.Source) (h header, err error) {
-	if err := frames.ReadStruct(file, 0, binary.LittleEndian, &h); err != nil {
+func readHeader(ctx context.Context, file source.Source) (h header, err error) {
+	if err := frames.ReadStruct(ctx, file, 0, binary.LittleEndian, &h); err != nil {
 		return h, err
 	}
 	if h.Size == headerSize && h.FrameHeaderSize == frameHeaderSize && h.Version != 6 {
@@ -128,9 +129,9 @@ func readHeader(file source.Source) (h header, err error) {
 	return h, nil
 }
 
-func newReader(file source.Source, binning int) (r *reader, err error) {
+func newReader(ctx context.Context, file source.Source, binning int) (r *reader, err error) {
 	r = &reader{binning: binning}
-	if r.first, err = readHeader(file); err != nil {
+	if r.first, err = readHeader(ctx, file); err != nil {
 		return nil, err
 	}
 	height, width := int64(r.first.Height), int64(r.first.Width)
@@ -142,8 +143,8 @@ func newReader(file source.Source, binning int) (r *reader, err error) {
 }
 
 // add reports whether the next file's frames follow on from this one's.
-func (r *reader) add(file source.Source) (whole bool, err error) {
-	h, err := readHeader(file)
+func (r *reader) add(ctx context.Context, file source.Source) (whole bool, err error) {
+	h, err := readHeader(ctx, file)
 	if err != nil {
 		return false, err
 	}

@@ -1,6 +1,7 @@
 package frms6
 
 import (
+	"context"
 	"regexp"
 	"strconv"
 	"strings"
@@ -20,8 +21,8 @@ type measurement struct {
 
 var binField = regexp.MustCompile(`(?i)\bbin\s*:\s*(\d{1,9})\b`)
 
-func readMeasurement(hdr source.Source) (*measurement, error) {
-	lines, err := frames.ReadLines(hdr)
+func readMeasurement(ctx context.Context, hdr source.Source) (*measurement, error) {
+	lines, err := frames.ReadLines(ctx, hdr)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package gif
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -70,9 +71,9 @@ type animation struct {
 	frames     []frame
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	a := &animation{src: in.File, cache: env.Cache, owner: cache.NewOwner()}
-	s := &scanner{r: bufio.NewReader(source.NewReader(a.src))}
+	s := &scanner{r: bufio.NewReader(source.NewReader(ctx, a.src))}
 	err := a.scan(s)
 	damage := raster.Blame(a.src, fmt.Sprintf("offset %d", s.at), err)
 	if len(a.frames) == 0 || damage != nil && !errors.Is(damage, fault.ErrDamaged) {
@@ -88,11 +89,11 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if damage != nil && s.at > s.mark { // Many writers leave out the trailer, so a cut shows only inside a part.
 		count++
 	}
-	array, err := a.Animated(env, a.src, "GIF", count, func(dst []byte, i int) error {
+	array, err := a.Animated(env, a.src, "GIF", count, func(ctx context.Context, dst []byte, i int) error {
 		if i == len(a.frames) {
 			return damage
 		}
-		return a.render(dst, i)
+		return a.render(ctx, dst, i)
 	})
 	if err == nil && damage != nil {
 		array.Warnings = []error{damage}

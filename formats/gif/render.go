@@ -3,6 +3,7 @@ package gif
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"image"
 	"io"
@@ -23,34 +24,34 @@ const (
 // A canvas is the screen with one frame on it, and as that frame leaves it for the next.
 type canvas struct{ shown, left []byte }
 
-func (a *animation) render(dst []byte, i int) error {
+func (a *animation) render(ctx context.Context, dst []byte, i int) error {
 	if len(a.frames) == 1 {
 		a.blank(dst)
-		return a.draw(dst, 0)
+		return a.draw(ctx, dst, 0)
 	}
-	c, err := a.canvas(i)
+	c, err := a.canvas(ctx, i)
 	copy(dst, c.shown)
 	return err
 }
 
 // canvas builds on the nearest earlier canvas that the cache still has.
-func (a *animation) canvas(i int) (canvas, error) {
-	return cache.Value(a.cache, cache.Key{Owner: a.owner, Index: int64(i)}, func() (canvas, int64, error) {
-		under, err := a.under(i)
+func (a *animation) canvas(ctx context.Context, i int) (canvas, error) {
+	return cache.Value(ctx, a.cache, cache.Key{Owner: a.owner, Index: int64(i)}, func(ctx context.Context) (canvas, int64, error) {
+		under, err := a.under(ctx, i)
 		if err != nil {
 			return canvas{}, 0, err
 		}
 		shown := bytes.Clone(under)
-		if err := a.draw(shown, i); err != nil {
+		if err := a.draw(ctx, shown, i); err != nil {
 			return canvas{}, 0, err
 		}
 		return canvas{shown, a.dispose(i, shown, under)}, 2 * int64(a.Size()), nil
 	})
 }
 
-func (a *animation) under(i int) ([]byte, error) {
+func (a *animation) under(ctx context.Context, i int) ([]byte, error) {
 	if i > 0 {
-		before, err := a.canvas(i - 1)
+		before, err := a.canvas(ctx, i-1)
 		return before.left, err
 	}
 	screen := make([]byte, a.Size())
@@ -116,9 +117,9 @@ func (f *frame) rows() (order []int) {
 	return order
 }
 
-func (a *animation) draw(screen []byte, i int) error {
+func (a *animation) draw(ctx context.Context, screen []byte, i int) error {
 	f := &a.frames[i]
-	return source.View(a.src, f.at, f.size, func(data []byte) error {
+	return source.View(ctx, a.src, f.at, f.size, func(data []byte) error {
 		return raster.Blame(a.src, fmt.Sprintf("frame %d", i), a.drawCodes(screen, f, uint(data[0]), joinBlocks(data[1:])))
 	})
 }

@@ -2,6 +2,7 @@ package hdf5
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
@@ -84,14 +85,14 @@ func integerOf(t *disk.Type, item []byte) uint64 {
 type converted struct {
 	source.Source
 	from, to int64 // the sizes of an item
-	convert  func(dst, items []byte) error
+	convert  func(ctx context.Context, dst, items []byte) error
 }
 
 // converting says why a dataset whose items need conversion is not served as stored.
 const converting = "padding in items"
 
 func asNumPy(stored source.Source, t *disk.Type) source.Source {
-	return converted{stored, int64(t.Size), int64(t.ShownSize()), func(dst, items []byte) error {
+	return converted{stored, int64(t.Size), int64(t.ShownSize()), func(_ context.Context, dst, items []byte) error {
 		convert(t, dst, items)
 		return nil
 	}}
@@ -100,13 +101,13 @@ func asNumPy(stored source.Source, t *disk.Type) source.Source {
 func (c converted) Size() int64           { return c.Source.Size() / c.from * c.to }
 func (c converted) Traits() source.Traits { return source.DecodedFrom(c.Source, converting) }
 
-func (c converted) ReadAt(p []byte, off int64) (int, error) {
+func (c converted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, c.Size(), func(p []byte, off int64) error {
 		first, before := off/c.to, off%c.to
 		count := (before + int64(len(p)) + c.to - 1) / c.to
 		whole := scratch.New(int(count * c.to))
 		defer whole.Release()
-		err := source.View(c.Source, first*c.from, count*c.from, func(items []byte) error { return c.convert(whole.Bytes, items) })
+		err := source.View(ctx, c.Source, first*c.from, count*c.from, func(items []byte) error { return c.convert(ctx, whole.Bytes, items) })
 		copy(p, whole.Bytes[before:])
 		return err
 	})

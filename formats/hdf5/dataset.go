@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -23,17 +24,17 @@ type dataset struct {
 	nesting int // how many virtual datasets it was reached through
 }
 
-func (d dataset) describe(header formats.Header, attrs value.Object) (formats.Dataset, error) {
-	if err := d.checkNamesakes(); err != nil {
+func (d dataset) describe(ctx context.Context, header formats.Header, attrs value.Object) (formats.Dataset, error) {
+	if err := d.checkNamesakes(ctx); err != nil {
 		return nil, err
 	}
 	if d.Layout == disk.Virtual || d.External != nil {
-		header.Origin = source.DeferredOrigin(func() (source.Origin, error) { return d.originOfSources(map[object]bool{}) })
+		header.Origin = source.DeferredOrigin(func(ctx context.Context) (source.Origin, error) { return d.originOfSources(ctx, map[object]bool{}) })
 	}
 	if d.Null || pointsElsewhere(d.Type) {
 		return &formats.Value{Header: header, Attrs: attrs, Load: d.load}, nil
 	}
-	data, err := d.array()
+	data, err := d.array(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,63 +45,63 @@ func (d dataset) describe(header formats.Header, attrs value.Object) (formats.Da
 	}
 	a := &formats.Array{Header: header, Data: data, Attrs: attrs}
 	if d.Layout == disk.Chunked {
-		a.StoredChunks = func(visit func(at []int64) error) error {
+		a.StoredChunks = func(ctx context.Context, visit func(at []int64) error) error {
 			inner := make([]int64, len(data.Shape())-len(d.Shape))
-			return d.wrap(d.Chunks.EachStored(func(at []int64) error { return visit(append(at, inner...)) }))
+			return d.wrap(d.Chunks.EachStored(ctx, func(at []int64) error { return visit(append(at, inner...)) }))
 		}
 	}
 	return a, nil
 }
 
 // load returns the items as plain data.
-func (d dataset) load() (value.Value, error) {
+func (d dataset) load(ctx context.Context) (value.Value, error) {
 	if d.Null {
 		return nil, nil
 	}
 	if d.Layout == disk.Virtual {
-		return d.loadVirtual()
+		return d.loadVirtual(ctx)
 	}
 	v := newValuer(d.file, maxValueMemory)
 	if err := v.spend(d.Size, 1); err != nil {
 		return nil, d.wrap(err)
 	}
-	a, err := d.storedItems()
+	a, err := d.storedItems(ctx)
 	if err != nil {
 		return nil, err
 	}
-	items, err := source.Read(a.Bytes(), 0, d.Size)
+	items, err := source.Read(ctx, a.Bytes(), 0, d.Size)
 	if err != nil {
 		return nil, err
 	}
-	content, err := v.values(d.Type, items, d.Shape)
+	content, err := v.values(ctx, d.Type, items, d.Shape)
 	return content, d.wrap(err)
 }
 
 // array returns the data as NumPy has it.
-func (d dataset) array() (*tiles.Array, error) {
+func (d dataset) array(ctx context.Context) (*tiles.Array, error) {
 	item, inner := itemOf(d.Type)
-	return d.arrayOf(item, inner, needsConversion(d.Type))
+	return d.arrayOf(ctx, item, inner, needsConversion(d.Type))
 }
 
 // storedItems returns the data with each item as opaque bytes.
-func (d dataset) storedItems() (*tiles.Array, error) {
-	return d.arrayOf(dtype.Type{Kind: dtype.Void, Size: d.Type.Size}, nil, false)
+func (d dataset) storedItems(ctx context.Context) (*tiles.Array, error) {
+	return d.arrayOf(ctx, dtype.Type{Kind: dtype.Void, Size: d.Type.Size}, nil, false)
 }
 
 // arrayOf returns the data with each stored item taken as an array of inner shape.
-func (d dataset) arrayOf(item dtype.Type, inner []int64, converts bool) (*tiles.Array, error) {
+func (d dataset) arrayOf(ctx context.Context, item dtype.Type, inner []int64, converts bool) (*tiles.Array, error) {
 	shape := slices.Concat(d.Shape, inner)
 	var stored source.Source
 	switch {
 	case d.Layout == disk.Chunked:
 		return d.chunkedArray(item, inner, converts)
 	case d.Layout == disk.Virtual:
-		return d.virtualArray(item, inner)
+		return d.virtualArray(ctx, item, inner)
 	case d.Layout == disk.Compact:
 		stored = source.Bytes(d.String(), d.Inline)
 	case d.External != nil:
 		var err error
-		if stored, err = d.external(); err != nil {
+		if stored, err = d.external(ctx); err != nil {
 			return nil, err
 		}
 	case d.Address != disk.Undefined:
@@ -144,7 +145,7 @@ func (r repeated) Name() string          { return r.name }
 func (r repeated) Size() int64           { return r.size }
 func (r repeated) Traits() source.Traits { return source.Traits{Decoded: "fill value"} }
 
-func (r repeated) ReadAt(p []byte, off int64) (int, error) {
+func (r repeated) ReadAt(_ context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, r.size, func(p []byte, off int64) error {
 		item := r.item()
 		codec.Repeat(p[copy(p, item[off%int64(len(item)):]):], item)
@@ -153,10 +154,10 @@ func (r repeated) ReadAt(p []byte, off int64) (int, error) {
 }
 
 // external joins the extents in other files. Only reads of one that is missing or refused fail.
-func (d dataset) external() (source.Source, error) {
+func (d dataset) external(ctx context.Context) (source.Source, error) {
 	parts := make([]source.Source, len(d.External))
 	for i, extent := range d.External {
-		place, err := d.file.locate(extent.File)
+		place, err := d.file.locate(ctx, extent.File)
 		if err == nil && place.File == nil {
 			err = fault.Missingf("%s is a directory", place.Name())
 		}
@@ -199,9 +200,9 @@ type chunkReader struct {
 	itemSize int // less than a stored item where that is an array
 }
 
-func (c chunkReader) open(at []int64) (tiles.Tile, error) {
+func (c chunkReader) open(ctx context.Context, at []int64) (tiles.Tile, error) {
 	at = at[:len(c.Shape)]
-	chunk, err := c.Chunks.Find(at)
+	chunk, err := c.Chunks.Find(ctx, at)
 	if err != nil {
 		return tiles.Tile{}, c.wrap(err)
 	}
@@ -216,11 +217,11 @@ func (c chunkReader) open(at []int64) (tiles.Tile, error) {
 		return tiles.Tile{Stored: stored}, nil
 	}
 	name := fmt.Sprint(at)
-	return tiles.Tile{Decode: func(_ int, dst []byte) error {
+	return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error {
 		if err := c.file.CheckRange(chunk.Address, chunk.Size); err != nil {
 			return c.wrap(err)
 		}
-		return source.View(stored, 0, chunk.Size, func(src []byte) error {
+		return source.View(ctx, stored, 0, chunk.Size, func(src []byte) error {
 			items := dst
 			if c.converts {
 				spare := scratch.New(int(c.Chunks.Size))

@@ -10,6 +10,7 @@ package hdf5
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -30,7 +31,7 @@ var extensions = []string{".h5", ".hdf5", ".hdf", ".he5", ".h5ad", ".hspy", ".nx
 
 // After a user block the signature is only likely: an archive whose first
 // member is an HDF5 file can have it in the same place.
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte(disk.Signature)) {
 		return formats.Sure
 	}
@@ -41,7 +42,7 @@ func sniff(in formats.Input, head []byte) formats.Match {
 		src = in.File
 	}
 	// Opening reports a passing failure, which must not make it another format.
-	if at, err := disk.FindSuperblock(src); at != disk.Undefined || fault.IsTransient(err) {
+	if at, err := disk.FindSuperblock(ctx, src); at != disk.Undefined || fault.IsTransient(err) {
 		return formats.Likely
 	}
 	if bytes.HasPrefix(head, []byte(hdf4Magic)) {
@@ -53,19 +54,19 @@ func sniff(in formats.Input, head []byte) formats.Match {
 // hdf4Magic begins an older format that shares its extensions with HDF5.
 const hdf4Magic = "\x0e\x03\x13\x01"
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	f, err := (&fileSet{env: env, files: map[string]*file{}}).open(in.Place)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	f, err := (&fileSet{env: env, files: map[string]*file{}}).open(ctx, in.Place)
 	if err != nil {
-		if head, _ := source.Read(in.File, 0, 4); string(head) == hdf4Magic {
+		if head, _ := source.Read(ctx, in.File, 0, 4); string(head) == hdf4Magic {
 			return nil, source.Unsupportedf(in.File, "it is not HDF5 but HDF4; convert it with h4toh5")
 		}
 		return nil, err
 	}
 	// A search for any name shows that the root group can be read.
-	if _, _, err := f.FindLink(f.Root, "."); err != nil {
+	if _, _, err := f.FindLink(ctx, f.Root, "."); err != nil {
 		return nil, err
 	}
-	root, err := f.root().describe()
+	root, err := f.root().describe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ type file struct {
 
 func identify(src source.Source) string { return cmp.Or(source.KeyOf(src), src.Name()) }
 
-func (s *fileSet) open(place source.Place) (*file, error) {
+func (s *fileSet) open(ctx context.Context, place source.Place) (*file, error) {
 	if place.File == nil {
 		return nil, fault.Unsupportedf("%s: a directory is not an HDF5 file", place.Name())
 	}
@@ -102,7 +103,7 @@ func (s *fileSet) open(place source.Place) (*file, error) {
 	if f != nil {
 		return f, nil
 	}
-	opened, err := disk.Open(place.File, s.env.Cache)
+	opened, err := disk.Open(ctx, place.File, s.env.Cache)
 	if err != nil {
 		return nil, err
 	}
@@ -134,12 +135,12 @@ func (o object) wrap(err error) error {
 	return fmt.Errorf("%w (reading %q)", err, o.path)
 }
 
-func (o object) describe() (formats.Dataset, error) {
-	header, err := o.file.Object(o.address)
+func (o object) describe(ctx context.Context) (formats.Dataset, error) {
+	header, err := o.file.Object(ctx, o.address)
 	if err != nil {
 		return nil, o.wrap(err)
 	}
-	attrs, warnings, err := o.attributes(header)
+	attrs, warnings, err := o.attributes(ctx, header)
 	if err != nil {
 		return nil, o.wrap(err)
 	}
@@ -149,21 +150,21 @@ func (o object) describe() (formats.Dataset, error) {
 		id := fmt.Sprintf("hdf5 %s@%d", o.file.id, o.address)
 		return &formats.Group{Header: common, Attrs: attrs, ID: id, Names: o.names, Child: o.child, Indexed: true}, nil
 	case header.IsDataset():
-		d, err := header.Dataset()
+		d, err := header.Dataset(ctx)
 		if err != nil {
 			return nil, o.wrap(err)
 		}
-		return dataset{o, d, 0}.describe(common, attrs)
+		return dataset{o, d, 0}.describe(ctx, common, attrs)
 	}
-	t, err := header.Type()
+	t, err := header.Type(ctx)
 	if err != nil {
 		return nil, o.wrap(err)
 	}
-	return &formats.Value{Header: common, Attrs: attrs, Load: func() (value.Value, error) { return descr(t), nil }}, nil
+	return &formats.Value{Header: common, Attrs: attrs, Load: func(context.Context) (value.Value, error) { return descr(t), nil }}, nil
 }
 
-func (o object) names() ([]string, error) {
-	links, err := o.file.Links(o.address)
+func (o object) names(ctx context.Context) ([]string, error) {
+	links, err := o.file.Links(ctx, o.address)
 	if err != nil {
 		return nil, o.wrap(err)
 	}
@@ -174,17 +175,17 @@ func (o object) names() ([]string, error) {
 	return names, nil
 }
 
-func (o object) child(name string) (formats.Dataset, error) {
-	link, err := o.link(name)
+func (o object) child(ctx context.Context, name string) (formats.Dataset, error) {
+	link, err := o.link(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	var r resolver
-	target, err := r.follow(o, link)
+	target, err := r.follow(ctx, o, link)
 	if err != nil {
 		return nil, o.dangling(err, "the link %q", name)
 	}
-	ds, err := target.describe()
+	ds, err := target.describe(ctx)
 	if err != nil {
 		return nil, err
 	}

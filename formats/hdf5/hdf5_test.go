@@ -2,6 +2,7 @@ package hdf5
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,38 +20,38 @@ import (
 )
 
 // readAt opens the dataset at a path in a file that has no companions, and reads it if it is an array.
-func readAt(data []byte, path string) ([]byte, error) {
-	return readWith(machine{}, formattest.Input("a.h5", data), path)
+func readAt(ctx context.Context, data []byte, path string) ([]byte, error) {
+	return readWith(ctx, machine{}, formattest.Input("a.h5", data), path)
 }
 
 // A machine has files at absolute paths.
 type machine map[string]source.Source
 
-func (m machine) Locate(location string) (source.Place, error) {
+func (m machine) Locate(_ context.Context, location string) (source.Place, error) {
 	if m[location] == nil {
 		return source.Place{}, fs.ErrNotExist
 	}
 	return source.Place{File: m[location], Dir: source.MapDir("/", nil)}, nil
 }
 
-func (m machine) Glob(string) ([]source.Place, error) { return nil, nil }
+func (m machine) Glob(context.Context, string) ([]source.Place, error) { return nil, nil }
 
-func openWith(m machine, in formats.Input, path string) (formats.Dataset, error) {
+func openWith(ctx context.Context, m machine, in formats.Input, path string) (formats.Dataset, error) {
 	env := formattest.Env(Format)
 	env.Store = m
-	ds, err := open(env, in)
+	ds, err := open(ctx, env, in)
 	for name := range strings.SplitSeq(path, "/") {
 		if err == nil {
-			ds, err = ds.(*formats.Group).Child(name)
+			ds, err = ds.(*formats.Group).Child(ctx, name)
 		}
 	}
 	return ds, err
 }
 
-func readWith(m machine, in formats.Input, path string) ([]byte, error) {
-	ds, err := openWith(m, in, path)
+func readWith(ctx context.Context, m machine, in formats.Input, path string) ([]byte, error) {
+	ds, err := openWith(ctx, m, in, path)
 	if a, ok := ds.(*formats.Array); ok && err == nil {
-		return source.ReadAll(a.Data.Bytes(), 1<<20)
+		return source.ReadAll(ctx, a.Data.Bytes(), 1<<20)
 	}
 	return nil, err
 }
@@ -68,7 +69,7 @@ func TestSniff(t *testing.T) {
 		{"where no superblock may lie", 1536, formats.No},
 	} {
 		data := slices.Concat(make([]byte, c.before), file)
-		if got := sniff(formattest.Input("a", data), data[:formats.HeadSize]); got != c.want {
+		if got := sniff(t.Context(), formattest.Input("a", data), data[:formats.HeadSize]); got != c.want {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}
@@ -76,8 +77,8 @@ func TestSniff(t *testing.T) {
 
 func TestUserBlockAddedLaterMovesAllAddresses(t *testing.T) {
 	file := testenv.ReadTestdata(t, "hdf5", "superblock-1.h5")
-	want, _ := readAt(file, "g/1")
-	got, err := readAt(slices.Concat(make([]byte, 1024), file), "g/1")
+	want, _ := readAt(t.Context(), file, "g/1")
+	got, err := readAt(t.Context(), slices.Concat(make([]byte, 1024), file), "g/1")
 	if err != nil || len(got) == 0 || !bytes.Equal(got, want) {
 		t.Errorf("got %x, %v; want %x", got, err, want)
 	}
@@ -103,7 +104,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{"damaged.h5", "unknown", fault.ErrUnsupported, "filter 40000"},
 		{"damaged.h5", "last", fault.ErrDamaged, "cut short"},
 	} {
-		_, err := readAt(testenv.ReadTestdata(t, "hdf5", c.file), c.path)
+		_, err := readAt(t.Context(), testenv.ReadTestdata(t, "hdf5", c.file), c.path)
 		absent := errors.Is(err, fs.ErrNotExist)
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.message) || absent != errors.Is(c.kind, fs.ErrNotExist) {
 			t.Errorf("%s in %s: got %v, want %q (%v)", c.path, c.file, err, c.message, c.kind)
@@ -115,13 +116,13 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 func TestFlippedByteNeverChangesCheckedData(t *testing.T) {
 	file := testenv.ReadTestdata(t, "hdf5", "indexes.h5")
 	for _, path := range []string{"single_gzip", "fixed_gzip", "extensible_gzip", "tree_gzip"} {
-		want, err := readAt(file, path)
+		want, err := readAt(t.Context(), file, path)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for at := 0; at < len(file); at += 37 {
 			file[at] ^= 4
-			if got, err := readAt(file, path); errors.Is(err, fault.ErrPanic) || err == nil && !bytes.Equal(got, want) {
+			if got, err := readAt(t.Context(), file, path); errors.Is(err, fault.ErrPanic) || err == nil && !bytes.Equal(got, want) {
 				t.Errorf("%s with byte %d flipped: wrong bytes, or %v", path, at, err)
 			}
 			file[at] ^= 4
@@ -142,7 +143,7 @@ func inFolder(t *testing.T, origins map[string]source.Origin, names ...string) f
 func TestAbsolutePathThatExistsIsNotSwappedForANamesake(t *testing.T) {
 	const named = "/no/such/folder/target.h5"
 	in := inFolder(t, nil, "links.h5", "target.h5")
-	beside, _ := in.Dir.Open("target.h5")
+	beside, _ := in.Dir.Open(t.Context(), "target.h5")
 	for name, c := range map[string]struct {
 		machine
 		opens bool
@@ -151,7 +152,7 @@ func TestAbsolutePathThatExistsIsNotSwappedForANamesake(t *testing.T) {
 		"the same file":   {machine{named: beside}, true},
 		"some other file": {machine{named: source.Bytes(named, nil)}, false},
 	} {
-		got, err := readWith(c.machine, in, "moved/x")
+		got, err := readWith(t.Context(), c.machine, in, "moved/x")
 		if c.opens && len(got) == 0 || !c.opens && (err == nil || !strings.Contains(err.Error(), "--follow-links")) {
 			t.Errorf("%s: got %d bytes, %v", name, len(got), err)
 		}
@@ -166,11 +167,11 @@ func TestOriginCoversOtherFiles(t *testing.T) {
 		"mixed":   {"virtual-new.h5", "part0.h5", "part1.h5"},
 		"nested":  {"virtual-new.h5", "part0.h5", "part1.h5"},
 	} {
-		ds, err := openWith(nil, inFolder(t, map[string]source.Origin{names[len(names)-1]: want}, names...), path)
+		ds, err := openWith(t.Context(), nil, inFolder(t, map[string]source.Origin{names[len(names)-1]: want}, names...), path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := formats.OriginOf(ds).Resolve(); got != want || err != nil {
+		if got, err := formats.OriginOf(ds).Resolve(t.Context()); got != want || err != nil {
 			t.Errorf("%s has the origin %v, %v", path, got, err)
 		}
 	}
@@ -182,12 +183,12 @@ type flaky struct {
 	reads, failAt, bytes int
 }
 
-func (f *flaky) ReadAt(p []byte, off int64) (int, error) {
+func (f *flaky) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if f.reads++; f.reads == f.failAt {
 		return 0, fault.Transientf("the network is down")
 	}
 	f.bytes += len(p)
-	return f.Source.ReadAt(p, off)
+	return f.Source.ReadAt(ctx, p, off)
 }
 
 func TestPassingFailureIsNeitherDamageNorAWarning(t *testing.T) {
@@ -196,9 +197,9 @@ func TestPassingFailureIsNeitherDamageNorAWarning(t *testing.T) {
 		for file, at := in.File, 1; ; at++ {
 			src := &flaky{Source: file, failAt: at}
 			in.File = src
-			ds, err := open(formattest.Env(Format), in)
+			ds, err := open(t.Context(), formattest.Env(Format), in)
 			if err == nil && ds.Describe().Warnings == nil {
-				ds, err = ds.(*formats.Group).Child(path)
+				ds, err = ds.(*formats.Group).Child(t.Context(), path)
 			}
 			if src.reads < at {
 				break
@@ -214,25 +215,25 @@ func TestLinkIsFoundWithoutListingItsGroup(t *testing.T) {
 	for _, name := range []string{"many-old.h5", "many-new.h5"} {
 		src := &flaky{Source: inFolder(t, nil, name).File}
 		open := func() *disk.File {
-			f, err := disk.Open(src, formattest.Env().Cache)
+			f, err := disk.Open(t.Context(), src, formattest.Env().Cache)
 			if src.bytes = 0; err != nil {
 				t.Fatal(err)
 			}
 			return f
 		}
 		f := open()
-		links, err := f.Links(f.Root)
+		links, err := f.Links(t.Context(), f.Root)
 		if err != nil || len(links.All) != 71 {
 			t.Fatalf("%s lists %v, %v", name, links, err)
 		}
 		listing := src.bytes
 		for _, want := range links.All {
-			got, found, err := open().FindLink(f.Root, want.Name)
+			got, found, err := open().FindLink(t.Context(), f.Root, want.Name)
 			if !found || got != want || err != nil || want.Kind == disk.HardLink && src.bytes >= listing*2/3 {
 				t.Errorf("%s: %q is %v, %v, after %d of the listing's %d bytes", name, want.Name, got, err, src.bytes, listing)
 			}
 			for _, absent := range []string{want.Name + "!", want.Name[:len(want.Name)-1]} {
-				if _, found, err := open().FindLink(f.Root, absent); found || err != nil {
+				if _, found, err := open().FindLink(t.Context(), f.Root, absent); found || err != nil {
 					t.Errorf("%s: %q is found, or %v", name, absent, err)
 				}
 			}
@@ -253,12 +254,12 @@ func TestOnlyWrittenChunksAreVisited(t *testing.T) {
 		{"indexes.h5", "deep_tree", 144, "[11 11]"},
 		{"types-new.h5", "vectors", 1, "[0 0]"},
 	} {
-		ds, err := openWith(nil, inFolder(t, nil, c.file), c.path)
+		ds, err := openWith(t.Context(), nil, inFolder(t, nil, c.file), c.path)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got [][]int64
-		err = ds.(*formats.Array).StoredChunks(func(at []int64) error {
+		err = ds.(*formats.Array).StoredChunks(t.Context(), func(at []int64) error {
 			got = append(got, at)
 			return nil
 		})

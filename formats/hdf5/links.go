@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +16,8 @@ import (
 // maxLinks bounds the soft and external links on the way to one object. HDF5's default is 16.
 const maxLinks = 64
 
-func (o object) link(name string) (disk.Link, error) {
-	link, ok, err := o.file.FindLink(o.address, name)
+func (o object) link(ctx context.Context, name string) (disk.Link, error) {
+	link, ok, err := o.file.FindLink(ctx, o.address, name)
 	if err != nil {
 		return link, o.wrap(err)
 	}
@@ -40,7 +41,7 @@ type resolver struct {
 	origin   source.Origin
 }
 
-func (r *resolver) follow(group object, link disk.Link) (object, error) {
+func (r *resolver) follow(ctx context.Context, group object, link disk.Link) (object, error) {
 	if link.Kind == disk.HardLink {
 		return object{group.file, link.Address, path.Join(group.path, link.Name)}, nil
 	}
@@ -49,20 +50,20 @@ func (r *resolver) follow(group object, link disk.Link) (object, error) {
 	}
 	switch link.Kind {
 	case disk.SoftLink:
-		return r.resolve(group, link.Path)
+		return r.resolve(ctx, group, link.Path)
 	case disk.ExternalLink:
-		other, err := group.file.openNamed(link.File)
+		other, err := group.file.openNamed(ctx, link.File)
 		if err != nil {
 			return object{}, err
 		}
 		r.origin = r.origin.With(source.TraitsOf(other.Source).Origin)
-		return r.resolve(other.root(), link.Path)
+		return r.resolve(ctx, other.root(), link.Path)
 	}
 	return object{}, fault.Unsupportedf("%s: the link %q is of type %d, which only the program that wrote it knows", group, link.Name, link.Kind)
 }
 
 // resolve follows a path from a group. In HDF5, ".." is a name like any other.
-func (r *resolver) resolve(at object, target string) (object, error) {
+func (r *resolver) resolve(ctx context.Context, at object, target string) (object, error) {
 	if strings.HasPrefix(target, "/") {
 		at = at.file.root()
 	}
@@ -70,9 +71,9 @@ func (r *resolver) resolve(at object, target string) (object, error) {
 		if name == "" || name == "." {
 			continue
 		}
-		link, err := at.link(name)
+		link, err := at.link(ctx, name)
 		if err == nil {
-			at, err = r.follow(at, link)
+			at, err = r.follow(ctx, at, link)
 		}
 		if err != nil {
 			return object{}, err
@@ -82,20 +83,20 @@ func (r *resolver) resolve(at object, target string) (object, error) {
 }
 
 // openNamed opens an HDF5 file that f names.
-func (f *file) openNamed(name string) (*file, error) {
-	place, err := f.locate(name)
+func (f *file) openNamed(ctx context.Context, name string) (*file, error) {
+	place, err := f.locate(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return f.set.open(place)
+	return f.set.open(ctx, place)
 }
 
 // locate finds a file that f names. An absolute path usually dates from the
 // machine that wrote it, so where there is no such file, HDF5 takes that of the
 // same base name beside f.
-func (f *file) locate(name string) (source.Place, error) {
+func (f *file) locate(ctx context.Context, name string) (source.Place, error) {
 	env := f.set.env
-	place, err := env.Follow(f.dir, name)
+	place, err := env.Follow(ctx, f.dir, name)
 	base, absolute := baseOfAbsolute(name)
 	if err == nil || !absolute {
 		return place, err
@@ -104,8 +105,8 @@ func (f *file) locate(name string) (source.Place, error) {
 	if !env.FollowLinks && path.IsAbs(name) && env.Store != nil {
 		// Only its status is read, to learn whether it is there and is one of f's own.
 		var named source.Place
-		if named, cause = env.Store.Locate(path.Clean(name)); cause == nil {
-			if inside, ok := f.findInside(name, named); ok {
+		if named, cause = env.Store.Locate(ctx, path.Clean(name)); cause == nil {
+			if inside, ok := f.findInside(ctx, name, named); ok {
 				return inside, nil
 			}
 		}
@@ -113,7 +114,7 @@ func (f *file) locate(name string) (source.Place, error) {
 	if !errors.Is(cause, fs.ErrNotExist) {
 		return place, err
 	}
-	beside, besideErr := env.Follow(f.dir, base)
+	beside, besideErr := env.Follow(ctx, f.dir, base)
 	switch {
 	case besideErr != nil && !errors.Is(besideErr, fs.ErrNotExist):
 		return place, besideErr
@@ -124,9 +125,9 @@ func (f *file) locate(name string) (source.Place, error) {
 }
 
 // findInside reaches the file at an absolute path from f's directory, if it lies beside or below f.
-func (f *file) findInside(name string, named source.Place) (source.Place, bool) {
+func (f *file) findInside(ctx context.Context, name string, named source.Place) (source.Place, bool) {
 	for rest, more := path.Clean(name)[1:], named.File != nil; more; _, rest, more = strings.Cut(rest, "/") {
-		if inside, err := source.Find(f.dir, rest); err == nil && inside.File != nil && identify(inside.File) == identify(named.File) {
+		if inside, err := source.Find(ctx, f.dir, rest); err == nil && inside.File != nil && identify(inside.File) == identify(named.File) {
 			return inside, true
 		}
 	}
@@ -134,7 +135,7 @@ func (f *file) findInside(name string, named source.Place) (source.Place, bool) 
 }
 
 // checkNamesakes refuses files that locate would take for one and the same.
-func (d dataset) checkNamesakes() error {
+func (d dataset) checkNamesakes(ctx context.Context) error {
 	var names []string
 	for _, m := range d.Mappings {
 		names = append(names, m.File)
@@ -153,8 +154,8 @@ func (d dataset) checkNamesakes() error {
 			continue
 		}
 		// A file that cannot be found fails when it is read.
-		a, errA := d.file.locate(other)
-		b, errB := d.file.locate(name)
+		a, errA := d.file.locate(ctx, other)
+		b, errB := d.file.locate(ctx, name)
 		if errA == nil && errB == nil && a.Name() == b.Name() && path.Clean(other) != path.Clean(name) {
 			return fault.Unsupportedf("%s: %s cannot stand for both of its sources %q and %q; put them back at those paths, and pass --follow-links if you trust it", d.object, a.Name(), other, name)
 		}

@@ -2,6 +2,7 @@ package hdf5
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sort"
 
@@ -54,16 +55,18 @@ func (m *mosaic) Size() int64  { return m.background.Size() }
 
 func (m *mosaic) Traits() source.Traits { return source.DecodedFrom(m.file.Source, "virtual dataset") }
 
-func (m *mosaic) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(m, p, off) }
+func (m *mosaic) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, m, p, off)
+}
 
 // maxLentRuns is how many runs a read may have before it is copied together instead.
 const maxLentRuns = 64
 
 // Lend lends the runs of a read if they are few and lie end to end. Else it
 // lays them over the background, later mappings over earlier ones.
-func (m *mosaic) Lend(loan *source.Loan, off, n int64) error {
+func (m *mosaic) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	var runs []run
-	err := m.eachRun(off, off+n, func(r run) (bool, error) {
+	err := m.eachRun(ctx, off, off+n, func(r run) (bool, error) {
 		runs = append(runs, r)
 		return len(runs) <= maxLentRuns, nil
 	})
@@ -72,16 +75,16 @@ func (m *mosaic) Lend(loan *source.Loan, off, n int64) error {
 	}
 	if len(runs) <= maxLentRuns && covers(runs, off, off+n) {
 		for i := 0; i < len(runs) && err == nil; i++ {
-			err = loan.Borrow(runs[i].src, runs[i].off, runs[i].n)
+			err = loan.Borrow(ctx, runs[i].src, runs[i].off, runs[i].n)
 		}
 		return err
 	}
 	dst := loan.Fill(int(n))
-	if err := source.ReadFull(m.background, dst, off); err != nil {
+	if err := source.ReadFull(ctx, m.background, dst, off); err != nil {
 		return err
 	}
-	return m.eachRun(off, off+n, func(r run) (bool, error) {
-		return true, source.ReadFull(r.src, dst[r.at-off:][:r.n], r.off)
+	return m.eachRun(ctx, off, off+n, func(r run) (bool, error) {
+		return true, source.ReadFull(ctx, r.src, dst[r.at-off:][:r.n], r.off)
 	})
 }
 
@@ -113,7 +116,7 @@ func (m *mosaic) partsIn(start, end int64) (parts []int) {
 }
 
 // eachRun visits the runs in a range, cut to it, for as long as visit asks for more.
-func (m *mosaic) eachRun(start, end int64, visit func(run) (more bool, err error)) error {
+func (m *mosaic) eachRun(ctx context.Context, start, end int64, visit func(run) (more bool, err error)) error {
 	size := m.itemSize
 	for _, i := range m.partsIn(start, end) {
 		p := m.parts[i]
@@ -121,7 +124,7 @@ func (m *mosaic) eachRun(start, end int64, visit func(run) (more bool, err error
 		if rank == stop {
 			continue
 		}
-		from, err := m.feed(p)
+		from, err := m.feed(ctx, p)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ type foundAt struct {
 }
 
 // pathTo returns a shortest path to the object at an address, or "" if none leads there.
-func (f *file) pathTo(address int64) (string, error) {
+func (f *file) pathTo(ctx context.Context, address int64) (string, error) {
 	p := &f.paths
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -33,7 +34,7 @@ func (f *file) pathTo(address int64) (string, error) {
 		if len(p.todo) == 0 {
 			return "", nil
 		}
-		links, err := f.Links(p.todo[0])
+		links, err := f.Links(ctx, p.todo[0])
 		if err != nil {
 			return "", err
 		}

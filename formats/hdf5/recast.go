@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
@@ -10,13 +11,13 @@ import (
 
 // recast returns what converts little-endian items as HDF5 does, or nil: numbers
 // saturate, strings are cut or padded, and fields are matched by name.
-func recast(to, from dtype.Type) func(dst, items []byte) error {
+func recast(to, from dtype.Type) func(ctx context.Context, dst, items []byte) error {
 	isReal := func(t dtype.Type) bool {
 		return t.Size <= 8 && (t.Kind == dtype.Int || t.Kind == dtype.Uint || t.Kind == dtype.Float)
 	}
 	switch {
 	case to.Equal(from), to.Kind == dtype.Bytes && from.Kind == dtype.Bytes:
-		return func(dst, items []byte) error {
+		return func(_ context.Context, dst, items []byte) error {
 			clear(dst)
 			copyStrided(dst, items, to.Size, from.Size, min(to.Size, from.Size))
 			return nil
@@ -25,7 +26,7 @@ func recast(to, from dtype.Type) func(dst, items []byte) error {
 		return recastFields(to, from)
 	case isReal(to) && (isReal(from) || from.Kind == dtype.Bool),
 		to.Kind == dtype.Complex && from.Kind == dtype.Complex && max(to.Size, from.Size) <= 16:
-		return func(dst, items []byte) error {
+		return func(ctx context.Context, dst, items []byte) error {
 			a, err := tiles.Plain(source.Bytes("items", items), from, []int64{int64(len(items) / from.Size)})
 			if err == nil {
 				a, err = a.Clip(to)
@@ -33,14 +34,14 @@ func recast(to, from dtype.Type) func(dst, items []byte) error {
 			if err != nil {
 				return err
 			}
-			return source.ReadFull(a.Bytes(), dst, 0)
+			return source.ReadFull(ctx, a.Bytes(), dst, 0)
 		}
 	}
 	return nil
 }
 
-func recastFields(to, from dtype.Type) func(dst, items []byte) error {
-	var steps []func(dst, items []byte) error
+func recastFields(to, from dtype.Type) func(ctx context.Context, dst, items []byte) error {
+	var steps []func(ctx context.Context, dst, items []byte) error
 	for _, want := range to.Fields {
 		i := slices.IndexFunc(from.Fields, func(f dtype.Field) bool { return f.Name == want.Name })
 		if i < 0 {
@@ -52,19 +53,19 @@ func recastFields(to, from dtype.Type) func(dst, items []byte) error {
 			return nil
 		}
 		haveSize, wantSize := have.Count()*have.Type.Size, want.Count()*want.Type.Size
-		steps = append(steps, func(dst, items []byte) error {
+		steps = append(steps, func(ctx context.Context, dst, items []byte) error {
 			count := len(items) / from.Size
 			column, changed := make([]byte, count*haveSize), make([]byte, count*wantSize)
 			copyStrided(column, items[have.Offset:], haveSize, from.Size, haveSize)
-			err := change(changed, column)
+			err := change(ctx, changed, column)
 			copyStrided(dst[want.Offset:], changed, to.Size, wantSize, wantSize)
 			return err
 		})
 	}
-	return func(dst, items []byte) (err error) {
+	return func(ctx context.Context, dst, items []byte) (err error) {
 		clear(dst)
 		for i := 0; i < len(steps) && err == nil; i++ {
-			err = steps[i](dst, items)
+			err = steps[i](ctx, dst, items)
 		}
 		return err
 	}

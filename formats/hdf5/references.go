@@ -1,25 +1,27 @@
 package hdf5
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // reference returns the path of the object that data points to, or null.
-func (v *valuer) reference(data []byte) (value.Value, error) {
+func (v *valuer) reference(ctx context.Context, data []byte) (value.Value, error) {
 	address, err := v.file.Referent(data)
 	if err != nil {
 		return nil, err
 	}
-	return v.pathTo(address)
+	return v.pathTo(ctx, address)
 }
 
-func (v *valuer) pathTo(address int64) (value.Value, error) {
+func (v *valuer) pathTo(ctx context.Context, address int64) (value.Value, error) {
 	if address == disk.Undefined {
 		return nil, nil
 	}
-	target, err := v.file.pathTo(address)
+	target, err := v.file.pathTo(ctx, address)
 	if err != nil || target == "" {
 		return nil, err
 	}
@@ -27,12 +29,12 @@ func (v *valuer) pathTo(address int64) (value.Value, error) {
 }
 
 // region returns the path of a dataset and the blocks of it that data selects, or null.
-func (v *valuer) region(data []byte) (value.Value, error) {
-	address, selected, err := v.file.Region(data)
+func (v *valuer) region(ctx context.Context, data []byte) (value.Value, error) {
+	address, selected, err := v.file.Region(ctx, data)
 	if err != nil {
 		return nil, err
 	}
-	target, err := v.pathTo(address)
+	target, err := v.pathTo(ctx, address)
 	if err != nil || target == nil {
 		return nil, err
 	}
@@ -40,11 +42,11 @@ func (v *valuer) region(data []byte) (value.Value, error) {
 	if selected.Regular != nil {
 		boxes = [][]disk.Slab{selected.Regular}
 	} else if selected.All {
-		header, err := v.file.Object(address)
+		header, err := v.file.Object(ctx, address)
 		if err != nil {
 			return nil, err
 		}
-		space, err := header.Space()
+		space, err := header.Space(ctx)
 		if err != nil {
 			return nil, err
 		}

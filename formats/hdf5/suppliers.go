@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
@@ -31,38 +32,39 @@ type feed struct {
 	items   source.Source
 }
 
-func (v *virtual) find(r *resolver, o *supplier) (object, error) {
+func (v *virtual) find(ctx context.Context, r *resolver, o *supplier) (object, error) {
 	link := disk.Link{Name: o.dataset, Kind: disk.ExternalLink, File: o.file, Path: o.dataset}
 	if o.file == "." {
 		link.Kind = disk.SoftLink
 	}
-	return r.follow(v.file.root(), link)
+	return r.follow(ctx, v.file.root(), link)
 }
 
 // originOfSources covers the other files that hold d's items. One that cannot
 // be opened gives no items, and so adds nothing.
-func (d dataset) originOfSources(seen map[object]bool) (source.Origin, error) {
+func (d dataset) originOfSources(ctx context.Context, seen map[object]bool) (source.Origin, error) {
 	key := object{file: d.file, address: d.address}
 	if d.External != nil {
-		stored, err := d.external()
+		stored, err := d.external(ctx)
 		return source.TraitsOf(stored).Origin, err
 	} else if d.Layout != disk.Virtual || seen[key] {
 		return source.Origin{}, nil
 	}
 	seen[key] = true
-	v, err := d.planVirtual(itemOf(d.Type))
+	item, inner := itemOf(d.Type)
+	v, err := d.planVirtual(ctx, item, inner)
 	if err != nil {
 		return source.Origin{}, transientOnly(err)
 	}
 	var r resolver
 	for _, o := range v.suppliers {
 		r.followed = 0
-		found, err := v.find(&r, o)
+		found, err := v.find(ctx, &r, o)
 		if err == nil {
 			var inner dataset
 			var origin source.Origin
-			if inner, err = v.datasetAt(found); err == nil {
-				origin, err = inner.originOfSources(seen)
+			if inner, err = v.datasetAt(ctx, found); err == nil {
+				origin, err = inner.originOfSources(ctx, seen)
 			}
 			r.origin = r.origin.With(origin)
 		}
@@ -80,33 +82,33 @@ func transientOnly(err error) error {
 	return nil
 }
 
-func (v *virtual) datasetAt(found object) (dataset, error) {
-	header, err := found.file.Object(found.address)
+func (v *virtual) datasetAt(ctx context.Context, found object) (dataset, error) {
+	header, err := found.file.Object(ctx, found.address)
 	if err != nil {
 		return dataset{}, found.wrap(err)
 	}
 	if !header.IsDataset() {
 		return dataset{}, fault.Unsupportedf("%s: its source %s is not a dataset", v.object, found)
 	}
-	d, err := header.Dataset()
+	d, err := header.Dataset(ctx)
 	return dataset{found, d, v.nesting + 1}, found.wrap(err)
 }
 
-func (v *virtual) open(o *supplier) (*supply, error) {
-	return o.opened.Get(func() (*supply, error) {
-		found, err := v.find(new(resolver), o)
+func (v *virtual) open(ctx context.Context, o *supplier) (*supply, error) {
+	return o.opened.Get(ctx, func(ctx context.Context) (*supply, error) {
+		found, err := v.find(ctx, new(resolver), o)
 		if err != nil {
 			return nil, err
 		}
-		d, err := v.datasetAt(found)
+		d, err := v.datasetAt(ctx, found)
 		if err != nil {
 			return nil, err
 		}
-		return v.supply(d)
+		return v.supply(ctx, d)
 	})
 }
 
-func (v *virtual) supply(d dataset) (*supply, error) {
+func (v *virtual) supply(ctx context.Context, d dataset) (*supply, error) {
 	item, inner := itemOf(d.Type)
 	change := recast(v.item, item.Shown())
 	if d.Null || change == nil || !slices.Equal(inner, v.inner) || pointsElsewhere(d.Type) != pointsElsewhere(v.Type) {
@@ -119,7 +121,7 @@ func (v *virtual) supply(d dataset) (*supply, error) {
 		}
 		open = d.storedItems
 	}
-	a, err := open()
+	a, err := open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -140,9 +142,9 @@ func sameLayout(a, b *disk.Type) bool {
 
 // feed opens a part's source. HDF5 shows a missing one as the fill value, which
 // would pass for data.
-func (v *virtual) feed(p *part) (feed, error) {
-	return p.from.Get(func() (feed, error) {
-		s, err := v.open(p.supplier)
+func (v *virtual) feed(ctx context.Context, p *part) (feed, error) {
+	return p.from.Get(ctx, func(ctx context.Context) (feed, error) {
+		s, err := v.open(ctx, p.supplier)
 		if err != nil {
 			return feed{}, v.dangling(err, "a virtual mapping")
 		}
@@ -176,16 +178,18 @@ type shortSource struct {
 
 func (s shortSource) Size() int64 { return s.size }
 
-func (s shortSource) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(s, p, off) }
+func (s shortSource) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, s, p, off)
+}
 
-func (s shortSource) Lend(loan *source.Loan, off, n int64) error {
+func (s shortSource) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	for n > 0 {
 		at, run := s.locate(off)
 		if run <= 0 {
 			return s.lack
 		}
 		run = min(run, n)
-		if err := loan.Borrow(s.Source, at, run); err != nil {
+		if err := loan.Borrow(ctx, s.Source, at, run); err != nil {
 			return err
 		}
 		off, n = off+run, n-run

@@ -2,6 +2,7 @@ package hdf5
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 
 	"github.com/arrayfs/arrayfs/formats/hdf5/internal/disk"
@@ -19,8 +20,8 @@ const (
 )
 
 // attributes returns an object's attributes, and a warning for each it leaves out.
-func (o object) attributes(header *disk.Object) (attrs value.Object, warnings []error, err error) {
-	found, err := header.Attributes()
+func (o object) attributes(ctx context.Context, header *disk.Object) (attrs value.Object, warnings []error, err error) {
+	found, err := header.Attributes(ctx)
 	if fault.IsTransient(err) {
 		return nil, nil, err
 	} else if err != nil {
@@ -31,7 +32,7 @@ func (o object) attributes(header *disk.Object) (attrs value.Object, warnings []
 	for _, a := range found {
 		var content value.Value
 		if err = a.Err; err == nil && !a.Space.Null {
-			content, err = v.values(a.Type, a.Data, a.Space.Shape)
+			content, err = v.values(ctx, a.Type, a.Data, a.Space.Shape)
 		}
 		if fault.IsTransient(err) {
 			return nil, nil, err
@@ -61,8 +62,8 @@ func (v *valuer) spend(count, each int64) error {
 }
 
 // values returns the items in data as lists nested by shape.
-func (v *valuer) values(t *disk.Type, data []byte, shape []int64) (value.Value, error) {
-	return v.nest(shape, 0, func(i int) (value.Value, error) { return v.item(t, data[i*t.Size:][:t.Size]) })
+func (v *valuer) values(ctx context.Context, t *disk.Type, data []byte, shape []int64) (value.Value, error) {
+	return v.nest(shape, 0, func(i int) (value.Value, error) { return v.item(ctx, t, data[i*t.Size:][:t.Size]) })
 }
 
 // nest returns lists nested by shape, which are the given one among their like in C order.
@@ -81,29 +82,29 @@ func (v *valuer) nest(shape []int64, index int, item func(i int) (value.Value, e
 	return list, err
 }
 
-func (v *valuer) item(t *disk.Type, data []byte) (value.Value, error) {
+func (v *valuer) item(ctx context.Context, t *disk.Type, data []byte) (value.Value, error) {
 	switch t.Class {
 	case disk.Compound:
-		return v.members(t, data)
+		return v.members(ctx, t, data)
 	case disk.Array:
-		return v.values(t.Base, data, t.Shape)
+		return v.values(ctx, t.Base, data, t.Shape)
 	case disk.Sequence:
-		items, err := v.file.Sequence(data, t.Base.Size)
+		items, err := v.file.Sequence(ctx, data, t.Base.Size)
 		if err != nil {
 			return nil, err
 		}
-		return v.values(t.Base, items, []int64{int64(len(items) / t.Base.Size)})
+		return v.values(ctx, t.Base, items, []int64{int64(len(items) / t.Base.Size)})
 	case disk.Text:
-		text, err := v.file.Sequence(data, 1)
+		text, err := v.file.Sequence(ctx, data, 1)
 		if err != nil {
 			return nil, err
 		}
 		text, _, _ = bytes.Cut(text, []byte{0})
 		return value.Text(text), v.spend(int64(len(text)), 1)
 	case disk.Reference:
-		return v.reference(data)
+		return v.reference(ctx, data)
 	case disk.Region:
-		return v.region(data)
+		return v.region(ctx, data)
 	}
 	if needsConversion(t) {
 		shown := make([]byte, t.ShownSize())
@@ -113,12 +114,12 @@ func (v *valuer) item(t *disk.Type, data []byte) (value.Value, error) {
 	return t.Item.Value(data), v.spend(int64(t.Size), 1)
 }
 
-func (v *valuer) members(t *disk.Type, data []byte) (value.Value, error) {
+func (v *valuer) members(ctx context.Context, t *disk.Type, data []byte) (value.Value, error) {
 	list := make(value.List, len(t.Members))
 	err := v.spend(int64(len(list)), valueCost)
 	for i := 0; i < len(list) && err == nil; i++ {
 		m := t.Members[i]
-		list[i], err = v.item(m.Type, data[m.Offset:][:m.Type.Size])
+		list[i], err = v.item(ctx, m.Type, data[m.Offset:][:m.Type.Size])
 	}
 	return list, err
 }

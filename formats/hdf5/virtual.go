@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -45,12 +46,12 @@ type part struct {
 	from lazy.Value[feed]
 }
 
-func (d dataset) planVirtual(item dtype.Type, inner []int64) (*virtual, error) {
+func (d dataset) planVirtual(ctx context.Context, item dtype.Type, inner []int64) (*virtual, error) {
 	if d.nesting >= maxNesting {
 		return nil, fault.Unsupportedf("%s: virtual datasets form a loop, or nest deeper than the limit of %d", d.object, maxNesting)
 	}
 	v := &virtual{dataset: d, item: item.Shown(), inner: inner, suppliers: map[[2]string]*supplier{}}
-	if err := v.addParts(); err != nil {
+	if err := v.addParts(ctx); err != nil {
 		return nil, err
 	}
 	v.setShape()
@@ -66,8 +67,8 @@ func (d dataset) planVirtual(item dtype.Type, inner []int64) (*virtual, error) {
 	return v, nil
 }
 
-func (d dataset) virtualArray(item dtype.Type, inner []int64) (*tiles.Array, error) {
-	v, err := d.planVirtual(item, inner)
+func (d dataset) virtualArray(ctx context.Context, item dtype.Type, inner []int64) (*tiles.Array, error) {
+	v, err := d.planVirtual(ctx, item, inner)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +81,9 @@ func (d dataset) virtualArray(item dtype.Type, inner []int64) (*tiles.Array, err
 }
 
 // loadVirtual returns items that point elsewhere, each read through its own file.
-func (d dataset) loadVirtual() (value.Value, error) {
-	v, err := d.planVirtual(itemOf(d.Type))
+func (d dataset) loadVirtual(ctx context.Context) (value.Value, error) {
+	item, inner := itemOf(d.Type)
+	v, err := d.planVirtual(ctx, item, inner)
 	if err != nil {
 		return nil, err
 	}
@@ -89,13 +91,13 @@ func (d dataset) loadVirtual() (value.Value, error) {
 	if err := values.spend(count, valueCost); err != nil {
 		return nil, d.wrap(err)
 	}
-	fill, err := values.item(d.Type, d.storedFill())
+	fill, err := values.item(ctx, d.Type, d.storedFill())
 	if err != nil {
 		return nil, d.wrap(err)
 	}
 	all, size := slices.Repeat(value.List{fill}, int(count)), int64(d.Type.Size)
 	for _, p := range v.parts {
-		from, err := v.feed(p)
+		from, err := v.feed(ctx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -103,12 +105,12 @@ func (d dataset) loadVirtual() (value.Value, error) {
 		for rank := range p.to.count {
 			at, _ := p.to.locate(rank)
 			off, _ := from.locate(rank)
-			item, err := source.Read(from.items, off*size, size)
+			item, err := source.Read(ctx, from.items, off*size, size)
 			if err == nil {
 				err = values.spend(1, valueCost)
 			}
 			if err == nil {
-				all[at], err = values.item(from.dataset.Type, item)
+				all[at], err = values.item(ctx, from.dataset.Type, item)
 			}
 			if err != nil {
 				return nil, d.wrap(err)
@@ -121,7 +123,7 @@ func (d dataset) loadVirtual() (value.Value, error) {
 
 func unlimitedAxis(s disk.Selection) int { return slices.IndexFunc(s.Regular, isUnlimited) }
 
-func (v *virtual) addParts() (err error) {
+func (v *virtual) addParts(ctx context.Context) (err error) {
 	for _, m := range v.Mappings {
 		switch to := unlimitedAxis(m.To); {
 		case to < 0:
@@ -129,9 +131,9 @@ func (v *virtual) addParts() (err error) {
 		case len(m.To.Regular) != len(v.Shape):
 			err = fault.Damagedf("%s: the place of its source %q has the wrong number of axes", v.object, m.Dataset)
 		case unlimitedAxis(m.From) < 0:
-			err = v.addSeries(m, to)
+			err = v.addSeries(ctx, m, to)
 		default:
-			err = v.addGrowing(m)
+			err = v.addGrowing(ctx, m)
 		}
 		if err != nil {
 			return err
@@ -153,9 +155,9 @@ func (v *virtual) newPart(m disk.Mapping, block int) *part {
 }
 
 // addGrowing adds a mapping that takes as much as its source holds.
-func (v *virtual) addGrowing(m disk.Mapping) error {
+func (v *virtual) addGrowing(ctx context.Context, m disk.Mapping) error {
 	p := v.newPart(m, 0)
-	s, err := v.open(p.supplier)
+	s, err := v.open(ctx, p.supplier)
 	if err != nil {
 		return v.dangling(err, "a virtual mapping")
 	}
@@ -170,14 +172,14 @@ func (v *virtual) addGrowing(m disk.Mapping) error {
 }
 
 // addSeries adds a mapping for each block along an axis, up to the first whose source is missing.
-func (v *virtual) addSeries(m disk.Mapping, axis int) error {
+func (v *virtual) addSeries(ctx context.Context, m disk.Mapping, axis int) error {
 	slab := m.To.Regular[axis]
 	if _, ok := disk.Product(slab.Stride, maxSeries); !ok || slab.Block < 1 || !strings.Contains(m.File+m.Dataset, "%b") {
 		return fault.Damagedf("%s: its source %q is limited, but its place is not", v.object, m.Dataset)
 	}
 	for block := 0; len(v.parts) < maxSeries; block++ {
 		p := v.newPart(m, block)
-		if _, err := v.find(new(resolver), p.supplier); errors.Is(err, fs.ErrNotExist) {
+		if _, err := v.find(ctx, new(resolver), p.supplier); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
 			return err

@@ -3,6 +3,7 @@
 package idx
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -40,8 +41,8 @@ type header struct {
 	end, size int64 // of the header, and of the items
 }
 
-func readHeader(src source.Source) (h header, err error) {
-	magic, err := source.Read(src, 0, 4)
+func readHeader(ctx context.Context, src source.Source) (h header, err error) {
+	magic, err := source.Read(ctx, src, 0, 4)
 	if err != nil {
 		return h, err
 	}
@@ -49,7 +50,7 @@ func readHeader(src source.Source) (h header, err error) {
 		return h, source.Unsupportedf(src, "it does not begin as an IDX file of up to %d axes does", maxRank)
 	}
 	h.item, h.end = types[magic[2]].WithOrder(true), 4+4*int64(magic[3])
-	lengths, err := source.Read(src, 4, h.end-4)
+	lengths, err := source.Read(ctx, src, 4, h.end-4)
 	if err != nil {
 		return h, err
 	}
@@ -61,21 +62,21 @@ func readHeader(src source.Source) (h header, err error) {
 }
 
 // sniff wants the name or the length to agree, since so short a magic occurs by chance.
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	if !hasMagic(head) {
 		return formats.No
 	}
 	if strings.Contains(strings.ToLower(in.Base), "idx") {
 		return formats.Likely
 	}
-	if h, err := readHeader(in.File); err == nil && h.end+h.size == in.File.Size() {
+	if h, err := readHeader(ctx, in.File); err == nil && h.end+h.size == in.File.Size() {
 		return formats.Likely
 	}
 	return formats.IfNamed
 }
 
-func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
-	h, err := readHeader(in.File)
+func open(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
+	h, err := readHeader(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}

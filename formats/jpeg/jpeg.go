@@ -3,6 +3,7 @@
 package jpeg
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -40,9 +41,9 @@ type picture struct {
 	failure error
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	s := newScanner(src)
+	s := newScanner(ctx, src)
 	defer s.release()
 	pictures, err := s.pictures()
 	var warnings []error
@@ -80,12 +81,12 @@ func stack(env *formats.Env, src source.Source, pictures []picture) (*formats.Ar
 	case beyond > maxBlank:
 		return nil, source.Unsupportedf(src, "pixels of shape %d are past the limit for %d bytes of arithmetic coding; save it again", first.Shape(), first.size)
 	}
-	return first.Frames(env, src, "JPEG", len(pictures), func(dst []byte, i int) error {
+	return first.Frames(env, src, "JPEG", len(pictures), func(ctx context.Context, dst []byte, i int) error {
 		p := pictures[i]
 		if p.failure != nil {
 			return p.failure
 		}
-		return source.View(src, p.at, p.size, func(stream []byte) error {
+		return source.View(ctx, src, p.at, p.size, func(stream []byte) error {
 			_, err := jpegcodec.Decode(dst, stream, p.Picture, jpegcodec.InFile)
 			return raster.Blame(src, fmt.Sprintf("offset %d: JPEG pixels", p.at), err)
 		})

@@ -3,6 +3,7 @@ package jpeg
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -33,9 +34,9 @@ type scanner struct {
 	exif, multiPicture, gainMap bool
 }
 
-func newScanner(src source.Source) *scanner {
+func newScanner(ctx context.Context, src source.Source) *scanner {
 	in := readers.Get().(*bufio.Reader)
-	in.Reset(source.NewReader(src))
+	in.Reset(source.NewReader(ctx, src))
 	return &scanner{src: src, in: in}
 }
 

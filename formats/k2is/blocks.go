@@ -1,6 +1,7 @@
 package k2is
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 
@@ -56,8 +57,8 @@ type camera [sectors]sector
 func (s *sector) offset(block int64) int64 { return (s.skip + block) * blockSize }
 func (s *sector) blocks() int64            { return s.file.Size()/blockSize - s.skip }
 
-func (s *sector) header(block int64) (header, error) {
-	h, err := source.Read(s.file, s.offset(block), headerSize)
+func (s *sector) header(ctx context.Context, block int64) (header, error) {
+	h, err := source.Read(ctx, s.file, s.offset(block), headerSize)
 	if err == nil && !header(h).valid() {
 		err = source.Damagedf(s.file, s.offset(block), "no K2 IS block starts here")
 	}
@@ -65,9 +66,9 @@ func (s *sector) header(block int64) (header, error) {
 }
 
 // advance passes over blocks until one is wanted.
-func (s *sector) advance(what string, wanted func(header) bool) error {
+func (s *sector) advance(ctx context.Context, what string, wanted func(header) bool) error {
 	for range min(s.blocks(), maxSearched) {
-		if h, err := s.header(0); err != nil || wanted(h) {
+		if h, err := s.header(ctx, 0); err != nil || wanted(h) {
 			return err
 		}
 		s.skip++
@@ -76,10 +77,10 @@ func (s *sector) advance(what string, wanted func(header) bool) error {
 }
 
 // align moves every sector to the first frame that all hold whole, and counts such frames.
-func (c *camera) align() (count int64, err error) {
+func (c *camera) align(ctx context.Context) (count int64, err error) {
 	var latest uint32
 	for i := range c {
-		h, err := c[i].header(0)
+		h, err := c[i].header(ctx, 0)
 		if err != nil {
 			return 0, err
 		}
@@ -87,9 +88,9 @@ func (c *camera) align() (count int64, err error) {
 	}
 	count = math.MaxInt64
 	for i := range c {
-		err := c[i].advance("where the other sectors start", func(h header) bool { return h.counter() == latest })
+		err := c[i].advance(ctx, "where the other sectors start", func(h header) bool { return h.counter() == latest })
 		if err == nil {
-			err = c[i].advance("that starts a frame", func(h header) bool { return h.isBlock(0) })
+			err = c[i].advance(ctx, "that starts a frame", func(h header) bool { return h.isBlock(0) })
 		}
 		if err != nil {
 			return 0, err
@@ -100,9 +101,9 @@ func (c *camera) align() (count int64, err error) {
 }
 
 // shutterOpens returns the first frame that was exposed.
-func (c *camera) shutterOpens(count int64) (int64, error) {
+func (c *camera) shutterOpens(ctx context.Context, count int64) (int64, error) {
 	for frame := range min(count, maxSearched) {
-		if h, err := c[0].header(frame * blocksPerStrip); err != nil || h.isOpen() {
+		if h, err := c[0].header(ctx, frame*blocksPerStrip); err != nil || h.isOpen() {
 			return frame, err
 		}
 	}
@@ -124,11 +125,11 @@ func (h header) isBlock(i int) bool {
 const bandRows = 30
 
 // decode checks every block, since one that the network dropped shifts all that follow.
-func (c *camera) decode(frame int64, dst []byte) error {
-	first, err := c[0].header(frame * blocksPerStrip)
+func (c *camera) decode(ctx context.Context, frame int64, dst []byte) error {
+	first, err := c[0].header(ctx, frame*blocksPerStrip)
 	for i := 0; i < sectors && err == nil; i++ {
 		s, at := &c[i], c[i].offset(frame*blocksPerStrip)
-		err = source.View(s.file, at, blocksPerStrip*blockSize, func(strip []byte) error {
+		err = source.View(ctx, s.file, at, blocksPerStrip*blockSize, func(strip []byte) error {
 			for block := range blocksPerStrip {
 				if h := header(strip[block*blockSize:]); !h.isBlock(block) || h.frame() != first.frame() {
 					return source.Damagedf(s.file, at+int64(block)*blockSize, "this is not block %d of frame %d; blocks were lost", block, frame)

@@ -3,6 +3,7 @@
 package k2is
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -17,23 +18,23 @@ import (
 // Format is K2IS.
 var Format = &formats.Format{Name: "k2is", Extensions: []string{".gtg"}, Sniff: sniff, Open: open}
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	if _, ext := frames.Split(in.Base); ext == ".gtg" && dmtags.Fits(head) || len(head) >= headerSize && header(head).valid() {
 		return formats.Sure
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	gtg, c, err := findFiles(in)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	gtg, c, err := findFiles(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	tags, err := dmtags.Read(gtg)
+	tags, err := dmtags.Read(ctx, gtg)
 	if err != nil {
 		return nil, err
 	}
-	count, err := c.align()
+	count, err := c.align(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	series.Traits.Decoded = "12-bit blocks"
 	scan := frames.Scan{Within: true}
-	if scan.Start, err = c.shutterOpens(count); err != nil {
+	if scan.Start, err = c.shutterOpens(ctx, count); err != nil {
 		return nil, err
 	}
 	size := tags.Find("SI Dimensions")
@@ -68,29 +69,29 @@ func startEarlier(series *frames.Series, scan *frames.Scan) {
 	lost := fault.Damagedf("%s: the scan's first frame was not recorded whole, so reading it fails; --sync-offset 1 skips it", series.Name)
 	decode := series.Decode
 	series.Count, series.Warnings = series.Count+1, append(series.Warnings, lost)
-	series.Decode = func(frame int64, dst []byte) error {
+	series.Decode = func(ctx context.Context, frame int64, dst []byte) error {
 		if frame == 0 {
 			return lost
 		}
-		return decode(frame-1, dst)
+		return decode(ctx, frame-1, dst)
 	}
 }
 
-func findFiles(in formats.Input) (gtg source.Source, c *camera, err error) {
-	folder, err := frames.FolderOf(in.Place)
+func findFiles(ctx context.Context, in formats.Input) (gtg source.Source, c *camera, err error) {
+	folder, err := frames.FolderOf(ctx, in.Place)
 	if err != nil {
 		return nil, nil, err
 	}
 	stem, ext := frames.Split(in.Base)
 	if gtg = in.File; ext == ".bin" && stem != frames.TrimNumber(stem) {
 		stem = stem[:len(stem)-1]
-		if gtg, err = folder.Companion(stem, ".gtg"); err != nil {
+		if gtg, err = folder.Companion(ctx, stem, ".gtg"); err != nil {
 			return nil, nil, err
 		}
 	}
 	c = &camera{}
 	for i := range c {
-		if c[i].file, err = folder.Companion(stem+strconv.Itoa(i+1), ".bin"); err != nil {
+		if c[i].file, err = folder.Companion(ctx, stem+strconv.Itoa(i+1), ".bin"); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package k2is
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type recording struct {
 func (r recording) Name() string { return "sector" }
 func (r recording) Size() int64  { return (r.end - r.first) * blockSize }
 
-func (r recording) ReadAt(p []byte, off int64) (int, error) {
+func (r recording) ReadAt(_ context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, r.Size(), func(p []byte, off int64) error {
 		for len(p) > 0 {
 			n := copy(p, r.block(r.first + off/blockSize)[off%blockSize:])
@@ -77,7 +78,7 @@ func TestFramesAreAlignedAndStartAtTheShutter(t *testing.T) {
 		"block was dropped":           {gtg(0, 0), 3, 4*32 + 5, []int64{2}, []int{3, fails}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ds, err := open(formattest.Env(), acquisition(c.tags, func(i int64) source.Source {
+			ds, err := open(t.Context(), formattest.Env(), acquisition(c.tags, func(i int64) source.Source {
 				return recording{first: 20 + i, end: 5*32 + i, opens: c.opens, dropped: c.dropped * (i % 2)}
 			}))
 			if err != nil {
@@ -88,7 +89,7 @@ func TestFramesAreAlignedAndStartAtTheShutter(t *testing.T) {
 				t.Fatalf("shape %v, want %v", a.Shape(), want)
 			}
 			for i, id := range c.ids {
-				b, err := source.Read(a.Frame(int64(i)), 2*(930*width+2032), 1)
+				b, err := source.Read(t.Context(), a.Frame(int64(i)), 2*(930*width+2032), 1)
 				if id == fails && !errors.Is(err, fault.ErrDamaged) || id != fails && (err != nil || int(b[0]) != id) {
 					t.Errorf("frame %d is %v, %v; want %d", i, b, err, id)
 				}
@@ -105,8 +106,8 @@ func FuzzOpen(f *testing.F) {
 		in := acquisition(tags, func(int64) source.Source {
 			return source.Concat("sector", head, source.Section(whole, headerSize, whole.Size()-headerSize))
 		})
-		if ds, err := open(formattest.Env(), in); err == nil && errors.Is(formattest.Exercise(ds), fault.ErrPanic) {
-			t.Fatal(formattest.Exercise(ds))
+		if ds, err := open(t.Context(), formattest.Env(), in); err == nil && errors.Is(formattest.Exercise(t.Context(), ds), fault.ErrPanic) {
+			t.Fatal(formattest.Exercise(t.Context(), ds))
 		}
 	})
 }

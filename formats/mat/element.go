@@ -1,6 +1,8 @@
 package mat
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -41,12 +43,12 @@ func (c *cursor) damagedf(format string, args ...any) error {
 	return source.Damagedf(c.src, c.at, format, args...)
 }
 
-func (c *cursor) next() (element, error) {
+func (c *cursor) next(ctx context.Context) (element, error) {
 	var tag [tagSize]byte
 	if c.end-c.at < tagSize {
 		return element{}, c.damagedf("an array ends before all its parts have come")
 	}
-	if err := source.ReadFull(c.src, tag[:], c.at); err != nil {
+	if err := source.ReadFull(ctx, c.src, tag[:], c.at); err != nil {
 		return element{}, err
 	}
 	first := dtype.Word(tag[:4], c.big)
@@ -65,35 +67,35 @@ func (c *cursor) next() (element, error) {
 func (c *cursor) inside(e element) cursor { return cursor{c.src, c.big, e.off, e.off + e.size} }
 
 // read returns the bytes of an element, which errors call what.
-func (c *cursor) read(e element, what string, limit int64) ([]byte, error) {
+func (c *cursor) read(ctx context.Context, e element, what string, limit int64) ([]byte, error) {
 	if e.size > limit {
 		return nil, source.Unsupportedf(c.src, "offset %d: %s of %d bytes is past the limit of %d", e.off, what, e.size, limit)
 	}
-	return source.Read(c.src, e.off, e.size)
+	return source.Read(ctx, c.src, e.off, e.size)
 }
 
 // text reads the next element, which holds one or more names.
-func (c *cursor) text(limit int64) ([]byte, error) {
-	e, err := c.next()
+func (c *cursor) text(ctx context.Context, limit int64) ([]byte, error) {
+	e, err := c.next(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if e.kind != miInt8 && e.kind != miUint8 && e.kind != miUTF8 {
 		return nil, c.damagedf("an element of type %d stands where a name belongs", e.kind)
 	}
-	return c.read(e, "a name", limit)
+	return c.read(ctx, e, "a name", limit)
 }
 
 // words reads the next element, which holds from one to limit integers of 32 bits.
-func (c *cursor) words(what string, limit int64) ([]int64, error) {
-	e, err := c.next()
+func (c *cursor) words(ctx context.Context, what string, limit int64) ([]int64, error) {
+	e, err := c.next(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if e.kind != miInt32 && e.kind != miUint32 || e.size < 4 || e.size%4 != 0 {
 		return nil, c.damagedf("an element of type %d and %d bytes stands where %s belongs", e.kind, e.size, what)
 	}
-	stored, err := c.read(e, what, 4*limit)
+	stored, err := c.read(ctx, e, what, 4*limit)
 	words := make([]int64, len(stored)/4)
 	for i := range words {
 		words[i] = int64(int32(dtype.Word(stored[4*i:][:4], c.big)))

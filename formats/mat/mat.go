@@ -8,6 +8,7 @@ package mat
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -39,7 +40,7 @@ const (
 	maxPrefix = 4096
 )
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	switch {
 	case len(head) < headerSize || string(head[124:128]) != littleMagic && string(head[124:128]) != bigMagic:
 		return formats.No
@@ -55,15 +56,15 @@ type variable struct {
 	parts cursor
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	head, err := source.Read(in.File, 0, headerSize)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	head, err := source.Read(ctx, in.File, 0, headerSize)
 	if err != nil {
 		return nil, err
 	}
-	if sniff(in, head) == formats.No {
+	if sniff(ctx, in, head) == formats.No {
 		return nil, source.Unsupportedf(in.File, "it is no MAT-file of version 5 to 7; version 7.3 is the format hdf5, and version 4 must be saved again")
 	}
-	variables, warnings, err := list(env, cursor{in.File, string(head[124:]) == bigMagic, headerSize, math.MaxInt64})
+	variables, warnings, err := list(ctx, env, cursor{in.File, string(head[124:]) == bigMagic, headerSize, math.MaxInt64})
 	if err != nil {
 		return nil, err
 	}
@@ -74,21 +75,23 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	for i, v := range variables {
 		names[i] = v.name
 	}
-	group := children.Named(names, func(i int) (formats.Dataset, error) { return openMatrix(env.Cache, variables[i].parts, 0) })
+	group := children.Named(names, func(ctx context.Context, i int) (formats.Dataset, error) {
+		return openMatrix(ctx, env.Cache, variables[i].parts, 0)
+	})
 	group.Warnings = warnings
 	return group, nil
 }
 
 // list finds the variables. One whose name is damaged is left out, with a warning.
-func list(env *formats.Env, file cursor) (variables []variable, warnings []error, err error) {
+func list(ctx context.Context, env *formats.Env, file cursor) (variables []variable, warnings []error, err error) {
 	for count := 0; file.at < file.src.Size(); count++ {
 		if count == maxVariables {
 			return nil, nil, source.Unsupportedf(file.src, "it has more than the limit of %d variables", maxVariables)
 		}
 		var v variable
-		e, err := file.next()
+		e, err := file.next(ctx)
 		if err == nil {
-			v, err = describe(env, &file, e)
+			v, err = describe(ctx, env, &file, e)
 		}
 		if err != nil && !errors.Is(err, fault.ErrDamaged) {
 			return nil, nil, err
@@ -107,29 +110,29 @@ func list(env *formats.Env, file cursor) (variables []variable, warnings []error
 	return variables, warnings, nil
 }
 
-func describe(env *formats.Env, file *cursor, e element) (variable, error) {
+func describe(ctx context.Context, env *formats.Env, file *cursor, e element) (variable, error) {
 	switch e.kind {
 	case miMatrix:
-		m, err := readMatrix(file.inside(e))
+		m, err := readMatrix(ctx, file.inside(e))
 		return variable{m.name, file.inside(e)}, err
 	case miCompressed:
-		return describeCompressed(env, file, e)
+		return describeCompressed(ctx, env, file, e)
 	}
 	return variable{}, source.Damagedf(file.src, e.off-tagSize, "an element of type %d stands where a variable belongs", e.kind)
 }
 
 // describeCompressed decodes only as far as the variable's name.
-func describeCompressed(env *formats.Env, file *cursor, compressed element) (variable, error) {
+func describeCompressed(ctx context.Context, env *formats.Env, file *cursor, compressed element) (variable, error) {
 	stored := source.Section(file.src, compressed.off, min(compressed.size, file.src.Size()-compressed.off))
-	prefix, readErr := io.ReadAll(io.LimitReader(stream.NewReader(stream.Zlib, source.NewReader(stored)), maxPrefix))
+	prefix, readErr := io.ReadAll(io.LimitReader(stream.NewReader(stream.Zlib, source.NewReader(ctx, stored)), maxPrefix))
 	start := cursor{source.Bytes(stored.Name(), prefix), file.big, 0, compressed.size * codec.MaxDeflateRatio}
-	e, err := start.next()
+	e, err := start.next(ctx)
 	if err == nil && e.kind != miMatrix {
 		err = start.damagedf("a compressed element of type %d stands where a variable belongs", e.kind)
 	}
 	var m matrix
 	if err == nil {
-		m, err = readMatrix(start.inside(e))
+		m, err = readMatrix(ctx, start.inside(e))
 	}
 	switch {
 	case fault.IsTransient(readErr):

@@ -2,6 +2,7 @@ package mat
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -45,14 +46,14 @@ type matrix struct {
 	name         string
 }
 
-func readMatrix(parts cursor) (m matrix, err error) {
+func readMatrix(ctx context.Context, parts cursor) (m matrix, err error) {
 	m.cursor = parts
-	flags, err := m.words("an array's class", 2)
+	flags, err := m.words(ctx, "an array's class", 2)
 	if err != nil {
 		return m, err
 	}
 	if m.class, m.flags = flags[0]&0xff, flags[0]; m.class != opaqueClass {
-		if m.shape, err = m.words("an array's shape", maxRank); err != nil {
+		if m.shape, err = m.words(ctx, "an array's shape", maxRank); err != nil {
 			return m, err
 		}
 	}
@@ -60,13 +61,13 @@ func readMatrix(parts cursor) (m matrix, err error) {
 	if m.count, ok = shapes.ProductUpTo(dense.MaxBytes/16, m.shape...); !ok {
 		return m, m.damagedf("an array has the impossible shape %d", m.shape)
 	}
-	name, err := m.text(maxName)
+	name, err := m.text(ctx, maxName)
 	m.name = string(bytes.TrimRight(name, "\x00"))
 	return m, err
 }
 
 // openMatrix describes a matrix that lies inside depth cells and structs.
-func openMatrix(c *cache.Cache, parts cursor, depth int) (formats.Dataset, error) {
+func openMatrix(ctx context.Context, c *cache.Cache, parts cursor, depth int) (formats.Dataset, error) {
 	if parts.at == parts.end { // A cell or field that was never set, in the shape that scipy gives it.
 		data, err := tiles.Plain(source.Zeros(0), dtype.Float64, []int64{1, 0})
 		return &formats.Array{Data: data}, err
@@ -74,18 +75,18 @@ func openMatrix(c *cache.Cache, parts cursor, depth int) (formats.Dataset, error
 	if depth > maxDepth {
 		return nil, source.Unsupportedf(parts.src, "its cells and structs nest past the limit of %d", maxDepth)
 	}
-	m, err := readMatrix(parts)
+	m, err := readMatrix(ctx, parts)
 	if err != nil {
 		return nil, err
 	}
 	if class, ok := numericClasses[m.class]; ok {
-		return m.numeric(c, class)
+		return m.numeric(ctx, c, class)
 	}
 	switch m.class {
 	case cellClass:
-		return m.cells(c, depth)
+		return m.cells(ctx, c, depth)
 	case structClass:
-		return m.structs(c, depth)
+		return m.structs(ctx, c, depth)
 	case charClass:
 		return &formats.Value{Load: m.characters}, nil
 	case sparseClass:
@@ -96,16 +97,16 @@ func openMatrix(c *cache.Cache, parts cursor, depth int) (formats.Dataset, error
 	return nil, m.damagedf("an array has the unknown class %d", m.class)
 }
 
-func (m *matrix) numeric(c *cache.Cache, class dtype.Type) (formats.Dataset, error) {
+func (m *matrix) numeric(ctx context.Context, c *cache.Cache, class dtype.Type) (formats.Dataset, error) {
 	array := &formats.Array{}
 	var err error
 	switch {
 	case m.flags&complexFlag != 0:
-		array.Data, err = m.complexNumbers(c, class)
+		array.Data, err = m.complexNumbers(ctx, c, class)
 	case m.flags&logicalFlag != 0:
-		array.Data, err = m.numbers(c, dtype.Boolean, m.shape)
+		array.Data, err = m.numbers(ctx, c, dtype.Boolean, m.shape)
 	default:
-		array.Data, err = m.numbers(c, class, m.shape)
+		array.Data, err = m.numbers(ctx, c, class, m.shape)
 	}
 	if err != nil {
 		return nil, err
@@ -114,8 +115,8 @@ func (m *matrix) numeric(c *cache.Cache, class dtype.Type) (formats.Dataset, err
 }
 
 // numbers returns the next element as an array of type t.
-func (m *matrix) numbers(c *cache.Cache, t dtype.Type, shape []int64) (*tiles.Array, error) {
-	e, err := m.next()
+func (m *matrix) numbers(ctx context.Context, c *cache.Cache, t dtype.Type, shape []int64) (*tiles.Array, error) {
+	e, err := m.next(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +133,7 @@ func (m *matrix) numbers(c *cache.Cache, t dtype.Type, shape []int64) (*tiles.Ar
 }
 
 // complexNumbers interleaves the real and the imaginary parts. NumPy has no complex integers.
-func (m *matrix) complexNumbers(c *cache.Cache, class dtype.Type) (*tiles.Array, error) {
+func (m *matrix) complexNumbers(ctx context.Context, c *cache.Cache, class dtype.Type) (*tiles.Array, error) {
 	half, whole := dtype.Float64, dtype.Complex128
 	if class.Equal(dtype.Float32) {
 		half, whole = dtype.Float32, dtype.Complex64
@@ -141,7 +142,7 @@ func (m *matrix) complexNumbers(c *cache.Cache, class dtype.Type) (*tiles.Array,
 	}
 	var halves [2]source.Source
 	for i := range halves {
-		flat, err := m.numbers(c, half, []int64{m.count})
+		flat, err := m.numbers(ctx, c, half, []int64{m.count})
 		if err != nil {
 			return nil, err
 		}

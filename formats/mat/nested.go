@@ -2,6 +2,7 @@ package mat
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,13 +30,13 @@ type members struct {
 	damage   error
 }
 
-func (m *matrix) members(perItem int64) (*members, error) {
+func (m *matrix) members(ctx context.Context, perItem int64) (*members, error) {
 	if perItem == 0 && m.count > maxBareStructs || perItem > 0 && m.count > maxMembers/perItem {
 		return nil, source.Unsupportedf(m.src, "offset %d: an array of shape %d is past the limit of cells and fields", m.at, m.shape)
 	}
 	found := &members{parent: m}
 	for range m.count * perItem {
-		e, err := m.next()
+		e, err := m.next(ctx)
 		if err == nil && e.kind != miMatrix {
 			err = m.damagedf("an element of type %d stands where an array belongs", e.kind)
 		}
@@ -50,11 +51,11 @@ func (m *matrix) members(perItem int64) (*members, error) {
 	return found, nil
 }
 
-func (s *members) open(c *cache.Cache, i, depth int) (formats.Dataset, error) {
+func (s *members) open(ctx context.Context, c *cache.Cache, i, depth int) (formats.Dataset, error) {
 	if i >= len(s.elements) {
 		return nil, s.damage
 	}
-	return openMatrix(c, s.parent.inside(s.elements[i]), depth+1)
+	return openMatrix(ctx, c, s.parent.inside(s.elements[i]), depth+1)
 }
 
 // byPosition returns the group of the array's items. The first that is lost is the last listed.
@@ -75,39 +76,41 @@ func (s *members) warned(group *formats.Group) *formats.Group {
 	return group
 }
 
-func (m *matrix) cells(c *cache.Cache, depth int) (formats.Dataset, error) {
-	cells, err := m.members(1)
+func (m *matrix) cells(ctx context.Context, c *cache.Cache, depth int) (formats.Dataset, error) {
+	cells, err := m.members(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
-	return cells.byPosition(1, func(i int) (formats.Dataset, error) { return cells.open(c, i, depth) }), nil
+	return cells.byPosition(1, func(ctx context.Context, i int) (formats.Dataset, error) { return cells.open(ctx, c, i, depth) }), nil
 }
 
-func (m *matrix) structs(c *cache.Cache, depth int) (formats.Dataset, error) {
-	names, err := m.fieldNames()
+func (m *matrix) structs(ctx context.Context, c *cache.Cache, depth int) (formats.Dataset, error) {
+	names, err := m.fieldNames(ctx)
 	if err != nil {
 		return nil, err
 	}
-	fields, err := m.members(int64(len(names)))
+	fields, err := m.members(ctx, int64(len(names)))
 	if err != nil {
 		return nil, err
 	}
 	one := func(i int) *formats.Group {
-		return children.Named(names, func(field int) (formats.Dataset, error) { return fields.open(c, i*len(names)+field, depth) })
+		return children.Named(names, func(ctx context.Context, field int) (formats.Dataset, error) {
+			return fields.open(ctx, c, i*len(names)+field, depth)
+		})
 	}
 	if m.count == 1 {
 		return fields.warned(one(0)), nil
 	}
-	return fields.byPosition(len(names), func(i int) (formats.Dataset, error) { return one(i), nil }), nil
+	return fields.byPosition(len(names), func(_ context.Context, i int) (formats.Dataset, error) { return one(i), nil }), nil
 }
 
 // fieldNames tells repeated names apart as scipy does: x, _1_x, _2_x.
-func (m *matrix) fieldNames() ([]string, error) {
-	width, err := m.words("the width of a field's name", 1)
+func (m *matrix) fieldNames(ctx context.Context) ([]string, error) {
+	width, err := m.words(ctx, "the width of a field's name", 1)
 	if err != nil {
 		return nil, err
 	}
-	text, err := m.text(maxFieldNames)
+	text, err := m.text(ctx, maxFieldNames)
 	if err != nil || len(text) == 0 {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package mat
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -20,15 +21,15 @@ var characterSizes = map[uint64]int{miInt8: 1, miUint8: 1, miUint16: 2, miUTF16:
 
 // characters returns a char array as a string, or as lists of its rows. It runs on a
 // copy of the matrix, since a value may be loaded again.
-func (m matrix) characters() (value.Value, error) {
+func (m matrix) characters(ctx context.Context) (value.Value, error) {
 	if m.count == 0 {
 		return value.Text(""), nil
 	}
-	e, err := m.next()
+	e, err := m.next(ctx)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := m.read(e, "text", maxText)
+	stored, err := m.read(ctx, e, "text", maxText)
 	if err != nil {
 		return nil, err
 	}

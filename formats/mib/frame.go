@@ -3,6 +3,7 @@ package mib
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,8 +43,8 @@ type layout struct {
 	depth int64
 }
 
-func readFrameHeader(file source.Source, at int64) (h frameHeader, err error) {
-	b, err := source.Read(file, at, min(file.Size()-at, maxHeader))
+func readFrameHeader(ctx context.Context, file source.Source, at int64) (h frameHeader, err error) {
+	b, err := source.Read(ctx, file, at, min(file.Size()-at, maxHeader))
 	if err != nil {
 		return h, err
 	}

@@ -5,6 +5,7 @@ package mib
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -23,7 +24,7 @@ const (
 	totalKey = "Frames in Acquisition"
 )
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte(frameMagic)) {
 		return formats.Sure
 	}
@@ -33,18 +34,18 @@ func sniff(_ formats.Input, head []byte) formats.Match {
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	head, err := source.Read(in.File, 0, min(in.File.Size(), int64(len(frameMagic))))
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	head, err := source.Read(ctx, in.File, 0, min(in.File.Size(), int64(len(frameMagic))))
 	if err != nil {
 		return nil, err
 	}
 	_, ext := frames.Split(in.Base)
 	byHDR := string(head) != frameMagic && ext != ".mib"
-	r, err := findRecording(in, byHDR)
+	r, err := findRecording(ctx, in, byHDR)
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.frames()
+	set, err := r.frames(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +72,9 @@ type hdr struct {
 	attrs value.Object
 }
 
-func readHDR(file source.Source) (h hdr, err error) {
+func readHDR(ctx context.Context, file source.Source) (h hdr, err error) {
 	h = hdr{file: file, text: map[string]string{}}
-	lines, err := frames.ReadLines(file)
+	lines, err := frames.ReadLines(ctx, file)
 	if err != nil {
 		return h, err
 	}

@@ -1,6 +1,7 @@
 package mib
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -33,16 +34,16 @@ type watched struct {
 	unlisted bool
 }
 
-func (w *watched) Open(name string) (source.Source, error) {
+func (w *watched) Open(ctx context.Context, name string) (source.Source, error) {
 	w.opened.Add(1)
-	return w.Dir.Open(name)
+	return w.Dir.Open(ctx, name)
 }
 
-func (w *watched) List() ([]source.Entry, error) {
+func (w *watched) List(ctx context.Context) ([]source.Entry, error) {
 	if w.unlisted {
 		return nil, fault.Unsupportedf("no listing")
 	}
-	return w.Dir.List()
+	return w.Dir.List(ctx)
 }
 
 func filePerFrame(n int) map[string]source.Source {
@@ -55,7 +56,7 @@ func filePerFrame(n int) map[string]source.Source {
 
 func openSet(t *testing.T, dir source.Dir) *tiles.Array {
 	t.Helper()
-	ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: dir, Base: "scan1.mib"}})
+	ds, err := open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: dir, Base: "scan1.mib"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +65,7 @@ func openSet(t *testing.T, dir source.Dir) *tiles.Array {
 
 func checkFrame(t *testing.T, a *tiles.Array, i int64) {
 	t.Helper()
-	if b, err := source.ReadAll(a.Frame(i), 4); err != nil || binary.LittleEndian.Uint32(b) != uint32(i+1) {
+	if b, err := source.ReadAll(t.Context(), a.Frame(i), 4); err != nil || binary.LittleEndian.Uint32(b) != uint32(i+1) {
 		t.Errorf("frame %d is %v, %v", i, b, err)
 	}
 }
@@ -80,7 +81,7 @@ func TestLongSetOpensOnlyItsEndsAndChecksTheRestWhenRead(t *testing.T) {
 	for _, i := range []int64{0, 498, 500, 999} {
 		checkFrame(t, a, i)
 	}
-	if _, err := source.ReadAll(a.Frame(499), 4); !errors.Is(err, fault.ErrDamaged) {
+	if _, err := source.ReadAll(t.Context(), a.Frame(499), 4); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("a file with the wrong frame gives %v", err)
 	}
 }
@@ -103,11 +104,11 @@ func TestLongSetIsAsNewAndAsClosedAsAFileThatItHasNotRead(t *testing.T) {
 	want := source.Origin{ModTime: time.Unix(1e9, 0), Denied: 0o077}
 	files := filePerFrame(1000)
 	files["scan500.mib"] = source.MadeFrom(frame(500), want)
-	ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: source.MapDir("set", files), Base: "scan1.mib"}})
+	ds, err := open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: source.MapDir("set", files), Base: "scan1.mib"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := formats.OriginOf(ds).Resolve(); err != nil || got != want {
+	if got, err := formats.OriginOf(ds).Resolve(t.Context()); err != nil || got != want {
 		t.Errorf("the origin is %v, %v; want %v", got, err, want)
 	}
 }
@@ -115,7 +116,7 @@ func TestLongSetIsAsNewAndAsClosedAsAFileThatItHasNotRead(t *testing.T) {
 func TestAHeaderThatCannotBeFetchedIsNotLeftOut(t *testing.T) {
 	files := filePerFrame(2)
 	files["scan.hdr"] = source.Broken("scan.hdr", 100, fault.Transientf("the connection was reset"))
-	_, err := open(formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: source.MapDir("set", files), Base: "scan1.mib"}})
+	_, err := open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: frame(1), Dir: source.MapDir("set", files), Base: "scan1.mib"}})
 	if !fault.IsTransient(err) {
 		t.Errorf("opening gives %v", err)
 	}

@@ -2,6 +2,7 @@ package mib
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,9 +36,9 @@ type recording struct {
 	unopened source.Origin
 }
 
-func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
+func findRecording(ctx context.Context, in formats.Input, byHDR bool) (r *recording, err error) {
 	r = &recording{}
-	if r.folder, err = frames.FolderOf(in.Place); err != nil {
+	if r.folder, err = frames.FolderOf(ctx, in.Place); err != nil {
 		return nil, err
 	}
 	stems := map[string]bool{}
@@ -47,16 +48,16 @@ func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
 	}
 	stem, _ := frames.Split(in.Base)
 	if byHDR {
-		if r.hdr, err = readHDR(in.File); err != nil {
+		if r.hdr, err = readHDR(ctx, in.File); err != nil {
 			return nil, err
 		}
 		stems[stem] = true
 	} else if stem = ownStem(in.Base, stems); stems[stem] {
-		if err := r.readOptionalHDR(stem); err != nil {
+		if err := r.readOptionalHDR(ctx, stem); err != nil {
 			return nil, err
 		}
 	}
-	if r.members, err = r.folder.Numbered(stem, ".mib", 1); err != nil {
+	if r.members, err = r.folder.Numbered(ctx, stem, ".mib", 1); err != nil {
 		return nil, err
 	}
 	r.members = slices.DeleteFunc(r.members, func(m frames.Member) bool { return ownStem(m.Name, stems) != stem })
@@ -65,7 +66,7 @@ func findRecording(in formats.Input, byHDR bool) (r *recording, err error) {
 		return nil, fault.Missingf("%s: it needs %q or numbered files like it beside it; copy the whole acquisition", in.Name(), stem+".mib")
 	case byHDR:
 		opens := slices.IndexFunc(r.members, func(m frames.Member) bool {
-			_, err := r.openPart(m.Name)
+			_, err := r.openPart(ctx, m.Name)
 			return !errors.Is(err, fault.ErrDamaged)
 		})
 		r.anchor, r.startLost = r.members[max(opens, 0)].Name, r.members[0].Number > 1
@@ -89,10 +90,10 @@ func ownStem(name string, stems map[string]bool) string {
 }
 
 // readOptionalHDR takes facts from the .hdr of a .mib source, which does not need them.
-func (r *recording) readOptionalHDR(stem string) error {
-	file, err := r.folder.Companion(stem, ".hdr")
+func (r *recording) readOptionalHDR(ctx context.Context, stem string) error {
+	file, err := r.folder.Companion(ctx, stem, ".hdr")
 	if err == nil {
-		r.hdr, err = readHDR(file)
+		r.hdr, err = readHDR(ctx, file)
 	}
 	if err == nil || fault.IsTransient(err) {
 		return err
@@ -107,16 +108,16 @@ type part struct {
 	frameHeader
 }
 
-func (r *recording) openPart(name string) (p part, err error) {
-	if p.file, err = r.folder.Open(name); err == nil {
-		p.frameHeader, err = readFrameHeader(p.file, 0)
+func (r *recording) openPart(ctx context.Context, name string) (p part, err error) {
+	if p.file, err = r.folder.Open(ctx, name); err == nil {
+		p.frameHeader, err = readFrameHeader(ctx, p.file, 0)
 	}
 	return p, err
 }
 
 // frames lays the files out by the numbers of their frames.
-func (r *recording) frames() (*frames.Set, error) {
-	anchor, err := r.openPart(r.anchor)
+func (r *recording) frames(ctx context.Context) (*frames.Set, error) {
+	anchor, err := r.openPart(ctx, r.anchor)
 	if err != nil {
 		return nil, err
 	}
@@ -127,9 +128,9 @@ func (r *recording) frames() (*frames.Set, error) {
 		return nil, err
 	}
 	stride := r.model.headerSize + set.FrameSize()
-	parts := r.regularParts(stride)
+	parts := r.regularParts(ctx, stride)
 	if parts == nil {
-		if parts, err = r.openParts(anchor, stride); err != nil {
+		if parts, err = r.openParts(ctx, anchor, stride); err != nil {
 			return nil, err
 		}
 	}
@@ -156,10 +157,10 @@ func (r *recording) frames() (*frames.Set, error) {
 }
 
 // openParts opens every file, and returns those of the anchor's recording in order.
-func (r *recording) openParts(anchor part, stride int64) ([]part, error) {
+func (r *recording) openParts(ctx context.Context, anchor part, stride int64) ([]part, error) {
 	parts := make([]part, len(r.members))
 	errs := parallel.Each(len(parts), 4*cores.Count, func(i int) (err error) { // Opening mostly waits.
-		parts[i], err = r.openPart(r.members[i].Name)
+		parts[i], err = r.openPart(ctx, r.members[i].Name)
 		return err
 	})
 	var like []part
@@ -189,7 +190,7 @@ func (r *recording) openParts(anchor part, stride int64) ([]part, error) {
 
 // regularParts returns the files of a long set without opening them, or nil
 // unless their names count up and the last starts where equal files would put it.
-func (r *recording) regularParts(stride int64) []part {
+func (r *recording) regularParts(ctx context.Context, stride int64) []part {
 	n := len(r.members)
 	if n <= maxOpened {
 		return nil
@@ -199,8 +200,8 @@ func (r *recording) regularParts(stride int64) []part {
 			return nil
 		}
 	}
-	first, errFirst := r.openPart(r.members[0].Name)
-	last, errLast := r.openPart(r.members[n-1].Name)
+	first, errFirst := r.openPart(ctx, r.members[0].Name)
+	last, errLast := r.openPart(ctx, r.members[n-1].Name)
 	if errFirst != nil || errLast != nil || first.layout != r.model.layout || last.layout != r.model.layout {
 		return nil
 	}
@@ -219,10 +220,10 @@ func (r *recording) regularParts(stride int64) []part {
 }
 
 // survey returns the origin of all the files. One that has gone fails only its own reads.
-func (r *recording) survey() (all source.Origin, err error) {
+func (r *recording) survey(ctx context.Context) (all source.Origin, err error) {
 	origins := make([]source.Origin, len(r.members))
 	errs := parallel.Each(len(origins), 4*cores.Count, func(i int) error {
-		file, err := r.folder.Open(r.members[i].Name)
+		file, err := r.folder.Open(ctx, r.members[i].Name)
 		if err == nil {
 			origins[i] = source.TraitsOf(file).Origin
 		}
@@ -246,13 +247,15 @@ type unopened struct {
 	file         atomic.Pointer[source.Source]
 }
 
-func (u *unopened) Name() string                            { return u.name }
-func (u *unopened) Size() int64                             { return u.size }
-func (u *unopened) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(u, p, off) }
+func (u *unopened) Name() string { return u.name }
+func (u *unopened) Size() int64  { return u.size }
+func (u *unopened) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, u, p, off)
+}
 
-func (u *unopened) Lend(loan *source.Loan, off, n int64) error {
+func (u *unopened) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	if u.file.Load() == nil {
-		p, err := u.recording.openPart(u.name)
+		p, err := u.recording.openPart(ctx, u.name)
 		if errors.Is(err, fs.ErrNotExist) {
 			return fault.Transientf("%s: this file of the set has gone since it was mounted", u.name)
 		} else if err != nil {
@@ -264,5 +267,5 @@ func (u *unopened) Lend(loan *source.Loan, off, n int64) error {
 		file := p.file
 		u.file.CompareAndSwap(nil, &file)
 	}
-	return loan.Borrow(*u.file.Load(), off, n)
+	return loan.Borrow(ctx, *u.file.Load(), off, n)
 }

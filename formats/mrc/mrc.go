@@ -2,6 +2,7 @@
 package mrc
 
 import (
+	"context"
 	"encoding/binary"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -77,7 +78,7 @@ func (h *header) plausible() bool {
 
 func (h *header) items() float64 { return float64(h.NX) * float64(h.NY) * float64(h.NZ) }
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	h, _, ok := parse(head)
 	item, known := modes[h.Mode]
 	switch {
@@ -92,8 +93,8 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	return formats.IfNamed
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	b, err := source.Read(in.File, 0, headerSize)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	b, err := source.Read(ctx, in.File, 0, headerSize)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package netcdf
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -71,8 +72,8 @@ type parser struct {
 	err                  error
 }
 
-func readHeader(src source.Source) (*header, error) {
-	p := &parser{src: src, in: bufio.NewReader(source.NewReader(src)), countSize: 4, beginSize: 8}
+func readHeader(ctx context.Context, src source.Source) (*header, error) {
+	p := &parser{src: src, in: bufio.NewReader(source.NewReader(ctx, src)), countSize: 4, beginSize: 8}
 	switch magic := string(p.bytes(4)); {
 	case p.err != nil:
 		return nil, p.err

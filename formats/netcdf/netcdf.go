@@ -4,6 +4,8 @@
 package netcdf
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/formats/internal/dense"
@@ -31,8 +33,8 @@ type file struct {
 	recordSize int64
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	h, err := readHeader(in.File)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	h, err := readHeader(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +50,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 			warnings = []error{cut}
 		}
 	}
-	group := children.Named(names, func(i int) (formats.Dataset, error) { return f.array(env.Cache, &h.variables[i]) })
+	group := children.Named(names, func(_ context.Context, i int) (formats.Dataset, error) { return f.array(env.Cache, &h.variables[i]) })
 	group.Attrs, group.Warnings = h.attrs, warnings
 	return group, nil
 }

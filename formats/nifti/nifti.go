@@ -4,6 +4,7 @@
 package nifti
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -20,16 +21,16 @@ import (
 // Format is a .nii file, or the .hdr of a pair.
 var Format = &formats.Format{Name: "nifti", Extensions: []string{".nii"}, Sniff: sniff, Open: open}
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if _, ok := findHeader(head); ok {
 		return formats.Sure
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	head := make([]byte, size2)
-	n, err := in.File.ReadAt(head, 0)
+	n, err := in.File.ReadAt(ctx, head, 0)
 	h, ok := findHeader(head[:n])
 	switch {
 	case ok:
@@ -44,7 +45,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	voxels := in.File
 	if h.paired {
-		if voxels, err = openImage(env, in); err != nil {
+		if voxels, err = openImage(ctx, env, in); err != nil {
 			return nil, err
 		}
 	}
@@ -57,10 +58,10 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 }
 
 // openImage returns the content of the file that holds the voxels of a pair.
-func openImage(env *formats.Env, in formats.Input) (source.Source, error) {
+func openImage(ctx context.Context, env *formats.Env, in formats.Input) (source.Source, error) {
 	stem := strings.TrimSuffix(in.Base, path.Ext(in.Base))
 	for _, ending := range []string{".img", ".IMG", ".img.gz", ".IMG.GZ"} {
-		image, err := in.Dir.Open(stem + ending)
+		image, err := in.Dir.Open(ctx, stem+ending)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err == nil && strings.EqualFold(ending, ".img.gz"):

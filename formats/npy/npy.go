@@ -2,6 +2,7 @@
 package npy
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -32,7 +33,9 @@ var Format = &formats.Format{
 	Name:       "npy",
 	Extensions: []string{".npy"},
 	Sniff:      magics.Sniff(magic),
-	Open:       func(env *formats.Env, in formats.Input) (formats.Dataset, error) { return open(env, in.File) },
+	Open: func(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+		return open(ctx, env, in.File)
+	},
 }
 
 const (
@@ -48,9 +51,9 @@ type header struct {
 	end     int64
 }
 
-func readHeader(src source.Source) (header, error) {
+func readHeader(ctx context.Context, src source.Source) (header, error) {
 	var start [12]byte
-	if err := source.ReadFull(src, start[:], 0); err != nil {
+	if err := source.ReadFull(ctx, src, start[:], 0); err != nil {
 		return header{}, err
 	}
 	version, off, length := start[6], int64(12), int64(binary.LittleEndian.Uint32(start[8:]))
@@ -65,7 +68,7 @@ func readHeader(src source.Source) (header, error) {
 	case length > maxHeader && length <= src.Size():
 		return header{}, source.Unsupportedf(src, "a header of %d bytes is past the limit of %d", length, maxHeader)
 	}
-	text, err := source.Read(src, off, length)
+	text, err := source.Read(ctx, src, off, length)
 	if err == nil && version < 3 {
 		text, err = charmap.ISO8859_1.NewDecoder().Bytes(text)
 	}
@@ -106,13 +109,13 @@ func holdsObjects(descr value.Value) bool {
 	})
 }
 
-func open(env *formats.Env, src source.Source) (formats.Dataset, error) {
-	h, err := readHeader(src)
+func open(ctx context.Context, env *formats.Env, src source.Source) (formats.Dataset, error) {
+	h, err := readHeader(ctx, src)
 	if err != nil {
 		return nil, err
 	}
 	if holdsObjects(h.descr) {
-		return unpickle.Open(env.Cache, src, h.end)
+		return unpickle.Open(ctx, env.Cache, src, h.end)
 	}
 	t, err := dtype.FromDescr(h.descr)
 	if err != nil {

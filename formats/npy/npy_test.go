@@ -27,7 +27,7 @@ func TestBadHeadersAreRefused(t *testing.T) {
 	} {
 		file := binary.LittleEndian.AppendUint32([]byte(magic+"\x02\x00"), uint32(len(c.header)))
 		file = append(file, c.header+"\x01\x00\x02\x00"...)
-		if _, err := formattest.Env(Format).Open(formattest.Input("a.npy", file), ""); !errors.Is(err, c.kind) {
+		if _, err := formattest.Env(Format).Open(t.Context(), formattest.Input("a.npy", file), ""); !errors.Is(err, c.kind) {
 			t.Errorf("%s: got %v, want %v", name, err, c.kind)
 		}
 	}

@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -23,13 +24,13 @@ const (
 )
 
 // sniffZipped leaves a file named .zip an archive: WebDataset shards of npy fields look the same.
-func sniffZipped(in formats.Input) formats.Match {
+func sniffZipped(ctx context.Context, in formats.Input) formats.Match {
 	ending := strings.ToLower(path.Ext(in.Base))
 	if !in.Zipped || ending == ".zip" {
 		return formats.No
 	}
 	count := 0
-	onlyArrays, err := eachMember(in.Dir, "", func(name string) bool {
+	onlyArrays, err := eachMember(ctx, in.Dir, "", func(name string) bool {
 		count++
 		return strings.HasSuffix(name, suffix)
 	})
@@ -40,8 +41,8 @@ func sniffZipped(in formats.Input) formats.Match {
 }
 
 // eachMember visits the paths of the files below dir, and reports whether visit took all.
-func eachMember(dir source.Dir, prefix string, visit func(name string) bool) (bool, error) {
-	entries, err := dir.List()
+func eachMember(ctx context.Context, dir source.Dir, prefix string, visit func(name string) bool) (bool, error) {
+	entries, err := dir.List(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -55,34 +56,34 @@ func eachMember(dir source.Dir, prefix string, visit func(name string) bool) (bo
 		if len(prefix) > maxPath {
 			return false, fault.Unsupportedf("%s: its folders nest past the limit, or in a circle", dir.Name())
 		}
-		sub, err := dir.Sub(entry.Name)
+		sub, err := dir.Sub(ctx, entry.Name)
 		if err != nil {
 			return false, err
 		}
-		if all, err := eachMember(sub, prefix+entry.Name+"/", visit); !all {
+		if all, err := eachMember(ctx, sub, prefix+entry.Name+"/", visit); !all {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-func openZipped(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func openZipped(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	var names []string
-	if _, err := eachMember(in.Dir, "", func(name string) bool {
+	if _, err := eachMember(ctx, in.Dir, "", func(name string) bool {
 		names = append(names, strings.TrimSuffix(name, suffix))
 		return true
 	}); err != nil {
 		return nil, err
 	}
 	slices.Sort(names)
-	return children.Named(names, func(i int) (formats.Dataset, error) {
-		member, err := in.Dir.Open(names[i] + suffix)
+	return children.Named(names, func(ctx context.Context, i int) (formats.Dataset, error) {
+		member, err := in.Dir.Open(ctx, names[i]+suffix)
 		if errors.Is(err, fs.ErrNotExist) {
-			member, err = in.Dir.Open(names[i])
+			member, err = in.Dir.Open(ctx, names[i])
 		}
 		if err != nil {
 			return nil, err
 		}
-		return open(env, member)
+		return open(ctx, env, member)
 	}), nil
 }

@@ -3,6 +3,7 @@ package packed
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -41,18 +42,18 @@ var (
 	cbor    = encoding{value.ParseCBOR, [2]byte{0xa1, 0xb7}, [2]byte{0x61, 0x77}}
 )
 
-func sniffCBOR(in formats.Input, head []byte) formats.Match {
+func sniffCBOR(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	if bytes.HasPrefix(head, []byte(cborMagic)) {
 		return formats.Sure
 	}
-	return cbor.sniff(in, head)
+	return cbor.sniff(ctx, in, head)
 }
 
 // sniff knows a record, a map with text keys, by its parsing to the very end.
-func (e encoding) sniff(in formats.Input, head []byte) formats.Match {
+func (e encoding) sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	within := func(b byte, bounds [2]byte) bool { return bounds[0] <= b && b <= bounds[1] }
 	if len(head) > 2 && within(head[0], e.maps) && within(head[1], e.strings) && in.File.Size() <= maxSniffed {
-		if _, err := e.load(in.File); err == nil {
+		if _, err := e.load(ctx, in.File); err == nil {
 			return formats.Likely
 		}
 	}
@@ -60,18 +61,18 @@ func (e encoding) sniff(in formats.Input, head []byte) formats.Match {
 }
 
 // open parses the file, since nothing less shows that it is whole.
-func (e encoding) open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
-	if _, err := e.load(in.File); err != nil {
+func (e encoding) open(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
+	if _, err := e.load(ctx, in.File); err != nil {
 		return nil, err
 	}
-	return &formats.Value{Load: func() (value.Value, error) { return e.load(in.File) }}, nil
+	return &formats.Value{Load: func(ctx context.Context) (value.Value, error) { return e.load(ctx, in.File) }}, nil
 }
 
-func (e encoding) load(src source.Source) (v value.Value, err error) {
+func (e encoding) load(ctx context.Context, src source.Source) (v value.Value, err error) {
 	if src.Size() > maxSize {
 		return nil, source.Unsupportedf(src, "%d bytes is past the limit of %d for one value", src.Size(), maxSize)
 	}
-	err = source.View(src, 0, src.Size(), func(data []byte) (err error) {
+	err = source.View(ctx, src, 0, src.Size(), func(data []byte) (err error) {
 		if v, err = e.parse(data); err != nil {
 			return fmt.Errorf("%s: %w", src.Name(), err)
 		}

@@ -18,7 +18,7 @@ func TestOnlyAWholeRecordIsKnownWithNoName(t *testing.T) {
 		"\x92\x01\x02":      "",
 		"7":                 "",
 	} {
-		ds, err := formattest.Env(Msgpack, CBOR).Open(formattest.Input("field.bin", []byte(data)), "")
+		ds, err := formattest.Env(Msgpack, CBOR).Open(t.Context(), formattest.Input("field.bin", []byte(data)), "")
 		if want == "" && !errors.Is(err, formats.ErrUnknown) || want != "" && (err != nil || ds.Describe().Format != want) {
 			t.Errorf("%q: got %v, %v; want format %q", data, ds, err, want)
 		}

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -65,14 +66,14 @@ type found struct {
 
 // find returns the first page, from the given number on, that ends past a row.
 // A page in which no row starts ends where it starts.
-func (c *chunk) find(from int, row int64) (found, error) {
+func (c *chunk) find(ctx context.Context, from int, row int64) (found, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.pages == nil {
 		c.pages = []location{{at: c.start()}}
 	}
 	for len(c.pages)-1 <= from || c.pages[len(c.pages)-1].firstRow <= row {
-		if err := c.walk(); err != nil {
+		if err := c.walk(ctx); err != nil {
 			return found{}, err
 		}
 	}
@@ -96,12 +97,12 @@ func (c *chunk) check() error {
 }
 
 // walk steps over one page.
-func (c *chunk) walk() error {
+func (c *chunk) walk(ctx context.Context) error {
 	next := c.pages[len(c.pages)-1]
 	if c.valuesWalked >= c.values {
 		return c.explain(fmt.Errorf("its chunk ends after %d of %d rows", next.firstRow, c.rows), next.at)
 	}
-	h, err := c.header(next.at)
+	h, err := c.header(ctx, next.at)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (c *chunk) walk() error {
 		return nil
 	}
 	if c.leaf.maxRep > 0 {
-		p, err := c.page(next.at, false)
+		p, err := c.page(ctx, next.at, false)
 		if err != nil {
 			return err
 		}
@@ -131,11 +132,11 @@ func (c *chunk) walk() error {
 	return nil
 }
 
-func (c *chunk) header(at int64) (h pageHeader, err error) {
+func (c *chunk) header(ctx context.Context, at int64) (h pageHeader, err error) {
 	src := c.file.src
 	for size := int64(usualHeaderSize); ; size *= 8 {
 		left := max(src.Size()-at, 1)
-		data, err := source.Read(src, at, min(size, left, maxHeaderSize))
+		data, err := source.Read(ctx, src, at, min(size, left, maxHeaderSize))
 		if err != nil {
 			return h, err
 		}
@@ -157,20 +158,20 @@ func (c *chunk) header(at int64) (h pageHeader, err error) {
 }
 
 // page returns the dictionary or the data page at an offset.
-func (c *chunk) page(at int64, isDictionary bool) (*page, error) {
+func (c *chunk) page(ctx context.Context, at int64, isDictionary bool) (*page, error) {
 	key := cache.Key{Owner: c.owner, Index: at}
 	if isDictionary {
 		key.Index = -1
 	}
-	return cache.Value(c.file.cache, key, func() (p *page, cost int64, err error) {
-		h, err := c.header(at)
+	return cache.Value(ctx, c.file.cache, key, func(ctx context.Context) (p *page, cost int64, err error) {
+		h, err := c.header(ctx, at)
 		if err != nil {
 			return nil, 0, err
 		}
 		if isData := h.kind == dataPage || h.kind == dataPageV2; isDictionary && h.kind != dictionaryPage || !isDictionary && (!isData || h.count > c.values) {
 			return nil, 0, c.explain(fmt.Errorf("type %d with %d values does not belong here", h.kind, h.count), at)
 		}
-		err = source.View(c.file.src, at+h.size, h.storedSize, func(stored []byte) (err error) {
+		err = source.View(ctx, c.file.src, at+h.size, h.storedSize, func(stored []byte) (err error) {
 			p, cost, err = decodePage(c.leaf, c.codec, h, stored, at+h.size)
 			return c.explain(err, at)
 		})
@@ -179,17 +180,17 @@ func (c *chunk) page(at int64, isDictionary bool) (*page, error) {
 }
 
 // eachPage visits the dictionary and the data pages in order.
-func (c *chunk) eachPage(visit func(*page)) error {
+func (c *chunk) eachPage(ctx context.Context, visit func(*page)) error {
 	if err := c.check(); err != nil {
 		return err
 	}
 	for at, seen := c.start(), int64(0); seen < c.values; {
-		h, err := c.header(at)
+		h, err := c.header(ctx, at)
 		if err != nil {
 			return err
 		}
 		if isDictionary := h.kind == dictionaryPage && at == c.start(); isDictionary || h.count > 0 {
-			p, err := c.page(at, isDictionary)
+			p, err := c.page(ctx, at, isDictionary)
 			if err != nil {
 				return err
 			}
@@ -203,35 +204,35 @@ func (c *chunk) eachPage(visit func(*page)) error {
 }
 
 // read fills r with the entries of a row.
-func (c *chunk) read(r *run, row int64) error {
+func (c *chunk) read(ctx context.Context, r *run, row int64) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	index, err := c.index.Get(c.readIndex)
+	index, err := c.index.Get(ctx, c.readIndex)
 	if err != nil {
 		return err
 	}
 	if index == nil {
-		return c.readFrom(c.find, r, row)
+		return c.readFrom(ctx, c.find, r, row)
 	}
-	if err = c.readFrom(index.find, r, row); !errors.Is(err, fault.ErrDamaged) {
+	if err = c.readFrom(ctx, index.find, r, row); !errors.Is(err, fault.ErrDamaged) {
 		return err
 	}
 	// It may be the index that is wrong.
-	if again := c.readFrom(c.find, r, row); !errors.Is(again, fault.ErrDamaged) {
+	if again := c.readFrom(ctx, c.find, r, row); !errors.Is(again, fault.ErrDamaged) {
 		return again
 	}
 	return err
 }
 
-func (c *chunk) readFrom(find func(from int, row int64) (found, error), r *run, row int64) error {
+func (c *chunk) readFrom(ctx context.Context, find func(ctx context.Context, from int, row int64) (found, error), r *run, row int64) error {
 	*r = run{leaf: c.leaf, shown: c.leaf.shown}
 	for number, isFirst := 0, true; ; isFirst = false {
-		f, err := find(number, row)
+		f, err := find(ctx, number, row)
 		if err != nil {
 			return err
 		}
-		p, err := c.page(f.at, false)
+		p, err := c.page(ctx, f.at, false)
 		if err != nil {
 			return err
 		}
@@ -242,7 +243,7 @@ func (c *chunk) readFrom(find func(from int, row int64) (found, error), r *run, 
 		if isFirst {
 			from, to = p.start(row-f.firstRow), p.start(row-f.firstRow+1)
 		}
-		if err := r.add(pageRef{c, f.at, false}, p, from, to); err != nil {
+		if err := r.add(ctx, pageRef{c, f.at, false}, p, from, to); err != nil {
 			return err
 		}
 		if !f.mayGoOn || int(to.entry) < p.entries {

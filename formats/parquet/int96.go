@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -62,9 +63,9 @@ func (t instant) count(unit timeUnit) (n int64, inRange bool) {
 
 // findInt96Unit returns the finest unit that reaches every date of a leaf, as a
 // position in int96Units. One unit for all rows lets their arrays be stacked.
-func (f *file) findInt96Unit(leaf int) (unit int, err error) {
+func (f *file) findInt96Unit(ctx context.Context, leaf int) (unit int, err error) {
 	for _, group := range f.groups {
-		err := group.chunks[leaf].eachPage(func(p *page) {
+		err := group.chunks[leaf].eachPage(ctx, func(p *page) {
 			for value := range slices.Chunk(p.data, int96Size) {
 				for t := instantOf(value); unit < len(int96Units)-1; unit++ {
 					if _, inRange := t.count(int96Units[unit]); inRange {

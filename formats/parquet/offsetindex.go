@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"errors"
 	"sort"
 
@@ -14,17 +15,17 @@ const maxIndexSize = 64 << 20
 // a walk through them: where the two disagree, the pages are right.
 type offsetIndex []location
 
-func (index offsetIndex) find(_ int, row int64) (found, error) {
+func (index offsetIndex) find(_ context.Context, _ int, row int64) (found, error) {
 	i := sort.Search(len(index)-1, func(i int) bool { return index[i+1].firstRow > row })
 	return found{location: index[i], number: i, rows: index[i+1].firstRow - index[i].firstRow, startsRow: true}, nil
 }
 
 // readIndex returns nil unless the chunk has an index that can be believed.
-func (c *chunk) readIndex() (offsetIndex, error) {
+func (c *chunk) readIndex(ctx context.Context) (offsetIndex, error) {
 	if c.indexAt <= 0 || c.indexSize <= 0 || c.indexSize > maxIndexSize || c.indexSize > c.file.src.Size()-c.indexAt {
 		return nil, nil
 	}
-	data, err := source.Read(c.file.src, c.indexAt, c.indexSize)
+	data, err := source.Read(ctx, c.file.src, c.indexAt, c.indexSize)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func (c *chunk) readIndex() (offsetIndex, error) {
 	if len(pages) == 1 {
 		return index, nil
 	}
-	fits, err := c.endsAtLastRow(pages[len(pages)-1])
+	fits, err := c.endsAtLastRow(ctx, pages[len(pages)-1])
 	if err != nil && !errors.Is(err, fault.ErrDamaged) {
 		return nil, err
 	}
@@ -55,11 +56,11 @@ func (c *chunk) readIndex() (offsetIndex, error) {
 // writers count values where they should count rows. A page in the middle can
 // then hold as many rows as the index says, and yet not those rows; but the
 // miscounts add up, so they all show in the last.
-func (c *chunk) endsAtLastRow(last location) (bool, error) {
+func (c *chunk) endsAtLastRow(ctx context.Context, last location) (bool, error) {
 	if c.values == c.rows {
-		h, err := c.header(last.at)
+		h, err := c.header(ctx, last.at)
 		return err == nil && last.firstRow+h.count == c.rows, err
 	}
-	p, err := c.page(last.at, false)
+	p, err := c.page(ctx, last.at, false)
 	return err == nil && last.firstRow+p.rows() == c.rows && p.start(0).entry == 0, err
 }

@@ -8,6 +8,7 @@ package parquet
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -44,11 +45,11 @@ const (
 	maxFooterSize = 256 << 20
 )
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	if !bytes.HasPrefix(head, []byte(magic)) && !bytes.HasPrefix(head, []byte(encryptedMagic)) {
 		return formats.No
 	}
-	if end, err := source.Read(in.File, in.File.Size()-4, 4); err == nil && bytes.HasPrefix(head, end) {
+	if end, err := source.Read(ctx, in.File, in.File.Size()-4, 4); err == nil && bytes.HasPrefix(head, end) {
 		return formats.Sure
 	}
 	// Text may begin with these letters too, but no page header is text.
@@ -73,14 +74,14 @@ type rowGroup struct {
 	chunks         []*chunk // one for each leaf
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	f := &file{src: in.File, base: in.Base, cache: env.Cache}
-	at, size, err := locateFooter(f.src)
+	at, size, err := locateFooter(ctx, f.src)
 	if err != nil {
 		return nil, err
 	}
 	var count int64
-	err = source.View(f.src, at, size, func(footer []byte) (err error) {
+	err = source.View(ctx, f.src, at, size, func(footer []byte) (err error) {
 		count, err = f.parseFooter(footer)
 		return f.explain(err, at, "footer")
 	})
@@ -95,22 +96,22 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		features[i] = formats.Feature{Name: column.name, Cell: column.emptyCell()}
 	}
 	records := &formats.Records{Source: f.src, Count: count, Schema: features}
-	records.Record = func(row int64) (*formats.Record, error) {
-		return &formats.Record{Features: features, Load: func(i int) (formats.Cell, error) { return f.cell(f.schema.columns[i], row) }}, nil
+	records.Record = func(_ context.Context, row int64) (*formats.Record, error) {
+		return &formats.Record{Features: features, Load: func(ctx context.Context, i int) (formats.Cell, error) { return f.cell(ctx, f.schema.columns[i], row) }}, nil
 	}
 	return records, nil
 }
 
-func locateFooter(src source.Source) (at, size int64, err error) {
+func locateFooter(ctx context.Context, src source.Source) (at, size int64, err error) {
 	end := max(src.Size()-trailerSize, int64(len(magic)))
-	trailer, err := source.Read(src, end, trailerSize)
+	trailer, err := source.Read(ctx, src, end, trailerSize)
 	switch {
 	case err != nil:
 		return 0, 0, err
 	case string(trailer[4:]) == encryptedMagic:
 		return 0, 0, source.Unsupportedf(src, "it is encrypted; write a plain copy with the key")
 	case string(trailer[4:]) != magic:
-		return 0, 0, lacksFooter(src, end)
+		return 0, 0, lacksFooter(ctx, src, end)
 	}
 	size = int64(binary.LittleEndian.Uint32(trailer))
 	switch {
@@ -122,8 +123,8 @@ func locateFooter(src source.Source) (at, size int64, err error) {
 	return end - size, size, nil
 }
 
-func lacksFooter(src source.Source, end int64) error {
-	head, err := source.Read(src, 0, int64(len(magic)))
+func lacksFooter(ctx context.Context, src source.Source, end int64) error {
+	head, err := source.Read(ctx, src, 0, int64(len(magic)))
 	switch {
 	case err != nil:
 		return err
@@ -173,16 +174,16 @@ func (f *file) explain(err error, at int64, what string) error {
 }
 
 // cell reads one top-level column of a row.
-func (f *file) cell(column *field, row int64) (formats.Cell, error) {
+func (f *file) cell(ctx context.Context, column *field, row int64) (formats.Cell, error) {
 	group := f.groups[sort.Search(len(f.groups), func(i int) bool { return f.groups[i].firstRow+f.groups[i].rows > row })]
 	a := assembler{runs: make([]run, column.endLeaf-column.firstLeaf), firstLeaf: column.firstLeaf}
 	for i := range a.runs {
 		c := group.chunks[column.firstLeaf+i]
-		if err := c.read(&a.runs[i], row-group.firstRow); err != nil {
+		if err := c.read(ctx, &a.runs[i], row-group.firstRow); err != nil {
 			return nil, err
 		}
 		if c.physical == int96Type {
-			unit, err := c.leaf.int96Unit.Get(func() (int, error) { return f.findInt96Unit(column.firstLeaf + i) })
+			unit, err := c.leaf.int96Unit.Get(ctx, func(ctx context.Context) (int, error) { return f.findInt96Unit(ctx, column.firstLeaf+i) })
 			if err == nil {
 				err = c.explain(a.runs[i].countTimes(unit), c.start())
 			}

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -88,26 +89,26 @@ func withFooter(file []byte, metadata message) []byte {
 	return append(binary.LittleEndian.AppendUint32(append(file, footer...), uint32(len(footer))), magic...)
 }
 
-func load(src source.Source, row int64, name string) (formats.Cell, error) {
-	ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: src}})
+func load(ctx context.Context, src source.Source, row int64, name string) (formats.Cell, error) {
+	ds, err := open(ctx, formattest.Env(), formats.Input{Place: source.Place{File: src}})
 	if err != nil {
 		return nil, err
 	}
-	record, _ := ds.(*formats.Records).Record(row)
-	return record.Load(slices.IndexFunc(record.Features, func(f formats.Feature) bool { return f.Name == name }))
+	record, _ := ds.(*formats.Records).Record(ctx, row)
+	return record.Load(ctx, slices.IndexFunc(record.Features, func(f formats.Feature) bool { return f.Name == name }))
 }
 
-func show(cell formats.Cell) string {
+func show(ctx context.Context, cell formats.Cell) string {
 	var parts []string
 	switch c := cell.(type) {
 	case *formats.Numbers:
-		data, _ := source.Read(c.Data, 0, c.Data.Size())
+		data, _ := source.Read(ctx, c.Data, 0, c.Data.Size())
 		return strings.ReplaceAll(string(value.Append(nil, c.Type.Values(data, c.Shape))), ",", " ")
 	case *formats.Struct:
-		return fmt.Sprintf("{%s:%s}", c.Fields[0].Name, show(c.Fields[0].Cell))
+		return fmt.Sprintf("{%s:%s}", c.Fields[0].Name, show(ctx, c.Fields[0].Cell))
 	case *formats.List:
 		for _, item := range c.Items {
-			parts = append(parts, show(item))
+			parts = append(parts, show(ctx, item))
 		}
 	}
 	return fmt.Sprint(parts)
@@ -129,8 +130,8 @@ func TestARowMaySpanPages(t *testing.T) {
 		}
 		file := listFile(bareList, len(rows), slices.Collect(slices.Chunk(entries, rapid.IntRange(1, 7).Draw(t, "page")))...)
 		for i, want := range rows {
-			if got, err := load(source.Bytes("a", file), int64(i), "a"); err != nil || show(got) != fmt.Sprint(want) {
-				t.Fatalf("row %d: got %s, %v", i, show(got), err)
+			if got, err := load(t.Context(), source.Bytes("a", file), int64(i), "a"); err != nil || show(t.Context(), got) != fmt.Sprint(want) {
+				t.Fatalf("row %d: got %s, %v", i, show(t.Context(), got), err)
 			}
 		}
 	})
@@ -161,8 +162,8 @@ func TestAnOffsetIndexThatMiscountsIsNotFollowed(t *testing.T) {
 		for _, firstRows := range [][]int{byRow, byValue, oneWrong} {
 			src := source.Bytes("a", indexedFile(bareList, len(want), firstRows, pages...))
 			for i, row := range want {
-				if got, err := load(src, int64(i), "a"); err != nil || show(got) != fmt.Sprint(row) {
-					t.Fatalf("row %d with the index %v: got %s, %v", i, firstRows, show(got), err)
+				if got, err := load(t.Context(), src, int64(i), "a"); err != nil || show(t.Context(), got) != fmt.Sprint(row) {
+					t.Fatalf("row %d with the index %v: got %s, %v", i, firstRows, show(t.Context(), got), err)
 				}
 			}
 		}
@@ -182,8 +183,8 @@ func TestAPageThatDeniesItsCompressionIsDecompressed(t *testing.T) {
 		chunk := message{3: message{1: int32Type, 4: snappy, 5: 2, 9: len(magic)}}
 		schema := []message{{4: "root", 5: 1}, {1: int32Type, 4: "a"}}
 		file = withFooter(file, message{2: schema, 3: 2, 4: []message{{1: []message{chunk}, 3: 2}}, 6: createdBy})
-		if got, err := load(source.Bytes("a", file), 0, "a"); err != nil || show(got) != test.want {
-			t.Errorf("%s: got %s, %v", createdBy, show(got), err)
+		if got, err := load(t.Context(), source.Bytes("a", file), 0, "a"); err != nil || show(t.Context(), got) != test.want {
+			t.Errorf("%s: got %s, %v", createdBy, show(t.Context(), got), err)
 		}
 	}
 }
@@ -214,8 +215,8 @@ func TestOldListsFollowTheRulesOfCompatibility(t *testing.T) {
 		"map with no values": {[]message{{4: "a", 5: 1, 6: 1}, middle("key_value"), item}, "[1 2]"},
 	} {
 		file := listFile(test.schema, 1, []entry{{0, 1, 1}, {1, 1, 2}})
-		if got, err := load(source.Bytes("a", file), 0, "a"); err != nil || show(got) != test.want {
-			t.Errorf("%s: got %s, %v", name, show(got), err)
+		if got, err := load(t.Context(), source.Bytes("a", file), 0, "a"); err != nil || show(t.Context(), got) != test.want {
+			t.Errorf("%s: got %s, %v", name, show(t.Context(), got), err)
 		}
 	}
 }
@@ -234,8 +235,8 @@ func TestWhatCannotBeIsRefused(t *testing.T) {
 		"too few values":          {listFile(bareList, 1, []entry{{0, 1, -1}}), fault.ErrDamaged},
 		"nested too deep":         {listFile(deep, 1), fault.ErrUnsupported},
 	} {
-		if got, err := load(source.Bytes("a", test.file), 0, "a"); !errors.Is(err, test.kind) {
-			t.Errorf("%s: got %s, %v", name, show(got), err)
+		if got, err := load(t.Context(), source.Bytes("a", test.file), 0, "a"); !errors.Is(err, test.kind) {
+			t.Errorf("%s: got %s, %v", name, show(t.Context(), got), err)
 		}
 	}
 }
@@ -247,11 +248,11 @@ type counted struct {
 	failing int
 }
 
-func (c *counted) ReadAt(p []byte, off int64) (int, error) {
+func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if c.reads++; c.reads == c.failing {
 		return 0, fault.Transientf("the network is down")
 	}
-	return c.Source.ReadAt(p, off)
+	return c.Source.ReadAt(ctx, p, off)
 }
 
 func TestAnOffsetIndexLeadsStraightToThePage(t *testing.T) {
@@ -259,7 +260,7 @@ func TestAnOffsetIndexLeadsStraightToThePage(t *testing.T) {
 	src := &counted{Source: source.Bytes("a", data)}
 	// Trailer, footer and index; then a header and a body for the page, which is also the
 	// one that checks the index, and for its dictionary.
-	if _, err := load(src, 99, "ids"); err != nil || src.reads != 7 {
+	if _, err := load(t.Context(), src, 99, "ids"); err != nil || src.reads != 7 {
 		t.Errorf("got %v after %d reads", err, src.reads)
 	}
 }
@@ -270,23 +271,23 @@ func TestAPassingFailureIsNotKept(t *testing.T) {
 		var want string
 		for failing := 0; ; failing++ {
 			src := &counted{Source: source.Bytes("a", data)}
-			ds, err := open(formattest.Env(), formats.Input{Place: source.Place{File: src}})
+			ds, err := open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: src}})
 			if err != nil {
 				t.Fatal(err)
 			}
 			src.reads, src.failing = 0, failing
-			record, _ := ds.(*formats.Records).Record(0)
-			if _, err := record.Load(column); failing > src.reads {
+			record, _ := ds.(*formats.Records).Record(t.Context(), 0)
+			if _, err := record.Load(t.Context(), column); failing > src.reads {
 				break
 			} else if failing > 0 && !fault.IsTransient(err) {
 				t.Errorf("%s: read %d failed, and the error is %v", name, failing, err)
 			}
-			cell, err := record.Load(column)
+			cell, err := record.Load(t.Context(), column)
 			if failing == 0 {
-				want = show(cell)
+				want = show(t.Context(), cell)
 			}
-			if err != nil || show(cell) != want {
-				t.Errorf("%s: after read %d failed, got %s, %v; want %s", name, failing, show(cell), err, want)
+			if err != nil || show(t.Context(), cell) != want {
+				t.Errorf("%s: after read %d failed, got %s, %v; want %s", name, failing, show(t.Context(), cell), err, want)
 			}
 		}
 	}

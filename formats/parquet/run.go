@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -38,7 +39,9 @@ type pageRef struct {
 	isDictionary bool
 }
 
-func (ref pageRef) load() (*page, error) { return ref.chunk.page(ref.at, ref.isDictionary) }
+func (ref pageRef) load(ctx context.Context) (*page, error) {
+	return ref.chunk.page(ctx, ref.at, ref.isDictionary)
+}
 
 func appendLevels(dst, levels []uint8, from, to cursor) []uint8 {
 	if levels == nil {
@@ -48,17 +51,17 @@ func appendLevels(dst, levels []uint8, from, to cursor) []uint8 {
 }
 
 // add appends a range of a page.
-func (r *run) add(ref pageRef, p *page, from, to cursor) error {
+func (r *run) add(ctx context.Context, ref pageRef, p *page, from, to cursor) error {
 	c := ref.chunk
 	if len(r.def)+int(to.entry-from.entry) > maxRowEntries || !r.leaf.isNumber() && len(r.blobs)+int(to.value-from.value) > maxRowCells {
 		return c.explain(errRowTooLarge, ref.at)
 	}
 	r.rep, r.def = appendLevels(r.rep, p.rep, from, to), appendLevels(r.def, p.def, from, to)
 	if p.indexes == nil || from.value == to.value {
-		return r.addValues(ref, p, int(from.value), int(to.value))
+		return r.addValues(ctx, ref, p, int(from.value), int(to.value))
 	}
 	dictionaryRef := pageRef{c, c.start(), true}
-	dictionary, err := dictionaryRef.load()
+	dictionary, err := dictionaryRef.load(ctx)
 	if err != nil {
 		return err
 	}
@@ -66,14 +69,14 @@ func (r *run) add(ref pageRef, p *page, from, to cursor) error {
 		if int(i) >= dictionary.count {
 			return c.explain(fmt.Errorf("it names value %d of a dictionary of %d", i, dictionary.count), ref.at)
 		}
-		if err := r.addValues(dictionaryRef, dictionary, int(i), int(i)+1); err != nil {
+		if err := r.addValues(ctx, dictionaryRef, dictionary, int(i), int(i)+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) addValues(ref pageRef, p *page, from, to int) error {
+func (r *run) addValues(ctx context.Context, ref pageRef, p *page, from, to int) error {
 	if from == to {
 		return nil
 	}
@@ -86,7 +89,7 @@ func (r *run) addValues(ref pageRef, p *page, from, to int) error {
 		if p.spans != nil {
 			s = p.spans[i]
 		}
-		blob, err := newBlob(ref, p, int64(s.start), int64(s.size))
+		blob, err := newBlob(ctx, ref, p, int64(s.start), int64(s.size))
 		if err != nil {
 			return err
 		}
@@ -95,7 +98,7 @@ func (r *run) addValues(ref pageRef, p *page, from, to int) error {
 	return nil
 }
 
-func newBlob(ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
+func newBlob(ctx context.Context, ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
 	c := ref.chunk
 	switch {
 	case c.leaf.id == decimalLogical:
@@ -110,7 +113,7 @@ func newBlob(ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
 	if c.leaf.isText() {
 		return blob, nil
 	}
-	return blob, source.View(blob.Data, 0, size, func(data []byte) error {
+	return blob, source.View(ctx, blob.Data, 0, size, func(data []byte) error {
 		blob.Content = filekind.Of(data)
 		return nil
 	})
@@ -134,15 +137,17 @@ func (b *pageBytes) Key() string {
 	return fmt.Sprintf("%s[page %d: %d+%d]", key, b.at, b.start, b.size)
 }
 
-func (b *pageBytes) Size() int64                             { return b.size }
-func (b *pageBytes) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(b, p, off) }
+func (b *pageBytes) Size() int64 { return b.size }
+func (b *pageBytes) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, b, p, off)
+}
 
 func (b *pageBytes) Traits() source.Traits {
 	return source.DecodedFrom(b.chunk.file.src, "Parquet pages")
 }
 
-func (b *pageBytes) Lend(loan *source.Loan, off, n int64) error {
-	p, err := b.load()
+func (b *pageBytes) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	p, err := b.load(ctx)
 	if err != nil {
 		return err
 	}

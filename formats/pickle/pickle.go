@@ -4,6 +4,7 @@ package pickle
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -25,10 +26,10 @@ var Format = &formats.Format{
 // firstOpcodes begin every pickle of protocol 2 on, and containers and objects before it.
 const firstOpcodes = "\x80(}]c"
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	ds, err := unpickle.Open(env.Cache, in.File, 0)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	ds, err := unpickle.Open(ctx, env.Cache, in.File, 0)
 	var first [1]byte
-	if errors.Is(err, fault.ErrDamaged) && source.ReadFull(in.File, first[:], 0) == nil && strings.IndexByte(firstOpcodes, first[0]) < 0 {
+	if errors.Is(err, fault.ErrDamaged) && source.ReadFull(ctx, in.File, first[:], 0) == nil && strings.IndexByte(firstOpcodes, first[0]) < 0 {
 		// A .pyd file may as well be a Windows library.
 		return nil, source.Unsupportedf(in.File, "it does not begin as a pickle does, so it is of another format")
 	}
@@ -43,7 +44,7 @@ var openings = []string{
 	"(dp0\n", "(dp1\n", "(lp0\n", "(lp1\n", "}q\x00(", "}q\x01(", "]q\x00(", "]q\x01(", "cnumpy.",
 }
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if slices.ContainsFunc(openings, func(opening string) bool { return bytes.HasPrefix(head, []byte(opening)) }) {
 		return formats.Likely
 	}

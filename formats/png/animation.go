@@ -2,6 +2,7 @@ package png
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -48,23 +49,23 @@ type animation struct {
 	frames []frame
 }
 
-func openAnimation(env *formats.Env, src source.Source, h *header) (*formats.Array, error) {
+func openAnimation(ctx context.Context, env *formats.Env, src source.Source, h *header) (*formats.Array, error) {
 	if h.declared > maxFrames {
 		return nil, source.Unsupportedf(src, "it has more than the limit of %d frames; convert it to a video", maxFrames)
 	}
 	a := &animation{header: h, src: src, cache: env.Cache, owner: cache.NewOwner()}
-	count, damage := a.scan()
+	count, damage := a.scan(ctx)
 	if damage != nil && (len(a.frames) == 0 || !errors.Is(damage, fault.ErrDamaged)) {
 		return nil, damage
 	}
 	if damage != nil {
 		count, damage = max(count, len(a.frames)+1), raster.Lost(damage, len(a.frames))
 	}
-	array, err := a.Animated(env, src, "PNG", count, func(dst []byte, i int) error {
+	array, err := a.Animated(env, src, "PNG", count, func(ctx context.Context, dst []byte, i int) error {
 		if i >= len(a.frames) {
 			return damage
 		}
-		return a.render(dst, i)
+		return a.render(ctx, dst, i)
 	})
 	if err == nil && damage != nil {
 		array.Warnings = []error{damage}
@@ -74,7 +75,7 @@ func openAnimation(env *formats.Env, src source.Source, h *header) (*formats.Arr
 
 // scan finds the frames that are whole, and returns how many there should be.
 // As in Pillow, a picture that is no part of the animation comes first.
-func (a *animation) scan() (count int, err error) {
+func (a *animation) scan(ctx context.Context) (count int, err error) {
 	var next *frame
 	var sequence uint32
 	count = a.declared
@@ -84,7 +85,7 @@ func (a *animation) scan() (count int, err error) {
 			return count, nil
 		}
 		var head [8 + sequenceSize]byte
-		if err := source.ReadFull(a.src, head[:], at); err != nil {
+		if err := source.ReadFull(ctx, a.src, head[:], at); err != nil {
 			return count, err
 		}
 		kind, end := string(head[4:8]), at+chunkOverhead+int64(binary.BigEndian.Uint32(head[:]))
@@ -103,7 +104,7 @@ func (a *animation) scan() (count int, err error) {
 		case kind == "IEND", kind == "fcTL" && (next != nil || len(a.frames) == count), kind == "fdAT" && next == nil:
 			return count, source.Damagedf(a.src, at, "its chunks do not make the %d frames that it declares", a.declared)
 		case kind == "fcTL":
-			if next, err = a.readControl(at); err != nil {
+			if next, err = a.readControl(ctx, at); err != nil {
 				return count, err
 			}
 		case kind == "IDAT" && next == nil:
@@ -121,8 +122,8 @@ func (a *animation) scan() (count int, err error) {
 
 func (a *animation) screen() image.Rectangle { return image.Rect(0, 0, a.Width, a.Height) }
 
-func (a *animation) readControl(at int64) (*frame, error) {
-	chunk, err := source.Read(a.src, at, chunkOverhead+controlSize)
+func (a *animation) readControl(ctx context.Context, at int64) (*frame, error) {
+	chunk, err := source.Read(ctx, a.src, at, chunkOverhead+controlSize)
 	if err != nil {
 		return nil, err
 	}
@@ -141,39 +142,39 @@ func (a *animation) readControl(at int64) (*frame, error) {
 }
 
 // render fills canvas with frame i.
-func (a *animation) render(canvas []byte, i int) error {
-	under, err := a.backdrop(i)
+func (a *animation) render(ctx context.Context, canvas []byte, i int) error {
+	under, err := a.backdrop(ctx, i)
 	if err != nil {
 		return err
 	}
 	clear(canvas[copy(canvas, under):])
-	return a.draw(canvas, i)
+	return a.draw(ctx, canvas, i)
 }
 
 // backdrop returns what shows around and through frame i, or nil for nothing.
-func (a *animation) backdrop(i int) ([]byte, error) {
+func (a *animation) backdrop(ctx context.Context, i int) ([]byte, error) {
 	if f := a.frames[i]; !f.blended && f.bounds == a.screen() {
 		return nil, nil
 	}
-	return a.after(i - 1)
+	return a.after(ctx, i-1)
 }
 
 // after returns the canvas as frame i leaves it. It builds on the nearest earlier one that the cache still has.
-func (a *animation) after(i int) ([]byte, error) {
+func (a *animation) after(ctx context.Context, i int) ([]byte, error) {
 	for i >= 0 && a.frames[i].disposal == restored {
 		i--
 	}
 	if i < 0 || a.frames[i].disposal == cleared && a.frames[i].bounds == a.screen() {
 		return nil, nil
 	}
-	return cache.Value(a.cache, cache.Key{Owner: a.owner, Index: int64(i)}, func() ([]byte, int64, error) {
-		under, err := a.backdrop(i)
+	return cache.Value(ctx, a.cache, cache.Key{Owner: a.owner, Index: int64(i)}, func(ctx context.Context) ([]byte, int64, error) {
+		under, err := a.backdrop(ctx, i)
 		if err != nil {
 			return nil, 0, err
 		}
 		canvas, f := make([]byte, a.Size()), a.frames[i]
 		if copy(canvas, under); f.disposal == kept {
-			return canvas, int64(len(canvas)), a.draw(canvas, i)
+			return canvas, int64(len(canvas)), a.draw(ctx, canvas, i)
 		}
 		for y := range f.bounds.Dy() {
 			clear(a.row(canvas, f, y))
@@ -188,12 +189,12 @@ func (a *animation) row(canvas []byte, f frame, y int) []byte {
 	return canvas[((f.bounds.Min.Y+y)*a.Width+f.bounds.Min.X)*pixel:][:f.bounds.Dx()*pixel]
 }
 
-func (a *animation) draw(canvas []byte, i int) error {
+func (a *animation) draw(ctx context.Context, canvas []byte, i int) error {
 	f, part := a.frames[i], *a.header
 	part.Width, part.Height = f.bounds.Dx(), f.bounds.Dy()
 	spare := scratch.New(part.Size())
 	defer spare.Release()
-	return source.View(a.src, f.at, f.end-f.at, func(chunks []byte) error {
+	return source.View(ctx, a.src, f.at, f.end-f.at, func(chunks []byte) error {
 		err := part.decode(spare.Bytes, chunks)
 		for y := 0; y < part.Height && err == nil; y++ {
 			if row := spare.Bytes[y*part.RowSize():][:part.RowSize()]; f.blended {

@@ -3,6 +3,7 @@ package png
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -64,9 +65,9 @@ type header struct {
 	dataAt                int64 // of the first IDAT chunk
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	h, err := readHeader(src)
+	h, err := readHeader(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	var array *formats.Array
 	if h.declared > 0 {
-		array, err = openAnimation(env, src, h)
+		array, err = openAnimation(ctx, env, src, h)
 	} else {
 		array, err = h.Decoded(env, src, "PNG", func(dst, file []byte) error { return h.decode(dst, file[h.dataAt:]) })
 	}
@@ -88,8 +89,8 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	return array, nil
 }
 
-func readHeader(src source.Source) (*header, error) {
-	start, err := source.Read(src, 0, int64(len(signature)+chunkOverhead+ihdrSize))
+func readHeader(ctx context.Context, src source.Source) (*header, error) {
+	start, err := source.Read(ctx, src, 0, int64(len(signature)+chunkOverhead+ihdrSize))
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func readHeader(src source.Source) (*header, error) {
 		return nil, err
 	}
 	h.dataAt = int64(len(start))
-	return h, h.findData(src)
+	return h, h.findData(ctx, src)
 }
 
 func parseIHDR(b []byte) (*header, error) {
@@ -133,10 +134,10 @@ func parseIHDR(b []byte) (*header, error) {
 }
 
 // findData moves dataAt to the first IDAT chunk and notes what it passes.
-func (h *header) findData(src source.Source) error {
+func (h *header) findData(ctx context.Context, src source.Source) error {
 	var head [8]byte
 	for {
-		err := source.ReadFull(src, head[:], h.dataAt)
+		err := source.ReadFull(ctx, src, head[:], h.dataAt)
 		if err != nil {
 			return err
 		}
@@ -147,12 +148,12 @@ func (h *header) findData(src source.Source) error {
 		case kind == "IDAT":
 			return nil
 		case kind == "PLTE":
-			h.palette, err = readSmallChunk(src, h.dataAt, size)
+			h.palette, err = readSmallChunk(ctx, src, h.dataAt, size)
 		case kind == "tRNS":
-			h.transparency, err = readSmallChunk(src, h.dataAt, size)
+			h.transparency, err = readSmallChunk(ctx, src, h.dataAt, size)
 		case kind == "acTL":
 			var data []byte
-			if data, err = readSmallChunk(src, h.dataAt, size); len(data) >= 4 {
+			if data, err = readSmallChunk(ctx, src, h.dataAt, size); len(data) >= 4 {
 				h.declared = int(binary.BigEndian.Uint32(data))
 			}
 		}
@@ -164,8 +165,8 @@ func (h *header) findData(src source.Source) error {
 }
 
 // readSmallChunk returns the data of a chunk that is no longer than a palette.
-func readSmallChunk(src source.Source, at, size int64) ([]byte, error) {
-	chunk, err := source.Read(src, at, min(size, chunkOverhead+3*256))
+func readSmallChunk(ctx context.Context, src source.Source, at, size int64) ([]byte, error) {
+	chunk, err := source.Read(ctx, src, at, min(size, chunkOverhead+3*256))
 	if err != nil {
 		return nil, err
 	}

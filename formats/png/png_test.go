@@ -2,6 +2,7 @@ package png
 
 import (
 	"bytes"
+	"context"
 	"image"
 	"image/png"
 	"math/rand/v2"
@@ -47,12 +48,12 @@ func encode(t interface{ Fatal(...any) }, m image.Image) []byte {
 	return file.Bytes()
 }
 
-func read(t interface{ Fatal(...any) }, file []byte) []byte {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a", file), "")
+func read(ctx context.Context, t interface{ Fatal(...any) }, file []byte) []byte {
+	ds, err := formattest.Env(Format).Open(ctx, formattest.Input("a", file), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	samples, err := source.ReadAll(ds.(*formats.Array).Data.Bytes(), 1<<30)
+	samples, err := source.ReadAll(ctx, ds.(*formats.Array).Data.Bytes(), 1<<30)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +68,7 @@ func TestReadsWhatAnotherEncoderWrote(t *testing.T) {
 		pixels := make([]byte, stride*bounds.Dy())
 		slopes(pixels, stride, size, rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
 		pixels[size-1] = 0 // An opaque picture would lose its alpha.
-		got := read(t, encode(t, map[int]image.Image{
+		got := read(t.Context(), t, encode(t, map[int]image.Image{
 			1: &image.Gray{Pix: pixels, Stride: stride, Rect: bounds},
 			2: &image.Gray16{Pix: pixels, Stride: stride, Rect: bounds},
 			4: &image.NRGBA{Pix: pixels, Stride: stride, Rect: bounds},
@@ -88,7 +89,7 @@ func BenchmarkDepth(b *testing.B) {
 	m := image.NewGray16(image.Rect(0, 0, 640, 480))
 	slopes(m.Pix, m.Stride, 2, rand.New(rand.NewPCG(1, 0)))
 	file := encode(b, m)
-	h, err := readHeader(source.Bytes("a", file))
+	h, err := readHeader(b.Context(), source.Bytes("a", file))
 	b.SetBytes(int64(len(m.Pix)))
 	for b.Loop() && err == nil {
 		err = h.decode(m.Pix, file[h.dataAt:])

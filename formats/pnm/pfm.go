@@ -2,6 +2,7 @@ package pnm
 
 import (
 	"bytes"
+	"context"
 	"math"
 	"strconv"
 
@@ -24,7 +25,7 @@ var PFM = &formats.Format{
 // A PFM picture is the words "Pf" (gray) or "PF" (RGB), width, height and scale,
 // the end of that line, and float32 rows from the bottom. They are little-endian
 // if the scale is negative.
-func readPFM(env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
+func readPFM(_ context.Context, env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
 	channels := map[string]int{"Pf": 1, "PF": 3}[string(words.Next())]
 	if channels == 0 && at == 0 {
 		return p, source.Unsupportedf(src, "not a PFM file")

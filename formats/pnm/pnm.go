@@ -5,6 +5,7 @@ package pnm
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -44,8 +45,8 @@ type header struct {
 	maxval int
 }
 
-func sniffer(kinds string) func(formats.Input, []byte) formats.Match {
-	return func(_ formats.Input, head []byte) formats.Match {
+func sniffer(kinds string) func(context.Context, formats.Input, []byte) formats.Match {
+	return func(_ context.Context, _ formats.Input, head []byte) formats.Match {
 		if len(head) < 3 || head[0] != 'P' || strings.IndexByte(kinds, head[1]) < 0 || !raster.IsSpace(head[2]) && head[2] != '#' {
 			return formats.No
 		}
@@ -60,7 +61,7 @@ func sniffer(kinds string) func(formats.Input, []byte) formats.Match {
 	}
 }
 
-func readPNM(env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
+func readPNM(ctx context.Context, env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
 	magic := words.Next()
 	if at == 0 && (len(magic) != 2 || magic[0] != 'P' || magic[1] < '1' || magic[1] > '7') {
 		return p, source.Unsupportedf(src, "not a PBM, PGM, PPM or PAM file")
@@ -72,9 +73,9 @@ func readPNM(env *formats.Env, src source.Source, at int64, words *raster.Words)
 		return p, source.Damagedf(src, at+int64(words.At), "the header lacks a size, or a greatest value from 1 to 65535")
 	}
 	if h.kind <= '3' {
-		p, err = h.textPicture(env, src, at+int64(words.At))
+		p, err = h.textPicture(ctx, env, src, at+int64(words.At))
 	} else {
-		p, err = h.binaryPicture(env, src, at, words)
+		p, err = h.binaryPicture(ctx, env, src, at, words)
 	}
 	if err == nil && h.kind != '1' && h.kind != '4' {
 		p.array.Attrs = value.Object{}.With("maxval", value.Int(h.maxval))
@@ -106,9 +107,9 @@ func parseHeader(kind byte, words *raster.Words) *header {
 	return h
 }
 
-func (h *header) textPicture(env *formats.Env, src source.Source, at int64) (p picture, err error) {
+func (h *header) textPicture(ctx context.Context, env *formats.Env, src source.Source, at int64) (p picture, err error) {
 	p.Picture = h.Picture
-	if p.end, err = textEnd(src, at); err != nil {
+	if p.end, err = textEnd(ctx, src, at); err != nil {
 		return p, err
 	}
 	if int64(h.Width) > (p.end-at)/int64(h.Height)/int64(h.Channels) {
@@ -119,8 +120,8 @@ func (h *header) textPicture(env *formats.Env, src source.Source, at int64) (p p
 }
 
 // textEnd returns the offset of the next "P" that is in no comment, or the file's size.
-func textEnd(src source.Source, at int64) (int64, error) {
-	in := bufio.NewReader(io.NewSectionReader(src, at, src.Size()-at))
+func textEnd(ctx context.Context, src source.Source, at int64) (int64, error) {
+	in := bufio.NewReader(io.NewSectionReader(source.ReaderAt(ctx, src), at, src.Size()-at))
 	for comment := false; ; at++ {
 		b, err := in.ReadByte()
 		if errors.Is(err, io.EOF) || b == 'P' && !comment {
@@ -132,12 +133,12 @@ func textEnd(src source.Source, at int64) (int64, error) {
 	}
 }
 
-func (h *header) binaryPicture(env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
+func (h *header) binaryPicture(ctx context.Context, env *formats.Env, src source.Source, at int64, words *raster.Words) (p picture, err error) {
 	size := int64(h.Size())
 	if h.kind == '4' {
 		size = int64((h.Width+7)/8) * int64(h.Height)
 	}
-	if at, err = dataAt(src, at, words, size); err != nil {
+	if at, err = dataAt(ctx, src, at, words, size); err != nil {
 		return p, err
 	}
 	p.Picture, p.end = h.Picture, at+size
@@ -156,7 +157,7 @@ func (h *header) binaryPicture(env *formats.Env, src source.Source, at int64, wo
 
 // dataAt returns where size bytes of samples start, after the header at an offset:
 // past a comment and one white byte, or CR LF if only then the file or the picture ends with them.
-func dataAt(src source.Source, at int64, words *raster.Words, size int64) (int64, error) {
+func dataAt(ctx context.Context, src source.Source, at int64, words *raster.Words, size int64) (int64, error) {
 	if rest := words.Text[words.At:]; bytes.HasPrefix(rest, []byte("#")) {
 		words.At += bytes.IndexAny(append(slices.Clip(rest), '\n'), "\r\n")
 	}
@@ -164,7 +165,7 @@ func dataAt(src source.Source, at int64, words *raster.Words, size int64) (int64
 	if !bytes.HasPrefix(words.Text[words.At:], []byte("\r\n")) || size < 0 || size >= src.Size()-at {
 		return at, nil
 	}
-	next, err := findPicture(src, at+1+size)
+	next, err := findPicture(ctx, src, at+1+size)
 	if at+1+size == src.Size() || next >= 0 {
 		at++
 	}

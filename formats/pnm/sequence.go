@@ -2,6 +2,7 @@ package pnm
 
 import (
 	"bytes"
+	"context"
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -19,13 +20,13 @@ type picture struct {
 }
 
 // A pictureReader reads the picture whose header is words, which start at an offset of src.
-type pictureReader func(env *formats.Env, src source.Source, at int64, words *raster.Words) (picture, error)
+type pictureReader func(ctx context.Context, env *formats.Env, src source.Source, at int64, words *raster.Words) (picture, error)
 
 // opener makes a format's Open. Pictures of one shape gain a first axis.
-func opener(read pictureReader) func(*formats.Env, formats.Input) (formats.Dataset, error) {
-	return func(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func opener(read pictureReader) func(context.Context, *formats.Env, formats.Input) (formats.Dataset, error) {
+	return func(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		src := in.File
-		pictures, err := readAll(env, src, read)
+		pictures, err := readAll(ctx, env, src, read)
 		var warnings []error
 		if len(pictures) > 0 && errors.Is(err, fault.ErrDamaged) {
 			lost, damage := pictures[len(pictures)-1], raster.Lost(err, len(pictures))
@@ -41,17 +42,17 @@ func opener(read pictureReader) func(*formats.Env, formats.Input) (formats.Datas
 	}
 }
 
-func readAll(env *formats.Env, src source.Source, read pictureReader) (all []picture, err error) {
+func readAll(ctx context.Context, env *formats.Env, src source.Source, read pictureReader) (all []picture, err error) {
 	for at := int64(0); at >= 0; {
 		if len(all) == raster.MaxPictures {
 			return nil, raster.TooMany(src)
 		}
-		p, err := readOne(env, src, at, read)
+		p, err := readOne(ctx, env, src, at, read)
 		if err != nil {
 			return all, err
 		}
 		all = append(all, p)
-		if at, err = findPicture(src, p.end); err != nil {
+		if at, err = findPicture(ctx, src, p.end); err != nil {
 			return nil, err
 		}
 	}
@@ -59,13 +60,13 @@ func readAll(env *formats.Env, src source.Source, read pictureReader) (all []pic
 }
 
 // readOne reads little for a header, unless that turns out to be long.
-func readOne(env *formats.Env, src source.Source, at int64, read pictureReader) (p picture, err error) {
+func readOne(ctx context.Context, env *formats.Env, src source.Source, at int64, read pictureReader) (p picture, err error) {
 	for _, limit := range []int64{4 * maxGap, raster.MaxTextHeader} {
 		words := &raster.Words{}
-		if words.Text, err = source.Read(src, at, min(limit, src.Size()-at)); err != nil {
+		if words.Text, err = source.Read(ctx, src, at, min(limit, src.Size()-at)); err != nil {
 			return p, err
 		}
-		if p, err = read(env, src, at, words); int64(words.At) < limit-maxGap {
+		if p, err = read(ctx, env, src, at, words); int64(words.At) < limit-maxGap {
 			return p, err
 		}
 	}
@@ -76,11 +77,11 @@ func readOne(env *formats.Env, src source.Source, at int64, read pictureReader) 
 const maxGap = 256
 
 // findPicture returns where a picture starts after the white space at an offset, or -1.
-func findPicture(src source.Source, at int64) (int64, error) {
+func findPicture(ctx context.Context, src source.Source, at int64) (int64, error) {
 	if at >= src.Size() {
 		return -1, nil
 	}
-	gap, err := source.Read(src, at, min(maxGap, src.Size()-at))
+	gap, err := source.Read(ctx, src, at, min(maxGap, src.Size()-at))
 	next := bytes.TrimLeft(gap, " \t\r\n\v\f")
 	if err != nil || len(next) == 0 || next[0] != 'P' || len(next) > 1 && !bytes.Contains([]byte("1234567fF"), next[1:2]) {
 		return -1, err

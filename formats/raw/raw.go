@@ -3,6 +3,8 @@
 package raw
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
 	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
@@ -15,7 +17,7 @@ var Format = &formats.Format{Name: "raw", Open: open}
 // maxGap keeps sums of headers and footers from overflowing.
 const maxGap = 1 << 56
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(_ context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	layout := env.Raw
 	if layout.Type.Size == 0 || len(layout.Shape) == 0 {
 		return nil, fault.Usagef("--format raw needs --raw-dtype and --sig-shape, such as --raw-dtype '>u2' --sig-shape 256,256")

@@ -5,6 +5,7 @@ package safetensors
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -44,7 +45,7 @@ var types = map[string]dtype.Type{
 	"F8_E8M0": dtype.Float8E8M0FNU.Type(),
 }
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if len(head) <= lengthSize || binary.LittleEndian.Uint64(head) > maxHeader {
 		return formats.IfNamed
 	}
@@ -64,9 +65,9 @@ type tensor struct {
 	err error
 }
 
-func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	header, start, err := readHeader(src)
+	header, start, err := readHeader(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
 			tensors, names = append(tensors, parseTensor(src, entry)), append(names, entry.Key)
 		}
 	}
-	group := children.Named(names, func(i int) (formats.Dataset, error) { return tensors[i].open(src, start) })
+	group := children.Named(names, func(_ context.Context, i int) (formats.Dataset, error) { return tensors[i].open(src, start) })
 	group.Attrs, _ = header.Get(metadataKey).(value.Object)
 
 	var size int64
@@ -96,16 +97,16 @@ func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
 }
 
 // readHeader also returns where the tensors start.
-func readHeader(src source.Source) (value.Object, int64, error) {
+func readHeader(ctx context.Context, src source.Source) (value.Object, int64, error) {
 	var length [lengthSize]byte
-	if err := source.ReadFull(src, length[:], 0); err != nil {
+	if err := source.ReadFull(ctx, src, length[:], 0); err != nil {
 		return nil, 0, err
 	}
 	n := binary.LittleEndian.Uint64(length[:])
 	if n > maxHeader {
 		return nil, 0, source.Unsupportedf(src, "it is no safetensors file, or its header of %d bytes is past the limit of %d", n, maxHeader)
 	}
-	text, err := source.Read(src, lengthSize, int64(n))
+	text, err := source.Read(ctx, src, lengthSize, int64(n))
 	if err != nil {
 		return nil, 0, err
 	}

@@ -2,6 +2,7 @@ package seq
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -18,47 +19,47 @@ import (
 )
 
 // corrections opens whichever of X.seq's companions exist.
-func corrections(env *formats.Env, in formats.Input, frame []int64) (c formats.Corrections, err error) {
-	folder, err := frames.FolderOf(in.Place)
+func corrections(ctx context.Context, env *formats.Env, in formats.Input, frame []int64) (c formats.Corrections, err error) {
+	folder, err := frames.FolderOf(ctx, in.Place)
 	if err != nil {
 		return c, err
 	}
-	if c.Dark, err = optionalMRC(env, folder, in, ".dark.mrc"); err != nil {
+	if c.Dark, err = optionalMRC(ctx, env, folder, in, ".dark.mrc"); err != nil {
 		return c, err
 	}
-	if c.Gain, err = optionalMRC(env, folder, in, ".gain.mrc"); err != nil {
+	if c.Gain, err = optionalMRC(ctx, env, folder, in, ".gain.mrc"); err != nil {
 		return c, err
 	}
-	config, err := companion(folder, in.Base, ".Config.Metadata.xml")
+	config, err := companion(ctx, folder, in.Base, ".Config.Metadata.xml")
 	if config == nil {
 		return c, err
 	}
-	metadata, err := companion(folder, in.Base, ".metadata")
+	metadata, err := companion(ctx, folder, in.Base, ".metadata")
 	if metadata == nil {
 		c.Unused = fmt.Errorf("%s: its defects are not corrected, since no .metadata file beside it says where the frame lies on the sensor; copy that too, or use --excluded-pixels", config.Name())
 		return c, err
 	}
-	c.Excluded, err = excludedPixels(config, metadata, frame)
+	c.Excluded, err = excludedPixels(ctx, config, metadata, frame)
 	return c, err
 }
 
 // companion returns the sequence's file that ends in ext, or nil. The camera's
 // software may call a sequence X.seq.seq, and still names its companions after X.seq.
-func companion(folder *frames.Folder, sequence, ext string) (source.Source, error) {
-	file, err := folder.Optional(sequence, ext)
+func companion(ctx context.Context, folder *frames.Folder, sequence, ext string) (source.Source, error) {
+	file, err := folder.Optional(ctx, sequence, ext)
 	stem, _ := frames.Split(sequence)
 	if _, inner := frames.Split(stem); file == nil && err == nil && inner == ".seq" {
-		return folder.Optional(stem, ext)
+		return folder.Optional(ctx, stem, ext)
 	}
 	return file, err
 }
 
-func optionalMRC(env *formats.Env, folder *frames.Folder, in formats.Input, ext string) (*tiles.Array, error) {
-	file, err := companion(folder, in.Base, ext)
+func optionalMRC(ctx context.Context, env *formats.Env, folder *frames.Folder, in formats.Input, ext string) (*tiles.Array, error) {
+	file, err := companion(ctx, folder, in.Base, ext)
 	if file == nil {
 		return nil, err
 	}
-	dataset, err := mrc.Format.Open(env, formats.Input{Place: source.Place{File: file, Dir: in.Dir, Base: in.Base + ext}})
+	dataset, err := mrc.Format.Open(ctx, env, formats.Input{Place: source.Place{File: file, Dir: in.Dir, Base: in.Base + ext}})
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +77,9 @@ func optionalMRC(env *formats.Env, folder *frames.Folder, in formats.Input, ext 
 type window struct{ Width, Height, X, Y, Binning int32 }
 
 // excludedPixels marks the sensor's defects that fall inside the frame.
-func excludedPixels(config, metadata source.Source, frame []int64) (*tiles.Array, error) {
+func excludedPixels(ctx context.Context, config, metadata source.Source, frame []int64) (*tiles.Array, error) {
 	var w window
-	if err := frames.ReadStruct(metadata, 290, binary.LittleEndian, &w); err != nil {
+	if err := frames.ReadStruct(ctx, metadata, 290, binary.LittleEndian, &w); err != nil {
 		return nil, err
 	}
 	if w.Binning > 1 {
@@ -88,7 +89,7 @@ func excludedPixels(config, metadata source.Source, frame []int64) (*tiles.Array
 	if int64(w.Height) != height || int64(w.Width) != width || w.X < 0 || w.Y < 0 {
 		return nil, source.Damagedf(metadata, 290, "it describes frames of %d x %d at %d, %d, but the sequence has %d x %d", w.Height, w.Width, w.Y, w.X, height, width)
 	}
-	root, err := frames.ReadXML(config)
+	root, err := frames.ReadXML(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package seq
 
 import (
+	"context"
 	"encoding/binary"
 	"strings"
 	"unicode/utf16"
@@ -42,16 +43,16 @@ const (
 
 var items = map[uint32]dtype.Type{8: dtype.Uint8, 16: dtype.Uint16, 32: dtype.Uint32, 64: dtype.Uint64}
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if len(head) >= 4 && binary.LittleEndian.Uint32(head) == magic {
 		return formats.Likely
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	var h header
-	if err := frames.ReadStruct(in.File, 0, binary.LittleEndian, &h); err != nil {
+	if err := frames.ReadStruct(ctx, in.File, 0, binary.LittleEndian, &h); err != nil {
 		return nil, err
 	}
 	item, known := items[h.Bits]
@@ -81,7 +82,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.Corrections = func() (formats.Corrections, error) { return corrections(env, in, a.Data.FrameShape()) }
+	a.Corrections = func(ctx context.Context) (formats.Corrections, error) {
+		return corrections(ctx, env, in, a.Data.FrameShape())
+	}
 	return a, nil
 }
 

@@ -19,7 +19,7 @@ func FuzzExcludedPixels(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(config, metadata)
-	f.Fuzz(func(_ *testing.T, config, metadata []byte) {
-		_, _ = excludedPixels(source.Bytes("config", config), source.Bytes("metadata", metadata), []int64{6, 8})
+	f.Fuzz(func(t *testing.T, config, metadata []byte) {
+		_, _ = excludedPixels(t.Context(), source.Bytes("config", config), source.Bytes("metadata", metadata), []int64{6, 8})
 	})
 }

@@ -2,6 +2,7 @@ package ser
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -19,12 +20,12 @@ type element struct {
 	shape  []int64
 }
 
-func readElement(file source.Source, at int64, kind uint32) (*element, error) {
+func readElement(ctx context.Context, file source.Source, at int64, kind uint32) (*element, error) {
 	axes := 1
 	if kind == images {
 		axes = 2
 	}
-	header, err := source.Read(file, at, int64(axes*(calibrationSize+4)+2))
+	header, err := source.Read(ctx, file, at, int64(axes*(calibrationSize+4)+2))
 	if err != nil {
 		return nil, err
 	}

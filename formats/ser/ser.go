@@ -2,6 +2,7 @@
 package ser
 
 import (
+	"context"
 	"encoding/binary"
 	"slices"
 
@@ -57,16 +58,16 @@ var items = map[uint16]dtype.Type{
 	7: dtype.Float32, 8: dtype.Float64, 9: dtype.Complex64, 10: dtype.Complex128,
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	s, err := readSeries(in.File)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	s, err := readSeries(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
-	first, err := s.offsets(0, 1)
+	first, err := s.offsets(ctx, 0, 1)
 	if err != nil {
 		return nil, err
 	}
-	e, err := readElement(in.File, first[0], s.Kind)
+	e, err := readElement(ctx, in.File, first[0], s.Kind)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	set.Packed(e.why(), int64(len(e.header))+set.FrameSize(), e.unpack)
-	if err := s.addElements(set); err != nil {
+	if err := s.addElements(ctx, set); err != nil {
 		return nil, err
 	}
 	attrs := value.Object{}.With("version", value.Int(s.Version)).With("scan_axes", s.axes).With("frame_steps", e.steps())
@@ -98,9 +99,9 @@ type series struct {
 	axes       value.List
 }
 
-func readSeries(file source.Source) (*series, error) {
+func readSeries(ctx context.Context, file source.Source) (*series, error) {
 	s := &series{file: file, offsetSize: 4}
-	if err := frames.ReadStruct(file, 0, binary.LittleEndian, &s.header); err != nil {
+	if err := frames.ReadStruct(ctx, file, 0, binary.LittleEndian, &s.header); err != nil {
 		return nil, err
 	}
 	if string(s.Magic[:]) != magic || s.Kind != spectra && s.Kind != images {
@@ -113,7 +114,7 @@ func readSeries(file source.Source) (*series, error) {
 		s.offsetSize = 8
 	}
 	at := int64(binary.Size(s.header))
-	b, err := source.Read(file, at, s.offsetSize+4)
+	b, err := source.Read(ctx, file, at, s.offsetSize+4)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func readSeries(file source.Source) (*series, error) {
 		return nil, source.Unsupportedf(file, "its scan has %d axes, past the limit of %d", count, maxAxes)
 	}
 	for range count {
-		if at, err = s.readAxis(at); err != nil {
+		if at, err = s.readAxis(ctx, at); err != nil {
 			return nil, err
 		}
 	}
@@ -132,19 +133,19 @@ func readSeries(file source.Source) (*series, error) {
 	return s, nil
 }
 
-func (s *series) readAxis(at int64) (next int64, err error) {
+func (s *series) readAxis(ctx context.Context, at int64) (next int64, err error) {
 	var a axis
-	if err := frames.ReadStruct(s.file, at, binary.LittleEndian, &a); err != nil {
+	if err := frames.ReadStruct(ctx, s.file, at, binary.LittleEndian, &a); err != nil {
 		return 0, err
 	}
 	at += int64(binary.Size(a))
 	facts := value.Object{}.With("offset", value.Float(a.Offset)).With("step", value.Float(a.Step))
 	for _, key := range []string{"description", "unit"} {
 		var length uint32
-		if err := frames.ReadStruct(s.file, at, binary.LittleEndian, &length); err != nil {
+		if err := frames.ReadStruct(ctx, s.file, at, binary.LittleEndian, &length); err != nil {
 			return 0, err
 		}
-		text, err := source.Read(s.file, at+4, min(int64(length), maxLabel))
+		text, err := source.Read(ctx, s.file, at+4, min(int64(length), maxLabel))
 		if err != nil {
 			return 0, err
 		}
@@ -162,8 +163,8 @@ func (s *series) offset(b []byte) int64 {
 }
 
 // offsets reads n entries of the table.
-func (s *series) offsets(first, n int64) ([]int64, error) {
-	b, err := source.Read(s.file, s.table+first*s.offsetSize, n*s.offsetSize)
+func (s *series) offsets(ctx context.Context, first, n int64) ([]int64, error) {
+	b, err := source.Read(ctx, s.file, s.table+first*s.offsetSize, n*s.offsetSize)
 	var offsets []int64
 	for entry := range slices.Chunk(b, int(s.offsetSize)) {
 		offsets = append(offsets, s.offset(entry))
@@ -172,11 +173,11 @@ func (s *series) offsets(first, n int64) ([]int64, error) {
 }
 
 // addElements adds the elements up to the first that is cut, as runs of even stride.
-func (s *series) addElements(set *frames.Set) error {
+func (s *series) addElements(ctx context.Context, set *frames.Set) error {
 	run := frames.Run{File: s.file}
 	defer func() { set.Add(run) }()
 	for first := int64(0); first < int64(s.Valid); first += tableStep {
-		offsets, err := s.offsets(first, min(int64(s.Valid)-first, tableStep))
+		offsets, err := s.offsets(ctx, first, min(int64(s.Valid)-first, tableStep))
 		if err != nil {
 			return err
 		}

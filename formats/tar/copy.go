@@ -1,6 +1,7 @@
 package tar
 
 import (
+	"context"
 	"hash/crc32"
 	"sync"
 	"sync/atomic"
@@ -43,23 +44,23 @@ func guardCopy(archive *formats.Archive) {
 }
 
 // read checks a member's headers before its first read.
-func (c *copyChecker) read(file members.File) (source.Source, error) {
+func (c *copyChecker) read(ctx context.Context, file members.File) (source.Source, error) {
 	src, e := c.index.Source, file.Entry()
 	word, bit := &c.passed()[file.Number/32], uint32(1)<<(file.Number%32)
 	if word.Load()&bit == 0 {
 		if source.TraitsOf(src).Remote {
 			source.Prefetch(src, e.Offset-e.Stored, e.Stored+min(e.Size, firstFetch))
 		}
-		if err := c.check(e); err != nil {
+		if err := c.check(ctx, e); err != nil {
 			return nil, err
 		}
 		word.Or(bit)
 	}
-	return read(file)
+	return read(ctx, file)
 }
 
-func (c *copyChecker) check(e *members.Entry) error {
-	return source.View(c.index.Source, e.Offset-e.Stored, e.Stored, func(headers []byte) error { return c.compare(e, headers) })
+func (c *copyChecker) check(ctx context.Context, e *members.Entry) error {
+	return source.View(ctx, c.index.Source, e.Offset-e.Stored, e.Stored, func(headers []byte) error { return c.compare(e, headers) })
 }
 
 func (c *copyChecker) compare(e *members.Entry, headers []byte) error {
@@ -69,7 +70,7 @@ func (c *copyChecker) compare(e *members.Entry, headers []byte) error {
 	return nil
 }
 
-func (c *copyChecker) checkSpots(t *members.Table) error {
+func (c *copyChecker) checkSpots(ctx context.Context, t *members.Table) error {
 	spots := min(spotChecks, t.Len()-1)
 	return parallel.UntilError(spots, spotChecks, func(spot int) error {
 		i := uint32((spot + 1) * (t.Len() - 1) / spots)
@@ -80,7 +81,7 @@ func (c *copyChecker) checkSpots(t *members.Table) error {
 			return nil
 		}
 		e := t.Entry(i)
-		headers, err := source.Probe(c.index.Source, e.Offset-e.Stored, e.Stored)
+		headers, err := source.Probe(ctx, c.index.Source, e.Offset-e.Stored, e.Stored)
 		if err != nil {
 			return err
 		}
@@ -88,12 +89,12 @@ func (c *copyChecker) checkSpots(t *members.Table) error {
 	})
 }
 
-func (c *copyChecker) checkAll() error {
-	_, err := c.all.Get(func() (bool, error) {
-		t, err := c.index.Table()
+func (c *copyChecker) checkAll(ctx context.Context) error {
+	_, err := c.all.Get(ctx, func(ctx context.Context) (bool, error) {
+		t, err := c.index.Table(ctx)
 		for i := uint32(1); err == nil && int(i) < t.Len(); i++ {
 			if e := t.Entry(i); e.Type != members.Directory {
-				err = c.check(e)
+				err = c.check(ctx, e)
 			}
 		}
 		return true, err

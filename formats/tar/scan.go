@@ -2,6 +2,7 @@ package tar
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -38,9 +39,9 @@ type scanner struct {
 // errEnd ends a scan that has nothing more to report.
 var errEnd = errors.New("end of the archive")
 
-func (s *scanner) scan() error {
+func (s *scanner) scan(ctx context.Context) error {
 	for {
-		switch err := s.next(); {
+		switch err := s.next(ctx); {
 		case err == nil:
 		case errors.Is(err, errEnd):
 			return nil
@@ -66,8 +67,8 @@ func (s *scanner) cut(err error, where string) error {
 }
 
 // take returns the next n bytes of headers, and moves on to a whole block.
-func (s *scanner) take(n int64) ([]byte, error) {
-	b, err := s.window.at(s.off, int(wholeBlocks(n)))
+func (s *scanner) take(ctx context.Context, n int64) ([]byte, error) {
+	b, err := s.window.at(ctx, s.off, int(wholeBlocks(n)))
 	if errors.Is(err, io.EOF) && len(b) == 0 && s.off == s.start {
 		return nil, s.cut(err, "or lacks its end marker")
 	}
@@ -80,13 +81,13 @@ func (s *scanner) take(n int64) ([]byte, error) {
 }
 
 // next reads all the headers of one member, and skips its data.
-func (s *scanner) next() error {
+func (s *scanner) next(ctx context.Context) error {
 	for s.takeKnown() {
 	}
 	s.start, s.check = s.off, 0
 	s.local.reset(&s.global)
 	for {
-		block, err := s.take(blockSize)
+		block, err := s.take(ctx, blockSize)
 		if err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (s *scanner) next() error {
 		size, sound := h.size()
 		switch summed := h.hasChecksum(); {
 		case !summed && h.isZero() && at == s.start:
-			return s.afterZeros()
+			return s.afterZeros(ctx)
 		case !summed:
 			return s.damagedf(at, "a header fails its checksum, so the members from here on are left out")
 		case !sound && !s.local.hasSize:
@@ -102,27 +103,27 @@ func (s *scanner) next() error {
 		}
 		switch flag := h.typeflag(); flag {
 		case typePaxGlobal:
-			return s.extend(flag, size)
+			return s.extend(ctx, flag, size)
 		case typePax, typeSolarisPax, typeLongName, typeLongLink, typeSolarisACL:
-			if err := s.extend(flag, size); err != nil {
+			if err := s.extend(ctx, flag, size); err != nil {
 				return err
 			}
 		default:
 			if s.local.hasSize {
 				size = s.local.size
 			}
-			return s.add(h, size)
+			return s.add(ctx, h, size)
 		}
 	}
 }
 
 // extend reads the data of a header that describes those after it.
-func (s *scanner) extend(flag byte, size int64) error {
+func (s *scanner) extend(ctx context.Context, flag byte, size int64) error {
 	at := s.off - blockSize
 	if size < 0 || size > maxExtended {
 		return source.Unsupportedf(s.window.src, "offset %d: an extended header of %d bytes is past the limit of %d", at, size, maxExtended)
 	}
-	data, err := s.take(size)
+	data, err := s.take(ctx, size)
 	if err != nil {
 		return err
 	}
@@ -144,7 +145,7 @@ func (s *scanner) extend(flag byte, size int64) error {
 }
 
 // add adds the member whose last header is h. It reads h before anything else.
-func (s *scanner) add(h *header, size int64) error {
+func (s *scanner) add(ctx context.Context, h *header, size int64) error {
 	o := &s.local
 	s.name = h.appendName(s.name[:0])
 	name, target := firstOf(o.sparseName, o.path, o.longName, s.name), firstOf(o.linkPath, o.longLink, h.linkname())
@@ -167,16 +168,16 @@ func (s *scanner) add(h *header, size int64) error {
 		e.Type = members.Directory
 		s.builder.Add(name, e, nil)
 	case flag == typeVolumeLabel || flag == typeRenames || flag == typeSolarisAttr:
-		return s.skip(size)
+		return s.skip(ctx, size)
 	case flag == typeContinued:
 		s.builder.LeaveOut(name, "it begins in another volume")
-		return s.skip(size)
+		return s.skip(ctx, size)
 	case flag == typeDumpDir || bytes.HasSuffix(name, []byte("/")):
 		e.Type = members.Directory
 		s.builder.Add(name, e, nil)
-		return s.skip(size)
+		return s.skip(ctx, size)
 	default:
-		return s.addFile(h, name, e)
+		return s.addFile(ctx, h, name, e)
 	}
 	return nil
 }
@@ -190,18 +191,18 @@ func firstOf(names ...[]byte) []byte {
 	return nil
 }
 
-func (s *scanner) addFile(h *header, name []byte, e members.Entry) error {
+func (s *scanner) addFile(ctx context.Context, h *header, name []byte, e members.Entry) error {
 	stored := e.Size
 	var extents []byte
 	if h.typeflag() == typeSparse || s.local.isSparse() {
 		var err error
-		if e.Size, stored, extents, err = s.readSparse(h, stored); err != nil {
+		if e.Size, stored, extents, err = s.readSparse(ctx, h, stored); err != nil {
 			return err
 		}
 		e.Method = sparse
 	}
 	e.Offset, e.Stored, e.Check = s.off, s.off-s.start, s.check
-	err := s.skip(stored)
+	err := s.skip(ctx, stored)
 	if err != nil {
 		e.Flags = members.Cut
 	}
@@ -210,11 +211,11 @@ func (s *scanner) addFile(h *header, name []byte, e members.Entry) error {
 }
 
 // skip moves past a member's data, and fails unless its last byte is there.
-func (s *scanner) skip(size int64) error {
+func (s *scanner) skip(ctx context.Context, size int64) error {
 	if size == 0 {
 		return nil
 	}
-	if _, err := s.window.at(s.off+size-1, 1); err != nil {
+	if _, err := s.window.at(ctx, s.off+size-1, 1); err != nil {
 		return s.cut(err, "in a member")
 	}
 	s.off += wholeBlocks(size)
@@ -223,9 +224,9 @@ func (s *scanner) skip(size int64) error {
 
 // afterZeros goes on from a block of zeros. Reading to the very end also makes a
 // compressed stream meet its checksum.
-func (s *scanner) afterZeros() error {
+func (s *scanner) afterZeros(ctx context.Context) error {
 	for {
-		block, err := s.window.at(s.off, blockSize)
+		block, err := s.window.at(ctx, s.off, blockSize)
 		switch zeros := bytes.Equal(block, zeroBlock[:len(block)]); {
 		case zeros && err == nil:
 			s.off += blockSize
@@ -252,7 +253,7 @@ func (s *scanner) afterZeros() error {
 		default:
 			return nil
 		}
-		return s.finishStream()
+		return s.finishStream(ctx)
 	}
 }
 
@@ -268,9 +269,9 @@ var zeroBlock header
 
 // finishStream reads what is left of a compressed stream, whose checksum and
 // index are complete only at its end.
-func (s *scanner) finishStream() error {
+func (s *scanner) finishStream(ctx context.Context) error {
 	if src := s.window.src; source.TraitsOf(src).Decoded != "" {
-		if _, err := s.window.at(src.Size()-1, 1); err != nil {
+		if _, err := s.window.at(ctx, src.Size()-1, 1); err != nil {
 			return err
 		}
 	}

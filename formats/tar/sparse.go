@@ -2,6 +2,7 @@ package tar
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"sort"
 
@@ -28,13 +29,13 @@ const (
 
 // readSparse reads the map of a member with stored bytes of data. It returns the
 // file's size, how many of those bytes are left, and the extents for the table.
-func (s *scanner) readSparse(h *header, stored int64) (size, left int64, extents []byte, err error) {
+func (s *scanner) readSparse(ctx context.Context, h *header, stored int64) (size, left int64, extents []byte, err error) {
 	o, before := &s.local, s.off
 	switch {
 	case h.typeflag() == typeSparse:
-		err = s.readGNUMap(h)
+		err = s.readGNUMap(ctx, h)
 	case o.mapInData:
-		err = s.readDecimalMap(stored)
+		err = s.readDecimalMap(ctx, stored)
 		stored -= s.off - before
 	}
 	if err != nil {
@@ -55,7 +56,7 @@ func (s *scanner) longMap() error {
 	return source.Unsupportedf(s.window.src, "offset %d: a sparse member is past the limit of %d extents; extract it with tar", s.start, maxExtents)
 }
 
-func (s *scanner) readGNUMap(h *header) error {
+func (s *scanner) readGNUMap(ctx context.Context, h *header) error {
 	o := &s.local
 	o.realSize, o.hasRealSize = parseNumber(h[483:495])
 	fields, more := h[386:482], h[482] != 0
@@ -74,7 +75,7 @@ func (s *scanner) readGNUMap(h *header) error {
 		if !more {
 			return nil
 		}
-		block, err := s.take(blockSize)
+		block, err := s.take(ctx, blockSize)
 		if err != nil {
 			return err
 		}
@@ -82,7 +83,7 @@ func (s *scanner) readGNUMap(h *header) error {
 	}
 }
 
-func (s *scanner) readDecimalMap(stored int64) error {
+func (s *scanner) readDecimalMap(ctx context.Context, stored int64) error {
 	end := s.off + stored
 	var text []byte
 	number := func() (int64, error) {
@@ -90,7 +91,7 @@ func (s *scanner) readDecimalMap(stored int64) error {
 			if len(text) > maxDigits || s.off+blockSize > end {
 				return 0, s.badMap()
 			}
-			block, err := s.take(blockSize)
+			block, err := s.take(ctx, blockSize)
 			if err != nil {
 				return 0, err
 			}
@@ -142,16 +143,18 @@ func packExtents(pairs []int64, size, stored int64) (extents []byte, ok bool) {
 
 type sparseMember struct{ members.File }
 
-func (m *sparseMember) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(m, p, off) }
+func (m *sparseMember) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, m, p, off)
+}
 
-func (m *sparseMember) Lend(loan *source.Loan, off, n int64) error {
+func (m *sparseMember) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	extents := m.Table.Extra(m.Number)
 	field := func(i, k int) int64 { return int64(binary.LittleEndian.Uint64(extents[i*extentSize+8*k:])) }
 	count, last := len(extents)/extentSize, off+n
 	for i := sort.Search(count, func(i int) bool { return field(i, 1) > off }); i < count && field(i, 0) < last; i++ {
 		start, end := max(field(i, 0), off), min(field(i, 1), last)
 		hole(loan, start-off)
-		if err := loan.Borrow(m.Index.Source, m.Entry().Offset+field(i, 2)+start-field(i, 0), end-start); err != nil {
+		if err := loan.Borrow(ctx, m.Index.Source, m.Entry().Offset+field(i, 2)+start-field(i, 0), end-start); err != nil {
 			return err
 		}
 		off = end

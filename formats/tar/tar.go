@@ -3,6 +3,7 @@
 package tar
 
 import (
+	"context"
 	"hash/crc32"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -31,7 +32,7 @@ var joinedKind, firstKind = index.Kind{Name: "joined-tars", Version: 1}, index.K
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	switch whole := len(head) >= blockSize; {
 	case whole && (*header)(head).hasChecksum():
 		return formats.Sure
@@ -41,18 +42,18 @@ func sniff(_ formats.Input, head []byte) formats.Match {
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	kind := joinedKind
 	if env.StopAtEndMarker {
 		kind = firstKind
 	}
-	x, err := members.Open(env.Indexes, in.File, kind, func(b *members.Builder) error {
-		s := scanner{builder: b, window: newWindow(in.File, env.Meter), stopAtEnd: env.StopAtEndMarker, known: knownIn(b.Earlier())}
+	x, err := members.Open(ctx, env.Indexes, in.File, kind, func(ctx context.Context, b *members.Builder) error {
+		s := scanner{builder: b, window: newWindow(in.File, env.Meter), stopAtEnd: env.StopAtEndMarker, known: knownIn(b.Earlier(ctx))}
 		if s.known.table != nil {
 			s.window.gap = -1 // Little but the end is read.
 		}
 		defer s.window.close()
-		return s.scan()
+		return s.scan(ctx)
 	}, joinedKind, firstKind)
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	return archive, nil
 }
 
-func read(file members.File) (source.Source, error) {
+func read(_ context.Context, file members.File) (source.Source, error) {
 	if file.Entry().Method == sparse {
 		return &sparseMember{file}, nil
 	}
@@ -74,14 +75,14 @@ func read(file members.File) (source.Source, error) {
 // A member is a range of the archive.
 type member struct{ members.File }
 
-func (m *member) ReadAt(p []byte, off int64) (int, error) {
+func (m *member) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, m.Size(), func(p []byte, off int64) error {
-		return source.ReadFull(m.Index.Source, p, m.Entry().Offset+off)
+		return source.ReadFull(ctx, m.Index.Source, p, m.Entry().Offset+off)
 	})
 }
 
-func (m *member) Lend(loan *source.Loan, off, n int64) error {
-	return loan.Borrow(m.Index.Source, m.Entry().Offset+off, n)
+func (m *member) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	return loan.Borrow(ctx, m.Index.Source, m.Entry().Offset+off, n)
 }
 
 func (m *member) Range() (source.Source, int64) { return m.Index.Source, m.Entry().Offset }

@@ -3,6 +3,7 @@ package tar
 import (
 	stdtar "archive/tar"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -50,18 +51,18 @@ func contentOf(h *stdtar.Header) []byte {
 	return bytes.Repeat([]byte(h.Name), int(h.Size)/len(h.Name)+1)[:h.Size]
 }
 
-func openBytes(data []byte) (*formats.Archive, error) {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a.tar", data), "tar")
+func openBytes(ctx context.Context, data []byte) (*formats.Archive, error) {
+	ds, err := formattest.Env(Format).Open(ctx, formattest.Input("a.tar", data), "tar")
 	archive, _ := ds.(*formats.Archive)
 	return archive, err
 }
 
-func readMember(archive *formats.Archive, name string) ([]byte, error) {
-	src, err := must(archive.Dir()).Open(name)
+func readMember(ctx context.Context, archive *formats.Archive, name string) ([]byte, error) {
+	src, err := must(archive.Dir(ctx)).Open(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return source.ReadAll(src, 1<<30)
+	return source.ReadAll(ctx, src, 1<<30)
 }
 
 func TestModeAndTimeAreKept(t *testing.T) {
@@ -72,7 +73,7 @@ func TestModeAndTimeAreKept(t *testing.T) {
 		{Format: stdtar.FormatPAX, Mode: 0o600, ModTime: time.Unix(-5, 250_000_000)},
 	} {
 		h.Name = "a"
-		e := must(must(openBytes(write(h))).Members.Table()).Entry(1)
+		e := must(must(openBytes(t.Context(), write(h))).Members.Table(t.Context())).Entry(1)
 		if want := h.FileInfo().Mode(); e.Mode() != want || !e.Time().Equal(h.ModTime) {
 			t.Errorf("%v: got %v and %v, want %v and %v", h.Format, e.Mode(), e.Time(), want, h.ModTime)
 		}
@@ -100,7 +101,7 @@ func TestACutTarGivesWhatIsWholeAndSaysSo(t *testing.T) {
 				break
 			}
 		}
-		archive, err := openBytes(data[:length])
+		archive, err := openBytes(t.Context(), data[:length])
 		if whole == 0 && errors.Is(err, fault.ErrDamaged) {
 			return
 		}
@@ -108,7 +109,7 @@ func TestACutTarGivesWhatIsWholeAndSaysSo(t *testing.T) {
 			t.Fatalf("%d bytes of %d gave %v and %+v", length, len(data), err, archive)
 		}
 		for i, h := range headers {
-			got, err := readMember(archive, h.Name)
+			got, err := readMember(t.Context(), archive, h.Name)
 			if i < whole && (err != nil || !bytes.Equal(got, contentOf(h))) || i >= whole && !errors.Is(err, fault.ErrDamaged) {
 				t.Fatalf("member %d, with %d whole: %d bytes and %v", i, whole, len(got), err)
 			}
@@ -120,12 +121,12 @@ func TestAnyRangeOfASparseMemberIsExact(t *testing.T) {
 	for _, name := range must(filepath.Glob(testenv.Testdata("archives/sparse-*.tar"))) {
 		data := must(os.ReadFile(name))
 		reference := stdtar.NewReader(bytes.NewReader(data))
-		src := must(must(must(openBytes(data)).Dir()).Open(must(reference.Next()).Name))
+		src := must(must(must(openBytes(t.Context(), data)).Dir(t.Context())).Open(t.Context(), must(reference.Next()).Name))
 		want := must(io.ReadAll(reference))
 		rapid.Check(t, func(t *rapid.T) {
 			off := rapid.Int64Range(0, int64(len(want))).Draw(t, "off")
 			n := rapid.Int64Range(0, int64(len(want))-off).Draw(t, "n")
-			if got := must(source.Read(src, off, n)); !bytes.Equal(got, want[off:off+n]) {
+			if got := must(source.Read(t.Context(), src, off, n)); !bytes.Equal(got, want[off:off+n]) {
 				t.Fatal(name, "differs")
 			}
 		})
@@ -170,7 +171,7 @@ func TestClaimedSizesAreRefusedQuickly(t *testing.T) {
 		{"a", "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xfe\x00", fault.ErrDamaged},
 		{"a", "12 34", fault.ErrDamaged},
 	} {
-		if _, err := openBytes(rewrite(write(&stdtar.Header{Name: c.name}), 124, c.size)); !errors.Is(err, c.want) {
+		if _, err := openBytes(t.Context(), rewrite(write(&stdtar.Header{Name: c.name}), 124, c.size)); !errors.Is(err, c.want) {
 			t.Errorf("a size of %q gave %v", c.size, err)
 		}
 	}
@@ -182,11 +183,11 @@ type failing struct {
 	at int64
 }
 
-func (f failing) ReadAt(p []byte, off int64) (int, error) {
+func (f failing) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if off <= f.at && f.at < off+int64(len(p)) {
 		return 0, fault.Damagedf("the disk failed: %w", fs.ErrPermission)
 	}
-	return f.Source.ReadAt(p, off)
+	return f.Source.ReadAt(ctx, p, off)
 }
 
 func TestAFailedReadIsNotTakenForDamage(t *testing.T) {
@@ -194,7 +195,7 @@ func TestAFailedReadIsNotTakenForDamage(t *testing.T) {
 	sound := in.File
 	for at, want := range map[int64]error{21 * blockSize: fs.ErrPermission, 2 * blockSize: nil} {
 		in.File = failing{sound, at}
-		if _, err := open(formattest.Env(), in); !errors.Is(err, want) {
+		if _, err := open(t.Context(), formattest.Env(), in); !errors.Is(err, want) {
 			t.Errorf("a fault at %d gave %v, want %v", at, err, want)
 		}
 	}
@@ -204,13 +205,13 @@ func TestLinksInsideAnArchiveLeadToCompanions(t *testing.T) {
 	link := func(name, target string) *stdtar.Header {
 		return &stdtar.Header{Name: name, Linkname: target, Typeflag: stdtar.TypeSymlink}
 	}
-	archive := must(openBytes(write(&stdtar.Header{Name: "d/a", Size: 3},
+	archive := must(openBytes(t.Context(), write(&stdtar.Header{Name: "d/a", Size: 3},
 		link("e/up", "../d"), link("loop", "loop"), link("out", "../a"), link("root", "/d/a"))))
 	for name, want := range map[string]error{
 		"e/up/a": nil, "e/up/b": fs.ErrNotExist, "d": fs.ErrNotExist, "d/../d/a": fs.ErrNotExist,
 		"loop": fault.ErrUnsupported, "out": fault.ErrUnsupported, "root": fault.ErrUnsupported,
 	} {
-		if _, err := readMember(archive, name); !errors.Is(err, want) {
+		if _, err := readMember(t.Context(), archive, name); !errors.Is(err, want) {
 			t.Errorf("%s gave %v, want %v", name, err, want)
 		}
 	}
@@ -233,8 +234,8 @@ func TestWhatFollowsAnEndMarker(t *testing.T) {
 		"a damaged header": {slices.Concat(first, broken), 1, 1, fault.ErrDamaged},
 		"half of a marker": {slices.Concat(first[:3*blockSize], second), 2, 1, fault.ErrDamaged},
 	} {
-		archive := must(openBytes(c.data))
-		_, err := readMember(archive, "c")
+		archive := must(openBytes(t.Context(), c.data))
+		_, err := readMember(t.Context(), archive, "c")
 		if archive.Members.Files != c.files || len(archive.Warnings) != c.warnings || !errors.Is(err, c.absent) {
 			t.Errorf("%s: %d files, the warnings %v, and for another name %v", name, archive.Members.Files, archive.Warnings, err)
 		}
@@ -242,12 +243,12 @@ func TestWhatFollowsAnEndMarker(t *testing.T) {
 }
 
 func TestAMemberThatIsLeftOutIsNotAbsent(t *testing.T) {
-	archive := must(openBytes(write(&stdtar.Header{Name: "c/0/0"},
+	archive := must(openBytes(t.Context(), write(&stdtar.Header{Name: "c/0/0"},
 		&stdtar.Header{Name: "./c/1/0", Linkname: "lost", Typeflag: stdtar.TypeLink}, &stdtar.Header{Name: "x/../c/0/1"})))
 	for name, want := range map[string]error{
 		"c/1/0": fault.ErrUnsupported, "c/0/1": fault.ErrUnsupported, "c/0/2": fs.ErrNotExist, "c/2/0": fs.ErrNotExist,
 	} {
-		if _, err := readMember(archive, name); !errors.Is(err, want) {
+		if _, err := readMember(t.Context(), archive, name); !errors.Is(err, want) {
 			t.Errorf("%s gave %v, want %v", name, err, want)
 		}
 	}
@@ -266,10 +267,10 @@ func TestKnownMembersAreNotReadAndChangeNothing(t *testing.T) {
 		})
 		first := write(rapid.SliceOfN(anyHeader, 1, 12).Draw(t, "first")...)
 		joined := source.Bytes("a.tar", slices.Concat(first, write(rapid.SliceOfN(anyHeader, 0, 3).Draw(t, "second")...)))
-		known := knownIn(must(must(openBytes(first)).Members.Table()))
+		known := knownIn(must(must(openBytes(t.Context(), first)).Members.Table(t.Context())))
 		scan := func(src source.Source, known knownMembers) *members.Index {
-			return must(members.Open(nil, src, joinedKind, func(b *members.Builder) error {
-				return (&scanner{builder: b, window: newWindow(src, nil), known: known}).scan()
+			return must(members.Open(t.Context(), nil, src, joinedKind, func(ctx context.Context, b *members.Builder) error {
+				return (&scanner{builder: b, window: newWindow(src, nil), known: known}).scan(ctx)
 			}))
 		}
 		src := joined
@@ -277,7 +278,7 @@ func TestKnownMembersAreNotReadAndChangeNothing(t *testing.T) {
 			src = failing{joined, known.table.Entry(known.entries[0]).Offset - 1}
 		}
 		got, want := scan(src, known), scan(joined, knownMembers{})
-		if !reflect.DeepEqual(got.Summary, want.Summary) || !reflect.DeepEqual(must(got.Table()), must(want.Table())) {
+		if !reflect.DeepEqual(got.Summary, want.Summary) || !reflect.DeepEqual(must(got.Table(t.Context())), must(want.Table(t.Context()))) {
 			t.Fatalf("got %+v, want %+v", got.Summary, want.Summary)
 		}
 	})
@@ -291,7 +292,7 @@ func BenchmarkScan(b *testing.B) {
 	data := write(headers...)
 	b.ReportAllocs()
 	for b.Loop() {
-		must(must(openBytes(data)).Members.Table()).Entry(members.Root)
+		must(must(openBytes(b.Context(), data)).Members.Table(b.Context())).Entry(members.Root)
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(headers)), "ns/member")
 }

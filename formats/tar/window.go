@@ -1,6 +1,7 @@
 package tar
 
 import (
+	"context"
 	"errors"
 	"io"
 
@@ -67,9 +68,9 @@ func (w *window) count(off int64) {
 
 // at returns n bytes from off, which are valid until the next call. Where there
 // are fewer it returns those, with io.EOF or the error that hid the others.
-func (w *window) at(off int64, n int) ([]byte, error) {
+func (w *window) at(ctx context.Context, off int64, n int) ([]byte, error) {
 	if off < w.start || off+int64(n) > w.start+int64(len(w.buf)) {
-		w.move(off, n)
+		w.move(ctx, off, n)
 	}
 	rest := w.buf[off-w.start:]
 	if len(rest) < n {
@@ -78,7 +79,7 @@ func (w *window) at(off int64, n int) ([]byte, error) {
 	return rest[:n], nil
 }
 
-func (w *window) move(off int64, n int) {
+func (w *window) move(ctx context.Context, off int64, n int) {
 	skip := off - (w.start + int64(len(w.buf)))
 	if w.length *= 2; skip > denseGap {
 		w.length = minWindow
@@ -95,10 +96,10 @@ func (w *window) move(off int64, n int) {
 	if cap(w.buf) < length {
 		w.buf = make([]byte, length)
 	}
-	got, err := w.src.ReadAt(w.buf[:length], off)
+	got, err := w.src.ReadAt(ctx, w.buf[:length], off)
 	if got < n && length > n && !errors.Is(err, io.EOF) {
 		// The fault may lie past what is needed.
-		got, err = w.src.ReadAt(w.buf[:n], off)
+		got, err = w.src.ReadAt(ctx, w.buf[:n], off)
 	}
 	w.buf, w.start, w.err = w.buf[:got], off, err
 }

@@ -4,6 +4,7 @@ package tenbin
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"strconv"
@@ -44,12 +45,12 @@ func (c chunk) next() int64 { return c.off + (c.size+alignment-1)/alignment*alig
 
 type array struct{ header, items chunk }
 
-func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
-	arrays, err := scan(in.File)
+func open(ctx context.Context, _ *formats.Env, in formats.Input) (formats.Dataset, error) {
+	arrays, err := scan(ctx, in.File)
 	if err != nil && (len(arrays) == 0 || !errors.Is(err, fault.ErrDamaged)) {
 		return nil, err
 	}
-	group := children.Numbered(len(arrays), func(i int) (formats.Dataset, error) { return arrays[i].open(in.File, i) })
+	group := children.Numbered(len(arrays), func(ctx context.Context, i int) (formats.Dataset, error) { return arrays[i].open(ctx, in.File, i) })
 	if err != nil {
 		group.Warnings = []error{err}
 	}
@@ -57,16 +58,16 @@ func open(_ *formats.Env, in formats.Input) (formats.Dataset, error) {
 }
 
 // scan returns the arrays before an error, and one whose items are cut.
-func scan(src source.Source) (arrays []array, err error) {
+func scan(ctx context.Context, src source.Source) (arrays []array, err error) {
 	for off := int64(0); off < src.Size(); {
 		if len(arrays) == maxArrays {
 			return nil, source.Unsupportedf(src, "it holds more arrays than the limit of %d", maxArrays)
 		}
 		var a array
-		if a.header, err = readChunk(src, off); err != nil {
+		if a.header, err = readChunk(ctx, src, off); err != nil {
 			return arrays, err
 		}
-		if a.items, err = readChunk(src, a.header.next()); err != nil {
+		if a.items, err = readChunk(ctx, src, a.header.next()); err != nil {
 			return arrays, err
 		}
 		arrays = append(arrays, a)
@@ -78,9 +79,9 @@ func scan(src source.Source) (arrays []array, err error) {
 	return arrays, nil
 }
 
-func readChunk(src source.Source, off int64) (chunk, error) {
+func readChunk(ctx context.Context, src source.Source, off int64) (chunk, error) {
 	var head [headSize]byte
-	if err := source.ReadFull(src, head[:], off); err != nil {
+	if err := source.ReadFull(ctx, src, head[:], off); err != nil {
 		return chunk{}, err
 	}
 	size := binary.LittleEndian.Uint64(head[len(magic):])
@@ -90,8 +91,8 @@ func readChunk(src source.Source, off int64) (chunk, error) {
 	return chunk{off + headSize, int64(size)}, nil
 }
 
-func (a array) open(src source.Source, number int) (formats.Dataset, error) {
-	header, err := source.Read(src, a.header.off, min(a.header.size, (fixedWords+tiles.MaxDims)*wordSize))
+func (a array) open(ctx context.Context, src source.Source, number int) (formats.Dataset, error) {
+	header, err := source.Read(ctx, src, a.header.off, min(a.header.size, (fixedWords+tiles.MaxDims)*wordSize))
 	if err != nil {
 		return nil, err
 	}

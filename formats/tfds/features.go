@@ -2,6 +2,7 @@ package tfds
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -56,8 +57,8 @@ type tensor struct {
 
 // readFeatures turns features.json into rules. It warns of each feature that it
 // cannot, and which so stays as it is stored.
-func readFeatures(dir source.Dir) (declared *schema, warnings []error, err error) {
-	root, err := readJSON[feature](dir, featuresName)
+func readFeatures(ctx context.Context, dir source.Dir) (declared *schema, warnings []error, err error) {
+	root, err := readJSON[feature](ctx, dir, featuresName)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -5,6 +5,7 @@ package tfds
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -47,12 +48,12 @@ type split struct {
 	ShardLengths []json.Number
 }
 
-func readJSON[T any](dir source.Dir, name string) (parsed T, err error) {
-	src, err := dir.Open(name)
+func readJSON[T any](ctx context.Context, dir source.Dir, name string) (parsed T, err error) {
+	src, err := dir.Open(ctx, name)
 	if err != nil {
 		return parsed, err
 	}
-	text, err := source.ReadAll(src, maxFileSize)
+	text, err := source.ReadAll(ctx, src, maxFileSize)
 	if err != nil {
 		return parsed, err
 	}
@@ -68,13 +69,13 @@ func readJSON[T any](dir source.Dir, name string) (parsed T, err error) {
 }
 
 // sniff reads the file, since Hugging Face datasets writes another of its name.
-func sniff(in formats.Input) formats.Match {
-	about, err := readJSON[info](in.Dir, infoName)
+func sniff(ctx context.Context, in formats.Input) formats.Match {
+	about, err := readJSON[info](ctx, in.Dir, infoName)
 	if err == nil && about.Name != "" && len(about.Splits) > 0 {
 		return formats.Sure
 	}
 	if errors.Is(err, fault.ErrDamaged) {
-		if _, err := in.Dir.Open(featuresName); err == nil {
+		if _, err := in.Dir.Open(ctx, featuresName); err == nil {
 			return formats.Likely
 		}
 	}
@@ -94,8 +95,8 @@ type shard struct {
 	length json.Number
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	about, err := readJSON[info](in.Dir, infoName)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	about, err := readJSON[info](ctx, in.Dir, infoName)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}
 	f := &folder{env: env, dir: in.Dir, splits: map[string][]shard{}}
 	group := &formats.Group{Child: f.openSplit, Attrs: about.attrs()}
-	if f.schema, group.Warnings, err = readFeatures(in.Dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrUnsupported) {
+	if f.schema, group.Warnings, err = readFeatures(ctx, in.Dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrUnsupported) {
 		group.Warnings = append(group.Warnings, fmt.Errorf("%s: features keep their stored types, unless --spec gives others: %s", in.Name(), err.Error()))
 	} else if err != nil {
 		return nil, err
@@ -121,8 +122,8 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		}
 		f.splits[s.Name], room = shards, room-int64(len(shards))
 	}
-	group.Names = func() ([]string, error) { return names, nil }
-	group.Warnings = append(group.Warnings, f.findMissing(names)...)
+	group.Names = func(context.Context) ([]string, error) { return names, nil }
+	group.Warnings = append(group.Warnings, f.findMissing(ctx, names)...)
 	return group, nil
 }
 
@@ -161,8 +162,8 @@ func (about *info) shardsOf(s split, room int64) ([]shard, error) {
 
 // findMissing warns of absent shards on opening, from one listing. A store that
 // cannot list leaves that to openSplit.
-func (f *folder) findMissing(splits []string) (warnings []error) {
-	entries, err := f.dir.List()
+func (f *folder) findMissing(ctx context.Context, splits []string) (warnings []error) {
+	entries, err := f.dir.List(ctx)
 	if err != nil {
 		return nil
 	}
@@ -186,7 +187,7 @@ func (f *folder) lacks(split string, missing []string) error {
 		f.dir.Name(), split, len(missing), len(f.splits[split]), missing[0])
 }
 
-func (f *folder) openSplit(name string) (formats.Dataset, error) {
+func (f *folder) openSplit(ctx context.Context, name string) (formats.Dataset, error) {
 	shards, ok := f.splits[name]
 	if !ok {
 		return nil, fs.ErrNotExist
@@ -199,7 +200,7 @@ func (f *folder) openSplit(name string) (formats.Dataset, error) {
 	var places []source.Place
 	var inputs []formats.Input
 	for _, s := range shards {
-		place, err := f.env.Follow(f.dir, s.name)
+		place, err := f.env.Follow(ctx, f.dir, s.name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			missing = append(missing, s.name)
@@ -214,7 +215,7 @@ func (f *folder) openSplit(name string) (formats.Dataset, error) {
 	}
 	env := *f.env
 	env.Formats = []*formats.Format{tfrecord.Format}
-	parts, err := env.OpenAll(inputs, tfrecord.Format.Name)
+	parts, err := env.OpenAll(ctx, inputs, tfrecord.Format.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -233,8 +234,8 @@ func (f *folder) openSplit(name string) (formats.Dataset, error) {
 func (f *folder) complete(records *formats.Records, s shard) {
 	if read := records.Record; f.schema != nil {
 		records.Types = f.schema.types
-		records.Record = func(i int64) (*formats.Record, error) {
-			record, err := read(i)
+		records.Record = func(ctx context.Context, i int64) (*formats.Record, error) {
+			record, err := read(ctx, i)
 			if err == nil {
 				f.schema.markLists(record.Features)
 			}

@@ -45,7 +45,7 @@ func TestOtherFoldersAreRefused(t *testing.T) {
 		`{"name": "a", "fileFormat": "array_record", "splits": [{"name": "b"}]}`: "--file_format=tfrecord",
 		`{"name": "a", "splits": [{"name": "b", "numShards": "9000000000"}]}`:    "limit",
 	} {
-		_, err := formattest.Env(Format).Open(folderOf(map[string]string{infoName: text}), "")
+		_, err := formattest.Env(Format).Open(t.Context(), folderOf(map[string]string{infoName: text}), "")
 		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
@@ -54,7 +54,7 @@ func TestOtherFoldersAreRefused(t *testing.T) {
 
 func openGroup(t *testing.T, text string) *formats.Group {
 	t.Helper()
-	ds, err := formattest.Env(Format).Open(folderOf(map[string]string{infoName: text, "a-b.tfrecord-00000-of-00001": ""}), "")
+	ds, err := formattest.Env(Format).Open(t.Context(), folderOf(map[string]string{infoName: text, "a-b.tfrecord-00000-of-00001": ""}), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +63,7 @@ func openGroup(t *testing.T, text string) *formats.Group {
 
 func TestAFolderWithNoFeaturesOpensWithAWarning(t *testing.T) {
 	group := openGroup(t, "\ufeff"+`{"name": "a", "splits": [{"name": "b", "shardLengths": ["0"]}]}`)
-	if _, err := group.Child("b"); err != nil {
+	if _, err := group.Child(t.Context(), "b"); err != nil {
 		t.Error(err)
 	}
 	if len(group.Warnings) != 1 || slices.ContainsFunc(group.Warnings, func(err error) bool { return errors.Is(err, fault.ErrDamaged) }) {
@@ -73,7 +73,7 @@ func TestAFolderWithNoFeaturesOpensWithAWarning(t *testing.T) {
 
 func TestATemplateCannotLeadOutOfTheFolder(t *testing.T) {
 	group := openGroup(t, `{"name": "a", "splits": [{"name": "b", "numShards": 1, "filepathTemplate": "../other"}]}`)
-	if _, err := group.Child("b"); err == nil || !strings.Contains(err.Error(), "--follow-links") {
+	if _, err := group.Child(t.Context(), "b"); err == nil || !strings.Contains(err.Error(), "--follow-links") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -100,7 +100,7 @@ func TestOlderFormsOfFeaturesGiveTheSameRules(t *testing.T) {
 		`{"type": "f.Sequence", "content": {"feature": {"type": "f.FeaturesDict", "content": ` + oldLeaves + `}, "length": null}}`,
 		`{"pythonClassName": "f.Dataset", "jsonFeature": {"json": ` + strconv.Quote(mixed) + `}}`,
 	} {
-		got, warnings, err := readFeatures(folderOf(map[string]string{featuresName: text}).Dir)
+		got, warnings, err := readFeatures(t.Context(), folderOf(map[string]string{featuresName: text}).Dir)
 		if err != nil || warnings != nil || !reflect.DeepEqual(got.types.Rules, want) {
 			t.Errorf("%.60s: got %v, %v, %v", text, got, warnings, err)
 		}
@@ -118,7 +118,7 @@ func TestWhatMayHoldSeveralValuesIsAList(t *testing.T) {
 		"clip": {"video": {}},
 		"talk": {"translation": {"variableLanguagesPerExample": true}}}}}`
 	want := []string{"captions", "clip", "nested/ragged_flat_values", "talk/language", "talk/translation", "words"}
-	got, _, err := readFeatures(folderOf(map[string]string{featuresName: text}).Dir)
+	got, _, err := readFeatures(t.Context(), folderOf(map[string]string{featuresName: text}).Dir)
 	if err != nil || !slices.Equal(slices.Sorted(maps.Keys(got.lists)), want) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -126,7 +126,7 @@ func TestWhatMayHoldSeveralValuesIsAList(t *testing.T) {
 
 func TestAFeatureOfAnUnknownTypeGivesAWarning(t *testing.T) {
 	for tensor, want := range map[string]int{`{"dtype": "string"}`: 0, `{"dtype": "int4"}`: 1, `{"dtype": "int8", "encoding": "lz4"}`: 1} {
-		got, warnings, err := readFeatures(folderOf(map[string]string{featuresName: `{"pythonClassName": "f.Tensor", "tensor": ` + tensor + `}`}).Dir)
+		got, warnings, err := readFeatures(t.Context(), folderOf(map[string]string{featuresName: `{"pythonClassName": "f.Tensor", "tensor": ` + tensor + `}`}).Dir)
 		if err != nil || len(warnings) != want || len(got.types.Rules) != 0 {
 			t.Errorf("%s: got %v, %v, %v", tensor, got, warnings, err)
 		}

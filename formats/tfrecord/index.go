@@ -1,6 +1,7 @@
 package tfrecord
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -45,8 +46,8 @@ func readSummary(src source.Source, summary []byte) (count int64, damage, err er
 }
 
 // extent returns where record i starts and the length of its payload.
-func (f *file) extent(i int64) (start, size int64, err error) {
-	sections, err := f.index.Sections()
+func (f *file) extent(ctx context.Context, i int64) (start, size int64, err error) {
+	sections, err := f.index.Sections(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -61,7 +62,7 @@ func (f *file) extent(i int64) (start, size int64, err error) {
 	return 0, 0, index.Stale(f.src.Name())
 }
 
-func buildIndex(src source.Source, meter *progress.Meter) ([][]byte, error) {
+func buildIndex(ctx context.Context, src source.Source, meter *progress.Meter) ([][]byte, error) {
 	s := scanner{src: src, offsets: []int64{0}, buffer: make([]byte, windowSize)}
 	// A stream reports its own progress, and its size would cost a pass.
 	if s.sequential = source.TraitsOf(src).Sequential; !s.sequential {
@@ -69,7 +70,7 @@ func buildIndex(src source.Source, meter *progress.Meter) ([][]byte, error) {
 		meter.Expect(src.Size())
 		defer func() { meter.Add(src.Size() - s.end()) }()
 	}
-	why, err := s.scan()
+	why, err := s.scan(ctx)
 	if errors.Is(err, fault.ErrDamaged) && source.TraitsOf(src).Decoded != "" {
 		why = "lies where the compressed stream is cut short or damaged"
 	} else if err != nil {
@@ -96,11 +97,11 @@ type scanner struct {
 func (s *scanner) end() int64 { return s.offsets[len(s.offsets)-1] }
 
 // scan stops at the end, or at the first record that is not whole and says why.
-func (s *scanner) scan() (why string, err error) {
+func (s *scanner) scan(ctx context.Context) (why string, err error) {
 	const cut = "is cut short"
 	for ahead := windowSize; ; {
 		start := s.end()
-		header, err := s.peek(start, headerSize, ahead)
+		header, err := s.peek(ctx, start, headerSize, ahead)
 		switch {
 		case errors.Is(err, io.EOF) && len(header) == 0:
 			return "", nil
@@ -120,7 +121,7 @@ func (s *scanner) scan() (why string, err error) {
 			ahead = footerSize + headerSize
 		}
 		footer := start + headerSize + int64(size)
-		if _, err := s.peek(footer, footerSize, ahead); errors.Is(err, io.EOF) {
+		if _, err := s.peek(ctx, footer, footerSize, ahead); errors.Is(err, io.EOF) {
 			return cut, nil
 		} else if err != nil {
 			return "", err
@@ -132,14 +133,14 @@ func (s *scanner) scan() (why string, err error) {
 
 // peek returns n bytes at off, or fewer and the reason. Where it has to read,
 // it takes ahead bytes. Offsets never go back.
-func (s *scanner) peek(off int64, n, ahead int) ([]byte, error) {
+func (s *scanner) peek(ctx context.Context, off int64, n, ahead int) ([]byte, error) {
 	held := s.window[min(off-s.windowAt, int64(len(s.window))):]
 	if len(held) < n && s.past == nil {
 		kept := copy(s.buffer, held)
-		got, err := s.src.ReadAt(s.buffer[kept:ahead], off+int64(kept))
+		got, err := s.src.ReadAt(ctx, s.buffer[kept:ahead], off+int64(kept))
 		if got == 0 && err != nil && !errors.Is(err, io.EOF) && ahead > n {
 			// The failure may lie further on than what is needed.
-			got, err = s.src.ReadAt(s.buffer[kept:n], off+int64(kept))
+			got, err = s.src.ReadAt(ctx, s.buffer[kept:n], off+int64(kept))
 		}
 		s.window, s.windowAt, s.past = s.buffer[:kept+got], off, err
 		held = s.window

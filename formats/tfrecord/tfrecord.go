@@ -5,6 +5,7 @@ package tfrecord
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -54,7 +55,7 @@ func payloadSize(header []byte) (uint64, bool) {
 // and part-r-00003, as Spark and Hadoop do.
 var shardName = regexp.MustCompile(`(?i)tfrec|\.records?\b|^([^.]+-\d+-of-\d+|part-([mr]-)?\d+[^.]*)(\.(gz|gzip|zlib|deflate))?$`)
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	if len(head) >= headerSize {
 		if _, ok := payloadSize(head); ok {
 			return formats.Sure
@@ -67,9 +68,9 @@ func sniff(in formats.Input, head []byte) formats.Match {
 	return formats.IfNamed
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	saved, err := env.Indexes.Open(src, indexKind, func() ([][]byte, error) { return buildIndex(src, env.Meter) })
+	saved, err := env.Indexes.Open(ctx, src, indexKind, func(ctx context.Context) ([][]byte, error) { return buildIndex(ctx, src, env.Meter) })
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	records := &formats.Records{Source: src, Count: count, Record: (&file{src, saved}).record}
 	if damage != nil {
 		if count == 0 {
-			return nil, refuse(src, damage)
+			return nil, refuse(ctx, src, damage)
 		}
 		records.Warnings = []error{damage}
 	}
@@ -89,9 +90,9 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 
 // refuse explains a file with no whole record. A length that is merely damaged
 // still has zeros in most of its upper half, and other formats seldom do.
-func refuse(src source.Source, damage error) error {
+func refuse(ctx context.Context, src source.Source, damage error) error {
 	var header [headerSize]byte
-	if source.ReadFull(src, header[:], 0) != nil || bytes.Count(header[4:8], []byte{0}) >= 3 {
+	if source.ReadFull(ctx, src, header[:], 0) != nil || bytes.Count(header[4:8], []byte{0}) >= 3 {
 		return damage
 	}
 	return source.Unsupportedf(src, "it does not begin as a TFRecord file does, so it is of another format or compressed in a way that arrayfs does not know")
@@ -104,15 +105,15 @@ type file struct {
 
 // record checks the header against the index, which may have been made from
 // another copy of the file.
-func (f *file) record(i int64) (record *formats.Record, err error) {
-	start, size, err := f.extent(i)
+func (f *file) record(ctx context.Context, i int64) (record *formats.Record, err error) {
+	start, size, err := f.extent(ctx, i)
 	if err != nil {
 		return nil, err
 	}
 	if size > maxPayload {
 		return nil, source.Unsupportedf(f.src, "record %d of %d bytes is past the limit of %d", i, size, maxPayload)
 	}
-	err = source.View(f.src, start, headerSize+size+footerSize, func(framed []byte) error {
+	err = source.View(ctx, f.src, start, headerSize+size+footerSize, func(framed []byte) error {
 		if n, ok := payloadSize(framed); !ok || n != uint64(size) {
 			return index.Stale(f.src.Name())
 		}

@@ -2,6 +2,7 @@ package tfrecord
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -52,14 +53,14 @@ func (w *watched) Size() int64 {
 	return w.Source.Size()
 }
 
-func (w *watched) ReadAt(p []byte, off int64) (int, error) {
+func (w *watched) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	w.sizedEarly = w.sized
 	w.reads, w.backwards, w.last = w.reads+1, w.backwards || off < w.last, off+int64(len(p))
-	return w.Source.ReadAt(p, off)
+	return w.Source.ReadAt(ctx, p, off)
 }
 
-func openSource(env *formats.Env, src source.Source) (*formats.Records, error) {
-	ds, err := open(env, formats.Input{Place: source.Place{File: src}})
+func openSource(ctx context.Context, env *formats.Env, src source.Source) (*formats.Records, error) {
+	ds, err := open(ctx, env, formats.Input{Place: source.Place{File: src}})
 	records, _ := ds.(*formats.Records)
 	return records, err
 }
@@ -75,7 +76,7 @@ func TestACutFileKeepsItsWholeRecordsInOnePass(t *testing.T) {
 		}
 		cut := min(rapid.SampledFrom(ends[1:]).Draw(t, "end")+rapid.IntRange(0, 40).Draw(t, "past"), len(file))
 		src := &watched{Source: source.Bytes("a", file[:cut]), sequential: rapid.Bool().Draw(t, "sequential")}
-		records, err := openSource(formattest.Env(), src)
+		records, err := openSource(t.Context(), formattest.Env(), src)
 		if err != nil || src.backwards || src.sequential && src.sizedEarly {
 			t.Fatalf("got %v from %+v", err, src)
 		}
@@ -87,7 +88,7 @@ func TestACutFileKeepsItsWholeRecordsInOnePass(t *testing.T) {
 			t.Fatalf("got %d records and %v, want %d", records.Count, records.Warnings, whole)
 		}
 		for i := range records.Count {
-			if record, err := records.Record(i); err != nil || record.Stored.Size() != int64(sizes[i]) {
+			if record, err := records.Record(t.Context(), i); err != nil || record.Stored.Size() != int64(sizes[i]) {
 				t.Fatalf("record %d: %v", i, err)
 			}
 		}
@@ -96,18 +97,18 @@ func TestACutFileKeepsItsWholeRecordsInOnePass(t *testing.T) {
 
 func TestASavedIndexSparesTheScanAndNeverMisleads(t *testing.T) {
 	env := formattest.Env()
-	env.Indexes = index.NewStore(index.Options{Dir: t.TempDir()})
+	env.Indexes = index.NewStore(t.Context(), index.Options{Dir: t.TempDir()})
 	short, long := []byte("a"), []byte("long")
-	if _, err := openSource(env, &watched{Source: source.Bytes("a", frame(short, long)), key: "k"}); err != nil {
+	if _, err := openSource(t.Context(), env, &watched{Source: source.Bytes("a", frame(short, long)), key: "k"}); err != nil {
 		t.Fatal(err)
 	}
 	other := &watched{Source: source.Bytes("a", frame(long, short)), key: "k"}
-	records, err := openSource(env, other)
+	records, err := openSource(t.Context(), env, other)
 	if err != nil || records.Count != 2 || other.reads > 0 || other.sized {
 		t.Fatalf("got %v from %+v", err, other)
 	}
 	for i := range records.Count {
-		if _, err := records.Record(i); !errors.Is(err, fault.ErrDamaged) {
+		if _, err := records.Record(t.Context(), i); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("record %d of another file: got %v", i, err)
 		}
 	}
@@ -115,14 +116,14 @@ func TestASavedIndexSparesTheScanAndNeverMisleads(t *testing.T) {
 
 func TestBytesValuesAreLentWithNoCopy(t *testing.T) {
 	data := testenv.ReadTestdata(t, "records/plain.tfrecord")
-	records, _ := openSource(formattest.Env(), source.Bytes("a", data))
-	record, err := records.Record(0)
+	records, _ := openSource(t.Context(), formattest.Env(), source.Bytes("a", data))
+	record, err := records.Record(t.Context(), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	at := slices.IndexFunc(record.Features, func(f formats.Feature) bool { return f.Name == "image/encoded" })
 	image := record.Features[at].Cell.(*formats.List).Items[0].(*formats.Blob).Data
-	_ = source.View(image, 0, image.Size(), func(lent []byte) error {
+	_ = source.View(t.Context(), image, 0, image.Size(), func(lent []byte) error {
 		if &lent[0] != &data[bytes.Index(data, []byte("\x89PNG"))] {
 			t.Error("the image is a copy")
 		}
@@ -147,9 +148,9 @@ func FuzzExample(f *testing.F) {
 		f.Add(data[headerSize:][:binary.LittleEndian.Uint64(data)])
 	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		records, err := openSource(formattest.Env(), source.Bytes("a", frame(payload)))
+		records, err := openSource(t.Context(), formattest.Env(), source.Bytes("a", frame(payload)))
 		if err == nil {
-			err = formattest.Exercise(records)
+			err = formattest.Exercise(t.Context(), records)
 		}
 		if err != nil {
 			t.Fatal(err)

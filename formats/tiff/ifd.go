@@ -1,6 +1,7 @@
 package tiff
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -59,8 +60,8 @@ type file struct {
 }
 
 // readHeader also returns the offset of the first directory.
-func readHeader(src source.Source) (*file, int64, error) {
-	head, err := source.Read(src, 0, 8)
+func readHeader(ctx context.Context, src source.Source) (*file, int64, error) {
+	head, err := source.Read(ctx, src, 0, 8)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -73,20 +74,20 @@ func readHeader(src source.Source) (*file, int64, error) {
 		return f, f.number(head[4:]), nil
 	case extended:
 		f.word = 8
-		first, err := source.Read(src, 8, 8)
+		first, err := source.Read(ctx, src, 8, 8)
 		return f, f.number(first), err
 	}
 	return nil, 0, source.Unsupportedf(src, "not a TIFF file")
 }
 
-func (f *file) read(off, n int64) ([]byte, error) {
+func (f *file) read(ctx context.Context, off, n int64) ([]byte, error) {
 	if err := source.CheckRange(f.src, off, n); err != nil {
 		return nil, err
 	}
 	if f.unread -= n; f.unread < 0 {
 		return nil, source.Damagedf(f.src, off, "the pages' tables are together far longer than the file")
 	}
-	return source.Read(f.src, off, n)
+	return source.Read(ctx, f.src, off, n)
 }
 
 func (f *file) number(b []byte) int64 {
@@ -111,12 +112,12 @@ type directory struct {
 	err      error
 }
 
-func (f *file) directory(at int64) (*directory, error) {
+func (f *file) directory(ctx context.Context, at int64) (*directory, error) {
 	countSize := int64(2)
 	if f.word == 8 {
 		countSize = 8
 	}
-	head, err := f.read(at, countSize)
+	head, err := f.read(ctx, at, countSize)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func (f *file) directory(at int64) (*directory, error) {
 		return nil, source.Damagedf(f.src, at, "a directory claims %d entries", count)
 	}
 	size := count * (4 + 2*f.word)
-	body, err := f.read(at+countSize, size+f.word)
+	body, err := f.read(ctx, at+countSize, size+f.word)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +152,7 @@ func (d *directory) count(tag uint16) int64 {
 }
 
 // values returns the bytes of a tag's first values, up to limit, and the size of one.
-func (d *directory) values(tag uint16, limit int64) (data []byte, size int64) {
+func (d *directory) values(ctx context.Context, tag uint16, limit int64) (data []byte, size int64) {
 	e := d.entry(tag)
 	if e == nil {
 		return nil, 1
@@ -167,12 +168,12 @@ func (d *directory) values(tag uint16, limit int64) (data []byte, size int64) {
 	if count <= d.word/size {
 		return place[:min(count, limit)*size], size
 	}
-	data, d.err = d.read(d.number(place), min(count, limit)*size)
+	data, d.err = d.read(ctx, d.number(place), min(count, limit)*size)
 	return data, size
 }
 
-func (d *directory) numbers(tag uint16, limit int64) []int64 {
-	data, size := d.values(tag, limit)
+func (d *directory) numbers(ctx context.Context, tag uint16, limit int64) []int64 {
+	data, size := d.values(ctx, tag, limit)
 	numbers := make([]int64, int64(len(data))/size)
 	for i := range numbers {
 		numbers[i] = d.number(data[int64(i)*size:][:size])
@@ -181,14 +182,14 @@ func (d *directory) numbers(tag uint16, limit int64) []int64 {
 }
 
 // scalar saturates at 31 bits, so that the product of two cannot overflow.
-func (d *directory) scalar(tag uint16, otherwise int) int {
-	if data, _ := d.values(tag, 1); len(data) > 0 {
+func (d *directory) scalar(ctx context.Context, tag uint16, otherwise int) int {
+	if data, _ := d.values(ctx, tag, 1); len(data) > 0 {
 		return int(min(d.number(data), math.MaxInt32))
 	}
 	return otherwise
 }
 
-func (d *directory) text(tag uint16) string {
-	data, _ := d.values(tag, maxTextValue)
+func (d *directory) text(ctx context.Context, tag uint16) string {
+	data, _ := d.values(ctx, tag, maxTextValue)
 	return strings.TrimRight(string(data), "\x00")
 }

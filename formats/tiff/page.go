@@ -1,6 +1,7 @@
 package tiff
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -49,38 +50,38 @@ type page struct {
 	refusal error
 }
 
-func parsePage(d *directory) (*page, error) {
+func parsePage(ctx context.Context, d *directory) (*page, error) {
 	p := &page{
 		file:        d.file,
 		at:          d.at,
 		count:       1,
-		Picture:     raster.Picture{Width: d.scalar(tagWidth, 0), Height: d.scalar(tagHeight, 0), Channels: d.scalar(tagSamples, 1)},
+		Picture:     raster.Picture{Width: d.scalar(ctx, tagWidth, 0), Height: d.scalar(ctx, tagHeight, 0), Channels: d.scalar(ctx, tagSamples, 1)},
 		planes:      1,
-		bits:        d.scalar(tagBitsPerSample, 1),
-		compression: d.scalar(tagCompression, uncompressed),
-		predictor:   d.scalar(tagPredictor, noPredictor),
-		photometric: d.scalar(tagPhotometric, blackIsZero),
-		lowBitFirst: d.scalar(tagFillOrder, 1) == 2,
-		faxOptions:  d.scalar(tagT4Options, 0),
-		jpegTables:  []byte(d.text(tagJPEGTables)),
-		noData:      strings.TrimSpace(d.text(tagGDALNoData)),
-		preview:     d.scalar(tagSubfileType, 0)&1 != 0,
+		bits:        d.scalar(ctx, tagBitsPerSample, 1),
+		compression: d.scalar(ctx, tagCompression, uncompressed),
+		predictor:   d.scalar(ctx, tagPredictor, noPredictor),
+		photometric: d.scalar(ctx, tagPhotometric, blackIsZero),
+		lowBitFirst: d.scalar(ctx, tagFillOrder, 1) == 2,
+		faxOptions:  d.scalar(ctx, tagT4Options, 0),
+		jpegTables:  []byte(d.text(ctx, tagJPEGTables)),
+		noData:      strings.TrimSpace(d.text(ctx, tagGDALNoData)),
+		preview:     d.scalar(ctx, tagSubfileType, 0)&1 != 0,
 	}
 	p.metaMorphPlanes = d.count(tagMetaMorphPlanes)
-	if d.scalar(tagPlanar, 1) == 2 {
+	if d.scalar(ctx, tagPlanar, 1) == 2 {
 		p.planes = p.Channels
 	}
 	if !codings[p.compression].predicted {
 		p.predictor = noPredictor
 	}
-	if err := p.findSegments(d); err != nil {
+	if err := p.findSegments(ctx, d); err != nil {
 		return nil, err
 	}
-	if p.refusal = p.checkCoding(d); p.refusal == nil {
+	if p.refusal = p.checkCoding(ctx, d); p.refusal == nil {
 		p.correctSizes()
 	}
 	if p.photometric == paletted {
-		p.palette = palette(d.numbers(tagColourMap, 3<<16))
+		p.palette = palette(d.numbers(ctx, tagColourMap, 3<<16))
 	}
 	return p, d.err
 }
@@ -88,12 +89,12 @@ func parsePage(d *directory) (*page, error) {
 func (p *page) across() int { return (p.Width + p.tileWidth - 1) / p.tileWidth }
 func (p *page) down() int   { return (p.Height + p.tileHeight - 1) / p.tileHeight }
 
-func (p *page) findSegments(d *directory) error {
+func (p *page) findSegments(ctx context.Context, d *directory) error {
 	offsets, sizes := uint16(tagStripOffsets), uint16(tagStripSizes)
-	p.tileWidth, p.tileHeight = d.scalar(tagTileWidth, 0), d.scalar(tagTileHeight, 0)
+	p.tileWidth, p.tileHeight = d.scalar(ctx, tagTileWidth, 0), d.scalar(ctx, tagTileHeight, 0)
 	if p.tiled = p.tileWidth > 0; !p.tiled {
-		p.tileWidth, p.tileHeight = p.Width, min(d.scalar(tagRowsPerStrip, p.Height), p.Height)
-	} else if d.scalar(tagTileOffsets, -1) >= 0 {
+		p.tileWidth, p.tileHeight = p.Width, min(d.scalar(ctx, tagRowsPerStrip, p.Height), p.Height)
+	} else if d.scalar(ctx, tagTileOffsets, -1) >= 0 {
 		offsets, sizes = tagTileOffsets, tagTileSizes
 	}
 	if d.err != nil {
@@ -106,7 +107,7 @@ func (p *page) findSegments(d *directory) error {
 		return source.Unsupportedf(d.src, "a page of shape %d is past the limit of %d strips or tiles", p.Shape(), maxSegments)
 	}
 	count := p.across() * p.down() * p.planes
-	p.offsets, p.sizes = d.numbers(offsets, int64(count)), d.numbers(sizes, int64(count))
+	p.offsets, p.sizes = d.numbers(ctx, offsets, int64(count)), d.numbers(ctx, sizes, int64(count))
 	if len(p.sizes) == 0 {
 		p.sizes = make([]int64, len(p.offsets)) // Old writers leave them out.
 	}
@@ -148,14 +149,14 @@ func (p *page) correctSizes() {
 }
 
 // checkCoding sets the type, and returns why the page cannot be decoded.
-func (p *page) checkCoding(d *directory) error {
-	format := d.scalar(tagSampleFormat, 1)
+func (p *page) checkCoding(ctx context.Context, d *directory) error {
+	format := d.scalar(ctx, tagSampleFormat, 1)
 	p.Type = sampleType(format, p.bits)
 	if p.wholeBytes() {
 		p.Type = p.Type.WithOrder(p.file.order.String() == "BigEndian" && p.predictor != floatPredictor)
 	}
 	differs := func(tag uint16, first int) bool {
-		return slices.ContainsFunc(d.numbers(tag, int64(p.Channels)), func(n int64) bool { return n != int64(first) })
+		return slices.ContainsFunc(d.numbers(ctx, tag, int64(p.Channels)), func(n int64) bool { return n != int64(first) })
 	}
 	coding, known := codings[p.compression]
 	switch {
@@ -169,9 +170,9 @@ func (p *page) checkCoding(d *directory) error {
 		return source.Unsupportedf(d.src, "%s at %d bits a sample is not read", coding.name, p.bits)
 	case p.predictor != noPredictor && (p.predictor > floatPredictor || !p.wholeBytes() && (p.predictor == floatPredictor || p.bits == 1) || p.Type.Kind == dtype.Complex):
 		return source.Unsupportedf(d.src, "TIFF predictor %d on %d-bit samples is not read", p.predictor, p.bits)
-	case p.photometric == yCbCr && p.compression != jpegCoded && d.scalar(tagSubsampling, 1) != 1:
+	case p.photometric == yCbCr && p.compression != jpegCoded && d.scalar(ctx, tagSubsampling, 1) != 1:
 		return source.Unsupportedf(d.src, "subsampled YCbCr is read only with JPEG compression")
-	case d.scalar(tagImageDepth, 1) != 1:
+	case d.scalar(ctx, tagImageDepth, 1) != 1:
 		return source.Unsupportedf(d.src, "TIFF pages with depth are not read; save each slice as a page")
 	}
 	return nil

@@ -2,6 +2,7 @@ package tiff
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -51,7 +52,7 @@ func (p *page) checkSegment(i int) error {
 }
 
 // decodeSegment fills dst with segment i at its full size.
-func (p *page) decodeSegment(dst []byte, i int) error {
+func (p *page) decodeSegment(ctx context.Context, dst []byte, i int) error {
 	if p.absent(i) {
 		codec.Repeat(dst, p.emptySample())
 		return nil
@@ -65,7 +66,7 @@ func (p *page) decodeSegment(dst []byte, i int) error {
 		defer spare.Release()
 		packed = spare.Bytes
 	}
-	err := source.View(p.file.src, p.offsets[i], p.storedSize(i), func(stored []byte) error {
+	err := source.View(ctx, p.file.src, p.offsets[i], p.storedSize(i), func(stored []byte) error {
 		err := p.decompress(packed, stored, rows*p.packedRow())
 		if err != nil {
 			err = raster.Blame(p.file.src, fmt.Sprintf("offset %d: %s strip or tile %d", p.offsets[i], codings[p.compression].name, i), err)

@@ -1,6 +1,7 @@
 package tiff
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -64,7 +65,7 @@ func stackAlike(env *formats.Env, pages []*page) (*tiles.Array, error) {
 	if first.tiled {
 		grid.Chunks = tile
 	}
-	grid.Open = func(at []int64) (tiles.Tile, error) {
+	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) {
 		p := first
 		if len(pages) > 1 {
 			p, at = pages[at[0]], at[1:]
@@ -108,17 +109,17 @@ func (p *page) openTile(i int) (tiles.Tile, error) {
 		}
 		return tiles.Tile{Stored: stored}, nil
 	}
-	return tiles.Tile{Decode: func(_ int, dst []byte) error { return p.decodeTile(dst, i) }}, nil
+	return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return p.decodeTile(ctx, dst, i) }}, nil
 }
 
-func (p *page) decodeTile(dst []byte, i int) error {
+func (p *page) decodeTile(ctx context.Context, dst []byte, i int) error {
 	if p.planes == 1 {
-		return p.decodeSegment(dst, i)
+		return p.decodeSegment(ctx, dst, i)
 	}
 	plane := scratch.New(len(dst) / p.planes)
 	defer plane.Release()
 	for channel := range p.planes {
-		if err := p.decodeSegment(plane.Bytes, channel*p.across()*p.down()+i); err != nil {
+		if err := p.decodeSegment(ctx, plane.Bytes, channel*p.across()*p.down()+i); err != nil {
 			return err
 		}
 		raster.Scatter(dst[channel*p.Type.Size:], plane.Bytes, p.Type.Size, p.planes*p.Type.Size)

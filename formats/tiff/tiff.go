@@ -3,6 +3,7 @@
 package tiff
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,8 +37,8 @@ type document struct {
 	warnings    []error
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	doc, err := readDocument(in.File)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	doc, err := readDocument(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -71,13 +72,13 @@ func splitStacks(pages []*page) (series [][]*page) {
 	return series
 }
 
-func readDocument(src source.Source) (*document, error) {
-	f, at, err := readHeader(src)
+func readDocument(ctx context.Context, src source.Source) (*document, error) {
+	f, at, err := readHeader(ctx, src)
 	if err != nil {
 		return nil, err
 	}
 	doc := &document{}
-	err = doc.readPages(f, at)
+	err = doc.readPages(ctx, f, at)
 	switch {
 	case err == nil && len(doc.pages) == 0:
 		return nil, source.Damagedf(src, 4, "it has no pages")
@@ -95,7 +96,7 @@ func readDocument(src source.Source) (*document, error) {
 	return doc, nil
 }
 
-func (doc *document) readPages(f *file, at int64) error {
+func (doc *document) readPages(ctx context.Context, f *file, at int64) error {
 	shaped := false
 	for seen := map[int64]bool{}; at != 0; {
 		if seen[at] {
@@ -104,14 +105,14 @@ func (doc *document) readPages(f *file, at int64) error {
 		if seen[at] = true; len(seen) > maxPages {
 			return source.Unsupportedf(f.src, "it has more than the limit of %d pages", maxPages)
 		}
-		d, err := f.directory(at)
+		d, err := f.directory(ctx, at)
 		if err != nil {
 			return err
 		}
 		if len(doc.pages) == 0 {
-			doc.description = d.text(tagDescription)
+			doc.description = d.text(ctx, tagDescription)
 		}
-		p, err := parsePage(d)
+		p, err := parsePage(ctx, d)
 		if err != nil {
 			return err
 		}
@@ -119,7 +120,7 @@ func (doc *document) readPages(f *file, at int64) error {
 			p.declared = p.countDeclared(doc.description)
 			shaped = tifffileShape.MatchString(doc.description)
 		} else if shaped { // Only tifffile starts another stack later in a file.
-			p.declared = p.countDeclared(d.text(tagDescription))
+			p.declared = p.countDeclared(d.text(ctx, tagDescription))
 		}
 		if d.err != nil {
 			return d.err

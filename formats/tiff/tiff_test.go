@@ -2,6 +2,7 @@ package tiff
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"image"
 	"os"
@@ -17,13 +18,13 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-func read(file []byte) (shape []int64, pixels []byte, err error) {
-	ds, err := open(formattest.Env(), formattest.Input("a.tif", file))
+func read(ctx context.Context, file []byte) (shape []int64, pixels []byte, err error) {
+	ds, err := open(ctx, formattest.Env(), formattest.Input("a.tif", file))
 	if err != nil {
 		return nil, nil, err
 	}
 	data := ds.(*formats.Array).Data
-	pixels, err = source.ReadAll(data.Bytes(), 1<<20)
+	pixels, err = source.ReadAll(ctx, data.Bytes(), 1<<20)
 	return data.Shape(), pixels, err
 }
 
@@ -39,11 +40,11 @@ func TestEveryWayToStoreARampGivesItsPixels(t *testing.T) {
 		"size-zero.tif": 1, "sizes-count-samples.tif": 1, "lzw-size-zero.tif": 1, "deflate-size-zero.tif": 1, "old-lzw.tif": 1,
 	} {
 		t.Run(name, func(t *testing.T) {
-			file, err := os.ReadFile(filepath.Join("../../../../testdata/pictures", "ramp-"+name))
+			file, err := os.ReadFile(filepath.Join("../../testdata/pictures", "ramp-"+name))
 			if err != nil {
 				t.Fatal(err)
 			}
-			shape, pixels, err := read(file)
+			shape, pixels, err := read(t.Context(), file)
 			if want := withPages(pages, []int64{height, width}); err != nil || !slices.Equal(shape, want) {
 				t.Fatalf("shape %d and error %v, want shape %d", shape, err, want)
 			}
@@ -63,7 +64,7 @@ func TestPixelsOfAnotherWriterComeBack(t *testing.T) {
 		if err := xtiff.Encode(&file, m, &options); err != nil {
 			t.Fatal(err)
 		}
-		if _, pixels, err := read(file.Bytes()); err != nil || !bytes.Equal(pixels, m.Pix) {
+		if _, pixels, err := read(t.Context(), file.Bytes()); err != nil || !bytes.Equal(pixels, m.Pix) {
 			t.Fatalf("pixels %x and error %v, want %x", pixels, err, m.Pix)
 		}
 	})

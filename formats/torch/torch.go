@@ -4,6 +4,7 @@ package torch
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 
@@ -35,7 +36,7 @@ const (
 	magicRoom = 32
 )
 
-func sniffLegacy(_ formats.Input, head []byte) formats.Match {
+func sniffLegacy(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	head = head[:min(len(head), magicRoom)]
 	isBinary := bytes.HasPrefix(head, []byte{0x80}) && bytes.Contains(head, []byte(binaryMagic))
 	if isBinary || bytes.HasPrefix(head, []byte("L"+unpickle.LegacyMagic+"L")) {
@@ -45,35 +46,35 @@ func sniffLegacy(_ formats.Input, head []byte) formats.Match {
 }
 
 // sniffZipped counts a version that a cut may have taken, since it is written last.
-func sniffZipped(in formats.Input) formats.Match {
+func sniffZipped(ctx context.Context, in formats.Input) formats.Match {
 	if !in.Zipped {
 		return formats.No
 	}
-	if _, err := in.Dir.Open(pickleName); err != nil {
+	if _, err := in.Dir.Open(ctx, pickleName); err != nil {
 		return formats.No
 	}
 	for _, name := range []string{"version", ".data/version"} {
-		if _, err := in.Dir.Open(name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := in.Dir.Open(ctx, name); !errors.Is(err, fs.ErrNotExist) {
 			return formats.Sure
 		}
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if in.File != nil {
-		return unpickle.OpenLegacy(env.Cache, in.File)
+		return unpickle.OpenLegacy(ctx, env.Cache, in.File)
 	}
-	pickle, err := in.Dir.Open(pickleName)
+	pickle, err := in.Dir.Open(ctx, pickleName)
 	if err != nil {
 		return nil, err
 	}
-	big, err := isBigEndian(in.Dir)
+	big, err := isBigEndian(ctx, in.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return unpickle.OpenCheckpoint(env.Cache, pickle, func(key string) (source.Source, error) {
-		storage, err := in.Dir.Open("data/" + key)
+	return unpickle.OpenCheckpoint(ctx, env.Cache, pickle, func(key string) (source.Source, error) {
+		storage, err := in.Dir.Open(ctx, "data/"+key)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fault.Damagedf("its storage %.40q is not in the checkpoint", key)
 		}
@@ -81,15 +82,15 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	}, big)
 }
 
-func isBigEndian(dir source.Dir) (bool, error) {
-	file, err := dir.Open("byteorder")
+func isBigEndian(ctx context.Context, dir source.Dir) (bool, error) {
+	file, err := dir.Open(ctx, "byteorder")
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrDamaged) {
 		return false, nil // It is written before the storages, so a cut that took it left none.
 	}
 	if err != nil {
 		return false, err
 	}
-	order, err := source.ReadAll(file, int64(len("little")))
+	order, err := source.ReadAll(ctx, file, int64(len("little")))
 	if err == nil && string(order) != "little" && string(order) != "big" {
 		err = source.Damagedf(file, 0, "%q is no byte order", order)
 	}

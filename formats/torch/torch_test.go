@@ -11,7 +11,7 @@ import (
 
 func TestADataPickleAloneMakesNoCheckpoint(t *testing.T) {
 	dir := source.MapDir("run", map[string]source.Source{pickleName: source.Bytes(pickleName, []byte("N."))})
-	_, err := formattest.Env(Format).Open(formats.Input{Place: source.Place{Dir: dir, Base: "run.zip"}, Zipped: true}, "")
+	_, err := formattest.Env(Format).Open(t.Context(), formats.Input{Place: source.Place{Dir: dir, Base: "run.zip"}, Zipped: true}, "")
 	if !errors.Is(err, formats.ErrUnknown) {
 		t.Errorf("got %v", err)
 	}

@@ -2,6 +2,7 @@
 package tvips
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -42,7 +43,7 @@ func (h *header) fits() bool {
 	return h.Size == headerSize && (h.Version == 1 || h.Version == 2) && items[h.Bits].Size > 0
 }
 
-func sniff(_ formats.Input, head []byte) formats.Match {
+func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	var h header
 	if _, err := binary.Decode(head, binary.LittleEndian, &h); err == nil && h.fits() {
 		return formats.Likely
@@ -50,16 +51,16 @@ func sniff(_ formats.Input, head []byte) formats.Match {
 	return formats.IfNamed // A later file has no header.
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	folder, members, err := findSet(in)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	folder, members, err := findSet(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	first, err := folder.Open(members[0].Name)
+	first, err := folder.Open(ctx, members[0].Name)
 	if err != nil {
 		return nil, err
 	}
-	h, err := readHeader(first)
+	h, err := readHeader(ctx, first)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	start := int64(headerSize)
-	err = set.AddNumbered(folder, members, 0, func(file source.Source) (bool, error) {
+	err = set.AddNumbered(ctx, folder, members, 0, func(_ context.Context, file source.Source) (bool, error) {
 		whole := set.AddAll(file, start, int64(h.FrameHeaderSize), 0)
 		start = 0
 		return whole, nil
@@ -76,7 +77,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan, err := findScan(set, int64(h.FrameHeaderSize))
+	scan, err := findScan(ctx, set, int64(h.FrameHeaderSize))
 	if err != nil {
 		return nil, err
 	}
@@ -91,13 +92,13 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 }
 
 // findSet returns the files of the named one's set, or it alone if it is in none.
-func findSet(in formats.Input) (*frames.Folder, []frames.Member, error) {
-	folder, err := frames.FolderOf(in.Place)
+func findSet(ctx context.Context, in formats.Input) (*frames.Folder, []frames.Member, error) {
+	folder, err := frames.FolderOf(ctx, in.Place)
 	if err != nil {
 		return nil, nil, err
 	}
 	stem, _ := frames.Split(in.Base)
-	members, err := folder.Numbered(frames.TrimNumber(stem), ".tvips", 3)
+	members, err := folder.Numbered(ctx, frames.TrimNumber(stem), ".tvips", 3)
 	members = slices.DeleteFunc(members, func(m frames.Member) bool { return m.Number < 0 })
 	if !slices.ContainsFunc(members, func(m frames.Member) bool { return m.Name == in.Base }) || members[0].Number != 0 {
 		members = []frames.Member{{Name: in.Base}}
@@ -105,8 +106,8 @@ func findSet(in formats.Input) (*frames.Folder, []frames.Member, error) {
 	return folder, members, err
 }
 
-func readHeader(first source.Source) (h header, err error) {
-	if err := frames.ReadStruct(first, 0, binary.LittleEndian, &h); err != nil {
+func readHeader(ctx context.Context, first source.Source) (h header, err error) {
+	if err := frames.ReadStruct(ctx, first, 0, binary.LittleEndian, &h); err != nil {
 		return h, err
 	}
 	if h.Version == 1 {
@@ -120,14 +121,14 @@ func readHeader(first source.Source) (h header, err error) {
 
 // findScan follows the beam's position through the frame headers. The scan
 // starts one frame before the first step from the origin, and a row ends where x falls.
-func findScan(set *frames.Set, frameHeaderSize int64) (frames.Scan, error) {
+func findScan(ctx context.Context, set *frames.Set, frameHeaderSize int64) (frames.Scan, error) {
 	if frameHeaderSize < positionOffset+8 {
 		return frames.Scan{}, nil
 	}
 	start, widest, sawOrigin := int64(-1), 0.0, false
 	for i := int64(0); i < set.Count() && i <= max(start, 0)+maxSearched; i++ {
 		var b [8]byte
-		if err := set.ReadHeader(i, b[:], frameHeaderSize-positionOffset); err != nil {
+		if err := set.ReadHeader(ctx, i, b[:], frameHeaderSize-positionOffset); err != nil {
 			return frames.Scan{}, err
 		}
 		x, y := coordinate(b[:]), coordinate(b[4:])

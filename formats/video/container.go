@@ -2,6 +2,7 @@ package video
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -30,14 +31,14 @@ type container struct {
 	// indexed is set if ffmpeg can seek to a key frame in it, and not just near a time.
 	indexed bool
 	// check finds a cut between two packets, which ffmpeg takes for the end, and what else it would misread. It may be nil.
-	check func(source.Source) error
+	check func(context.Context, source.Source) error
 }
 
-func (c container) format(name string, sniff func(formats.Input, []byte) formats.Match, extensions ...string) *formats.Format {
+func (c container) format(name string, sniff func(context.Context, formats.Input, []byte) formats.Match, extensions ...string) *formats.Format {
 	return &formats.Format{Name: name, Extensions: extensions, Leaf: true, Sniff: sniff, Open: c.open}
 }
 
-func sniffMP4(_ formats.Input, head []byte) formats.Match {
+func sniffMP4(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if len(head) < 8 {
 		return formats.No
 	}
@@ -51,9 +52,9 @@ func sniffMP4(_ formats.Input, head []byte) formats.Match {
 }
 
 // startCode matches two or three zeros, a one, and then kind.
-func startCode(kind string, match formats.Match) func(formats.Input, []byte) formats.Match {
+func startCode(kind string, match formats.Match) func(context.Context, formats.Input, []byte) formats.Match {
 	code := []byte("\x00\x00\x01" + kind)
-	return func(_ formats.Input, head []byte) formats.Match {
+	return func(_ context.Context, _ formats.Input, head []byte) formats.Match {
 		if bytes.HasPrefix(head, code) || kind == "" && bytes.HasPrefix(head, append([]byte{0}, code...)) {
 			return match
 		}
@@ -61,7 +62,7 @@ func startCode(kind string, match formats.Match) func(formats.Input, []byte) for
 	}
 }
 
-func sniffOgg(_ formats.Input, head []byte) formats.Match {
+func sniffOgg(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if ogg.HasVideo(head) {
 		return formats.Sure
 	}
@@ -69,8 +70,8 @@ func sniffOgg(_ formats.Input, head []byte) formats.Match {
 }
 
 // checkPages finds an Ogg file that lacks pages.
-func checkPages(src source.Source) error {
-	links, err := ogg.Links(src)
+func checkPages(ctx context.Context, src source.Source) error {
+	links, err := ogg.Links(ctx, src)
 	switch {
 	case err != nil:
 		return err
@@ -85,16 +86,16 @@ func checkPages(src source.Source) error {
 // checkBoxes walks the top level of an MP4 file (ISO/IEC 14496-12). A box is,
 // big-endian, its size (4) and type (4), and its size again (8) if the first is
 // 1. Size 0 runs to the end. Cameras append data that is no box.
-func checkBoxes(src source.Source) error {
+func checkBoxes(ctx context.Context, src source.Source) error {
 	var head [16]byte
 	for at, size := int64(0), int64(8); size >= 8 && size <= src.Size()-at; {
-		if err := source.ReadFull(src, head[:min(int64(len(head)), src.Size()-at)], at); err != nil {
+		if err := source.ReadFull(ctx, src, head[:min(int64(len(head)), src.Size()-at)], at); err != nil {
 			return err
 		}
 		if size = int64(binary.BigEndian.Uint32(head[:])); size == 1 {
 			size = int64(min(binary.BigEndian.Uint64(head[8:]), math.MaxInt64))
 		}
-		if err := checkReadable(src, at, size, head); err != nil {
+		if err := checkReadable(ctx, src, at, size, head); err != nil {
 			return err
 		}
 		if kind := string(head[4:8]); kind == "mdat" || kind == "moof" || kind == "moov" {
@@ -110,12 +111,12 @@ func checkBoxes(src source.Source) error {
 }
 
 // checkReadable refuses, by one box, sound files that ffmpeg misreads or takes for damaged.
-func checkReadable(src source.Source, at, size int64, head [16]byte) error {
+func checkReadable(ctx context.Context, src source.Source, at, size int64, head [16]byte) error {
 	switch kind, brand := string(head[4:8]), string(head[8:12]); {
 	case kind == "ftyp" && slices.Contains([]string{"heic", "heix", "mif1", "crx "}, brand): // Of HEIF it gives nothing, or one tile.
 		return source.Unsupportedf(src, "it is a still picture of the brand %q, which is not read; convert it to PNG or TIFF", brand)
 	case kind == "moov":
-		start, err := source.Read(src, at, min(size, src.Size()-at, 64<<10))
+		start, err := source.Read(ctx, src, at, min(size, src.Size()-at, 64<<10))
 		if bytes.Contains(start, []byte("sinf\x00\x00\x00\x0cfrma")) { // It starts a track's scheme of protection.
 			return source.Unsupportedf(src, "it is encrypted; decrypt it first")
 		}
@@ -126,10 +127,10 @@ func checkReadable(src source.Source, at, size int64, head [16]byte) error {
 
 // checkRIFF walks the parts of an AVI file. Each is "RIFF" and the length of the
 // rest (4, little-endian), which a writer to a pipe leaves at its greatest.
-func checkRIFF(src source.Source) error {
+func checkRIFF(ctx context.Context, src source.Source) error {
 	var head [8]byte
 	for at := int64(0); at+8 <= src.Size(); {
-		if err := source.ReadFull(src, head[:], at); err != nil {
+		if err := source.ReadFull(ctx, src, head[:], at); err != nil {
 			return err
 		}
 		size := int64(binary.LittleEndian.Uint32(head[4:]))

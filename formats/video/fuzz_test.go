@@ -18,14 +18,14 @@ func FuzzContainer(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		src := source.Bytes("clip", data)
-		_, _, _ = checkBoxes(src), checkRIFF(src), checkPackets(src)
-		_, _, _ = checkPages(src), hasOrientation(data, "\x06"), hasOrientation(data, "\x4e\x01")
+		_, _, _ = checkBoxes(t.Context(), src), checkRIFF(t.Context(), src), checkPackets(t.Context(), src)
+		_, _, _ = checkPages(t.Context(), src), hasOrientation(data, "\x06"), hasOrientation(data, "\x4e\x01")
 		var copied bytes.Buffer
 		if err := renumber(&copied, bytes.NewReader(data)); err != nil || copied.Len() != len(data) {
 			t.Errorf("%d bytes were renumbered as %d: %v", len(data), copied.Len(), err)
 		}
 		for _, format := range []*formats.Format{MP4, MPEG, MPEGTS, Ogg, BareH264} {
-			format.Sniff(formats.Input{}, data)
+			format.Sniff(t.Context(), formats.Input{}, data)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -55,7 +56,7 @@ func (s *summary) picture() raster.Picture {
 }
 
 // describe sets the size and the pixel format of the frames.
-func (t *timeline) describe(clip *ffmpeg.Clip, p *probe) error {
+func (t *timeline) describe(ctx context.Context, clip *ffmpeg.Clip, p *probe) error {
 	src, stored := clip.Source(), p.fields["pix_fmt"]
 	t.Width, t.Height, t.PixelFormat = int(p.number("width")), int(p.number("height")), outputFormat(stored)
 	switch {
@@ -71,17 +72,17 @@ func (t *timeline) describe(clip *ffmpeg.Clip, p *probe) error {
 		return cmp.Or(p.Damage, err)
 	}
 	// With no index, ffprobe may have seen the size of a later frame.
-	if turns, err := p.mayTurn(src); err != nil || t.Indexed && !turns {
+	if turns, err := p.mayTurn(ctx, src); err != nil || t.Indexed && !turns {
 		return err
 	}
-	return t.measure(clip)
+	return t.measure(ctx, clip)
 }
 
 // measure takes the size from the first frame as ffmpeg gives it. If there is
 // none, decoding the clip finds out why.
-func (t *timeline) measure(clip *ffmpeg.Clip) error {
+func (t *timeline) measure(ctx context.Context, clip *ffmpeg.Clip) error {
 	output := append(t.selection(), "-frames:v", "1", "-c:v", "rawvideo", "-f", "framecrc", "pipe:1")
-	_, err := clip.Run(ffmpeg.Command{Program: "ffmpeg", Threads: 1, Input: t.cropping(), Output: output}, func(p *ffmpeg.Process) error {
+	_, err := clip.Run(ctx, ffmpeg.Command{Program: "ffmpeg", Threads: 1, Input: t.cropping(), Output: output}, func(p *ffmpeg.Process) error {
 		lines := bufio.NewScanner(p.Out)
 		for lines.Scan() {
 			var width, height int
@@ -99,13 +100,13 @@ const maxPreamble = 256 << 10
 
 // mayTurn reports whether the first frame may carry a rotation of its own, which
 // only decoding shows. Looking costs far less than the process that it spares most clips.
-func (p *probe) mayTurn(src source.Source) (bool, error) {
+func (p *probe) mayTurn(ctx context.Context, src source.Source) (bool, error) {
 	i := slices.IndexFunc(p.packets, func(each packet) bool { return !each.discard })
 	if i != 0 || p.firstAt < 0 || p.firstAt >= src.Size() {
 		return true, nil
 	}
 	const blockHead = 16 // Matroska's place for a packet is that of its block.
-	data, err := source.Read(src, p.firstAt, min(p.firstSize+blockHead, maxPreamble, src.Size()-p.firstAt))
+	data, err := source.Read(ctx, src, p.firstAt, min(p.firstSize+blockHead, maxPreamble, src.Size()-p.firstAt))
 	switch p.fields["codec_name"] {
 	case "h264":
 		return hasOrientation(data, "\x06"), err

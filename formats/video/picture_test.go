@@ -24,10 +24,10 @@ func checkAll(t *testing.T, a *formats.Array, want []byte, shape ...int64) {
 	if got := a.Data.Shape(); !slices.Equal(got, shape) || len(a.Warnings) > 0 {
 		t.Fatalf("the shape is %d, want %d; warnings: %v", got, shape, a.Warnings)
 	}
-	if got, err := source.ReadAll(a.Data.Frame(shape[0]-1), 1<<20); err != nil || !bytes.HasSuffix(want, got) {
+	if got, err := source.ReadAll(t.Context(), a.Data.Frame(shape[0]-1), 1<<20); err != nil || !bytes.HasSuffix(want, got) {
 		t.Errorf("the last frame differs: %v", err)
 	}
-	if got, err := source.ReadAll(a.Data.Bytes(), 1<<20); !bytes.Equal(got, want) {
+	if got, err := source.ReadAll(t.Context(), a.Data.Bytes(), 1<<20); !bytes.Equal(got, want) {
 		t.Errorf("the frames differ: %v", err)
 	}
 }
@@ -157,7 +157,7 @@ func TestIntactFilesThatAreNotReadAreNotDamaged(t *testing.T) {
 		"secret.mp4": write(t, "a.mp4", tiny+"-c:v libx264 -encryption_scheme cenc-aes-ctr "+
 			"-encryption_key 00112233445566778899aabbccddeeff -encryption_kid 00112233445566778899aabbccddeeff"),
 	} {
-		if _, err := formattest.Env(MP4, Matroska, AVI).Open(formattest.Input(name, clip), ""); !errors.Is(err, fault.ErrUnsupported) {
+		if _, err := formattest.Env(MP4, Matroska, AVI).Open(t.Context(), formattest.Input(name, clip), ""); !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("%s: got %v, want it unsupported", name, err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -35,13 +36,13 @@ type probe struct {
 	ffmpeg.Report
 }
 
-func runProbe(clip *ffmpeg.Clip) (*probe, error) {
+func runProbe(ctx context.Context, clip *ffmpeg.Clip) (*probe, error) {
 	const entries = "packet=pts,dts,flags,pos,size:stream_side_data_list:" +
 		"stream=codec_name,width,height,pix_fmt,time_base,avg_frame_rate,r_frame_rate,has_b_frames,field_order"
 	command := ffmpeg.Command{Program: "ffprobe", Threads: 1, Output: []string{"-select_streams", "V:0", "-show_entries", entries, "-of", "compact"}}
 	p := &probe{fields: map[string]string{}}
 	var err error
-	p.Report, err = clip.Run(command, func(process *ffmpeg.Process) error {
+	p.Report, err = clip.Run(ctx, command, func(process *ffmpeg.Process) error {
 		lines := bufio.NewScanner(process.Out)
 		for lines.Scan() {
 			if p.parseLine(lines.Bytes()); len(p.packets) > maxFrames {

@@ -2,6 +2,7 @@ package video
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"hash/crc32"
@@ -51,7 +52,7 @@ const minIndexed = 32 << 20
 
 // loadTimeline saves only what packets gave, and under ffmpeg's version, on which
 // timestamps and rotation depend. Checksums of frames hold for one build on one machine.
-func (c container) loadTimeline(env *formats.Env, stream *ffmpeg.Stream) (*timeline, error) {
+func (c container) loadTimeline(ctx context.Context, env *formats.Env, stream *ffmpeg.Stream) (*timeline, error) {
 	clip := stream.Clip
 	version, err := clip.Version()
 	if err != nil {
@@ -62,8 +63,8 @@ func (c container) loadTimeline(env *formats.Env, stream *ffmpeg.Stream) (*timel
 	if clip.Source().Size() < minIndexed {
 		kind.MinSize = math.MaxInt64
 	}
-	saved, err := env.Indexes.Open(clip.Source(), kind, func() ([][]byte, error) {
-		t, err := c.buildTimeline(stream, version)
+	saved, err := env.Indexes.Open(ctx, clip.Source(), kind, func(ctx context.Context) ([][]byte, error) {
+		t, err := c.buildTimeline(ctx, stream, version)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +81,7 @@ func (c container) loadTimeline(env *formats.Env, stream *ffmpeg.Stream) (*timel
 	if err != nil {
 		return nil, err
 	}
-	sections, err := saved.Sections()
+	sections, err := saved.Sections(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,15 +94,15 @@ func (c container) loadTimeline(env *formats.Env, stream *ffmpeg.Stream) (*timel
 }
 
 // probe lists the packets. It replaces the stream's clip if ffmpeg needs an edited one.
-func (c container) probe(stream *ffmpeg.Stream) (*probe, error) {
-	cut := c.cut(stream.Clip.Source())
+func (c container) probe(ctx context.Context, stream *ffmpeg.Stream) (*probe, error) {
+	cut := c.cut(ctx, stream.Clip.Source())
 	if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
 		return nil, cut
 	}
-	p, err := runProbe(stream.Clip)
+	p, err := runProbe(ctx, stream.Clip)
 	if err == nil && c.demuxer == "mpegts" && (p.Lost || !p.hasVideo()) {
 		stream.Clip = stream.Clip.Edited(renumber)
-		p, err = runProbe(stream.Clip)
+		p, err = runProbe(ctx, stream.Clip)
 	}
 	if err == nil && cut != nil {
 		p.Damage, p.Lost = cut, true
@@ -109,9 +110,9 @@ func (c container) probe(stream *ffmpeg.Stream) (*probe, error) {
 	return p, err
 }
 
-func (c container) buildTimeline(stream *ffmpeg.Stream, version ffmpeg.Version) (*timeline, error) {
+func (c container) buildTimeline(ctx context.Context, stream *ffmpeg.Stream, version ffmpeg.Version) (*timeline, error) {
 	original := stream.Clip
-	p, err := c.probe(stream)
+	p, err := c.probe(ctx, stream)
 	if err != nil {
 		return nil, err
 	}
@@ -120,14 +121,14 @@ func (c container) buildTimeline(stream *ffmpeg.Stream, version ffmpeg.Version) 
 	}
 	defer func() { stream.Clip = original }() // Checksums vouch for later reads, which so need no copy.
 	t := &timeline{version: version, keys: []int64{0}, summary: summary{Codec: p.fields["codec_name"], Tick: p.number("time_base"), Indexed: c.indexed}}
-	if err := t.describe(stream.Clip, p); err != nil {
+	if err := t.describe(ctx, stream.Clip, p); err != nil {
 		return nil, err
 	}
 	if t.Indexed {
 		t.stamps = p.stamps()
 	}
 	if t.stamps == nil {
-		if err := t.count(stream, p); err != nil {
+		if err := t.count(ctx, stream, p); err != nil {
 			return nil, err
 		}
 	}
@@ -138,14 +139,14 @@ func (c container) buildTimeline(stream *ffmpeg.Stream, version ffmpeg.Version) 
 }
 
 // count decodes the whole clip, up to the first damage.
-func (t *timeline) count(stream *ffmpeg.Stream, p *probe) error {
+func (t *timeline) count(ctx context.Context, stream *ffmpeg.Stream, p *probe) error {
 	c := anyError
 	if len(p.packets) == 0 || !p.packets[0].key {
 		c = noCheck // A recording that starts between key frames gives errors until the first.
 	}
-	report, err := t.decodeAll(stream, c)
+	report, err := t.decodeAll(ctx, stream, c)
 	if report.Stopped && needsRecheck.MatchString(report.Damage.Error()) {
-		report, err = t.decodeAll(stream, concealedFrame)
+		report, err = t.decodeAll(ctx, stream, concealedFrame)
 	}
 	if err != nil {
 		return err
@@ -160,12 +161,12 @@ func (t *timeline) count(stream *ffmpeg.Stream, p *probe) error {
 	return nil
 }
 
-func (t *timeline) decodeAll(stream *ffmpeg.Stream, c check) (ffmpeg.Report, error) {
+func (t *timeline) decodeAll(ctx context.Context, stream *ffmpeg.Stream, c check) (ffmpeg.Report, error) {
 	t.stamps, t.sums = nil, nil
 	stream.Owner, stream.PieceSize = cache.NewOwner(), int64(t.picture().Size())
 	command := t.command(c, "null")
 	command.Threads = cmp.Or(command.Threads, 2) // Where an error stops ffmpeg depends on it.
-	report, err := stream.Clip.Run(command, func(process *ffmpeg.Process) error {
+	report, err := stream.Clip.Run(ctx, command, func(process *ffmpeg.Process) error {
 		spare := scratch.New(t.picture().Size())
 		defer spare.Release()
 		for frame := spare.Bytes; len(t.stamps) < maxFrames; {
@@ -174,7 +175,7 @@ func (t *timeline) decodeAll(stream *ffmpeg.Stream, c check) (ffmpeg.Report, err
 				_, err = io.ReadFull(process.Out, frame)
 			}
 			if err == nil {
-				err = stream.Keep(int64(len(t.stamps)), frame)
+				err = stream.Keep(ctx, int64(len(t.stamps)), frame)
 			}
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				return nil

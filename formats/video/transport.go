@@ -3,6 +3,7 @@ package video
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 
@@ -36,7 +37,7 @@ func packetSize(head []byte) int {
 	return 0
 }
 
-func sniffTransport(_ formats.Input, head []byte) formats.Match {
+func sniffTransport(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	switch {
 	case packetSize(head) == 0:
 		return formats.No
@@ -47,8 +48,8 @@ func sniffTransport(_ formats.Input, head []byte) formats.Match {
 }
 
 // checkPackets finds a transport stream that ends inside a packet.
-func checkPackets(src source.Source) error {
-	head, err := source.Read(src, 0, min(src.Size(), formats.HeadSize))
+func checkPackets(ctx context.Context, src source.Source) error {
+	head, err := source.Read(ctx, src, 0, min(src.Size(), formats.HeadSize))
 	if size := int64(packetSize(head)); size > 0 {
 		return source.CheckRange(src, src.Size()/size*size, min(src.Size()%size, 1)*size)
 	}

@@ -4,6 +4,7 @@
 package video
 
 import (
+	"context"
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -15,16 +16,16 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-func (c container) open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func (c container) open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
 	stream := &ffmpeg.Stream{Clip: ffmpeg.NewClip(src, c.demuxer), Cache: env.Cache, Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
-	t, err := c.loadTimeline(env, stream)
+	t, err := c.loadTimeline(ctx, env, stream)
 	if errors.Is(err, errNoVideo) {
-		cut := c.cut(src)
+		cut := c.cut(ctx, src)
 		if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
 			return nil, cut
 		}
-		return ffmpeg.Sound(env, ffmpeg.Part{Clip: stream.Clip, Cut: cut})
+		return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: stream.Clip, Cut: cut})
 	}
 	if err != nil {
 		return nil, err
@@ -50,9 +51,9 @@ func (c container) open(env *formats.Env, in formats.Input) (formats.Dataset, er
 }
 
 // cut returns the damage of a file that is shorter than it says, or why it cannot be read.
-func (c container) cut(src source.Source) error {
+func (c container) cut(ctx context.Context, src source.Source) error {
 	if c.check == nil {
 		return nil
 	}
-	return c.check(src)
+	return c.check(ctx, src)
 }

@@ -2,6 +2,7 @@ package video
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -95,15 +96,15 @@ func open(t *testing.T, name string, clip []byte) *formats.Array {
 	t.Helper()
 	env := formattest.Env(MP4, Matroska, AVI, MPEG, MPEGTS)
 	env.Cache = cache.New(frameSize)
-	ds, err := env.Open(formattest.Input(name, clip), "")
+	ds, err := env.Open(t.Context(), formattest.Input(name, clip), "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return ds.(*formats.Array)
 }
 
-func checkFrame(a *formats.Array, frames []byte, i int) error {
-	got, err := source.ReadAll(a.Data.Frame(int64(i)), frameSize)
+func checkFrame(ctx context.Context, a *formats.Array, frames []byte, i int) error {
+	got, err := source.ReadAll(ctx, a.Data.Frame(int64(i)), frameSize)
 	if err == nil && !bytes.Equal(got, frames[i*frameSize:][:frameSize]) {
 		return fmt.Errorf("frame %d differs from ffmpeg's", i)
 	}
@@ -128,7 +129,7 @@ func TestFramesAreExactInAnyOrder(t *testing.T) {
 			}
 			order := append([]int{frameCount - 1, 60, 59}, rand.New(rand.NewPCG(uint64(len(name)), 0)).Perm(frameCount)[:3]...)
 			for _, i := range order {
-				if err := checkFrame(a, frames, i); err != nil {
+				if err := checkFrame(t.Context(), a, frames, i); err != nil {
 					t.Errorf("in the order %d: %v", order, err)
 				}
 			}
@@ -141,10 +142,10 @@ func TestDamageFailsOnlyFramesUpToTheNextKeyFrame(t *testing.T) {
 	clip, frames := encode(t, "a.mkv", "-c:v ffv1 -level 3 -slicecrc 1 -g 10 -write_crc32 0")
 	clip[len(clip)*45/frameCount] ^= 0xff
 	a := open(t, "a.mkv", clip)
-	if err := checkFrame(a, frames, 49); !errors.Is(err, fault.ErrDamaged) {
+	if err := checkFrame(t.Context(), a, frames, 49); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("frame 49: got %v, want damage", err)
 	}
-	if err := errors.Join(checkFrame(a, frames, 39), checkFrame(a, frames, 50)); err != nil {
+	if err := errors.Join(checkFrame(t.Context(), a, frames, 39), checkFrame(t.Context(), a, frames, 50)); err != nil {
 		t.Error(err)
 	}
 }
@@ -159,7 +160,7 @@ func TestSeekGoesNoFurtherBackThanTheKeyFrame(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir)
-	if err := checkFrame(a, frames, 77); err != nil {
+	if err := checkFrame(t.Context(), a, frames, 77); err != nil {
 		t.Fatal(err)
 	}
 	notes, err := os.ReadFile(stamps)

@@ -2,6 +2,7 @@
 package wav
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -31,8 +32,8 @@ var (
 	sniffMagic = magics.Sniff("RIFF????WAVE", "RIFX????WAVE", "RF64????WAVE", "BW64????WAVE")
 )
 
-func sniff(in formats.Input, head []byte) formats.Match {
-	return sniffMagic(in, tags.Head(in, head, extensions))
+func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
+	return sniffMagic(ctx, in, tags.Head(ctx, in, head, extensions))
 }
 
 // A WAV file is 12 bytes of magic and length, then chunks: a name, a length (4)
@@ -65,9 +66,9 @@ type header struct {
 	streamed bool
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	h, err := readHeader(src)
+	h, err := readHeader(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, source.Unsupportedf(src, "WAV of G.721 or NMS ADPCM is not read; convert it to PCM with sndfile-convert")
 	}
 	if h.codec != codecInteger && h.codec != codecFloat {
-		return ffmpeg.Sound(env, ffmpeg.Part{Clip: ffmpeg.NewClip(h.withTrueLength(src), "wav"), Cut: source.CheckRange(src, h.dataAt, h.dataLen)})
+		return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: ffmpeg.NewClip(h.withTrueLength(src), "wav"), Cut: source.CheckRange(src, h.dataAt, h.dataLen)})
 	}
 	if err := h.checkStep(src); err != nil {
 		return nil, err
@@ -91,16 +92,16 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	return array, nil
 }
 
-func readHeader(src source.Source) (*header, error) {
-	at, err := tags.Skip(src, 0)
+func readHeader(ctx context.Context, src source.Source) (*header, error) {
+	at, err := tags.Skip(ctx, src, 0)
 	if err != nil {
 		return nil, err
 	}
-	start, err := source.Read(src, at, 12)
+	start, err := source.Read(ctx, src, at, 12)
 	if err != nil {
 		return nil, err
 	}
-	if sniffMagic(formats.Input{}, start) == formats.No {
+	if sniffMagic(ctx, formats.Input{}, start) == formats.No {
 		return nil, source.Unsupportedf(src, "not a WAV file")
 	}
 	h := &header{order: binary.LittleEndian, start: at, dataLen: -1}
@@ -109,7 +110,7 @@ func readHeader(src source.Source) (*header, error) {
 	}
 	at += int64(len(start))
 	for range maxChunks {
-		head, err := source.Read(src, at, 8)
+		head, err := source.Read(ctx, src, at, 8)
 		if err != nil {
 			return nil, err
 		}
@@ -118,9 +119,9 @@ func readHeader(src source.Source) (*header, error) {
 			if h.channels == 0 || h.step == 0 {
 				return nil, source.Damagedf(src, at, "no format with channels comes before the samples")
 			}
-			return h, h.setData(src, at, size)
+			return h, h.setData(ctx, src, at, size)
 		}
-		if err := h.readChunk(src, name, at, size); err != nil {
+		if err := h.readChunk(ctx, src, name, at, size); err != nil {
 			return nil, err
 		}
 		at += size + size%2
@@ -128,14 +129,14 @@ func readHeader(src source.Source) (*header, error) {
 	return nil, source.Unsupportedf(src, "there are no samples within the limit of %d chunks", maxChunks)
 }
 
-func (h *header) readChunk(src source.Source, name string, at, size int64) error {
+func (h *header) readChunk(ctx context.Context, src source.Source, name string, at, size int64) error {
 	if name != "fmt " && name != "ds64" {
 		return nil
 	}
 	if size < 16 {
 		return source.Damagedf(src, at, "the chunk %q has only %d bytes", name, size)
 	}
-	b, err := source.Read(src, at, min(size, 28))
+	b, err := source.Read(ctx, src, at, min(size, 28))
 	switch {
 	case err != nil:
 		return err
@@ -155,7 +156,7 @@ func (h *header) readChunk(src source.Source, name string, at, size int64) error
 // setData takes the rest of the file where the writer could not give the length.
 // With a pipe it leaves 0, or a number at or a little under 2 or 4 GiB, and may
 // write past that. With a file that outgrew 4 GiB it leaves the low 32 bits.
-func (h *header) setData(src source.Source, at, size int64) error {
+func (h *header) setData(ctx context.Context, src source.Source, at, size int64) error {
 	const slack = 1 << 17
 	h.dataAt = at
 	if h.dataLen > 0 && h.dataLen != math.MaxInt64 {
@@ -165,7 +166,7 @@ func (h *header) setData(src source.Source, at, size int64) error {
 	rest := src.Size() - at
 	placeholder := size == 0 || size >= 1<<31-slack && size <= 1<<31 || size >= 1<<32-slack
 	if placeholder && size < rest {
-		more, err := isTrailer(src, h.order, at+size+size%2)
+		more, err := isTrailer(ctx, src, h.order, at+size+size%2)
 		if more || err != nil {
 			return err
 		}
@@ -177,11 +178,11 @@ func (h *header) setData(src source.Source, at, size int64) error {
 }
 
 // isTrailer reports whether a chunk or a tag starts at offset at, and not more samples.
-func isTrailer(src source.Source, order binary.ByteOrder, at int64) (bool, error) {
+func isTrailer(ctx context.Context, src source.Source, order binary.ByteOrder, at int64) (bool, error) {
 	if src.Size()-at < 8 {
 		return at == src.Size(), nil
 	}
-	head, err := source.Read(src, at, min(src.Size()-at, 128))
+	head, err := source.Read(ctx, src, at, min(src.Size()-at, 128))
 	if err != nil {
 		return false, err
 	}
@@ -232,10 +233,10 @@ func (h *header) samples(env *formats.Env, src source.Source) (*tiles.Array, err
 	}
 	rows := max(min(tileSize/h.step, shape[0]), 1)
 	grid := raster.NewGrid(src, "samples of an odd size", t, shape, []int64{rows, h.channels})
-	grid.Open = func(at []int64) (tiles.Tile, error) {
+	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) {
 		first := at[0] * rows
-		return tiles.Tile{Decode: func(_ int, dst []byte) error {
-			return source.View(stored, first*h.step, min(rows, shape[0]-first)*h.step, func(narrow []byte) error {
+		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error {
+			return source.View(ctx, stored, first*h.step, min(rows, shape[0]-first)*h.step, func(narrow []byte) error {
 				widen(dst, narrow, size, t)
 				return nil
 			})

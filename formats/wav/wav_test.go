@@ -2,6 +2,7 @@ package wav
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -32,26 +33,26 @@ func (l layout) head(length uint32) []byte {
 	return le.AppendUint32(append(b, "data"...), length)
 }
 
-func read(parts ...[]byte) ([]byte, error) {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a", slices.Concat(parts...)), "")
+func read(ctx context.Context, parts ...[]byte) ([]byte, error) {
+	ds, err := formattest.Env(Format).Open(ctx, formattest.Input("a", slices.Concat(parts...)), "")
 	if err != nil {
 		return nil, err
 	}
 	a := ds.(*formats.Array)
-	data, err := source.ReadAll(a.Data.Bytes(), 1<<20)
+	data, err := source.ReadAll(ctx, a.Data.Bytes(), 1<<20)
 	return data, errors.Join(append(a.Warnings, err)...)
 }
 
 func TestPlaceholderLengthMeansTheRestOfTheFile(t *testing.T) {
 	for _, length := range []uint32{0, 0x7fff0000, 0x7fffeffc, 0x7ffff000, 0x7fffffff, 0x80000000, 0xffffffd3, 0xffffffff} {
-		if got, err := read(mono16.head(length), samples); !bytes.Equal(got, samples) || err != nil {
+		if got, err := read(t.Context(), mono16.head(length), samples); !bytes.Equal(got, samples) || err != nil {
 			t.Errorf("with the length %#x there are %d bytes: %v", length, len(got), err)
 		}
 	}
-	if got, err := read(mono16.head(0), []byte("LIST\x04\x00\x00\x00INFO")); len(got) > 0 || err != nil {
+	if got, err := read(t.Context(), mono16.head(0), []byte("LIST\x04\x00\x00\x00INFO")); len(got) > 0 || err != nil {
 		t.Errorf("an empty file with a tag has %d bytes: %v", len(got), err)
 	}
-	if _, err := read(mono16.head(1<<20), samples); !errors.Is(err, fault.ErrDamaged) {
+	if _, err := read(t.Context(), mono16.head(1<<20), samples); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("a cut file gives %v", err)
 	}
 }
@@ -60,7 +61,7 @@ func TestPlaceholderLengthIsNoCutToFFmpeg(t *testing.T) {
 	testenv.Program(t, "ffmpeg")
 	muLaw := layout{7, 1, 8000, 8000, 1, 8}
 	for _, length := range []uint32{0, 0x7ffff000, 0xffffffff} {
-		if got, err := read(muLaw.head(length), samples); len(got) != 4*len(samples) || err != nil {
+		if got, err := read(t.Context(), muLaw.head(length), samples); len(got) != 4*len(samples) || err != nil {
 			t.Errorf("with the length %#x there are %d bytes: %v", length, len(got), err)
 		}
 	}
@@ -68,7 +69,7 @@ func TestPlaceholderLengthIsNoCutToFFmpeg(t *testing.T) {
 
 func TestCodecsThatFFmpegMistakesAreRefused(t *testing.T) {
 	for _, codec := range []uint16{codecNMS, codecG721} {
-		if _, err := read(layout{codec, 1, 8000, 4000, 60, 4}.head(120), samples); !errors.Is(err, fault.ErrUnsupported) {
+		if _, err := read(t.Context(), layout{codec, 1, 8000, 4000, 60, 4}.head(120), samples); !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("codec %#x: got %v", codec, err)
 		}
 	}
@@ -77,7 +78,7 @@ func TestCodecsThatFFmpegMistakesAreRefused(t *testing.T) {
 func TestTagsAndFillerMayComeFirst(t *testing.T) {
 	tag := []byte("ID3\x03\x00\x00\x00\x00\x00\x02ab")
 	for _, lead := range [][]byte{tag, make([]byte, 100), make([]byte, 4090), slices.Concat(tag, tag, make([]byte, 9000))} {
-		if got, err := read(lead, mono16.head(uint32(len(samples))), samples); !bytes.Equal(got, samples) || err != nil {
+		if got, err := read(t.Context(), lead, mono16.head(uint32(len(samples))), samples); !bytes.Equal(got, samples) || err != nil {
 			t.Errorf("after %d bytes there are %d of samples: %v", len(lead), len(got), err)
 		}
 	}
@@ -95,7 +96,7 @@ func TestBlockSizeMustFitTheFormat(t *testing.T) {
 		{codecInteger, 2, 8000, 32000, 4, 12}: nil,
 		{codecInteger, 1, 8000, 8000, 2, 16}:  nil, // Only the bytes a second are wrong, which libsndfile reads.
 	} {
-		if _, err := read(l.head(uint32(len(samples))), samples); !errors.Is(err, want) {
+		if _, err := read(t.Context(), l.head(uint32(len(samples))), samples); !errors.Is(err, want) {
 			t.Errorf("%v: got %v, want %v", l, err, want)
 		}
 	}

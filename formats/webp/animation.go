@@ -2,6 +2,7 @@ package webp
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"image"
@@ -48,16 +49,16 @@ type animation struct {
 	frames []frame
 }
 
-func openAnimation(env *formats.Env, src source.Source, picture raster.Picture, end int64) (*formats.Array, error) {
+func openAnimation(ctx context.Context, env *formats.Env, src source.Source, picture raster.Picture, end int64) (*formats.Array, error) {
 	a := &animation{Picture: picture, src: src, cache: env.Cache, owner: cache.NewOwner()}
 	if err := a.rgba(a.Width, a.Height).Check(src); err != nil {
 		return nil, err
 	}
-	if err := a.scan(end); err != nil {
+	if err := a.scan(ctx, end); err != nil {
 		return nil, err
 	}
-	return a.Animated(env, src, "WebP", len(a.frames), func(dst []byte, i int) error {
-		canvas, err := a.canvas(i)
+	return a.Animated(env, src, "WebP", len(a.frames), func(ctx context.Context, dst []byte, i int) error {
+		canvas, err := a.canvas(ctx, i)
 		if err == nil && a.Channels == 3 {
 			raster.DropAlpha(dst, canvas)
 		} else {
@@ -73,10 +74,10 @@ func (a *animation) rgba(width, height int) raster.Picture {
 
 func uint24(b []byte) int { return int(b[0]) | int(b[1])<<8 | int(b[2])<<16 }
 
-func (a *animation) scan(end int64) error {
+func (a *animation) scan(ctx context.Context, end int64) error {
 	var head [chunkHeadSize + frameHeadSize]byte
 	for at := int64(firstChunkAt); at+int64(len(head)) <= end; {
-		if err := source.ReadFull(a.src, head[:], at); err != nil {
+		if err := source.ReadFull(ctx, a.src, head[:], at); err != nil {
 			return err
 		}
 		size := int64(binary.LittleEndian.Uint32(head[4:]))
@@ -114,22 +115,22 @@ func (a *animation) addFrame(head []byte, at, size int64) error {
 }
 
 // canvas returns frame i as RGBA. It builds on the nearest earlier one that the cache still has.
-func (a *animation) canvas(i int) ([]byte, error) {
-	return cache.Value(a.cache, cache.Key{Owner: a.owner, Index: int64(i)}, func() ([]byte, int64, error) {
-		canvas, cleared, err := a.under(i)
+func (a *animation) canvas(ctx context.Context, i int) ([]byte, error) {
+	return cache.Value(ctx, a.cache, cache.Key{Owner: a.owner, Index: int64(i)}, func(ctx context.Context) ([]byte, int64, error) {
+		canvas, cleared, err := a.under(ctx, i)
 		if err == nil {
-			err = a.draw(canvas, i, cleared)
+			err = a.draw(ctx, canvas, i, cleared)
 		}
 		return canvas, int64(len(canvas)), err
 	})
 }
 
 // under returns a new canvas as the frame before i leaves it, and the area that it cleared.
-func (a *animation) under(i int) (canvas []byte, cleared image.Rectangle, err error) {
+func (a *animation) under(ctx context.Context, i int) (canvas []byte, cleared image.Rectangle, err error) {
 	if a.frames[i].fresh {
 		return make([]byte, 4*a.Width*a.Height), image.Rect(0, 0, a.Width, a.Height), nil
 	}
-	if canvas, err = a.canvas(i - 1); err != nil {
+	if canvas, err = a.canvas(ctx, i-1); err != nil {
 		return nil, cleared, err
 	}
 	if canvas = bytes.Clone(canvas); a.frames[i-1].cleared {
@@ -141,12 +142,12 @@ func (a *animation) under(i int) (canvas []byte, cleared image.Rectangle, err er
 	return canvas, cleared, nil
 }
 
-func (a *animation) draw(canvas []byte, i int, cleared image.Rectangle) error {
+func (a *animation) draw(ctx context.Context, canvas []byte, i int, cleared image.Rectangle) error {
 	f := a.frames[i]
 	want := a.rgba(f.bounds.Dx(), f.bounds.Dy())
 	spare := scratch.New(want.Size())
 	defer spare.Release()
-	err := source.View(a.src, f.at, f.size, func(chunks []byte) error {
+	err := source.View(ctx, a.src, f.at, f.size, func(chunks []byte) error {
 		n, err := webpcodec.DecodePart(spare.Bytes, still(chunks, want), want)
 		if err == nil && n < want.Size() {
 			err = fmt.Errorf("it has fewer than its %d rows", want.Height)

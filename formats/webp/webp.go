@@ -2,6 +2,7 @@
 package webp
 
 import (
+	"context"
 	"encoding/binary"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -20,13 +21,13 @@ var Format = &formats.Format{
 	Open:       open,
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	head, err := source.Read(src, 0, webpcodec.HeaderSize)
+	head, err := source.Read(ctx, src, 0, webpcodec.HeaderSize)
 	if err != nil {
 		return nil, err
 	}
-	picture, err := webpcodec.Describe(head, source.NewReader(src))
+	picture, err := webpcodec.Describe(head, source.NewReader(ctx, src))
 	if err != nil {
 		return nil, raster.Blame(src, "WebP header", err)
 	}
@@ -35,7 +36,7 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 		return nil, err
 	}
 	if webpcodec.Animated(head) {
-		return openAnimation(env, src, picture, 8+size)
+		return openAnimation(ctx, env, src, picture, 8+size)
 	}
 	return picture.Decoded(env, src, "WebP", func(dst, file []byte) error { return webpcodec.Decode(dst, file, picture.Channels) })
 }

@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -22,8 +23,8 @@ type reader struct {
 	owner cache.Owner
 }
 
-func (a *array) open(n node, kind string, header formats.Header, attrs value.Object) (formats.Dataset, error) {
-	warnings, err := n.compareWithOwn(a, kind)
+func (a *array) open(ctx context.Context, n node, kind string, header formats.Header, attrs value.Object) (formats.Dataset, error) {
+	warnings, err := n.compareWithOwn(ctx, a, kind)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +40,12 @@ func (a *array) open(n node, kind string, header formats.Header, attrs value.Obj
 	}
 	grid := tiles.Grid{Name: n.name(), Traits: n.traits, Type: p.stored, Shape: a.shape, Tile: p.tile, Chunks: a.chunks}
 	grid.Traits.Decoded, grid.Traits.Origin = p.describe(), n.traits.With(header.Origin)
-	grid.Open = func(at []int64) (tiles.Tile, error) {
-		src, err := r.find(at)
+	grid.Open = func(ctx context.Context, at []int64) (tiles.Tile, error) {
+		src, err := r.find(ctx, at)
 		if src == nil {
 			return tiles.Tile{Fill: fill}, err
 		}
-		return p.tileOf(src)
+		return p.tileOf(ctx, src)
 	}
 	info := a.info
 	if len(p.levels) > 0 {
@@ -74,15 +75,15 @@ func (p *pipeline) describe() string {
 	return strings.Join(names, ", ") + " chunks"
 }
 
-func (p *pipeline) tileOf(src source.Source) (tiles.Tile, error) {
+func (p *pipeline) tileOf(ctx context.Context, src source.Source) (tiles.Tile, error) {
 	switch {
 	case len(p.chain) == 0:
 		return tiles.Tile{Stored: src}, within(src.Name(), checkSize(src.Size(), int64(p.size)))
 	case len(p.chain) == 1 && p.chain[0].name == bloscStage && src.Size() >= leastPaged:
-		return bloscTile(src, p.chain[0].size)
+		return bloscTile(ctx, src, p.chain[0].size)
 	}
-	return tiles.Tile{Decode: func(_ int, dst []byte) error {
-		return viewStored(src, func(stored []byte) error { return p.chain.decode(dst, stored) })
+	return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error {
+		return viewStored(ctx, src, func(stored []byte) error { return p.chain.decode(dst, stored) })
 	}}, nil
 }
 
@@ -91,8 +92,8 @@ func (p *pipeline) tileOf(src source.Source) (tiles.Tile, error) {
 const leastPaged = 16 << 10
 
 // bloscTile lets a read decode only the Blosc blocks that it needs.
-func bloscTile(src source.Source, size int) (tiles.Tile, error) {
-	chunk, err := codec.OpenBlosc(src, codec.BloscContext{})
+func bloscTile(ctx context.Context, src source.Source, size int) (tiles.Tile, error) {
+	chunk, err := codec.OpenBlosc(ctx, src, codec.BloscContext{})
 	if err == nil {
 		err = checkSize(int64(chunk.Size), int64(size))
 	}
@@ -103,8 +104,8 @@ func bloscTile(src source.Source, size int) (tiles.Tile, error) {
 		return tiles.Tile{Stored: plain}, nil
 	}
 	pageSize := chunk.PageSize()
-	return tiles.Tile{PageSize: pageSize, Decode: func(page int, dst []byte) error {
-		if err := chunk.DecodeAt(dst, page*pageSize); err != nil {
+	return tiles.Tile{PageSize: pageSize, Decode: func(ctx context.Context, page int, dst []byte) error {
+		if err := chunk.DecodeAt(ctx, dst, page*pageSize); err != nil {
 			return within(src.Name(), err)
 		}
 		return nil
@@ -112,11 +113,11 @@ func bloscTile(src source.Source, size int) (tiles.Tile, error) {
 }
 
 // viewStored calls use with all of src, and names src in what use reports.
-func viewStored(src source.Source, use func(stored []byte) error) error {
+func viewStored(ctx context.Context, src source.Source, use func(stored []byte) error) error {
 	if src.Size() > 2*tiles.MaxTileSize {
 		return fault.Unsupportedf("%s: %d bytes are too many to decode in one piece", src.Name(), src.Size())
 	}
-	return source.View(src, 0, src.Size(), func(stored []byte) error {
+	return source.View(ctx, src, 0, src.Size(), func(stored []byte) error {
 		if err := use(stored); err != nil {
 			return within(src.Name(), err)
 		}
@@ -125,18 +126,18 @@ func viewStored(src source.Source, use func(stored []byte) error) error {
 }
 
 // find returns the stored bytes of the tile at a position, or nil if there are none.
-func (r *reader) find(at []int64) (source.Source, error) {
+func (r *reader) find(ctx context.Context, at []int64) (source.Source, error) {
 	corner := make([]int64, len(at))
 	for axis, i := range at {
 		corner[axis] = i * r.pipeline.tile[axis]
 	}
-	return r.stored(corner, len(r.pipeline.levels))
+	return r.stored(ctx, corner, len(r.pipeline.levels))
 }
 
 // stored returns what holds the item at corner, depth shards below a key.
-func (r *reader) stored(corner []int64, depth int) (source.Source, error) {
+func (r *reader) stored(ctx context.Context, corner []int64, depth int) (source.Source, error) {
 	if depth > 0 {
-		s, err := r.shard(corner, depth-1)
+		s, err := r.shard(ctx, corner, depth-1)
 		if s == nil || err != nil {
 			return nil, err
 		}
@@ -146,9 +147,9 @@ func (r *reader) stored(corner []int64, depth int) (source.Source, error) {
 	for axis, i := range corner {
 		at[axis] = i / r.chunks[axis]
 	}
-	file, err := r.node.dir.Open(r.node.key(r.chunkKey(at, r.separator)))
+	file, err := r.node.dir.Open(ctx, r.node.key(r.chunkKey(at, r.separator)))
 	if r.mayNest && errors.Is(err, fs.ErrNotExist) {
-		file, err = r.node.dir.Open(r.node.key(r.chunkKey(at, "/")))
+		file, err = r.node.dir.Open(ctx, r.node.key(r.chunkKey(at, "/")))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -162,21 +163,21 @@ func (r *reader) stored(corner []int64, depth int) (source.Source, error) {
 const shardCost = 512
 
 // shard returns the shard of a level that holds the item at corner, or nil.
-func (r *reader) shard(corner []int64, depth int) (*shard, error) {
+func (r *reader) shard(ctx context.Context, corner []int64, depth int) (*shard, error) {
 	l := r.pipeline.levels[depth]
 	key := cache.Key{Owner: r.owner, Part: int64(depth)}
 	for axis, n := range l.shape {
 		key.Index = key.Index*shapes.Pieces(r.shape[axis], n) + corner[axis]/n
 	}
-	return cache.Value(r.node.cache, key, func() (*shard, int64, error) {
-		src, err := r.stored(corner, depth)
+	return cache.Value(ctx, r.node.cache, key, func(ctx context.Context) (*shard, int64, error) {
+		src, err := r.stored(ctx, corner, depth)
 		if src != nil && len(l.whole) > 0 {
-			src, err = l.undoWhole(r.node.cache, cache.Key{Owner: r.owner, Index: key.Index, Part: -1 - key.Part}, src)
+			src, err = l.undoWhole(ctx, r.node.cache, cache.Key{Owner: r.owner, Index: key.Index, Part: -1 - key.Part}, src)
 		}
 		if src == nil || err != nil {
 			return nil, shardCost, err
 		}
-		s, err := l.open(src)
+		s, err := l.open(ctx, src)
 		return s, shardCost + int64(l.indexSize), err
 	})
 }

@@ -2,6 +2,7 @@ package zarr
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -19,8 +20,8 @@ type catalog struct {
 	alone bool
 }
 
-func (n *node) consolidateV2(alone bool) error {
-	document, err := n.document(consolidatedV2)
+func (n *node) consolidateV2(ctx context.Context, alone bool) error {
+	document, err := n.document(ctx, consolidatedV2)
 	if err != nil {
 		return err
 	}
@@ -59,15 +60,15 @@ const consolidateAgain = "run zarr.consolidate_metadata again"
 // own document. An array that has only been resized reads as zarr-python reads
 // it, with a warning. One that was replaced or deleted would read as garbage or
 // as its fill value.
-func (n node) compareWithOwn(a *array, kind string) (warnings []error, err error) {
+func (n node) compareWithOwn(ctx context.Context, a *array, kind string) (warnings []error, err error) {
 	if n.known == nil || n.known.alone {
 		return nil, nil
 	}
 	n.known = nil
-	own, err := n.readArray(kind)
+	own, err := n.readArray(ctx, kind)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if _, err := n.directory(); errors.Is(err, fs.ErrNotExist) {
+		if _, err := n.directory(ctx); errors.Is(err, fs.ErrNotExist) {
 			return nil, fault.Unsupportedf("%s: only the consolidated metadata has this array; if it was deleted, %s", n.name(), consolidateAgain)
 		}
 		return nil, nil

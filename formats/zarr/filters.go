@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"context"
 	"unsafe"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
@@ -133,6 +134,7 @@ func (f filter) undo(dst, src []byte) error {
 
 // cast is NumPy's astype, between any byte orders.
 func cast(dst, src []byte, to, from dtype.Type) error {
+	ctx := context.Background() // It reads only memory.
 	a, err := tiles.Plain(source.Bytes("chunk", src), from, []int64{int64(len(src) / from.Size)})
 	if err == nil {
 		a, err = a.Cast(to)
@@ -143,7 +145,7 @@ func cast(dst, src []byte, to, from dtype.Type) error {
 	if err != nil {
 		return err
 	}
-	return source.ReadFull(a.Bytes(), dst, 0)
+	return source.ReadFull(ctx, a.Bytes(), dst, 0)
 }
 
 // itemsOf returns b as the little-endian items that it holds.

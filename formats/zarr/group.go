@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,7 @@ import (
 
 func (n node) group(header formats.Header, attrs value.Object) *formats.Group {
 	var listed lazy.Value[[]string]
-	names := func() ([]string, error) { return listed.Get(n.childNames) }
+	names := func(ctx context.Context) ([]string, error) { return listed.Get(ctx, n.childNames) }
 	return &formats.Group{Header: header, Attrs: attrs, Names: names, Child: n.openChild}
 }
 
@@ -26,37 +27,37 @@ func (n node) child(name string) node {
 	return n
 }
 
-func (n node) openChild(name string) (formats.Dataset, error) {
+func (n node) openChild(ctx context.Context, name string) (formats.Dataset, error) {
 	if !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
 		return nil, fault.Missingf("%s: %q is not the name of a child", n.name(), name)
 	}
 	child := n.child(name)
-	kind, err := child.kind()
+	kind, err := child.kind(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if strings.Count(child.path, "/") >= maxDepth {
 		return nil, fault.Unsupportedf("%s: groups nest deeper than the limit of %d", child.name(), maxDepth)
 	}
-	ds, err := child.openAs(kind)
+	ds, err := child.openAs(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	origin, err := child.origin(kind)
+	origin, err := child.origin(ctx, kind)
 	header := ds.Describe()
 	header.Origin = header.Origin.With(origin)
 	return ds, err
 }
 
-func (n node) childNames() ([]string, error) {
+func (n node) childNames(ctx context.Context) ([]string, error) {
 	if n.known != nil {
 		return slices.Compact(slices.Sorted(slices.Values(n.known.children[n.path]))), nil
 	}
-	dir, err := n.directory()
+	dir, err := n.directory(ctx)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := dir.List()
+	entries, err := dir.List(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w; a Zarr group's children still open by name, and are listed after zarr.consolidate_metadata", err)
 	}
@@ -64,7 +65,7 @@ func (n node) childNames() ([]string, error) {
 	names := make([]string, len(entries))
 	err = parallel.UntilError(len(entries), probes, func(i int) error {
 		// A child that cannot be read is listed, and fails when it is opened.
-		if _, err := n.child(entries[i].Name).kind(); isPassing(err) {
+		if _, err := n.child(entries[i].Name).kind(ctx); isPassing(err) {
 			return err
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			names[i] = entries[i].Name

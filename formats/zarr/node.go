@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,17 +46,17 @@ func (n node) name() string {
 }
 
 // directory returns the node's own.
-func (n node) directory() (source.Dir, error) {
+func (n node) directory(ctx context.Context) (source.Dir, error) {
 	if n.path == "" {
 		return n.dir, nil
 	}
-	return n.dir.Sub(n.path)
+	return n.dir.Sub(ctx, n.path)
 }
 
 // origin covers a child's directory and documents. Over a network it is deferred.
-func (n node) origin(kind string) (source.Origin, error) {
-	find := func() (origin source.Origin, _ error) {
-		dir, err := n.directory()
+func (n node) origin(ctx context.Context, kind string) (source.Origin, error) {
+	find := func(ctx context.Context) (origin source.Origin, _ error) {
+		dir, err := n.directory(ctx)
 		if err == nil {
 			origin = source.OriginOfDir(dir)
 		}
@@ -64,7 +65,7 @@ func (n node) origin(kind string) (source.Origin, error) {
 				break
 			}
 			var file source.Source
-			if file, err = n.dir.Open(n.key(name)); err == nil {
+			if file, err = n.dir.Open(ctx, n.key(name)); err == nil {
 				origin = origin.With(source.TraitsOf(file).Origin)
 			}
 		}
@@ -76,13 +77,13 @@ func (n node) origin(kind string) (source.Origin, error) {
 	if n.traits.Remote {
 		return source.DeferredOrigin(find), nil
 	}
-	return find()
+	return find(ctx)
 }
 
 // originBelow covers an array's chunks.
 func (n node) originBelow() source.Origin {
-	return source.DeferredOrigin(func() (source.Origin, error) {
-		dir, err := n.directory()
+	return source.DeferredOrigin(func(ctx context.Context) (source.Origin, error) {
+		dir, err := n.directory(ctx)
 		if errors.Is(err, fs.ErrNotExist) { // It has no chunk, and is only in consolidated metadata.
 			return source.Origin{}, nil
 		} else if err != nil {
@@ -101,12 +102,12 @@ func (n node) kinds() []string {
 }
 
 // kind returns the document that the node has, or fs.ErrNotExist.
-func (n node) kind() (string, error) {
+func (n node) kind(ctx context.Context) (string, error) {
 	var refusal error
 	for _, name := range n.kinds() {
 		err := fs.ErrNotExist
 		if n.known == nil {
-			_, err = n.dir.Open(n.key(name))
+			_, err = n.dir.Open(ctx, n.key(name))
 		} else if _, ok := n.known.documents[n.key(name)]; ok {
 			err = nil
 		}
@@ -125,8 +126,8 @@ func (n node) kind() (string, error) {
 	return "", fault.Missingf("%s: no such group or array", n.name())
 }
 
-func (n node) document(name string) (value.Object, error) {
-	content, err := n.content(name)
+func (n node) document(ctx context.Context, name string) (value.Object, error) {
+	content, err := n.content(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -137,18 +138,18 @@ func (n node) document(name string) (value.Object, error) {
 	return object, nil
 }
 
-func (n node) content(name string) (value.Value, error) {
+func (n node) content(ctx context.Context, name string) (value.Value, error) {
 	if n.known != nil {
 		if content, ok := n.known.documents[n.key(name)]; ok {
 			return content, nil
 		}
 		return nil, fault.Missingf("%s: the consolidated metadata has no %s", n.name(), name)
 	}
-	file, err := n.dir.Open(n.key(name))
+	file, err := n.dir.Open(ctx, n.key(name))
 	if err != nil {
 		return nil, err
 	}
-	text, err := source.ReadAll(file, maxDocument)
+	text, err := source.ReadAll(ctx, file, maxDocument)
 	if err != nil {
 		return nil, err
 	}
@@ -157,23 +158,23 @@ func (n node) content(name string) (value.Value, error) {
 }
 
 // openAs opens a node that has the named document.
-func (n node) openAs(kind string) (formats.Dataset, error) {
+func (n node) openAs(ctx context.Context, kind string) (formats.Dataset, error) {
 	if kind == nodeV3 {
-		return n.openV3()
+		return n.openV3(ctx)
 	}
 	var warnings []error
 	// As in zarr-python, a subgroup's .zmetadata counts only if that is the store.
 	if kind != arrayV2 && n.path == "" {
-		if err := n.consolidateV2(kind == consolidatedV2); kind == consolidatedV2 && err != nil || isPassing(err) {
+		if err := n.consolidateV2(ctx, kind == consolidatedV2); kind == consolidatedV2 && err != nil || isPassing(err) {
 			return nil, err
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			warnings = append(warnings, fmt.Errorf("the consolidated metadata is not used: %w", err))
 		}
 	}
 	if kind == consolidatedV2 {
-		kind, _ = n.kind() // With neither document it is a group all the same.
+		kind, _ = n.kind(ctx) // With neither document it is a group all the same.
 	}
-	attrs, err := n.document(attrsV2)
+	attrs, err := n.document(ctx, attrsV2)
 	if isPassing(err) {
 		return nil, err
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -183,16 +184,16 @@ func (n node) openAs(kind string) (formats.Dataset, error) {
 	if kind != arrayV2 {
 		return n.group(header, attrs), nil
 	}
-	a, err := n.readArray(arrayV2)
+	a, err := n.readArray(ctx, arrayV2)
 	if err != nil {
 		return nil, err
 	}
-	return a.open(n, arrayV2, header, attrs)
+	return a.open(ctx, n, arrayV2, header, attrs)
 }
 
 // readArray reads the named document as that of an array.
-func (n node) readArray(kind string) (*array, error) {
-	document, err := n.document(kind)
+func (n node) readArray(ctx context.Context, kind string) (*array, error) {
+	document, err := n.document(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
@@ -204,8 +205,8 @@ func (n node) readArray(kind string) (*array, error) {
 	return a, within(n.name(), err)
 }
 
-func (n node) openV3() (formats.Dataset, error) {
-	document, err := n.document(nodeV3)
+func (n node) openV3(ctx context.Context) (formats.Dataset, error) {
+	document, err := n.document(ctx, nodeV3)
 	if err != nil {
 		return nil, err
 	}
@@ -224,5 +225,5 @@ func (n node) openV3() (formats.Dataset, error) {
 	if err != nil {
 		return nil, within(n.name(), err)
 	}
-	return a.open(n, nodeV3, formats.Header{}, attrs)
+	return a.open(ctx, n, nodeV3, formats.Header{}, attrs)
 }

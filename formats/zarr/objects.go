@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"slices"
@@ -121,7 +122,7 @@ func splitNested(parse func([]byte) (value.Value, error)) func([]byte) (value.Li
 	}
 }
 
-func (r *reader) loadObjects() (value.Value, error) {
+func (r *reader) loadObjects(ctx context.Context) (value.Value, error) {
 	p := r.pipeline
 	count, ok := shapes.ProductUpTo(maxObjects, r.shape...)
 	if _, tileOK := shapes.ProductUpTo(maxObjects, p.tile...); !ok || !tileOK {
@@ -131,7 +132,7 @@ func (r *reader) loadObjects() (value.Value, error) {
 	left := maxObjectBytes
 	at := make([]int64, len(r.shape))
 	for more := count > 0; more; more = r.nextTile(at) {
-		items, err := r.tileObjects(at, &left)
+		items, err := r.tileObjects(ctx, at, &left)
 		if err != nil {
 			return nil, err
 		}
@@ -154,13 +155,13 @@ func (r *reader) nextTile(at []int64) bool {
 }
 
 // tileObjects returns a tile's items as stored, or nil. It takes their size from left.
-func (r *reader) tileObjects(at []int64, left *int) (items value.List, err error) {
-	src, err := r.find(at)
+func (r *reader) tileObjects(ctx context.Context, at []int64, left *int) (items value.List, err error) {
+	src, err := r.find(ctx, at)
 	if src == nil {
 		return nil, err
 	}
 	p := r.pipeline
-	err = viewStored(src, func(stored []byte) error {
+	err = viewStored(ctx, src, func(stored []byte) error {
 		return p.chain.view(stored, func(plain []byte) (err error) {
 			if *left -= len(plain); *left < 0 {
 				return fault.Unsupportedf("the array's items are past the limit of %d bytes", maxObjectBytes)

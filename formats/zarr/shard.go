@@ -2,6 +2,7 @@ package zarr
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -118,7 +119,7 @@ type shard struct {
 	index []byte
 }
 
-func (l *level) open(src source.Source) (*shard, error) {
+func (l *level) open(ctx context.Context, src source.Source) (*shard, error) {
 	span, at := int64(l.indexSpan), int64(0)
 	if src.Size() < span {
 		return nil, fault.Damagedf("%s: it is cut short: its %d bytes cannot hold an index of %d", src.Name(), src.Size(), span)
@@ -127,7 +128,7 @@ func (l *level) open(src source.Source) (*shard, error) {
 		at = src.Size() - span
 	}
 	s := &shard{src, make([]byte, l.indexSize)}
-	err := source.View(src, at, span, func(stored []byte) error {
+	err := source.View(ctx, src, at, span, func(stored []byte) error {
 		return within(src.Name()+": shard index", l.index.chain.decode(s.index, stored))
 	})
 	return s, err
@@ -162,13 +163,13 @@ func (l *level) chunk(s *shard, corner []int64) (source.Source, error) {
 type wholeShard struct {
 	name string
 	size int64
-	load func() ([]byte, error)
+	load func(context.Context) ([]byte, error)
 }
 
-func (l *level) undoWhole(c *cache.Cache, key cache.Key, src source.Source) (source.Source, error) {
-	load := func() ([]byte, error) {
-		return cache.Value(c, key, func() (plain []byte, cost int64, err error) {
-			err = viewStored(src, func(stored []byte) error {
+func (l *level) undoWhole(ctx context.Context, c *cache.Cache, key cache.Key, src source.Source) (source.Source, error) {
+	load := func(ctx context.Context) ([]byte, error) {
+		return cache.Value(ctx, c, key, func(ctx context.Context) (plain []byte, cost int64, err error) {
+			err = viewStored(ctx, src, func(stored []byte) error {
 				return l.whole.view(stored, func(b []byte) error {
 					plain = bytes.Clone(b)
 					return nil
@@ -177,16 +178,18 @@ func (l *level) undoWhole(c *cache.Cache, key cache.Key, src source.Source) (sou
 			return plain, int64(len(plain)), err
 		})
 	}
-	plain, err := load()
+	plain, err := load(ctx)
 	return &wholeShard{src.Name(), int64(len(plain)), load}, err
 }
 
-func (w *wholeShard) Name() string                            { return w.name }
-func (w *wholeShard) Size() int64                             { return w.size }
-func (w *wholeShard) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(w, p, off) }
+func (w *wholeShard) Name() string { return w.name }
+func (w *wholeShard) Size() int64  { return w.size }
+func (w *wholeShard) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, w, p, off)
+}
 
-func (w *wholeShard) Lend(loan *source.Loan, off, n int64) error {
-	plain, err := w.load()
+func (w *wholeShard) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	plain, err := w.load(ctx)
 	if err == nil {
 		loan.Add(plain[off:off+n], nil)
 	}

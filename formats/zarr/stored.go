@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +14,7 @@ import (
 )
 
 // storedChunks implements formats.Array.StoredChunks by listing the store.
-func (r *reader) storedChunks(visit func(at []int64) error) error {
+func (r *reader) storedChunks(ctx context.Context, visit func(at []int64) error) error {
 	if len(r.shape) == 0 {
 		return visit(nil)
 	}
@@ -22,25 +23,25 @@ func (r *reader) storedChunks(visit func(at []int64) error) error {
 	for axis := range beyond {
 		beyond[axis] = r.keysAlong(axis)
 	}
-	_, err := r.node.dir.Open(r.node.key(r.chunkKey(beyond, r.separator)))
+	_, err := r.node.dir.Open(ctx, r.node.key(r.chunkKey(beyond, r.separator)))
 	var dir source.Dir
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		dir, err = r.node.directory()
+		dir, err = r.node.directory(ctx)
 	}
 	var entries []source.Entry
 	if err == nil {
-		entries, err = dir.List()
+		entries, err = dir.List(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %v", errors.ErrUnsupported, err) //nolint:errorlint // Reading the chunks gives the cause its kind.
 	}
-	return r.walkKeys(dir, entries, nil, visit)
+	return r.walkKeys(ctx, dir, entries, nil, visit)
 }
 
 func (r *reader) keysAlong(axis int) int64 { return shapes.Pieces(r.shape[axis], r.chunks[axis]) }
 
 // walkKeys visits the chunks in a directory, whose path is the first parts of their keys.
-func (r *reader) walkKeys(dir source.Dir, entries []source.Entry, above []string, visit func(at []int64) error) error {
+func (r *reader) walkKeys(ctx context.Context, dir source.Dir, entries []source.Entry, above []string, visit func(at []int64) error) error {
 	for _, entry := range entries {
 		parts := slices.Concat(above, strings.Split(entry.Name, "."))
 		at, ok := r.position(parts)
@@ -50,11 +51,11 @@ func (r *reader) walkKeys(dir source.Dir, entries []source.Entry, above []string
 		case entry.IsDir && len(at) < len(r.shape):
 			var sub source.Dir
 			var below []source.Entry
-			if sub, err = dir.Sub(entry.Name); err == nil {
-				below, err = sub.List()
+			if sub, err = dir.Sub(ctx, entry.Name); err == nil {
+				below, err = sub.List(ctx)
 			}
 			if err == nil {
-				err = r.walkKeys(sub, below, parts, visit)
+				err = r.walkKeys(ctx, sub, below, parts, visit)
 			}
 		default: // A file in the place of a directory may be a dead link, which a read reports.
 			err = r.visitInner(append(at, make([]int64, len(r.shape)-len(at))...), 0, visit)

@@ -15,6 +15,7 @@
 package zarr
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,7 +49,7 @@ const (
 var rootDocuments = []string{nodeV3, arrayV2, groupV2, consolidatedV2}
 
 // sniff lets a document stand for the store that it lies in.
-func sniff(in formats.Input, _ []byte) formats.Match {
+func sniff(_ context.Context, in formats.Input, _ []byte) formats.Match {
 	if slices.Contains(rootDocuments, in.Base) {
 		return formats.Likely
 	}
@@ -56,17 +57,17 @@ func sniff(in formats.Input, _ []byte) formats.Match {
 }
 
 // sniffDir leaves a passing failure for open to report, so that it cannot make a store a plain folder.
-func sniffDir(in formats.Input) formats.Match {
+func sniffDir(ctx context.Context, in formats.Input) formats.Match {
 	for _, name := range rootDocuments {
-		if _, err := in.Dir.Open(name); err == nil || isPassing(err) {
+		if _, err := in.Dir.Open(ctx, name); err == nil || isPassing(err) {
 			return formats.Sure
 		}
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	if in.File != nil && (in.Dir == nil || sniff(in, nil) == formats.No) {
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	if in.File != nil && (in.Dir == nil || sniff(ctx, in, nil) == formats.No) {
 		return nil, fault.Unsupportedf("%s: a Zarr store is a directory or a zip file; give the directory that holds zarr.json, .zarray or .zgroup", in.Name())
 	}
 	in.Dir = source.Snapshot(in.Dir) // Env.Open takes none of a store that its document stands for.
@@ -74,10 +75,10 @@ func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	// A server that may not be listed refuses names that it lacks.
 	var refusal error
 	for _, name := range rootDocuments {
-		file, err := in.Dir.Open(name)
+		file, err := in.Dir.Open(ctx, name)
 		if err == nil {
 			root.v3, root.traits = name == nodeV3, source.TraitsOf(file)
-			return root.openAs(name)
+			return root.openAs(ctx, name)
 		}
 		if isPassing(err) {
 			return nil, err

@@ -2,6 +2,7 @@ package zarr
 
 import (
 	"archive/zip"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -34,8 +35,8 @@ func storeOf(files map[string]string) source.Dir {
 	return source.MapDir("a.zarr", sources)
 }
 
-func openStore(dir source.Dir) (formats.Dataset, error) {
-	return formattest.Env(Format).Open(formats.Input{Place: source.Place{Dir: dir}}, Format.Name)
+func openStore(ctx context.Context, dir source.Dir) (formats.Dataset, error) {
+	return formattest.Env(Format).Open(ctx, formats.Input{Place: source.Place{Dir: dir}}, Format.Name)
 }
 
 // arrayV3 returns metadata in which each pair of texts has been replaced.
@@ -100,7 +101,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{`"bytes"`, `{"name": "transpose", "configuration": {"order": [1]}}, "bytes"`, fault.ErrDamaged, "order"},
 		{`"bytes"`, `{"name": "sharding_indexed", "configuration": {"chunk_shape": [3]}}`, fault.ErrDamaged, "do not divide"},
 	} {
-		_, err := openStore(storeOf(map[string]string{nodeV3: arrayV3(c.old, c.with)}))
+		_, err := openStore(t.Context(), storeOf(map[string]string{nodeV3: arrayV3(c.old, c.with)}))
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.cause) || !strings.Contains(err.Error(), "a.zarr") {
 			t.Errorf("%.60s gives %v, want %q", c.with, err, c.cause)
 		}
@@ -114,7 +115,7 @@ type watchedDir struct {
 	chunks []string
 }
 
-func (d *watchedDir) Open(name string) (source.Source, error) {
+func (d *watchedDir) Open(ctx context.Context, name string) (source.Source, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if strings.HasPrefix(name, "c/") {
@@ -123,27 +124,27 @@ func (d *watchedDir) Open(name string) (source.Source, error) {
 	if name == "c/3" {
 		return nil, fs.ErrPermission
 	}
-	return d.Dir.Open(name)
+	return d.Dir.Open(ctx, name)
 }
 
-func (d *watchedDir) List() ([]source.Entry, error) { return nil, errors.ErrUnsupported }
+func (d *watchedDir) List(context.Context) ([]source.Entry, error) { return nil, errors.ErrUnsupported }
 
 func TestOnlyTheChunksOfAReadAreOpened(t *testing.T) {
 	metadata := "\ufeff" + arrayV3("[4]", "[20000000]", "\n", "\r\n") // as a Windows editor saves it
 	dir := &watchedDir{Dir: storeOf(map[string]string{nodeV3: metadata, "c/9999999": "ab"})}
-	ds, err := openStore(dir)
+	ds, err := openStore(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	items := ds.(*formats.Array).Data.Bytes()
-	got, err := source.Read(items, items.Size()-3, 3)
+	got, err := source.Read(t.Context(), items, items.Size()-3, 3)
 	dir.mu.Lock()
 	opened := slices.Sorted(slices.Values(dir.chunks))
 	dir.mu.Unlock()
 	if string(got) != ".ab" || err != nil || !slices.Equal(opened, []string{"c/9999998", "c/9999999"}) {
 		t.Errorf("got %q, %v, from %v", got, err, opened)
 	}
-	if _, err := source.Read(items, 6, 1); !errors.Is(err, fs.ErrPermission) {
+	if _, err := source.Read(t.Context(), items, 6, 1); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("a chunk that cannot be opened gives %v, where only a missing one is the fill value", err)
 	}
 }
@@ -154,27 +155,27 @@ type failingDir struct {
 	name string
 }
 
-func (d failingDir) Open(name string) (source.Source, error) {
+func (d failingDir) Open(ctx context.Context, name string) (source.Source, error) {
 	if name == d.name {
 		return nil, fault.Transientf("the network is down")
 	}
-	return d.Dir.Open(name)
+	return d.Dir.Open(ctx, name)
 }
 
 const arrayV2Document = `{"zarr_format": 2, "shape": [4, 4], "chunks": [2, 2], "dtype": "|u1", "fill_value": 0, "order": "C"}`
 
 func TestPassingFailureIsNotAbsence(t *testing.T) {
-	if sniffDir(formats.Input{Place: source.Place{Dir: failingDir{storeOf(nil), groupV2}}}) == formats.No {
+	if sniffDir(t.Context(), formats.Input{Place: source.Place{Dir: failingDir{storeOf(nil), groupV2}}}) == formats.No {
 		t.Error("a failure to open the root's document makes the store a plain folder")
 	}
 	store := storeOf(map[string]string{groupV2: `{"zarr_format": 2}`, "a/" + arrayV2: arrayV2Document})
 	for _, name := range []string{nodeV3, consolidatedV2, attrsV2, "a/" + arrayV2, "a/" + attrsV2, "a/1.0", "a/1/0"} {
-		ds, err := openStore(failingDir{store, name})
+		ds, err := openStore(t.Context(), failingDir{store, name})
 		if err == nil {
-			ds, err = ds.(*formats.Group).Child("a")
+			ds, err = ds.(*formats.Group).Child(t.Context(), "a")
 		}
 		if err == nil {
-			_, err = source.ReadAll(ds.(*formats.Array).Data.Bytes(), 16)
+			_, err = source.ReadAll(t.Context(), ds.(*formats.Array).Data.Bytes(), 16)
 		}
 		if !fault.IsTransient(err) {
 			t.Errorf("a failure to open %s gives %v", name, err)
@@ -185,8 +186,8 @@ func TestPassingFailureIsNotAbsence(t *testing.T) {
 // A refusingDir is a bucket that may not be listed: it refuses what it lacks.
 type refusingDir struct{ source.Dir }
 
-func (d refusingDir) Open(name string) (source.Source, error) {
-	file, err := d.Dir.Open(name)
+func (d refusingDir) Open(ctx context.Context, name string) (source.Source, error) {
+	file, err := d.Dir.Open(ctx, name)
 	if err != nil {
 		return nil, errors.Join(fault.ErrTransient, fs.ErrPermission)
 	}
@@ -194,15 +195,15 @@ func (d refusingDir) Open(name string) (source.Source, error) {
 }
 
 func TestRefusalSparesAStoreButIsNoFillValue(t *testing.T) {
-	ds, err := openStore(refusingDir{storeOf(map[string]string{arrayV2: arrayV2Document, "0.0": "abcd"})})
+	ds, err := openStore(t.Context(), refusingDir{storeOf(map[string]string{arrayV2: arrayV2Document, "0.0": "abcd"})})
 	if err != nil {
 		t.Fatal(err)
 	}
 	items := ds.(*formats.Array).Data.Bytes()
-	if got, err := source.Read(items, 0, 2); string(got) != "ab" || err != nil {
+	if got, err := source.Read(t.Context(), items, 0, 2); string(got) != "ab" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	if _, err := source.Read(items, 2, 2); !errors.Is(err, fs.ErrPermission) {
+	if _, err := source.Read(t.Context(), items, 2, 2); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("a chunk that is refused gives %v", err)
 	}
 }
@@ -217,11 +218,11 @@ func (changingDir) Snapshot() source.Dir {
 func TestStoreNamedByItsDocumentIsReadFromASnapshot(t *testing.T) {
 	in := formattest.Input(nodeV3, []byte(arrayV3()))
 	in.Dir = changingDir{in.Dir}
-	ds, err := formattest.Env(Format).Open(in, Format.Name)
+	ds, err := formattest.Env(Format).Open(t.Context(), in, Format.Name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := source.ReadAll(ds.(*formats.Array).Data.Bytes(), 4); string(got) != "ab.." || err != nil {
+	if got, err := source.ReadAll(t.Context(), ds.(*formats.Array).Data.Bytes(), 4); string(got) != "ab.." || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -233,12 +234,12 @@ func TestStoredChunksComeFromTheListing(t *testing.T) {
 		"[[1]]":         {nodeV3: arrayV3(), "c/1": "", "0": ""},
 		"[[0] [1] [4]]": {nodeV3: arrayV3("[4]", "[5]", `"bytes"`, sharded), "c/0": "", "c/2": ""},
 	} {
-		ds, err := openStore(storeOf(files))
+		ds, err := openStore(t.Context(), storeOf(files))
 		if err != nil {
 			t.Fatal(err)
 		}
 		var got [][]int64
-		err = ds.(*formats.Array).StoredChunks(func(at []int64) error {
+		err = ds.(*formats.Array).StoredChunks(t.Context(), func(at []int64) error {
 			got = append(got, at)
 			return nil
 		})
@@ -246,8 +247,8 @@ func TestStoredChunksComeFromTheListing(t *testing.T) {
 			t.Errorf("got %v, %v; want %s", got, err, want)
 		}
 	}
-	ds, _ := openStore(failingDir{storeOf(map[string]string{nodeV3: arrayV3()}), "c/2"})
-	if err := ds.(*formats.Array).StoredChunks(nil); !errors.Is(err, errors.ErrUnsupported) {
+	ds, _ := openStore(t.Context(), failingDir{storeOf(map[string]string{nodeV3: arrayV3()}), "c/2"})
+	if err := ds.(*formats.Array).StoredChunks(t.Context(), nil); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a store that cannot prove absence gives %v", err)
 	}
 }
@@ -263,20 +264,20 @@ func TestOriginOfAChildCoversItsOwnChunks(t *testing.T) {
 	}), os.Chtimes(root+"/a/0.0", changed, changed))
 	local := source.NewLocal(source.LocalOptions{})
 	defer local.Close()
-	place, locateErr := local.Locate(root)
+	place, locateErr := local.Locate(t.Context(), root)
 	if err != nil || locateErr != nil {
 		t.Fatal(err, locateErr)
 	}
-	group, err := openStore(place.Dir)
+	group, err := openStore(t.Context(), place.Dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]time.Time{"a": changed, "b": old} {
-		ds, err := group.(*formats.Group).Child(name)
+		ds, err := group.(*formats.Group).Child(t.Context(), name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := formats.OriginOf(ds).Resolve(); !got.ModTime.Equal(want) || err != nil {
+		if got, err := formats.OriginOf(ds).Resolve(t.Context()); !got.ModTime.Equal(want) || err != nil {
 			t.Errorf("%s is of %v, %v; want %v", name, got.ModTime, err, want)
 		}
 	}
@@ -307,9 +308,9 @@ func FuzzArray(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, document, metadata, key, chunk string) {
-		ds, err := openStore(storeOf(map[string]string{document: metadata, key: chunk}))
+		ds, err := openStore(t.Context(), storeOf(map[string]string{document: metadata, key: chunk}))
 		if err == nil {
-			err = formattest.Exercise(ds)
+			err = formattest.Exercise(t.Context(), ds)
 		}
 		if errors.Is(err, fault.ErrPanic) {
 			t.Fatal(err)

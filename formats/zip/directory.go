@@ -3,6 +3,7 @@ package zip
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -46,10 +47,10 @@ type directory struct {
 	wrapped bool
 }
 
-func findDirectory(src source.Source) (directory, error) {
+func findDirectory(ctx context.Context, src source.Source) (directory, error) {
 	var dir directory
 	start := max(0, src.Size()-(end64Size+locatorSize+endSize+maxField))
-	err := source.View(src, start, src.Size()-start, func(tail []byte) error {
+	err := source.View(ctx, src, start, src.Size()-start, func(tail []byte) error {
 		// The last magic may be part of a comment.
 		for at := len(tail) - endSize + len(endMagic); at > 0; {
 			if at = bytes.LastIndex(tail[:at], []byte(endMagic)); at < 0 {
@@ -57,7 +58,7 @@ func findDirectory(src source.Source) (directory, error) {
 			}
 			var found bool
 			var err error
-			if dir, found, err = parseEnd(src, tail[:at+endSize], start); found || err != nil {
+			if dir, found, err = parseEnd(ctx, src, tail[:at+endSize], start); found || err != nil {
 				return err
 			}
 		}
@@ -68,7 +69,7 @@ func findDirectory(src source.Source) (directory, error) {
 }
 
 // parseEnd reads the end record that tail ends in. tail lies at start in src.
-func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found bool, err error) {
+func parseEnd(ctx context.Context, src source.Source, tail []byte, start int64) (dir directory, found bool, err error) {
 	at := len(tail) - endSize
 	end := tail[at:]
 	disk, count, size, offset := uint32(le.Uint16(end[4:])), uint64(le.Uint16(end[10:])), uint64(le.Uint32(end[12:])), uint64(le.Uint32(end[16:]))
@@ -82,7 +83,7 @@ func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found
 	}
 	dir = directory{offset: int64(before - size), size: int64(size), count: count}
 	if size > 0 {
-		magic, err := source.Read(src, dir.offset, int64(len(centralMagic)))
+		magic, err := source.Read(ctx, src, dir.offset, int64(len(centralMagic)))
 		if err != nil || !hasMagic(magic, centralMagic) {
 			return dir, false, err
 		}
@@ -97,7 +98,7 @@ func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found
 	if dir.shift == 0 {
 		return dir, true, nil
 	}
-	magic, err := source.Read(src, 0, int64(len(localMagic)))
+	magic, err := source.Read(ctx, src, 0, int64(len(localMagic)))
 	if err != nil || !hasMagic(magic, localMagic) {
 		return dir, err == nil, err
 	}
@@ -106,20 +107,20 @@ func parseEnd(src source.Source, tail []byte, start int64) (dir directory, found
 		return dir, true, nil
 	}
 	// A cut file may end in a zip file that it stores, whose directory is not its own.
-	inside, err := isInsideMember(src, dir.shift)
+	inside, err := isInsideMember(ctx, src, dir.shift)
 	return dir, err == nil && !inside, err
 }
 
 // checksum returns the CRC-32 of the central directory.
-func (d directory) checksum(src source.Source) (uint32, error) {
+func (d directory) checksum(ctx context.Context, src source.Source) (uint32, error) {
 	source.Prefetch(src, d.offset, d.size)
-	return updateCRC(0, src, d.offset, d.offset+d.size)
+	return updateCRC(ctx, 0, src, d.offset, d.offset+d.size)
 }
 
 // each visits the central headers. The record is valid during the call.
-func (d directory) each(src source.Source, visit func(*record) error) error {
+func (d directory) each(ctx context.Context, src source.Source, visit func(*record) error) error {
 	source.Prefetch(src, d.offset, d.size)
-	in := bufio.NewReaderSize(io.NewSectionReader(src, d.offset, d.size), int(min(d.size, 4*maxField)))
+	in := bufio.NewReaderSize(io.NewSectionReader(source.ReaderAt(ctx, src), d.offset, d.size), int(min(d.size, 4*maxField)))
 	var r record
 	var count uint64
 	for off := d.offset; off < d.offset+d.size; count++ {

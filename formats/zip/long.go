@@ -1,6 +1,7 @@
 package zip
 
 import (
+	"context"
 	"hash/crc32"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,7 @@ type longMember struct {
 	crc    uint32
 }
 
-func (m *member) openLong() (*longMember, error) {
+func (m *member) openLong(ctx context.Context) (*longMember, error) {
 	if long, ok := m.archive.long.Load(m.Number); ok {
 		return long.(*longMember), nil
 	}
@@ -37,7 +38,7 @@ func (m *member) openLong() (*longMember, error) {
 	if err := checkMethod(m, e); err != nil {
 		return nil, err
 	}
-	content, err := m.data()
+	content, err := m.data(ctx)
 	if err == nil && e.Method != methodStored {
 		content, err = m.archive.env.Streams.Open(content, codecs[e.Method], e.Size)
 	}
@@ -49,8 +50,8 @@ func (m *member) openLong() (*longMember, error) {
 	return long.(*longMember), nil
 }
 
-func (m *member) lendLong(loan *source.Loan, off, n int64) error {
-	long, err := m.openLong()
+func (m *member) lendLong(ctx context.Context, loan *source.Loan, off, n int64) error {
+	long, err := m.openLong(ctx)
 	if err != nil {
 		return err
 	}
@@ -59,14 +60,14 @@ func (m *member) lendLong(loan *source.Loan, off, n int64) error {
 		if long.checkFirst {
 			end = m.Size()
 		}
-		if err := long.sum(m, off, end); err != nil {
+		if err := long.sum(ctx, m, off, end); err != nil {
 			return err
 		}
 	}
-	return loan.Borrow(long.content, off, n)
+	return loan.Borrow(ctx, long.content, off, n)
 }
 
-func (l *longMember) sum(m *member, off, end int64) error {
+func (l *longMember) sum(ctx context.Context, m *member, off, end int64) error {
 	atEnd := end == m.Size()
 	if atEnd {
 		l.mu.Lock()
@@ -75,7 +76,7 @@ func (l *longMember) sum(m *member, off, end int64) error {
 	}
 	defer l.mu.Unlock()
 	if end > l.summed && (atEnd || off <= l.summed+maxCatchUp) {
-		crc, err := updateCRC(l.crc, l.content, l.summed, end)
+		crc, err := updateCRC(ctx, l.crc, l.content, l.summed, end)
 		if err != nil && atEnd {
 			return err
 		}
@@ -92,9 +93,9 @@ func (l *longMember) sum(m *member, off, end int64) error {
 }
 
 // updateCRC adds the bytes of src from off to end.
-func updateCRC(crc uint32, src source.Source, off, end int64) (uint32, error) {
+func updateCRC(ctx context.Context, crc uint32, src source.Source, off, end int64) (uint32, error) {
 	for ; off < end; off += crcStep {
-		err := source.View(src, off, min(crcStep, end-off), func(b []byte) error {
+		err := source.View(ctx, src, off, min(crcStep, end-off), func(b []byte) error {
 			crc = crc32.Update(crc, crc32.IEEETable, b)
 			return nil
 		})

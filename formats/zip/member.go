@@ -1,6 +1,7 @@
 package zip
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -56,10 +57,10 @@ func newArchive(env *formats.Env, x *members.Index) *archive {
 	return &archive{env: env, owner: cache.NewOwner(), states: states}
 }
 
-func (a *archive) read(file members.File) (source.Source, error) {
+func (a *archive) read(ctx context.Context, file members.File) (source.Source, error) {
 	m := &member{file, a}
 	if file.Index.Foreign() {
-		if _, err := m.start(); err != nil {
+		if _, err := m.start(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +81,9 @@ func (m *member) Traits() source.Traits {
 	return traits
 }
 
-func (m *member) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(m, p, off) }
+func (m *member) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, m, p, off)
+}
 
 func (m *member) Prefetch(off, n int64) {
 	e := m.Entry()
@@ -93,7 +96,7 @@ func (m *member) Prefetch(off, n int64) {
 }
 
 // start returns where the member's data begins.
-func (m *member) start() (int64, error) {
+func (m *member) start(ctx context.Context) (int64, error) {
 	src, e, state := m.Index.Source, m.Entry(), &m.archive.states()[m.Number]
 	if length := state.Load() &^ checkedBit; length != 0 {
 		return e.Offset + int64(length), nil
@@ -101,11 +104,11 @@ func (m *member) start() (int64, error) {
 	if source.TraitsOf(src).Remote {
 		source.Prefetch(src, e.Offset, headerGuess+min(e.Stored, firstFetch))
 	}
-	length, err := headerLength(src, e.Offset)
-	if m.Index.Foreign() && (err == nil && !m.isIndexed(length) || errors.Is(err, fault.ErrDamaged)) {
+	length, err := headerLength(ctx, src, e.Offset)
+	if m.Index.Foreign() && (err == nil && !m.isIndexed(ctx, length) || errors.Is(err, fault.ErrDamaged)) {
 		err = index.Stale(src.Name())
 	} else if err == nil {
-		err = m.checkName(length)
+		err = m.checkName(ctx, length)
 	}
 	if err != nil {
 		return 0, err
@@ -116,9 +119,9 @@ func (m *member) start() (int64, error) {
 
 // checkName compares the two copies of a name, which no checksum covers. A
 // damaged one could otherwise take another member's place.
-func (m *member) checkName(length int64) error {
+func (m *member) checkName(ctx context.Context, length int64) error {
 	src, off, nameSum := m.Index.Source, m.Entry().Offset, m.Table.Extra(m.Number)
-	return source.View(src, off, length, func(header []byte) error {
+	return source.View(ctx, src, off, length, func(header []byte) error {
 		if name := header[localSize:][:le.Uint16(header[26:])]; len(nameSum) == 4 && le.Uint32(nameSum) != crc32.ChecksumIEEE(name) {
 			return source.Damagedf(src, off, "the directory calls this member %q, but its header %q; fetch or copy the zip file again", m.Table.Path(m.Number), name)
 		}
@@ -127,9 +130,9 @@ func (m *member) checkName(length int64) error {
 }
 
 // isIndexed compares the local header with a table that may be another file's.
-func (m *member) isIndexed(length int64) bool {
+func (m *member) isIndexed(ctx context.Context, length int64) bool {
 	e, nameSum := m.Entry(), m.Table.Extra(m.Number)
-	header, err := source.Read(m.Index.Source, e.Offset, length)
+	header, err := source.Read(ctx, m.Index.Source, e.Offset, length)
 	var r record
 	return err == nil && r.parseShared(header[6:], header[localSize:], 0) &&
 		len(nameSum) == 4 && le.Uint32(nameSum) == crc32.ChecksumIEEE(r.name) &&
@@ -137,24 +140,24 @@ func (m *member) isIndexed(length int64) bool {
 }
 
 // data returns the member as it is stored.
-func (m *member) data() (source.Source, error) {
-	start, err := m.start()
+func (m *member) data(ctx context.Context) (source.Source, error) {
+	start, err := m.start(ctx)
 	return source.Member(m.Index.Source, m.Table.Path(m.Number), start, m.Entry().Stored), err
 }
 
-func (m *member) Lend(loan *source.Loan, off, n int64) error {
+func (m *member) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	switch e := m.Entry(); {
 	case e.Size > maxWhole:
-		return m.explain(m.lendLong(loan, off, n))
+		return m.explain(ctx, m.lendLong(ctx, loan, off, n))
 	case e.Method == methodStored:
-		return m.lendStored(loan, off, n)
+		return m.lendStored(ctx, loan, off, n)
 	}
-	decoded, err := m.archive.env.Cache.Bytes(cache.Key{Owner: m.archive.owner, Index: int64(m.Number)}, int(m.Size()), func(dst []byte) error {
-		data, err := m.data()
+	decoded, err := m.archive.env.Cache.Bytes(ctx, cache.Key{Owner: m.archive.owner, Index: int64(m.Number)}, int(m.Size()), func(ctx context.Context, dst []byte) error {
+		data, err := m.data(ctx)
 		if err != nil {
 			return err
 		}
-		return m.explain(decode(dst, data, m.Entry()))
+		return m.explain(ctx, decode(ctx, dst, data, m.Entry()))
 	})
 	if err != nil {
 		return err
@@ -163,8 +166,8 @@ func (m *member) Lend(loan *source.Loan, off, n int64) error {
 	return nil
 }
 
-func (m *member) lendStored(loan *source.Loan, off, n int64) error {
-	start, err := m.start()
+func (m *member) lendStored(ctx context.Context, loan *source.Loan, off, n int64) error {
+	start, err := m.start(ctx)
 	if err != nil {
 		return err
 	}
@@ -172,7 +175,7 @@ func (m *member) lendStored(loan *source.Loan, off, n int64) error {
 		if err := checkMethod(m, e); err != nil {
 			return err
 		}
-		crc, err := updateCRC(0, m.Index.Source, start, start+e.Size)
+		crc, err := updateCRC(ctx, 0, m.Index.Source, start, start+e.Size)
 		if err != nil {
 			return err
 		}
@@ -181,7 +184,7 @@ func (m *member) lendStored(loan *source.Loan, off, n int64) error {
 		}
 		state.Or(checkedBit)
 	}
-	return loan.Borrow(m.Index.Source, start+off, n)
+	return loan.Borrow(ctx, m.Index.Source, start+off, n)
 }
 
 // checkMethod fails for a member that cannot be read whatever its data is.
@@ -211,18 +214,18 @@ func checkCRC(name source.Source, e *members.Entry, crc uint32) error {
 }
 
 // decode fills dst with the whole of a member, from its data, and checks it.
-func decode(dst []byte, data source.Source, e *members.Entry) error {
+func decode(ctx context.Context, dst []byte, data source.Source, e *members.Entry) error {
 	if err := checkMethod(data, e); err != nil {
 		return err
 	}
 	var err error
 	switch c := codecs[e.Method]; {
 	case e.Method == methodStored:
-		err = source.ReadFull(data, dst, 0)
+		err = source.ReadFull(ctx, data, dst, 0)
 	case c == stream.Deflate && e.Stored <= 2*maxWhole:
-		err = source.View(data, 0, e.Stored, func(src []byte) error { return named(data, codec.Deflate(dst, src)) })
+		err = source.View(ctx, data, 0, e.Stored, func(src []byte) error { return named(data, codec.Deflate(dst, src)) })
 	default:
-		err = named(data, readExactly(dst, c, data))
+		err = named(data, readExactly(ctx, dst, c, data))
 	}
 	if err != nil {
 		return err
@@ -231,8 +234,8 @@ func decode(dst []byte, data source.Source, e *members.Entry) error {
 }
 
 // readExactly stops at the end of dst, since LZMA data need not mark its own end.
-func readExactly(dst []byte, c stream.Codec, data source.Source) error {
-	_, err := io.ReadFull(stream.NewSizedReader(c, source.NewReader(data), int64(len(dst))), dst)
+func readExactly(ctx context.Context, dst []byte, c stream.Codec, data source.Source) error {
+	_, err := io.ReadFull(stream.NewSizedReader(c, source.NewReader(ctx, data), int64(len(dst))), dst)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fault.Damagedf("it holds fewer than its %d bytes", len(dst))
 	}

@@ -2,6 +2,7 @@ package zip
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"hash/crc32"
 	"iter"
@@ -158,7 +159,7 @@ func (r *record) entry() members.Entry {
 }
 
 // add adds a member by its path, or if flat is set by its name as it is.
-func add(src source.Source, b *members.Builder, r *record, flat bool) error {
+func add(ctx context.Context, src source.Source, b *members.Builder, r *record, flat bool) error {
 	path, e := r.path(), r.entry()
 	defaultPerm := uint16(0o644)
 	var checksum [4]byte
@@ -168,7 +169,7 @@ func add(src source.Source, b *members.Builder, r *record, flat bool) error {
 	case bytes.HasSuffix(path, []byte("/")):
 		e.Type, extra, defaultPerm = members.Directory, nil, 0o755
 	case !flat && r.mode&unixType == unixSymlink && r.size <= members.MaxPath:
-		target, err := readTarget(src, &e)
+		target, err := readTarget(ctx, src, &e)
 		if errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
 			break // As a file it is listed, and a read of it gives the reason.
 		}
@@ -188,18 +189,18 @@ func add(src source.Source, b *members.Builder, r *record, flat bool) error {
 	return nil
 }
 
-func readTarget(src source.Source, e *members.Entry) ([]byte, error) {
-	length, err := headerLength(src, e.Offset)
+func readTarget(ctx context.Context, src source.Source, e *members.Entry) ([]byte, error) {
+	length, err := headerLength(ctx, src, e.Offset)
 	if err != nil {
 		return nil, err
 	}
 	target := make([]byte, e.Size)
-	return target, decode(target, source.Section(src, e.Offset+length, e.Stored), e)
+	return target, decode(ctx, target, source.Section(src, e.Offset+length, e.Stored), e)
 }
 
 // headerLength returns the length of the local header at off.
-func headerLength(src source.Source, off int64) (length int64, err error) {
-	err = source.View(src, off, localSize, func(b []byte) error {
+func headerLength(ctx context.Context, src source.Source, off int64) (length int64, err error) {
+	err = source.View(ctx, src, off, localSize, func(b []byte) error {
 		if !hasMagic(b, localMagic) {
 			return source.Damagedf(src, off, "a member's local header is missing")
 		}

@@ -2,6 +2,7 @@ package zip
 
 import (
 	"bytes"
+	"context"
 	"errors"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -18,8 +19,8 @@ const (
 )
 
 // walk visits the members whose local headers follow each other from off.
-func walk(src source.Source, off int64, visit func(*record) error) error {
-	err := eachLocal(src, off, func(r *record, _ int64) error { return visit(r) })
+func walk(ctx context.Context, src source.Source, off int64, visit func(*record) error) error {
+	err := eachLocal(ctx, src, off, func(r *record, _ int64) error { return visit(r) })
 	if errors.Is(err, fault.ErrDamaged) {
 		return nil // The lack of a directory is reported already.
 	}
@@ -29,8 +30,8 @@ func walk(src source.Source, off int64, visit func(*record) error) error {
 var errStop = errors.New("stop")
 
 // isInsideMember reports whether off lies in a member that a walk from the start meets.
-func isInsideMember(src source.Source, off int64) (bool, error) {
-	err := eachLocal(src, 0, func(r *record, end int64) error {
+func isInsideMember(ctx context.Context, src source.Source, off int64) (bool, error) {
+	err := eachLocal(ctx, src, 0, func(r *record, end int64) error {
 		if r.offset < off && off < end {
 			return errStop
 		}
@@ -43,13 +44,13 @@ func isInsideMember(src source.Source, off int64) (bool, error) {
 }
 
 // eachLocal visits each member and where it ends, until damage stops it.
-func eachLocal(src source.Source, off int64, visit func(r *record, end int64) error) error {
+func eachLocal(ctx context.Context, src source.Source, off int64, visit func(r *record, end int64) error) error {
 	for {
-		length, err := headerLength(src, off)
+		length, err := headerLength(ctx, src, off)
 		if err != nil {
 			return err
 		}
-		header, err := source.Read(src, off, length)
+		header, err := source.Read(ctx, src, off, length)
 		if err != nil {
 			return err
 		}
@@ -60,7 +61,7 @@ func eachLocal(src source.Source, off int64, visit func(r *record, end int64) er
 		r.offset, off = off, off+length
 		var trailer int64
 		if r.flags&flagDescriptor != 0 {
-			if trailer, err = findDescriptor(src, off, &r); err != nil {
+			if trailer, err = findDescriptor(ctx, src, off, &r); err != nil {
 				return err
 			}
 		}
@@ -74,9 +75,9 @@ func eachLocal(src source.Source, off int64, visit func(r *record, end int64) er
 
 // findDescriptor completes r from the first descriptor after start that gives
 // its own distance from start, and returns its length. With none, r is cut.
-func findDescriptor(src source.Source, start int64, r *record) (length int64, err error) {
+func findDescriptor(ctx context.Context, src source.Source, start int64, r *record) (length int64, err error) {
 	for off, step := start, int64(minSearch); off < src.Size(); off, step = off+step, min(2*step, maxSearch) {
-		err := source.View(src, off, min(step+maxDescriptor+2, src.Size()-off), func(b []byte) error {
+		err := source.View(ctx, src, off, min(step+maxDescriptor+2, src.Size()-off), func(b []byte) error {
 			for at := 0; length == 0; at++ {
 				next := bytes.Index(b[at:], []byte(descriptorMagic))
 				if at += next; next < 0 || int64(at) >= step {

@@ -1,6 +1,7 @@
 package zip
 
 import (
+	"context"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -25,17 +26,17 @@ func atOrAfter(low, least int64) int64 { return least + int64(uint32(low-least))
 
 // eachMember is each, with the true offsets and sizes. If they have wrapped, a
 // stored size is known only from the next offset, so the visits lag by one.
-func (d directory) eachMember(src source.Source, visit func(*record) error) error {
+func (d directory) eachMember(ctx context.Context, src source.Source, visit func(*record) error) error {
 	if !d.wrapped {
-		return d.each(src, func(r *record) error {
-			if err := unwrapSize(src, r); err != nil {
+		return d.each(ctx, src, func(r *record) error {
+			if err := unwrapSize(ctx, src, r); err != nil {
 				return err
 			}
 			return visit(r)
 		})
 	}
 	var end int64
-	err := d.each(src, func(r *record) error {
+	err := d.each(ctx, src, func(r *record) error {
 		end = atOrAfter(r.offset, end) + localSize + r.stored
 		return nil
 	})
@@ -65,14 +66,14 @@ func (d directory) eachMember(src source.Source, visit func(*record) error) erro
 		if next > d.offset {
 			return 0, source.Damagedf(src, d.offset, "the central directory is malformed, so members may be missing")
 		}
-		if err := unwrapSize(src, last); err != nil {
+		if err := unwrapSize(ctx, src, last); err != nil {
 			return 0, err
 		}
 		return next, visit(last)
 	}
-	err = d.each(src, func(r *record) (err error) {
+	err = d.each(ctx, src, func(r *record) (err error) {
 		own := r.clone()
-		own.offset, err = settle(r.offset, func(off int64) (bool, error) { return isHeaderOf(src, off, r.name) })
+		own.offset, err = settle(r.offset, func(off int64) (bool, error) { return isHeaderOf(ctx, src, off, r.name) })
 		last = own
 		return err
 	})
@@ -82,33 +83,33 @@ func (d directory) eachMember(src source.Source, visit func(*record) error) erro
 	return err
 }
 
-func isHeaderOf(src source.Source, off int64, name []byte) (bool, error) {
-	b, err := source.Probe(src, off, localSize+int64(len(name)))
+func isHeaderOf(ctx context.Context, src source.Source, off int64, name []byte) (bool, error) {
+	b, err := source.Probe(ctx, src, off, localSize+int64(len(name)))
 	return err == nil && hasMagic(b, localMagic) && string(b[localSize:]) == string(name), err
 }
 
 // unwrapSize mends a size that is too small for the member's compressed bytes.
-func unwrapSize(src source.Source, r *record) error {
+func unwrapSize(ctx context.Context, src source.Source, r *record) error {
 	if r.size >= wrap || r.stored <= r.size+r.size/4+maxField && r.stored < wrap || r.field(tagZip64) != nil {
 		return nil
 	}
 	e := r.entry()
-	size, err := inflatedSize(src, &e)
+	size, err := inflatedSize(ctx, src, &e)
 	r.size = max(r.size, size)
 	return err
 }
 
 // inflatedSize decodes a member whose size may have wrapped. It returns the true
 // size if that fits the recorded bits and the CRC-32, and else 0.
-func inflatedSize(src source.Source, e *members.Entry) (int64, error) {
+func inflatedSize(ctx context.Context, src source.Source, e *members.Entry) (int64, error) {
 	if codecs[e.Method] != stream.Deflate || e.Stored < wrap/maxRatio {
 		return 0, nil
 	}
 	var size int64
 	sum := crc32.NewIEEE()
-	length, err := headerLength(src, e.Offset)
+	length, err := headerLength(ctx, src, e.Offset)
 	if err == nil {
-		size, err = io.Copy(sum, stream.NewReader(stream.Deflate, io.NewSectionReader(src, e.Offset+length, e.Stored)))
+		size, err = io.Copy(sum, stream.NewReader(stream.Deflate, io.NewSectionReader(source.ReaderAt(ctx, src), e.Offset+length, e.Stored)))
 	}
 	if errors.Is(err, fault.ErrDamaged) || err == nil && (sum.Sum32() != e.Check || uint32(size) != uint32(e.Size)) {
 		return 0, nil
@@ -118,13 +119,13 @@ func inflatedSize(src source.Source, e *members.Entry) (int64, error) {
 
 // explain words the failure of a member that is intact, but shrank so well that
 // nothing showed its size to have wrapped. Any other error passes.
-func (m *member) explain(err error) error {
+func (m *member) explain(ctx context.Context, err error) error {
 	if !errors.Is(err, fault.ErrDamaged) {
 		return err
 	}
 	found, ok := m.archive.inflated.Load(m.Number)
 	if !ok {
-		size, sizeErr := inflatedSize(m.Index.Source, m.Entry())
+		size, sizeErr := inflatedSize(ctx, m.Index.Source, m.Entry())
 		if sizeErr != nil {
 			return sizeErr
 		}

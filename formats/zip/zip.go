@@ -4,6 +4,7 @@ package zip
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"hash/crc32"
 	"slices"
@@ -32,46 +33,46 @@ var (
 // stubs are how the programs begin that are put before a self-extracting archive.
 var stubs = []string{"MZ", "\x7fELF", "#!"}
 
-func sniff(in formats.Input, head []byte) formats.Match {
+func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	if begins(localMagic) || begins(endMagic) || begins(descriptorMagic+localMagic) || begins("PK00"+localMagic) {
 		return formats.Sure
 	}
 	named := (&formats.Format{Extensions: []string{extension}}).Claims(in.Base)
 	if named || slices.ContainsFunc(stubs, begins) {
-		if _, err := findDirectory(in.File); err == nil {
+		if _, err := findDirectory(ctx, in.File); err == nil {
 			return formats.Likely
 		}
 	}
 	return formats.No
 }
 
-func open(env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	archive, err := openAs(env, in.File, indexKind, false)
+func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	archive, err := openAs(ctx, env, in.File, indexKind, false)
 	if err != nil {
 		return nil, err
 	}
-	archive.Flat = func() (*formats.Archive, error) { return openAs(env, in.File, flatKind, true) }
+	archive.Flat = func(ctx context.Context) (*formats.Archive, error) { return openAs(ctx, env, in.File, flatKind, true) }
 	return archive, nil
 }
 
-func openAs(env *formats.Env, src source.Source, kind index.Kind, flat bool) (*formats.Archive, error) {
-	x, err := members.Open(env.Indexes, src, kind, func(b *members.Builder) error { return scan(src, b, flat) })
+func openAs(ctx context.Context, env *formats.Env, src source.Source, kind index.Kind, flat bool) (*formats.Archive, error) {
+	x, err := members.Open(ctx, env.Indexes, src, kind, func(ctx context.Context, b *members.Builder) error { return scan(ctx, src, b, flat) })
 	if err != nil {
 		return nil, err
 	}
 	if x.Foreign() && !x.Damaged() {
-		x.Verify = func(*members.Table) error { return compareDirectory(src, x.Check) }
+		x.Verify = func(ctx context.Context, _ *members.Table) error { return compareDirectory(ctx, src, x.Check) }
 	}
 	return &formats.Archive{Header: formats.Header{Warnings: x.Warnings()}, Members: x, Read: newArchive(env, x).read, Bundle: true}, nil
 }
 
 // compareDirectory fails unless src has the central directory that was indexed.
-func compareDirectory(src source.Source, want uint32) error {
+func compareDirectory(ctx context.Context, src source.Source, want uint32) error {
 	var got uint32
-	dir, err := findDirectory(src)
+	dir, err := findDirectory(ctx, src)
 	if err == nil {
-		got, err = dir.checksum(src)
+		got, err = dir.checksum(ctx, src)
 	}
 	if err == nil && got != want || errors.Is(err, fault.ErrDamaged) {
 		return index.Stale(src.Name())
@@ -81,14 +82,14 @@ func compareDirectory(src source.Source, want uint32) error {
 
 // scan adds the members of the central directory. Where that is missing or
 // broken, it adds those that a walk over the local headers finds.
-func scan(src source.Source, b *members.Builder, flat bool) error {
-	visit := func(r *record) error { return add(src, b, r, flat) }
-	dir, err := findDirectory(src)
+func scan(ctx context.Context, src source.Source, b *members.Builder, flat bool) error {
+	visit := func(r *record) error { return add(ctx, src, b, r, flat) }
+	dir, err := findDirectory(ctx, src)
 	if err == nil {
-		err = dir.eachMember(src, visit)
+		err = dir.eachMember(ctx, src, visit)
 	}
 	if err == nil {
-		check, err := dir.checksum(src)
+		check, err := dir.checksum(ctx, src)
 		b.SetCheck(check)
 		return err
 	}
@@ -105,13 +106,13 @@ func scan(src source.Source, b *members.Builder, flat bool) error {
 		return identity{r.offset, r.size, r.stored, r.crc, crc32.ChecksumIEEE(r.name)}
 	}
 	added := map[identity]bool{}
-	if err := dir.eachMember(src, func(r *record) error {
+	if err := dir.eachMember(ctx, src, func(r *record) error {
 		added[identify(r)] = true
 		return nil
 	}); err != nil && !errors.Is(err, fault.ErrDamaged) {
 		return err
 	}
-	return walk(src, dir.shift, func(r *record) error {
+	return walk(ctx, src, dir.shift, func(r *record) error {
 		if added[identify(r)] {
 			return nil
 		}

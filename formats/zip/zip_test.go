@@ -4,6 +4,7 @@ import (
 	stdzip "archive/zip"
 	"bytes"
 	"compress/flate"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -42,14 +43,14 @@ func write(template stdzip.FileHeader, contents ...[]byte) []byte {
 	return out.Bytes()
 }
 
-func openBytes(data []byte) (*formats.Archive, error) {
-	ds, err := formattest.Env(Format).Open(formattest.Input("a.zip", data), "zip")
+func openBytes(ctx context.Context, data []byte) (*formats.Archive, error) {
+	ds, err := formattest.Env(Format).Open(ctx, formattest.Input("a.zip", data), "zip")
 	archive, _ := ds.(*formats.Archive)
 	return archive, err
 }
 
-func openMember(archive *formats.Archive, i int) (source.Source, error) {
-	return must(archive.Dir()).Open(fmt.Sprint(i))
+func openMember(ctx context.Context, archive *formats.Archive, i int) (source.Source, error) {
+	return must(archive.Dir(ctx)).Open(ctx, fmt.Sprint(i))
 }
 
 func TestModeAndTimeAreKept(t *testing.T) {
@@ -69,7 +70,7 @@ func TestModeAndTimeAreKept(t *testing.T) {
 		"NTFS": {write(stdzip.FileHeader{Extra: ntfs}, nil), 0o644, when.Add(500)},
 		"DOS":  {dos, 0o644, when},
 	} {
-		if e := must(must(openBytes(c.data)).Members.Table()).Entry(1); e.Mode() != c.mode || !e.Time().Equal(c.time) {
+		if e := must(must(openBytes(t.Context(), c.data)).Members.Table(t.Context())).Entry(1); e.Mode() != c.mode || !e.Time().Equal(c.time) {
 			t.Errorf("%s: got %v and %v, want %v and %v", name, e.Mode(), e.Time(), c.mode, c.time)
 		}
 	}
@@ -86,7 +87,7 @@ func TestDamageGivesTheRightBytesOrAnError(t *testing.T) {
 		} else {
 			data[at%directory] ^= 1 << rapid.IntRange(0, 7).Draw(t, "bit")
 		}
-		archive, err := openBytes(data)
+		archive, err := openBytes(t.Context(), data)
 		if err != nil {
 			if !cut || at >= directory {
 				t.Fatal(err)
@@ -98,9 +99,9 @@ func TestDamageGivesTheRightBytesOrAnError(t *testing.T) {
 		}
 		for i, want := range contents {
 			var got []byte
-			src, err := openMember(archive, i)
+			src, err := openMember(t.Context(), archive, i)
 			if err == nil {
-				got, err = source.ReadAll(src, 1<<20)
+				got, err = source.ReadAll(t.Context(), src, 1<<20)
 			}
 			if err == nil && !bytes.Equal(got, want) || err != nil && (!errors.Is(err, fault.ErrDamaged) || cut && at >= directory) {
 				t.Fatalf("member %d gave %q and %v", i, got, err)
@@ -113,8 +114,8 @@ type remote struct{ source.Source }
 
 func (remote) Traits() source.Traits { return source.Traits{Remote: true} }
 
-func openSource(src source.Source) *formats.Archive {
-	return must(open(formattest.Env(Format), formats.Input{Place: source.Place{File: src}})).(*formats.Archive)
+func openSource(ctx context.Context, src source.Source) *formats.Archive {
+	return must(open(ctx, formattest.Env(Format), formats.Input{Place: source.Place{File: src}})).(*formats.Archive)
 }
 
 func TestALongMemberIsCheckedFirstOrIfRemoteAtItsEnd(t *testing.T) {
@@ -128,16 +129,16 @@ func TestALongMemberIsCheckedFirstOrIfRemoteAtItsEnd(t *testing.T) {
 			if damage != nil {
 				data[bytes.LastIndex(data, []byte(centralMagic))+16] ^= 1
 			}
-			if _, err := source.Read(must(openMember(must(openBytes(data)), 0)), 0, 1); !errors.Is(err, damage) {
+			if _, err := source.Read(t.Context(), must(openMember(t.Context(), must(openBytes(t.Context(), data)), 0)), 0, 1); !errors.Is(err, damage) {
 				t.Errorf("method %d: the first byte gave %v, want %v", method, err, damage)
 			}
-			src := must(openMember(openSource(remote{source.Bytes("a.zip", data)}), 0))
+			src := must(openMember(t.Context(), openSource(t.Context(), remote{source.Bytes("a.zip", data)}), 0))
 			for _, off := range []int64{size - 5000, 0, 3 << 20} {
-				if got := must(source.Read(src, off, 4000)); !bytes.Equal(got, content[off:off+4000]) {
+				if got := must(source.Read(t.Context(), src, off, 4000)); !bytes.Equal(got, content[off:off+4000]) {
 					t.Errorf("method %d: the bytes at %d differ", method, off)
 				}
 			}
-			if _, err := source.Read(src, size-1, 1); !errors.Is(err, damage) {
+			if _, err := source.Read(t.Context(), src, size-1, 1); !errors.Is(err, damage) {
 				t.Errorf("method %d: the last byte gave %v, want %v", method, err, damage)
 			}
 		}
@@ -146,7 +147,7 @@ func TestALongMemberIsCheckedFirstOrIfRemoteAtItsEnd(t *testing.T) {
 
 func TestMoreMembersThanSixteenBitsCount(t *testing.T) {
 	const count = 1<<16 + 3
-	if archive := must(openBytes(write(stdzip.FileHeader{}, make([][]byte, count)...))); archive.Members.Files != count || archive.Warnings != nil {
+	if archive := must(openBytes(t.Context(), write(stdzip.FileHeader{}, make([][]byte, count)...))); archive.Members.Files != count || archive.Warnings != nil {
 		t.Errorf("got %d files and the warnings %v", archive.Members.Files, archive.Warnings)
 	}
 }
@@ -181,13 +182,13 @@ func TestOffsetsAndSizesPast4GiBWithoutZip64(t *testing.T) {
 	for _, sizes := range [][]int64{
 		{5, 3 << 30, 3 << 30, 7, 3 << 30, 9}, {5, wrap + 3, 7}, {2*wrap + 1<<25, 5, wrap}, {wrap - 47, 5},
 	} {
-		archive := openSource(wrappedZip(sizes...))
+		archive := openSource(t.Context(), wrappedZip(sizes...))
 		if archive.Warnings != nil {
 			t.Errorf("%v gave %v", sizes, archive.Warnings)
 		}
 		for i, size := range sizes {
-			src := must(openMember(archive, i))
-			if last, err := source.Read(src, size-1, 1); err != nil || src.Size() != size || last[0] != byte(i) {
+			src := must(openMember(t.Context(), archive, i))
+			if last, err := source.Read(t.Context(), src, size-1, 1); err != nil || src.Size() != size || last[0] != byte(i) {
 				t.Errorf("member %d of %v has %d bytes, and ends in %v and %v", i, sizes, src.Size(), last, err)
 			}
 		}
@@ -216,10 +217,10 @@ func deflatedZeros(mebibytes int) []byte {
 }
 
 func TestACompressedMemberPast4GiBIsNotCalledDamaged(t *testing.T) {
-	if got := must(openMember(must(openBytes(deflatedZeros(4097))), 0)).Size(); got != 4097<<20 {
+	if got := must(openMember(t.Context(), must(openBytes(t.Context(), deflatedZeros(4097))), 0)).Size(); got != 4097<<20 {
 		t.Errorf("the size is %d", got)
 	}
-	if _, err := source.Read(must(openMember(must(openBytes(deflatedZeros(4104))), 0)), 0, 1); !errors.Is(err, fault.ErrUnsupported) {
+	if _, err := source.Read(t.Context(), must(openMember(t.Context(), must(openBytes(t.Context(), deflatedZeros(4104))), 0)), 0, 1); !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("a member whose size looks right gave %v", err)
 	}
 }
@@ -233,7 +234,7 @@ func TestABrokenDirectoryRepeatsNoSample(t *testing.T) {
 	must(0, w.Close())
 	data := out.Bytes()
 	data[bytes.LastIndex(data, []byte(centralMagic))] ^= 1
-	if x := must(openBytes(data)).Members; x.Samples != 3 || !x.Damaged() {
+	if x := must(openBytes(t.Context(), data)).Members; x.Samples != 3 || !x.Damaged() {
 		t.Errorf("got %+v", x.Summary)
 	}
 }
@@ -241,7 +242,7 @@ func TestABrokenDirectoryRepeatsNoSample(t *testing.T) {
 func TestASplitArchiveIsRefused(t *testing.T) {
 	data := write(stdzip.FileHeader{}, []byte("a"))
 	data[len(data)-endSize+4] = 1
-	if _, err := openBytes(data); !errors.Is(err, fault.ErrUnsupported) {
+	if _, err := openBytes(t.Context(), data); !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("got %v", err)
 	}
 }

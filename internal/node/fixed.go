@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"io/fs"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -11,7 +12,7 @@ type Child struct {
 	Name string
 	// Type is fs.ModeDir, fs.ModeSymlink or 0.
 	Type fs.FileMode
-	Open func() (Node, error)
+	Open func(context.Context) (Node, error)
 	// Unlisted children open by name only.
 	Unlisted bool
 	// Costly is set where Open or the node's Attr decodes, so that a listing skips both.
@@ -20,7 +21,7 @@ type Child struct {
 
 // Ready is a Child whose node exists already.
 func Ready(name string, n Node) Child {
-	return Child{Name: name, Type: TypeOf(n), Open: func() (Node, error) { return n, nil }}
+	return Child{Name: name, Type: TypeOf(n), Open: func(context.Context) (Node, error) { return n, nil }}
 }
 
 // Fixed is a directory of a few children.
@@ -30,13 +31,13 @@ type Fixed struct {
 }
 
 // Attr implements Node.
-func (d *Fixed) Attr() (Attr, error) { return DirAttr(d.Origin), nil }
+func (d *Fixed) Attr(context.Context) (Attr, error) { return DirAttr(d.Origin), nil }
 
 // Lookup implements Dir.
-func (d *Fixed) Lookup(name string) (Node, error) {
+func (d *Fixed) Lookup(ctx context.Context, name string) (Node, error) {
 	for _, child := range d.Children {
 		if child.Name == name {
-			return child.Open()
+			return child.Open(ctx)
 		}
 	}
 	return nil, fs.ErrNotExist
@@ -44,7 +45,7 @@ func (d *Fixed) Lookup(name string) (Node, error) {
 
 // List implements Dir. A child that fails to open is listed all the same: its
 // lookup gives the error.
-func (d *Fixed) List(from int64, yield func(Entry) bool) error {
+func (d *Fixed) List(ctx context.Context, from int64, yield func(Entry) bool) error {
 	for i := from; i < int64(len(d.Children)); i++ {
 		child := d.Children[i]
 		if child.Unlisted {
@@ -52,7 +53,7 @@ func (d *Fixed) List(from int64, yield func(Entry) bool) error {
 		}
 		entry := Entry{Name: child.Name, Type: child.Type, Next: i + 1}
 		if !child.Costly {
-			if n, err := child.Open(); err == nil {
+			if n, err := child.Open(ctx); err == nil {
 				entry.Node = n
 			}
 		}

@@ -8,6 +8,7 @@
 package node
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 // A Node is a Dir, a File or a Link.
 type Node interface {
 	// Attr may decode the node, if its size needs that.
-	Attr() (Attr, error)
+	Attr(ctx context.Context) (Attr, error)
 }
 
 // Attr is what stat shows.
@@ -42,13 +43,13 @@ func (a Attr) Origin() source.Origin {
 type File interface {
 	Node
 	// Content is called for every read, so it is cheap. Its size is Attr's.
-	Content() (source.Source, error)
+	Content(ctx context.Context) (source.Source, error)
 }
 
 // A Link is a symbolic link.
 type Link interface {
 	Node
-	Target() string
+	Target(ctx context.Context) string
 }
 
 // A Dir has named children.
@@ -57,10 +58,10 @@ type Dir interface {
 	// Lookup returns a child, listed or not. An error that is fs.ErrNotExist
 	// means that there is none; unless it is that very value, it is logged.
 	// The caller handles the suffix ".d".
-	Lookup(name string) (Node, error)
+	Lookup(ctx context.Context, name string) (Node, error)
 	// List calls yield with each entry from position from on, until it returns
 	// false. The first position is 0, and the order never changes.
-	List(from int64, yield func(Entry) bool) error
+	List(ctx context.Context, from int64, yield func(Entry) bool) error
 }
 
 // A LinkScope is a directory below which hard links lie. It cannot tell itself
@@ -75,7 +76,7 @@ type LinkScope interface {
 type Doubtful interface {
 	// ProveAbsent takes a name that Lookup does not find, and fails if it may
 	// have been there.
-	ProveAbsent(name string) error
+	ProveAbsent(ctx context.Context, name string) error
 }
 
 // An Entry is one name in a listing.

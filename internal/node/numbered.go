@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"strconv"
@@ -21,10 +22,10 @@ type Numbered struct {
 }
 
 // Attr implements Node.
-func (d *Numbered) Attr() (Attr, error) { return DirAttr(d.Origin), nil }
+func (d *Numbered) Attr(context.Context) (Attr, error) { return DirAttr(d.Origin), nil }
 
 // Lookup implements Dir.
-func (d *Numbered) Lookup(name string) (Node, error) {
+func (d *Numbered) Lookup(_ context.Context, name string) (Node, error) {
 	digits, hasSuffix := strings.CutSuffix(name, d.Suffix)
 	i, isNumber := ParseNumber(digits)
 	if !hasSuffix || !isNumber || i >= d.Count {
@@ -34,7 +35,7 @@ func (d *Numbered) Lookup(name string) (Node, error) {
 }
 
 // List implements Dir.
-func (d *Numbered) List(from int64, yield func(Entry) bool) error {
+func (d *Numbered) List(_ context.Context, from int64, yield func(Entry) bool) error {
 	for i := from; i < d.Count; i++ {
 		entry := Entry{Name: Number(i) + d.Suffix, Type: d.Type, Next: i + 1}
 		if n, err := d.Open(i); err == nil {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
@@ -14,18 +15,18 @@ func DirAttr(origin source.Origin) Attr {
 }
 
 // FileAttr is the Attr of a file that no source stores.
-func FileAttr(size int64, origin source.Origin) (Attr, error) {
-	origin, err := origin.Resolve()
+func FileAttr(ctx context.Context, size int64, origin source.Origin) (Attr, error) {
+	origin, err := origin.Resolve(ctx)
 	return Attr{Mode: 0o644 &^ origin.Denied, Size: size, ModTime: origin.ModTime}, err
 }
 
 // ContentAttr is FileAttr for a file whose size only its content tells.
-func ContentAttr(file File, origin source.Origin) (Attr, error) {
-	content, err := file.Content()
+func ContentAttr(ctx context.Context, file File, origin source.Origin) (Attr, error) {
+	content, err := file.Content(ctx)
 	if err != nil {
 		return Attr{}, err
 	}
-	return FileAttr(content.Size(), origin)
+	return FileAttr(ctx, content.Size(), origin)
 }
 
 // NewFile is a file that holds content.
@@ -36,8 +37,10 @@ type plainFile struct {
 	origin  source.Origin
 }
 
-func (f *plainFile) Attr() (Attr, error)             { return FileAttr(f.content.Size(), f.origin) }
-func (f *plainFile) Content() (source.Source, error) { return f.content, nil }
+func (f *plainFile) Attr(ctx context.Context) (Attr, error) {
+	return FileAttr(ctx, f.content.Size(), f.origin)
+}
+func (f *plainFile) Content(context.Context) (source.Source, error) { return f.content, nil }
 
 // NewLink is a symbolic link to target.
 func NewLink(target string, modTime time.Time) Link { return &plainLink{target, modTime} }
@@ -47,8 +50,8 @@ type plainLink struct {
 	modTime time.Time
 }
 
-func (l *plainLink) Target() string { return l.target }
+func (l *plainLink) Target(context.Context) string { return l.target }
 
-func (l *plainLink) Attr() (Attr, error) {
+func (l *plainLink) Attr(context.Context) (Attr, error) {
 	return Attr{Mode: fs.ModeSymlink | 0o777, Size: int64(len(l.target)), ModTime: l.modTime}, nil
 }

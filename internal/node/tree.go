@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -18,7 +19,7 @@ const OpenSuffix = ".d"
 type Tree struct {
 	Root Dir
 	// OpenInside returns the dataset that a child of dir is.
-	OpenInside func(dir Dir, name string) (Node, error)
+	OpenInside func(ctx context.Context, dir Dir, name string) (Node, error)
 	// Sources is what the user named, without credentials.
 	Sources []string
 	// Size is the bytes of the sources, as far as opening learned it.
@@ -30,10 +31,10 @@ type Tree struct {
 }
 
 // Lookup returns a child of dir, or else the dataset that NAME.d stands for.
-func (t *Tree) Lookup(dir Dir, name string) (Node, error) {
-	child, err := dir.Lookup(name)
+func (t *Tree) Lookup(ctx context.Context, dir Dir, name string) (Node, error) {
+	child, err := dir.Lookup(ctx, name)
 	if stem, ok := strings.CutSuffix(name, OpenSuffix); ok && stem != "" && Absent(err) {
-		return t.OpenInside(dir, stem)
+		return t.OpenInside(ctx, dir, stem)
 	}
 	return child, err
 }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 
@@ -9,11 +10,13 @@ import (
 )
 
 // A Dataset knows the local files that it is made of.
-type Dataset interface{ Uses(local string) bool }
+type Dataset interface {
+	Uses(ctx context.Context, local string) bool
+}
 
 // CheckNoSource refuses to write to a file that a dataset is made of, or to add one to it.
-func CheckNoSource(dest string, dataset Dataset) error {
-	if dataset.Uses(dest) {
+func CheckNoSource(ctx context.Context, dest string, dataset Dataset) error {
+	if dataset.Uses(ctx, dest) {
 		return sourceError(dest)
 	}
 	return nil

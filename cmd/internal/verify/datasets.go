@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"errors"
 	"path"
 	"slices"
@@ -13,8 +14,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-func subdir(dir node.Dir, name string) (node.Dir, error) {
-	child, err := dir.Lookup(name)
+func subdir(ctx context.Context, dir node.Dir, name string) (node.Dir, error) {
+	child, err := dir.Lookup(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -31,8 +32,8 @@ func samplesOf(part formats.Dataset) (source.Source, int64) {
 }
 
 // sampled verifies archives or record files. names is nil unless they are shards.
-func (v *verifier) sampled(at string, dir node.Dir, parts []formats.Dataset, names []string) error {
-	samples, err := subdir(dir, "samples")
+func (v *verifier) sampled(ctx context.Context, at string, dir node.Dir, parts []formats.Dataset, names []string) error {
+	samples, err := subdir(ctx, dir, "samples")
 	if err != nil {
 		return err
 	}
@@ -47,22 +48,22 @@ func (v *verifier) sampled(at string, dir node.Dir, parts []formats.Dataset, nam
 		if next += count; names != nil {
 			alone = path.Join(at, "shards", names[p])
 		}
-		s := series{at: alone, count: count, bytes: src.Size(), serial: source.TraitsOf(src).Decoded != "", check: func(i int64) bool {
+		s := series{at: alone, count: count, bytes: src.Size(), serial: source.TraitsOf(src).Decoded != "", check: func(ctx context.Context, i int64) bool {
 			name := node.Number(first + i)
 			v.samples.Add(1)
-			return v.readAll(path.Join(at, "samples", name), func() (node.Node, error) { return samples.Lookup(name) })
+			return v.readAll(ctx, path.Join(at, "samples", name), func(ctx context.Context) (node.Node, error) { return samples.Lookup(ctx, name) })
 		}}
 		archive, isArchive := part.(*formats.Archive)
-		if !isArchive || v.try(alone, func() error { return v.addLooseMembers(&s, archive) }) {
-			v.spread(s)
+		if !isArchive || v.try(alone, func() error { return v.addLooseMembers(ctx, &s, archive) }) {
+			v.spread(ctx, s)
 		}
 	}
 	return nil
 }
 
 // addLooseMembers extends an archive's samples by the files that are in none.
-func (v *verifier) addLooseMembers(s *series, archive *formats.Archive) error {
-	table, err := archive.Members.Table()
+func (v *verifier) addLooseMembers(ctx context.Context, s *series, archive *formats.Archive) error {
+	table, err := archive.Members.Table(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,41 +81,41 @@ func (v *verifier) addLooseMembers(s *series, archive *formats.Archive) error {
 	}
 	at, samples, checkSample := s.at, s.count, s.check
 	s.count += int64(len(loose))
-	s.check = func(i int64) bool {
+	s.check = func(ctx context.Context, i int64) bool {
 		if i < samples {
-			return checkSample(i)
+			return checkSample(ctx, i)
 		}
 		v.files.Add(1)
 		return v.try(path.Join(at, "files", table.Path(loose[i-samples])), func() error {
-			content, err := archive.Content(table, loose[i-samples])
+			content, err := archive.Content(ctx, table, loose[i-samples])
 			if err != nil {
 				return err
 			}
-			return v.read(content)
+			return v.read(ctx, content)
 		})
 	}
 	return nil
 }
 
-func (v *verifier) array(at string, dir node.Dir, array *formats.Array) error {
+func (v *verifier) array(ctx context.Context, at string, dir node.Dir, array *formats.Array) error {
 	data := array.Data
 	size := data.Bytes().Size()
 	if size == 0 {
 		return nil
 	}
 	if data.Chunks() != nil {
-		return v.chunked(at, dir, array)
+		return v.chunked(ctx, at, dir, array)
 	}
 	v.meter.Expect(size)
 	frameSize := size / data.Frames()
-	v.spread(series{
+	v.spread(ctx, series{
 		at: at, count: data.Frames(), bytes: size,
-		allSound: func(from, to int64) bool {
+		allSound: func(ctx context.Context, from, to int64) bool {
 			v.frames.Add(to - from)
-			return fault.Guard(func() error { return v.read(source.Section(data.Bytes(), from*frameSize, (to-from)*frameSize)) }) == nil
+			return fault.Guard(func() error { return v.read(ctx, source.Section(data.Bytes(), from*frameSize, (to-from)*frameSize)) }) == nil
 		},
-		check: func(i int64) bool {
-			return v.try(path.Join(at, "frames/npy", node.Number(i)+".npy"), func() error { return v.read(data.Frame(i)) })
+		check: func(ctx context.Context, i int64) bool {
+			return v.try(path.Join(at, "frames/npy", node.Number(i)+".npy"), func() error { return v.read(ctx, data.Frame(i)) })
 		},
 	})
 	return nil
@@ -122,8 +123,8 @@ func (v *verifier) array(at string, dir node.Dir, array *formats.Array) error {
 
 // chunked reads chunk by chunk, so that each is decoded once however small the
 // cache. Where the format can tell which are stored, it reads no others.
-func (v *verifier) chunked(at string, dir node.Dir, array *formats.Array) error {
-	tileDir, err := subdir(dir, "tiles")
+func (v *verifier) chunked(ctx context.Context, at string, dir node.Dir, array *formats.Array) error {
+	tileDir, err := subdir(ctx, dir, "tiles")
 	if err != nil {
 		return err
 	}
@@ -133,20 +134,20 @@ func (v *verifier) chunked(at string, dir node.Dir, array *formats.Array) error 
 	spread := func(count int64, numberOf func(i int64) int64) {
 		bytes := data.Bytes().Size() / total * count
 		v.meter.Expect(bytes)
-		v.spread(series{at: at, count: count, bytes: bytes, check: func(i int64) bool {
+		v.spread(ctx, series{at: at, count: count, bytes: bytes, check: func(ctx context.Context, i int64) bool {
 			v.chunks.Add(1)
 			err := fault.Guard(func() error {
 				tile, err := data.TileAt(shapes.Position(numberOf(i), grid))
 				if err != nil {
 					return err
 				}
-				return v.read(tile.Bytes())
+				return v.read(ctx, tile.Bytes())
 			})
-			return err == nil || !v.found.add(path.Join(at, "tiles", nameAt(tileDir, numberOf(i))), err)
+			return err == nil || !v.found.add(path.Join(at, "tiles", nameAt(ctx, tileDir, numberOf(i))), err)
 		}})
 	}
 	if array.StoredChunks != nil {
-		err := inBatches(array.StoredChunks, grid, func(numbers []int64) {
+		err := inBatches(ctx, array.StoredChunks, grid, func(numbers []int64) {
 			spread(int64(len(numbers)), func(i int64) int64 { return numbers[i] })
 		})
 		if !errors.Is(err, errors.ErrUnsupported) {
@@ -158,7 +159,7 @@ func (v *verifier) chunked(at string, dir node.Dir, array *formats.Array) error 
 }
 
 // inBatches hands over the numbers, in C order, of the chunks that stored visits.
-func inBatches(stored func(visit func(at []int64) error) error, grid []int64, use func(numbers []int64)) error {
+func inBatches(ctx context.Context, stored func(ctx context.Context, visit func(at []int64) error) error, grid []int64, use func(numbers []int64)) error {
 	var batch []int64
 	flush := func() {
 		if slices.Sort(batch); len(batch) > 0 {
@@ -167,7 +168,7 @@ func inBatches(stored func(visit func(at []int64) error) error, grid []int64, us
 		batch = nil
 	}
 	defer flush()
-	return stored(func(at []int64) error {
+	return stored(ctx, func(at []int64) error {
 		var number int64
 		for axis, length := range grid {
 			if at[axis] >= length { // left over from before the array shrank
@@ -183,8 +184,8 @@ func inBatches(stored func(visit func(at []int64) error) error, grid []int64, us
 }
 
 // nameAt returns the name that dir lists at a position.
-func nameAt(dir node.Dir, position int64) (name string) {
-	_ = dir.List(position, func(entry node.Entry) bool { // tiles/ always lists
+func nameAt(ctx context.Context, dir node.Dir, position int64) (name string) {
+	_ = dir.List(ctx, position, func(entry node.Entry) bool { // tiles/ always lists
 		name = entry.Name
 		return false
 	})

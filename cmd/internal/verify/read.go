@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"runtime"
@@ -29,13 +30,13 @@ type series struct {
 	// serial is set where reading out of order would decode a stream many times.
 	serial bool
 	// check makes findings of unit i, and reports whether there were none.
-	check func(i int64) bool
+	check func(ctx context.Context, i int64) bool
 	// allSound, if set, tests many units at less cost, and makes no findings.
-	allSound func(from, to int64) bool
+	allSound func(ctx context.Context, from, to int64) bool
 }
 
 // spread hands a series to the workers. The caller has told the meter of it.
-func (v *verifier) spread(s series) {
+func (v *verifier) spread(ctx context.Context, s series) {
 	unit := max(s.bytes/max(s.count, 1), 1)
 	batch := max(min(batchBytes/unit, batchUnits), 1)
 	share := batch
@@ -48,8 +49,8 @@ func (v *verifier) spread(s series) {
 		v.workers.Go(func() error {
 			for from := first; from < min(first+share, s.count); from += batch {
 				to := min(from+batch, s.count)
-				if s.allSound == nil || !s.allSound(from, to) {
-					v.checkEach(s, from, to, &failed)
+				if s.allSound == nil || !s.allSound(ctx, from, to) {
+					v.checkEach(ctx, s, from, to, &failed)
 				}
 				v.meter.Add(weight(to) - weight(from))
 			}
@@ -58,33 +59,33 @@ func (v *verifier) spread(s series) {
 	}
 }
 
-func (v *verifier) checkEach(s series, from, to int64, failed *atomic.Int64) {
+func (v *verifier) checkEach(ctx context.Context, s series, from, to int64, failed *atomic.Int64) {
 	for i := from; i < to && failed.Load() < maxFindings; i++ {
-		if !s.check(i) && failed.Add(1) == maxFindings {
+		if !s.check(ctx, i) && failed.Add(1) == maxFindings {
 			v.found.add(s.at, fmt.Errorf("%d of its %d parts cannot be read, so the rest was not tried", maxFindings, s.count))
 		}
 	}
 }
 
 // readAll reads a file, or all that a directory lists, and reports whether it could.
-func (v *verifier) readAll(at string, open func() (node.Node, error)) bool {
+func (v *verifier) readAll(ctx context.Context, at string, open func(context.Context) (node.Node, error)) bool {
 	sound := true
 	return v.try(at, func() error {
-		opened, err := open()
+		opened, err := open(ctx)
 		if err != nil {
 			return err
 		}
 		switch opened := opened.(type) {
 		case node.File:
-			content, err := opened.Content()
+			content, err := opened.Content(ctx)
 			if err != nil {
 				return err
 			}
-			return v.read(content)
+			return v.read(ctx, content)
 		case node.Dir:
-			entries, err := entriesOf(opened)
+			entries, err := entriesOf(ctx, opened)
 			for _, entry := range entries {
-				sound = v.readAll(path.Join(at, entry.Name), opener(opened, entry)) && sound
+				sound = v.readAll(ctx, path.Join(at, entry.Name), opener(opened, entry)) && sound
 			}
 			return err
 		}
@@ -92,20 +93,20 @@ func (v *verifier) readAll(at string, open func() (node.Node, error)) bool {
 	}) && sound
 }
 
-func opener(dir node.Dir, entry node.Entry) func() (node.Node, error) {
-	return func() (node.Node, error) {
+func opener(dir node.Dir, entry node.Entry) func(context.Context) (node.Node, error) {
+	return func(ctx context.Context) (node.Node, error) {
 		if entry.Node != nil {
 			return entry.Node, nil
 		}
-		return dir.Lookup(entry.Name)
+		return dir.Lookup(ctx, entry.Name)
 	}
 }
 
 // read goes through src in order, so that a checksum over all of it is met.
-func (v *verifier) read(src source.Source) error {
+func (v *verifier) read(ctx context.Context, src source.Source) error {
 	size := src.Size()
 	for off := int64(0); off < size; off += readSize {
-		if err := source.View(src, off, min(readSize, size-off), touch); err != nil {
+		if err := source.View(ctx, src, off, min(readSize, size-off), touch); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@
 package verify
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -50,12 +51,12 @@ type verifier struct {
 }
 
 // Tree verifies tree. meter, which may be nil, learns of work as it is found.
-func Tree(tree *node.Tree, meter *progress.Meter) Report {
+func Tree(ctx context.Context, tree *node.Tree, meter *progress.Meter) Report {
 	v := &verifier{tree: tree, meter: meter, groups: map[string]bool{}, sets: map[string]bool{}, warnings: map[string]bool{}}
 	if v.workers.SetLimit(cores.Count); tree.Remote {
 		v.workers.SetLimit(max(remoteReaders, cores.Count))
 	}
-	v.try(".", func() error { return v.directory(".", tree.Root) })
+	v.try(".", func() error { return v.directory(ctx, ".", tree.Root) })
 	_ = v.workers.Wait() // they report to v.found
 	return Report{
 		Files: v.files.Load(), Samples: v.samples.Load(), Chunks: v.chunks.Load(), Frames: v.frames.Load(),
@@ -75,14 +76,14 @@ func isFirst(seen map[string]bool, key string) bool {
 	return first
 }
 
-func (v *verifier) directory(at string, dir node.Dir) error {
-	dir, err := node.Resolve(dir)
+func (v *verifier) directory(ctx context.Context, at string, dir node.Dir) error {
+	dir, err := node.Resolve(ctx, dir)
 	if err != nil {
 		return err
 	}
 	shown, ok := dir.(datasetDir)
 	if !ok {
-		return v.mirrored(at, dir)
+		return v.mirrored(ctx, at, dir)
 	}
 	ds, warnings := shown.Dataset()
 	for _, warning := range warnings {
@@ -92,50 +93,50 @@ func (v *verifier) directory(at string, dir node.Dir) error {
 	}
 	switch ds := ds.(type) {
 	case *formats.Archive, *formats.Records:
-		return v.sampled(at, dir, []formats.Dataset{ds}, nil)
+		return v.sampled(ctx, at, dir, []formats.Dataset{ds}, nil)
 	case *formats.Shards:
-		return v.sampled(at, dir, ds.Parts, ds.Names)
+		return v.sampled(ctx, at, dir, ds.Parts, ds.Names)
 	case *formats.Array:
 		if isFirst(v.sets, ds.Set) {
-			return v.array(at, dir, ds)
+			return v.array(ctx, at, dir, ds)
 		}
 	case *formats.Group:
 		if isFirst(v.groups, ds.ID) {
-			return v.group(at, dir)
+			return v.group(ctx, at, dir)
 		}
 	case *formats.Value:
-		v.file(at, dir, "data.json", 0)
+		v.file(ctx, at, dir, "data.json", 0)
 	}
 	return nil
 }
 
-func (v *verifier) group(at string, dir node.Dir) error {
-	return dir.List(0, func(entry node.Entry) bool {
+func (v *verifier) group(ctx context.Context, at string, dir node.Dir) error {
+	return dir.List(ctx, 0, func(entry node.Entry) bool {
 		if entry.Type == fs.ModeDir {
-			v.enter(at, dir, entry.Name)
+			v.enter(ctx, at, dir, entry.Name)
 		}
 		return true
 	})
 }
 
 // enter verifies a child that is a directory.
-func (v *verifier) enter(at string, dir node.Dir, name string) {
+func (v *verifier) enter(ctx context.Context, at string, dir node.Dir, name string) {
 	at = path.Join(at, name)
 	v.try(at, func() error {
-		child, err := v.tree.Lookup(dir, name)
+		child, err := v.tree.Lookup(ctx, dir, name)
 		if child, ok := child.(node.Dir); ok && err == nil {
-			return v.directory(at, child)
+			return v.directory(ctx, at, child)
 		}
 		return err
 	})
 }
 
 // mirrored verifies what is named as a dataset through its NAME.d, and just reads the rest.
-func (v *verifier) mirrored(at string, dir node.Dir) error {
-	entries, err := entriesOf(dir)
+func (v *verifier) mirrored(ctx context.Context, at string, dir node.Dir) error {
+	entries, err := entriesOf(ctx, dir)
 	listed, leaves := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
-		listed[entry.Name], leaves[entry.Name] = true, checkLink(at, entry) != nil
+		listed[entry.Name], leaves[entry.Name] = true, checkLink(ctx, at, entry) != nil
 	}
 	if _, isFolder := dir.(backed); isFolder { // and not sources that were picked by name
 		v.checkCounted(at, entries)
@@ -143,16 +144,16 @@ func (v *verifier) mirrored(at string, dir node.Dir) error {
 	for _, entry := range entries {
 		stem, opens := strings.CutSuffix(entry.Name, node.OpenSuffix)
 		switch inside := entry.Name + node.OpenSuffix; {
-		case opens && leaves[stem] && isContainer(dir, entry.Name): // the link itself is reported
+		case opens && leaves[stem] && isContainer(ctx, dir, entry.Name): // the link itself is reported
 		case entry.Type == fs.ModeSymlink:
-			v.found.add(path.Join(at, entry.Name), checkLink(at, entry))
-		case listed[inside] && isContainer(dir, inside):
+			v.found.add(path.Join(at, entry.Name), checkLink(ctx, at, entry))
+		case listed[inside] && isContainer(ctx, dir, inside):
 		case entry.Type == fs.ModeDir:
-			v.enter(at, dir, entry.Name)
+			v.enter(ctx, at, dir, entry.Name)
 		case !listed[inside] && isNamedLeaf(entry.Name):
-			v.enter(at, dir, inside)
+			v.enter(ctx, at, dir, inside)
 		default:
-			v.file(at, dir, entry.Name, sizeOf(entry))
+			v.file(ctx, at, dir, entry.Name, sizeOf(ctx, entry))
 		}
 	}
 	return err
@@ -172,17 +173,17 @@ func (v *verifier) checkCounted(at string, entries []node.Entry) {
 }
 
 // checkLink refuses a link that leaves the tree. Any other's target is verified under its own name.
-func checkLink(at string, entry node.Entry) error {
+func checkLink(ctx context.Context, at string, entry node.Entry) error {
 	link, ok := entry.Node.(node.Link)
-	if !ok || !path.IsAbs(link.Target()) && filepath.IsLocal(path.Join(at, link.Target())) {
+	if !ok || !path.IsAbs(link.Target(ctx)) && filepath.IsLocal(path.Join(at, link.Target(ctx))) {
 		return nil
 	}
-	return fault.Unsupportedf("it is a link to %q, outside the source; name that, or for a file pass --follow-links", link.Target())
+	return fault.Unsupportedf("it is a link to %q, outside the source; name that, or for a file pass --follow-links", link.Target(ctx))
 }
 
 // isContainer tells a NAME.d that the tree adds from a stored one, such as /etc/cron.d.
-func isContainer(dir node.Dir, inside string) bool {
-	child, _ := dir.Lookup(inside)
+func isContainer(ctx context.Context, dir node.Dir, inside string) bool {
+	child, _ := dir.Lookup(ctx, inside)
 	_, isStored := child.(backed)
 	return node.TypeOf(child) == fs.ModeDir && !isStored
 }
@@ -192,8 +193,8 @@ func isNamedLeaf(name string) bool {
 		slices.ContainsFunc(all.Formats, func(f *formats.Format) bool { return f.Leaf && f.Claims(name) })
 }
 
-func entriesOf(dir node.Dir) (entries []node.Entry, err error) {
-	err = dir.List(0, func(entry node.Entry) bool {
+func entriesOf(ctx context.Context, dir node.Dir) (entries []node.Entry, err error) {
+	err = dir.List(ctx, 0, func(entry node.Entry) bool {
 		entries = append(entries, entry)
 		return true
 	})
@@ -201,19 +202,19 @@ func entriesOf(dir node.Dir) (entries []node.Entry, err error) {
 }
 
 // sizeOf returns an entry's size if that is known without decoding, and else 0.
-func sizeOf(entry node.Entry) int64 {
+func sizeOf(ctx context.Context, entry node.Entry) int64 {
 	if entry.Node == nil {
 		return 0
 	}
-	attr, _ := entry.Node.Attr()
+	attr, _ := entry.Node.Attr(ctx)
 	return attr.Size
 }
 
-func (v *verifier) file(at string, dir node.Dir, name string, size int64) {
+func (v *verifier) file(ctx context.Context, at string, dir node.Dir, name string, size int64) {
 	v.meter.Expect(size)
 	v.files.Add(1)
 	v.workers.Go(func() error {
-		v.readAll(path.Join(at, name), func() (node.Node, error) { return dir.Lookup(name) })
+		v.readAll(ctx, path.Join(at, name), func(ctx context.Context) (node.Node, error) { return dir.Lookup(ctx, name) })
 		v.meter.Add(size)
 		return nil
 	})

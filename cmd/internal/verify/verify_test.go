@@ -116,7 +116,7 @@ func TestEachDamagedPartIsFound(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer tree.Close()
-			got := verify.Tree(tree.Nodes(), nil)
+			got := verify.Tree(t.Context(), tree.Nodes(), nil)
 			var paths []string
 			for _, f := range got.Findings {
 				paths = append(paths, f.Path)

@@ -2,6 +2,7 @@ package b2frame
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -60,12 +61,12 @@ func (f *Frame) arrayGrid() (tiles.Grid, error) {
 			g.Shape, g.Tile, g.Block, g.Type.Size, f.chunks, f.chunkSize)
 	}
 	f.blockShape, g.Chunks = g.Block, g.Tile
-	g.Open = func(at []int64) (tiles.Tile, error) {
+	g.Open = func(ctx context.Context, at []int64) (tiles.Tile, error) {
 		i := int64(0)
 		for axis, n := range g.Shape {
 			i = i*shapes.Pieces(n, g.Tile[axis]) + at[axis]
 		}
-		chunk, err := f.chunk(i, f.chunkSize)
+		chunk, err := f.chunk(ctx, i, f.chunkSize)
 		if err != nil {
 			return tiles.Tile{}, err
 		}
@@ -103,10 +104,10 @@ func tileOf(name string, i int64, chunk *codec.BloscChunk, itemSize, pageSize in
 	if plain := chunk.Plain(); plain != nil {
 		return tiles.Tile{Stored: plain}
 	}
-	return tiles.Tile{PageSize: pageSize, Decode: func(part int, dst []byte) error {
+	return tiles.Tile{PageSize: pageSize, Decode: func(ctx context.Context, part int, dst []byte) error {
 		off := min(part*cmp.Or(pageSize, len(dst)), chunk.Size)
 		n := min(len(dst), chunk.Size-off)
 		clear(dst[n:])
-		return inChunk(name, i, chunk.DecodeAt(dst[:n], off))
+		return inChunk(name, i, chunk.DecodeAt(ctx, dst[:n], off))
 	}}
 }

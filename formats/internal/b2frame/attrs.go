@@ -1,6 +1,7 @@
 package b2frame
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/arrayfs/arrayfs/internal/data/value"
@@ -18,8 +19,8 @@ import (
 const trailerTail = 23
 
 // Attrs decodes the attributes.
-func (f *Frame) Attrs() (value.Object, error) {
-	layers, err := f.trailerLayers()
+func (f *Frame) Attrs(ctx context.Context) (value.Object, error) {
+	layers, err := f.trailerLayers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -39,8 +40,8 @@ func (f *Frame) Attrs() (value.Object, error) {
 	return attrs, nil
 }
 
-func (f *Frame) trailerLayers() ([]layer, error) {
-	tail, err := source.Read(f.src, f.frameLen-trailerTail, trailerTail)
+func (f *Frame) trailerLayers(ctx context.Context) ([]layer, error) {
+	tail, err := source.Read(ctx, f.src, f.frameLen-trailerTail, trailerTail)
 	if err != nil {
 		return nil, fmt.Errorf("the attributes are lost: %w", err)
 	}
@@ -49,7 +50,7 @@ func (f *Frame) trailerLayers() ([]layer, error) {
 		if size > maxMetadata {
 			return nil, source.Unsupportedf(f.src, "attributes of %d bytes are past the limit of %d", size, maxMetadata)
 		}
-		trailer, err := source.Read(f.src, f.frameLen-size, size)
+		trailer, err := source.Read(ctx, f.src, f.frameLen-size, size)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package b2frame
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
@@ -12,11 +13,12 @@ import (
 // Decode fills dst with the items of a contiguous frame, in C order and
 // in their stored byte order. HDF5's Blosc2 filter stores each chunk so.
 func Decode(dst, stored []byte) error {
-	f, err := Open(nil, source.Bytes("Blosc2 frame", stored), nil)
+	ctx := context.Background() // It reads only memory.
+	f, err := Open(ctx, nil, source.Bytes("Blosc2 frame", stored), nil)
 	if err != nil {
 		return err
 	}
-	g, err := f.Grid()
+	g, err := f.Grid(ctx)
 	if err != nil {
 		return err
 	}
@@ -30,23 +32,23 @@ func Decode(dst, stored []byte) error {
 	case len(dst) == 0:
 		return nil
 	case len(g.Shape) < 2 && f.chunks == 1 || f.blockShape == nil:
-		starts, err := f.chunkStarts()
+		starts, err := f.chunkStarts(ctx)
 		if err != nil {
 			return err
 		}
-		return f.decodeAcross(dst, 0, starts)
+		return f.decodeAcross(ctx, dst, 0, starts)
 	}
-	return f.assemble(dst, g)
+	return f.assemble(ctx, dst, g)
 }
 
 // assemble decodes each block that holds items of the array, and puts it in its place.
-func (f *Frame) assemble(dst []byte, g tiles.Grid) error {
+func (f *Frame) assemble(ctx context.Context, dst []byte, g tiles.Grid) error {
 	blockSize := g.Type.Size * int(shapes.Product(g.Block))
 	block := scratch.New(blockSize)
 	defer block.Release()
 	chunkAt, start, lengths := make([]int64, len(g.Shape)), make([]int64, len(g.Shape)), make([]int64, len(g.Shape))
 	for i := range f.chunks {
-		chunk, err := f.chunk(i, f.chunkSize)
+		chunk, err := f.chunk(ctx, i, f.chunkSize)
 		if err != nil {
 			return err
 		}
@@ -57,7 +59,7 @@ func (f *Frame) assemble(dst []byte, g tiles.Grid) error {
 				lengths[axis] = min(g.Block[axis], g.Tile[axis]-blockAt[axis], n-start[axis])
 			}
 			if slices.Min(lengths) > 0 {
-				if err := chunk.DecodeAt(block.Bytes, off); err != nil {
+				if err := chunk.DecodeAt(ctx, block.Bytes, off); err != nil {
 					return inChunk(f.name(), i, err)
 				}
 				paste(dst, block.Bytes, g.Shape, g.Block, start, lengths)

@@ -3,6 +3,7 @@
 package b2frame
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -75,15 +76,15 @@ func HasMagic(head []byte) bool {
 }
 
 // IsContiguous reports whether src starts as a frame that holds its own chunks.
-func IsContiguous(src source.Source) bool {
-	head, err := source.Read(src, 0, fixedHeaderLen)
+func IsContiguous(ctx context.Context, src source.Source) bool {
+	head, err := source.Read(ctx, src, 0, fixedHeaderLen)
 	return err == nil && HasMagic(head) && head[26]&15 == 0
 }
 
 // Open reads the header and finds the index. dir is the directory of src.
-func Open(c *cache.Cache, src source.Source, dir source.Dir) (*Frame, error) {
+func Open(ctx context.Context, c *cache.Cache, src source.Source, dir source.Dir) (*Frame, error) {
 	f := &Frame{src: src, cache: c, owner: cache.NewOwner()}
-	if err := f.readHeader(); err != nil {
+	if err := f.readHeader(ctx); err != nil {
 		return nil, err
 	}
 	if f.Sparse {
@@ -94,11 +95,11 @@ func Open(c *cache.Cache, src source.Source, dir source.Dir) (*Frame, error) {
 	if f.size == 0 {
 		return f, nil
 	}
-	return f, f.openIndex()
+	return f, f.openIndex(ctx)
 }
 
-func (f *Frame) readHeader() error {
-	head, err := source.Read(f.src, 0, fixedHeaderLen)
+func (f *Frame) readHeader(ctx context.Context) error {
+	head, err := source.Read(ctx, f.src, 0, fixedHeaderLen)
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,7 @@ func (f *Frame) readHeader() error {
 		return source.Unsupportedf(f.src, "a header of %d bytes is past the limit of %d", f.headerLen, maxMetadata)
 	}
 	f.Sparse = kind == 1
-	header, err := source.Read(f.src, 0, f.headerLen)
+	header, err := source.Read(ctx, f.src, 0, f.headerLen)
 	if err != nil {
 		return err
 	}
@@ -134,11 +135,11 @@ func (f *Frame) readHeader() error {
 }
 
 // Grid describes the items: as an array where a metalayer gives a shape, else along one axis.
-func (f *Frame) Grid() (tiles.Grid, error) {
+func (f *Frame) Grid(ctx context.Context) (tiles.Grid, error) {
 	if f.arrayLayer() != nil {
 		return f.arrayGrid()
 	}
-	return f.plainGrid()
+	return f.plainGrid(ctx)
 }
 
 // Ratio is how many times the chunks are compressed, or 0 if none is stored.
@@ -159,7 +160,7 @@ func (f *Frame) Layer(name string) []byte {
 	return nil
 }
 
-func (f *Frame) openIndex() (err error) {
+func (f *Frame) openIndex(ctx context.Context) (err error) {
 	at := f.headerLen
 	if !f.Sparse {
 		at += min(f.storedSize, f.src.Size())
@@ -167,7 +168,7 @@ func (f *Frame) openIndex() (err error) {
 	if at >= f.src.Size() {
 		return source.Damagedf(f.src, f.src.Size(), "it is cut short of its %d bytes, and the index of its chunks is lost; fetch or copy it again", f.frameLen)
 	}
-	if f.index, err = codec.OpenBlosc(source.Section(f.src, at, f.src.Size()-at), codec.BloscContext{}); err != nil {
+	if f.index, err = codec.OpenBlosc(ctx, source.Section(f.src, at, f.src.Size()-at), codec.BloscContext{}); err != nil {
 		return f.inIndex(err)
 	}
 	f.chunks = int64(f.index.Size / 8)
@@ -197,18 +198,18 @@ func inChunk(name string, i int64, err error) error {
 }
 
 // entry returns the index entry of chunk i, which exists.
-func (f *Frame) entry(i int64) (int64, error) {
+func (f *Frame) entry(ctx context.Context, i int64) (int64, error) {
 	if f.cache == nil {
 		var entry [8]byte
-		if err := f.index.DecodeAt(entry[:], int(8*i)); err != nil {
+		if err := f.index.DecodeAt(ctx, entry[:], int(8*i)); err != nil {
 			return 0, f.inIndex(err)
 		}
 		return int64(binary.LittleEndian.Uint64(entry[:])), nil
 	}
 	page, within := 8*i/indexPage, 8*i%indexPage
 	start := int(page * indexPage)
-	entry, err := f.cache.Bytes(cache.Key{Owner: f.owner, Index: page}, min(indexPage, f.index.Size-start), func(dst []byte) error {
-		return f.index.DecodeAt(dst, start)
+	entry, err := f.cache.Bytes(ctx, cache.Key{Owner: f.owner, Index: page}, min(indexPage, f.index.Size-start), func(ctx context.Context, dst []byte) error {
+		return f.index.DecodeAt(ctx, dst, start)
 	})
 	if err != nil {
 		return 0, f.inIndex(err)
@@ -221,19 +222,19 @@ func (f *Frame) entry(i int64) (int64, error) {
 const anySize = -1
 
 // chunk reads the header of chunk i, which must hold size bytes.
-func (f *Frame) chunk(i, size int64) (*codec.BloscChunk, error) {
-	entry, err := f.entry(i)
+func (f *Frame) chunk(ctx context.Context, i, size int64) (*codec.BloscChunk, error) {
+	entry, err := f.entry(ctx, i)
 	if err != nil {
 		return nil, err
 	}
-	chunk, err := f.chunkAt(entry, size)
+	chunk, err := f.chunkAt(ctx, entry, size)
 	if err == nil && size != anySize && int64(chunk.Size) != size {
 		err = fault.Damagedf("it holds %d bytes where %d are expected", chunk.Size, size)
 	}
 	return chunk, inChunk(f.name(), i, err)
 }
 
-func (f *Frame) chunkAt(entry, size int64) (*codec.BloscChunk, error) {
+func (f *Frame) chunkAt(ctx context.Context, entry, size int64) (*codec.BloscChunk, error) {
 	context := codec.BloscContext{ItemSize: int(f.typeSize), BlockShape: f.blockShape}
 	switch {
 	case entry < 0 && size != anySize && entry<<8 == 0:
@@ -242,14 +243,14 @@ func (f *Frame) chunkAt(entry, size int64) (*codec.BloscChunk, error) {
 	case entry < 0, !f.Sparse && entry >= f.storedSize:
 		return nil, fault.Damagedf("its entry in the index, %#x, leads to no chunk", uint64(entry))
 	case !f.Sparse:
-		return codec.OpenBlosc(source.Section(f.src, f.headerLen+entry, f.storedSize-entry), context)
+		return codec.OpenBlosc(ctx, source.Section(f.src, f.headerLen+entry, f.storedSize-entry), context)
 	}
 	name := fmt.Sprintf("%08X.chunk", entry)
-	file, err := f.dir.Open(name)
+	file, err := f.dir.Open(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Damagedf("its file %s is missing; fetch or copy the directory again", name)
 	} else if err != nil {
 		return nil, err
 	}
-	return codec.OpenBlosc(file, context)
+	return codec.OpenBlosc(ctx, file, context)
 }

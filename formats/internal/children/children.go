@@ -3,6 +3,7 @@
 package children
 
 import (
+	"context"
 	"io/fs"
 	"strconv"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // An Opener opens child i. It is called concurrently.
-type Opener = func(i int) (formats.Dataset, error)
+type Opener = func(ctx context.Context, i int) (formats.Dataset, error)
 
 // Named returns the group whose child i is called names[i]. A repeated name
 // keeps its first place and stands for its last child, as in a Python dict.
@@ -23,13 +24,13 @@ func Named(names []string, open Opener) *formats.Group {
 		numbers[name] = i
 	}
 	return &formats.Group{
-		Names: func() ([]string, error) { return distinct, nil },
-		Child: func(name string) (formats.Dataset, error) {
+		Names: func(context.Context) ([]string, error) { return distinct, nil },
+		Child: func(ctx context.Context, name string) (formats.Dataset, error) {
 			i, ok := numbers[name]
 			if !ok {
 				return nil, fs.ErrNotExist
 			}
-			return open(i)
+			return open(ctx, i)
 		},
 	}
 }
@@ -37,19 +38,19 @@ func Named(names []string, open Opener) *formats.Group {
 // Numbered returns the group whose n children are called 0, 1 and so on.
 func Numbered(n int, open Opener) *formats.Group {
 	return &formats.Group{
-		Names: func() ([]string, error) {
+		Names: func(context.Context) ([]string, error) {
 			names := make([]string, n)
 			for i := range names {
 				names[i] = strconv.Itoa(i)
 			}
 			return names, nil
 		},
-		Child: func(name string) (formats.Dataset, error) {
+		Child: func(ctx context.Context, name string) (formats.Dataset, error) {
 			i, err := strconv.Atoi(name)
 			if err != nil || i < 0 || i >= n || strconv.Itoa(i) != name {
 				return nil, fs.ErrNotExist
 			}
-			return open(i)
+			return open(ctx, i)
 		},
 	}
 }

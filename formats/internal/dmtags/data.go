@@ -1,6 +1,8 @@
 package dmtags
 
 import (
+	"context"
+
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
@@ -32,7 +34,7 @@ var numbers = map[uint64]dtype.Type{
 	8: dtype.Boolean, 9: dtype.Int8, 10: dtype.Uint8, 11: dtype.Int64, 12: dtype.Uint64,
 }
 
-func (p *parser) data() *Data {
+func (p *parser) data(ctx context.Context) *Data {
 	words := p.typeWords()
 	if p.err != nil {
 		return nil
@@ -59,7 +61,7 @@ func (p *parser) data() *Data {
 	}
 	isText := len(shape) == 1 && words[0] == uint16Code
 	if d.Size > maxTextSize || len(shape) > 1 || shape != nil && !isText && max(d.Size, shape[0]) > maxArraySize {
-		p.skip(d.Size)
+		p.skip(ctx, d.Size)
 		return d
 	}
 	b := make([]byte, d.Size)

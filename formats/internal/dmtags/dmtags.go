@@ -4,6 +4,7 @@ package dmtags
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -63,8 +64,8 @@ func Fits(head []byte) bool {
 }
 
 // Read returns the root group. With an error it holds the tags before the fault.
-func Read(file source.Source) (*Tag, error) {
-	p := &parser{file: file, in: bufio.NewReader(source.NewReader(file))}
+func Read(ctx context.Context, file source.Source) (*Tag, error) {
+	p := &parser{file: file, in: bufio.NewReader(source.NewReader(ctx, file))}
 	root := &Tag{}
 	version := p.number(4)
 	if p.err == nil && version != 3 && version != 4 {
@@ -73,7 +74,7 @@ func Read(file source.Source) (*Tag, error) {
 	p.countSize = int(version-2) * 4
 	p.count()
 	p.big = p.number(4) == 0
-	p.group(root, 0)
+	p.group(ctx, root, 0)
 	return root, p.err
 }
 
@@ -104,9 +105,9 @@ func (p *parser) read(b []byte) {
 	p.at += int64(len(b))
 }
 
-func (p *parser) skip(n int64) {
+func (p *parser) skip(ctx context.Context, n int64) {
 	p.at += n
-	p.in.Reset(io.NewSectionReader(p.file, p.at, p.file.Size()-p.at))
+	p.in.Reset(io.NewSectionReader(source.ReaderAt(ctx, p.file), p.at, p.file.Size()-p.at))
 }
 
 func (p *parser) number(size int) uint64 {
@@ -119,7 +120,7 @@ func (p *parser) number(size int) uint64 {
 
 func (p *parser) count() uint64 { return p.number(p.countSize) }
 
-func (p *parser) group(g *Tag, depth int) {
+func (p *parser) group(ctx context.Context, g *Tag, depth int) {
 	p.number(2)
 	for n := p.count(); n > 0 && p.err == nil; n-- {
 		if p.tags++; p.tags > maxTags || depth > maxDepth {
@@ -136,9 +137,9 @@ func (p *parser) group(g *Tag, depth int) {
 		tag := Tag{Name: string(name)}
 		switch kind {
 		case groupEntry:
-			p.group(&tag, depth+1)
+			p.group(ctx, &tag, depth+1)
 		case dataEntry:
-			tag.Data = p.data()
+			tag.Data = p.data(ctx)
 		default:
 			p.damagedf("a tag is of the unknown kind %d", kind)
 		}

@@ -7,6 +7,7 @@
 package ffmpeg
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -61,12 +62,12 @@ func (c *Clip) arguments() []string {
 }
 
 // hold makes file and offset valid until release.
-func (c *Clip) hold() error {
+func (c *Clip) hold(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.file == nil {
 		start := time.Now()
-		if err := c.open(); err != nil {
+		if err := c.open(ctx); err != nil {
 			return err
 		}
 		c.linger = 2*time.Second + 20*time.Since(start) // A costly copy is worth keeping.
@@ -93,7 +94,7 @@ func (c *Clip) release() {
 	})
 }
 
-func (c *Clip) open() (err error) {
+func (c *Clip) open(ctx context.Context) (err error) {
 	if err := source.CheckRange(c.src, 0, 1); err != nil { // To ffmpeg an empty range has no end.
 		return err
 	}
@@ -106,23 +107,23 @@ func (c *Clip) open() (err error) {
 		return source.Unsupportedf(c.src, "ffmpeg needs a copy of it, and it is past the limit of %d bytes; extract or download it first", maxCopy)
 	}
 	c.copied = true
-	c.file, err = c.copy()
+	c.file, err = c.copy(ctx)
 	if _, fromDisk := errors.AsType[*os.PathError](err); fromDisk {
 		return fault.Transientf("%s: copying it for ffmpeg: %w; set TMPDIR to a directory with room", c.src.Name(), err)
 	}
 	return err
 }
 
-func (c *Clip) copy() (*os.File, error) {
+func (c *Clip) copy(ctx context.Context) (*os.File, error) {
 	file, err := os.CreateTemp("", "arrayfs-clip-")
 	if err != nil {
 		return nil, err
 	}
 	if err = os.Remove(file.Name()); err == nil && c.edit != nil {
-		err = c.edit(file, source.NewReader(c.src))
+		err = c.edit(file, source.NewReader(ctx, c.src))
 	} else if err == nil {
 		// The bare Writer keeps io from choosing its own, small buffer.
-		_, err = io.CopyBuffer(struct{ io.Writer }{file}, source.NewReader(c.src), make([]byte, min(c.src.Size(), 1<<20)))
+		_, err = io.CopyBuffer(struct{ io.Writer }{file}, source.NewReader(ctx, c.src), make([]byte, min(c.src.Size(), 1<<20)))
 	}
 	if err != nil {
 		file.Close()
@@ -132,10 +133,10 @@ func (c *Clip) copy() (*os.File, error) {
 }
 
 // unchanged fails if the file that ffmpeg reads is no longer the source.
-func (c *Clip) unchanged() error {
+func (c *Clip) unchanged(ctx context.Context) error {
 	if c.copied {
 		return nil
 	}
 	var first [1]byte
-	return source.ReadFull(c.src, first[:], 0)
+	return source.ReadFull(ctx, c.src, first[:], 0)
 }

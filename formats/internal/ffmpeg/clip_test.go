@@ -1,6 +1,7 @@
 package ffmpeg
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -14,10 +15,10 @@ import (
 )
 
 // echo runs ffmpeg as a pipe that changes nothing.
-func echo(src source.Source) (string, error) {
+func echo(ctx context.Context, src source.Source) (string, error) {
 	var out []byte
 	command := Command{Program: "ffmpeg", Output: []string{"-c", "copy", "-f", "u8", "pipe:1"}}
-	report, err := NewClip(src, "u8").Run(command, func(p *Process) (err error) {
+	report, err := NewClip(src, "u8").Run(ctx, command, func(p *Process) (err error) {
 		out, err = io.ReadAll(p.Out)
 		return err
 	})
@@ -31,23 +32,23 @@ func TestProcessSeesOnlyTheClip(t *testing.T) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	place, err := source.NewLocal(source.LocalOptions{}).Locate(path)
+	place, err := source.NewLocal(source.LocalOptions{}).Locate(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, outer := range map[string]source.Source{"on disk": place.File, "in memory": source.Bytes("a", []byte(content))} {
-		if got, err := echo(source.Section(source.Section(outer, 3, 18), 5, 8)); got != "the clip" || err != nil {
+		if got, err := echo(t.Context(), source.Section(source.Section(outer, 3, 18), 5, 8)); got != "the clip" || err != nil {
 			t.Errorf("%s: ffmpeg saw %q: %v", name, got, err)
 		}
 	}
-	if got, err := echo(source.Section(place.File, 8, 0)); got != "" || !errors.Is(err, fault.ErrDamaged) {
+	if got, err := echo(t.Context(), source.Section(place.File, 8, 0)); got != "" || !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("of an empty clip ffmpeg saw %q: %v", got, err)
 	}
 }
 
 func TestMissingProgramSaysWhatToInstall(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := echo(source.Bytes("a.mp4", []byte("content")))
+	_, err := echo(t.Context(), source.Bytes("a.mp4", []byte("content")))
 	if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "a.mp4") || !strings.Contains(err.Error(), "install the package ffmpeg") {
 		t.Errorf("got %v", err)
 	}

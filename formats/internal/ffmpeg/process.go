@@ -3,6 +3,7 @@ package ffmpeg
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -60,7 +61,7 @@ func (r timedReader) Read(p []byte) (n int, err error) {
 }
 
 // start needs the clip to be held, and a place in the pool.
-func start(c *Clip, command Command, threads int) (*Process, error) {
+func start(_ context.Context, c *Clip, command Command, threads int) (*Process, error) {
 	path, err := lookPath(c.src, command.Program)
 	if err != nil {
 		return nil, err
@@ -113,34 +114,34 @@ func (p *Process) stop(grace time.Duration) error {
 }
 
 // abandon ends a process whose output led to err, and returns the true cause.
-func (p *Process) abandon(err error) error {
+func (p *Process) abandon(ctx context.Context, err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		_ = p.stop(stallTimeout) // It is ending, and how it ends tells damage from a signal.
 		err = cmp.Or(p.interruption(), err)
 	} else {
 		_ = p.stop(0) // It is killed, which says nothing.
 	}
-	return cmp.Or(p.clip.unchanged(), p.explain(err))
+	return cmp.Or(p.clip.unchanged(ctx), p.explain(err))
 }
 
 // Run gives a process to use, which reads its output to the end. The error is
 // set if nothing that the process gave counts.
-func (c *Clip) Run(command Command, use func(*Process) error) (Report, error) {
-	if err := c.hold(); err != nil {
+func (c *Clip) Run(ctx context.Context, command Command, use func(*Process) error) (Report, error) {
+	if err := c.hold(ctx); err != nil {
 		return Report{}, err
 	}
 	defer c.release()
 	threads := processes.enter()
 	defer processes.leave()
-	p, err := start(c, command, threads)
+	p, err := start(ctx, c, command, threads)
 	if err != nil {
 		return Report{}, err
 	}
 	if err = fault.Guard(func() error { return use(p) }); err != nil {
-		return Report{}, p.abandon(err)
+		return Report{}, p.abandon(ctx, err)
 	}
 	exit := p.stop(stallTimeout)
-	if err := cmp.Or(c.unchanged(), p.interruption()); err != nil {
+	if err := cmp.Or(c.unchanged(ctx), p.interruption()); err != nil {
 		return Report{}, err
 	}
 	report := Report{Stopped: exit != nil, Lost: p.log.lost}

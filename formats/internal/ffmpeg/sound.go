@@ -2,6 +2,7 @@ package ffmpeg
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -37,7 +38,7 @@ type Part struct {
 // samples x channels of float32. Only decoding tells how many samples there are,
 // so it does. A seek would not be exact to the sample: every process starts at
 // the start of its part.
-func Sound(env *formats.Env, parts ...Part) (*formats.Array, error) {
+func Sound(ctx context.Context, env *formats.Env, parts ...Part) (*formats.Array, error) {
 	src := parts[0].Clip.src
 	if _, err := parts[0].Clip.Version(); err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func Sound(env *formats.Env, parts ...Part) (*formats.Array, error) {
 	var streams []source.Source
 	var last decodedPart
 	for _, part := range parts {
-		next, err := part.decode(env, env.Cache.Budget()/4-whole.length)
+		next, err := part.decode(ctx, env, env.Cache.Budget()/4-whole.length)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +94,7 @@ type decodedPart struct {
 }
 
 // decode makes one pass over the part, and offers the cache its first keep bytes.
-func (p Part) decode(env *formats.Env, keep int64) (d decodedPart, err error) {
+func (p Part) decode(ctx context.Context, env *formats.Env, keep int64) (d decodedPart, err error) {
 	// The header of WAV gives the rate and the channels. Timestamps that jump back would stop the writer.
 	filters := strings.Join(append(slices.Clone(p.Filters), "asetpts=N/SR/TB"), ",")
 	output := []string{"-af", filters, "-map", "0:a:0?", "-map_metadata", "-1", "-bitexact", "-c:a", "pcm_f32le", "-f", "wav", "pipe:1"}
@@ -106,11 +107,11 @@ func (p Part) decode(env *formats.Env, keep int64) (d decodedPart, err error) {
 		Plans: func(first int64) []Plan { return []Plan{{Command: command, Read: soundFrom(first)}} },
 	}
 	var report Report
-	d.sound, report, err = p.Clip.measure(command, func(i int64, piece []byte) error {
+	d.sound, report, err = p.Clip.measure(ctx, command, func(i int64, piece []byte) error {
 		if i*soundPiece >= keep {
 			return nil
 		}
-		return d.stream.Keep(i, piece)
+		return d.stream.Keep(ctx, i, piece)
 	})
 	switch {
 	case err != nil:
@@ -125,7 +126,7 @@ func (p Part) decode(env *formats.Env, keep int64) (d decodedPart, err error) {
 	if report.Stopped && !d.incomplete {
 		// No samples follow if what stopped ffmpeg is a tag that it does not know.
 		var whole sound
-		whole, report, err = p.Clip.measure(lenient, func(int64, []byte) error { return nil })
+		whole, report, err = p.Clip.measure(ctx, lenient, func(int64, []byte) error { return nil })
 		d.incomplete = report.Stopped || report.Lost || whole != d.sound
 	}
 	return d, err
@@ -134,8 +135,8 @@ func (p Part) decode(env *formats.Env, keep int64) (d decodedPart, err error) {
 // A sound is what one pass gave. Its length is in bytes.
 type sound struct{ channels, rate, length int64 }
 
-func (c *Clip) measure(command Command, keep func(i int64, piece []byte) error) (s sound, _ Report, _ error) {
-	report, err := c.Run(command, func(p *Process) (err error) {
+func (c *Clip) measure(ctx context.Context, command Command, keep func(i int64, piece []byte) error) (s sound, _ Report, _ error) {
+	report, err := c.Run(ctx, command, func(p *Process) (err error) {
 		piece := scratch.New(soundPiece)
 		defer piece.Release()
 		for s.channels, s.rate, err = readWAVHeader(p.Out); err == nil; {

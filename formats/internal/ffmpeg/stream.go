@@ -2,6 +2,7 @@ package ffmpeg
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"regexp"
 	"slices"
@@ -70,7 +71,9 @@ func (s *Stream) Name() string { return s.Clip.src.Name() }
 func (s *Stream) Size() int64 { return s.Length }
 
 // ReadAt implements source.Source.
-func (s *Stream) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(s, p, off) }
+func (s *Stream) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, s, p, off)
+}
 
 // Traits implements source.Described.
 func (s *Stream) Traits() source.Traits {
@@ -78,9 +81,9 @@ func (s *Stream) Traits() source.Traits {
 }
 
 // Lend implements source.Lender.
-func (s *Stream) Lend(loan *source.Loan, off, n int64) error {
+func (s *Stream) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	for n > 0 {
-		entry, err := s.piece(off / s.PieceSize)
+		entry, err := s.piece(ctx, off/s.PieceSize)
 		if err != nil {
 			return err
 		}
@@ -118,11 +121,11 @@ func (s *Stream) pass(i int64) {
 
 // Keep offers the cache a piece that opening the clip had to decode, so that a
 // short clip is decoded only once.
-func (s *Stream) Keep(i int64, piece []byte) error {
+func (s *Stream) Keep(ctx context.Context, i int64, piece []byte) error {
 	if (i+1)*s.PieceSize > s.Cache.Budget()/4 {
 		return nil
 	}
-	entry, err := s.Cache.Bytes(s.key(i), len(piece), func(dst []byte) error {
+	entry, err := s.Cache.Bytes(ctx, s.key(i), len(piece), func(_ context.Context, dst []byte) error {
 		copy(dst, piece)
 		return nil
 	})
@@ -145,15 +148,15 @@ func (s *Stream) window() int64 {
 	return min(max(windowSize/s.PieceSize, 2), maxWindow, s.Cache.Budget()/16/s.PieceSize)
 }
 
-func (s *Stream) piece(i int64) (*cache.Entry, error) {
+func (s *Stream) piece(ctx context.Context, i int64) (*cache.Entry, error) {
 	entry := s.Cache.Peek(s.key(i))
 	if entry == nil {
-		if err := s.Clip.hold(); err != nil {
+		if err := s.Clip.hold(ctx); err != nil {
 			return nil, err
 		}
 		defer s.Clip.release()
 		var err error
-		if entry, err = s.decode(i); err != nil {
+		if entry, err = s.decode(ctx, i); err != nil {
 			return nil, err
 		}
 	}
@@ -163,7 +166,7 @@ func (s *Stream) piece(i int64) (*cache.Entry, error) {
 
 // decode waits for a decoder before it takes an entry of the cache, and never
 // the other way round, since a decoder fills entries that others asked for.
-func (s *Stream) decode(i int64) (*cache.Entry, error) {
+func (s *Stream) decode(ctx context.Context, i int64) (*cache.Entry, error) {
 	pool := processes
 	pool.Lock()
 	defer pool.Unlock()
@@ -179,7 +182,7 @@ func (s *Stream) decode(i int64) (*cache.Entry, error) {
 			pool.changed.Wait()
 		case d != nil:
 			pool.claim(d)
-			entry, err := s.advance(d, i)
+			entry, err := s.advance(ctx, d, i)
 			// A process may have been killed while it rested, so a new one gets a try.
 			if pool.rest(d); !errors.Is(err, fault.ErrDamaged) && !fault.IsTransient(err) {
 				return entry, err
@@ -187,7 +190,7 @@ func (s *Stream) decode(i int64) (*cache.Entry, error) {
 		case pool.taken == pool.limit:
 			pool.makeRoom()
 		default:
-			return s.seek(i)
+			return s.seek(ctx, i)
 		}
 	}
 }
@@ -204,11 +207,11 @@ func (s *Stream) nearest(i int64) (best *decoder) {
 }
 
 // seek starts a decoder, in a place that is free. The clip is held.
-func (s *Stream) seek(i int64) (entry *cache.Entry, err error) {
+func (s *Stream) seek(ctx context.Context, i int64) (entry *cache.Entry, err error) {
 	pool := processes
 	first := max(s.Origin(i), i-s.window())
 	d, threads := &decoder{stream: s, busy: true}, pool.take()
-	_ = s.Clip.hold() // A second hold cannot fail.
+	_ = s.Clip.hold(ctx) // A second hold cannot fail.
 	pool.decoders = append(pool.decoders, d)
 	defer pool.rest(d)
 	var firstErr error
@@ -218,10 +221,10 @@ func (s *Stream) seek(i int64) (entry *cache.Entry, err error) {
 		}
 		d.next, d.read = first, plan.Read
 		pool.Unlock()
-		d.process, err = start(s.Clip, plan.Command, threads)
+		d.process, err = start(ctx, s.Clip, plan.Command, threads)
 		pool.Lock()
 		if err == nil {
-			entry, err = s.advance(d, i)
+			entry, err = s.advance(ctx, d, i)
 		}
 		if !errors.Is(err, fault.ErrDamaged) {
 			return entry, err
@@ -237,13 +240,13 @@ func (s *Stream) seek(i int64) (entry *cache.Entry, err error) {
 
 // advance reads up to piece goal, and stops the process if that fails. It is
 // called with the pool's lock, which it gives up while it reads.
-func (s *Stream) advance(d *decoder, goal int64) (*cache.Entry, error) {
+func (s *Stream) advance(ctx context.Context, d *decoder, goal int64) (*cache.Entry, error) {
 	for {
 		i := d.next
 		processes.Unlock()
-		entry, err := s.readPiece(d, i, goal-i <= s.window())
+		entry, err := s.readPiece(ctx, d, i, goal-i <= s.window())
 		if err != nil {
-			err, d.process = d.process.abandon(err), nil
+			err, d.process = d.process.abandon(ctx, err), nil
 		}
 		processes.Lock()
 		if err != nil {
@@ -261,23 +264,23 @@ func (s *Stream) advance(d *decoder, goal int64) (*cache.Entry, error) {
 }
 
 // readPiece takes piece i from the process, whether or not the cache has it.
-func (s *Stream) readPiece(d *decoder, i int64, keep bool) (entry *cache.Entry, err error) {
+func (s *Stream) readPiece(ctx context.Context, d *decoder, i int64, keep bool) (entry *cache.Entry, err error) {
 	size, taken := int(min(s.PieceSize, s.Length-i*s.PieceSize)), false
-	take := func(dst []byte) error {
+	take := func(ctx context.Context, dst []byte) error {
 		taken = true
 		if err := d.read(d.process, i, dst); err != nil {
 			return err
 		}
-		return s.Clip.unchanged()
+		return s.Clip.unchanged(ctx)
 	}
 	if keep {
-		if entry, err = s.Cache.Bytes(s.key(i), size, take); taken || err != nil {
+		if entry, err = s.Cache.Bytes(ctx, s.key(i), size, take); taken || err != nil {
 			return entry, err
 		}
 	}
 	spare := scratch.New(size)
 	defer spare.Release()
-	if err = fault.Guard(func() error { return take(spare.Bytes) }); err != nil && entry != nil {
+	if err = fault.Guard(func() error { return take(ctx, spare.Bytes) }); err != nil && entry != nil {
 		entry.Release()
 	}
 	return entry, err
@@ -297,7 +300,7 @@ func (s *Stream) runAhead(i int64) {
 	go func() {
 		pool.Lock()
 		defer pool.Unlock()
-		if entry, err := s.advance(d, goal); err == nil { // The reader meets an error for itself.
+		if entry, err := s.advance(context.TODO(), d, goal); err == nil { // The reader meets an error for itself.
 			entry.Release()
 		}
 		pool.rest(d)

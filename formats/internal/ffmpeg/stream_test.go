@@ -2,6 +2,7 @@ package ffmpeg
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -102,8 +103,8 @@ func lineStream(budget int64) *Stream {
 	}
 }
 
-func checkLine(r *Stream, i int64) error {
-	got, err := source.Read(r, i*lineSize, lineSize)
+func checkLine(ctx context.Context, r *Stream, i int64) error {
+	got, err := source.Read(ctx, r, i*lineSize, lineSize)
 	if err == nil && !bytes.Equal(got, fmt.Appendf(nil, "%01023d\n", i)) {
 		return fmt.Errorf("piece %d holds %q", i, bytes.TrimLeft(got, "0"))
 	}
@@ -115,7 +116,7 @@ func TestReaderInOrderKeepsOneProcess(t *testing.T) {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
 			s, r := newFake(t, 4, printLines), lineStream(budget)
 			for i := range int64(linePieces) {
-				if err := checkLine(r, i); err != nil {
+				if err := checkLine(t.Context(), r, i); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -129,7 +130,7 @@ func TestReaderInOrderKeepsOneProcess(t *testing.T) {
 func TestSeekStartsANewProcessOnlyWhenThatIsSooner(t *testing.T) {
 	s, r := newFake(t, 4, printLines), lineStream(1<<20)
 	for _, i := range []int64{3000, 3200, 500, 2000, 700} {
-		if err := checkLine(r, i); err != nil {
+		if err := checkLine(t.Context(), r, i); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -145,7 +146,7 @@ func TestManyReadersShareABoundedPool(t *testing.T) {
 	// Resting processes fill the pool, however the readers are scheduled.
 	setDuration(t, &idleTime, time.Hour)
 	for _, stream := range streams {
-		if err := checkLine(stream, 0); err != nil {
+		if err := checkLine(t.Context(), stream, 0); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -156,7 +157,7 @@ func TestManyReadersShareABoundedPool(t *testing.T) {
 			for range 3 {
 				r, first := streams[random.IntN(len(streams))], random.Int64N(linePieces-50)
 				for i := first; i < first+50; i++ {
-					if err := checkLine(r, i); err != nil {
+					if err := checkLine(t.Context(), r, i); err != nil {
 						t.Errorf("seed %d: %v", seed, err)
 						return
 					}
@@ -179,7 +180,7 @@ func setDuration(t *testing.T, d *time.Duration, to time.Duration) {
 func TestIdleProcessEnds(t *testing.T) {
 	setDuration(t, &idleTime, 20*time.Millisecond)
 	s := newFake(t, 4, printLines)
-	if err := checkLine(lineStream(1<<20), 0); err != nil {
+	if err := checkLine(t.Context(), lineStream(1<<20), 0); err != nil {
 		t.Fatal(err)
 	}
 	processes.Lock()
@@ -195,7 +196,7 @@ func TestIdleProcessEnds(t *testing.T) {
 func TestSilentProcessFailsTheRead(t *testing.T) {
 	setDuration(t, &stallTimeout, 20*time.Millisecond)
 	newFake(t, 4, "exec sleep 600")
-	if err := checkLine(lineStream(1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
+	if err := checkLine(t.Context(), lineStream(1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -206,14 +207,14 @@ seq -f %01023g $first 99
 echo '[h264 @ 0x1] [error] error while decoding MB 1 2' >&2`)
 	r := lineStream(1 << 20)
 	for _, i := range []int64{100, 101, 499} {
-		if err := checkLine(r, i); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "decoding MB 1 2") {
+		if err := checkLine(t.Context(), r, i); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "decoding MB 1 2") {
 			t.Errorf("piece %d: got %v, want ffmpeg's complaint as damage", i, err)
 		}
 	}
 	if n := len(s.firsts()); n != 1 {
 		t.Errorf("%d processes met the same damage", n)
 	}
-	if err := errors.Join(checkLine(r, 99), checkLine(r, 0), checkLine(r, 500)); err != nil {
+	if err := errors.Join(checkLine(t.Context(), r, 99), checkLine(t.Context(), r, 0), checkLine(t.Context(), r, 500)); err != nil {
 		t.Error(err)
 	}
 }
@@ -230,16 +231,16 @@ func TestInterruptionIsNeitherDamageNorRemembered(t *testing.T) {
 			mended := filepath.Join(t.TempDir(), "mended")
 			newFake(t, 4, fmt.Sprintf("[ -e %q ] && %s\nseq -f %%01023g 0 9\n%s", mended, printLines, ending))
 			r := lineStream(1 << 20)
-			_, passErr := r.Clip.Run(Command{Program: "ffmpeg"}, func(p *Process) error {
+			_, passErr := r.Clip.Run(t.Context(), Command{Program: "ffmpeg"}, func(p *Process) error {
 				_, err := io.Copy(io.Discard, p.Out)
 				return err
 			})
-			for _, err := range []error{passErr, checkLine(r, 20)} {
+			for _, err := range []error{passErr, checkLine(t.Context(), r, 20)} {
 				if !fault.IsTransient(err) || errors.Is(err, fault.ErrDamaged) {
 					t.Errorf("got %v, want a transient failure", err)
 				}
 			}
-			if err := errors.Join(os.WriteFile(mended, nil, 0o600), checkLine(r, 20)); err != nil {
+			if err := errors.Join(os.WriteFile(mended, nil, 0o600), checkLine(t.Context(), r, 20)); err != nil {
 				t.Errorf("the next read: %v", err)
 			}
 		})
@@ -250,7 +251,7 @@ func TestScanLeavesLittleInTheCache(t *testing.T) {
 	newFake(t, 4, "exec cat /dev/zero")
 	r := lineStream(1 << 30)
 	r.PieceSize, r.Length = 1<<20, 128<<20
-	if _, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, source.NewReader(r), make([]byte, 300<<10)); err != nil {
+	if _, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, source.NewReader(t.Context(), r), make([]byte, 300<<10)); err != nil {
 		t.Fatal(err)
 	}
 	held := int64(0)

@@ -1,6 +1,7 @@
 package formattest
 
 import (
+	"context"
 	"errors"
 	"io"
 
@@ -20,9 +21,9 @@ const (
 
 // Exercise reads a bounded amount of everything in a dataset, and returns all
 // the errors that it met. A panic is one that is fault.ErrPanic.
-func Exercise(ds formats.Dataset) error {
+func Exercise(ctx context.Context, ds formats.Dataset) error {
 	x := exercise{steps: maxSteps}
-	x.step(func() error { return x.dataset(ds) })
+	x.step(func() error { return x.dataset(ctx, ds) })
 	return errors.Join(x.errs...)
 }
 
@@ -48,42 +49,42 @@ func (x *exercise) each(n int64, work func(i int64) error) {
 	}
 }
 
-func (x *exercise) dataset(ds formats.Dataset) error {
+func (x *exercise) dataset(ctx context.Context, ds formats.Dataset) error {
 	switch ds := ds.(type) {
 	case *formats.Array:
 		value.Document(ds.Attrs)
-		return readEnds(ds.Data.Bytes())
+		return readEnds(ctx, ds.Data.Bytes())
 	case *formats.Archive:
-		return x.archive(ds)
+		return x.archive(ctx, ds)
 	case *formats.Records:
-		x.each(ds.Count, func(i int64) error { return x.record(ds, i) })
+		x.each(ds.Count, func(i int64) error { return x.record(ctx, ds, i) })
 	case *formats.Shards:
-		x.each(int64(len(ds.Parts)), func(i int64) error { return x.dataset(ds.Parts[i]) })
+		x.each(int64(len(ds.Parts)), func(i int64) error { return x.dataset(ctx, ds.Parts[i]) })
 	case *formats.Group:
-		return x.group(ds)
+		return x.group(ctx, ds)
 	case *formats.Value:
-		v, err := ds.Load()
+		v, err := ds.Load(ctx)
 		value.Document(v)
 		return err
 	}
 	return nil
 }
 
-func (x *exercise) group(g *formats.Group) error {
+func (x *exercise) group(ctx context.Context, g *formats.Group) error {
 	value.Document(g.Attrs)
-	names, err := g.Names()
+	names, err := g.Names(ctx)
 	x.each(int64(len(names)), func(i int64) error {
-		child, err := g.Child(names[i])
+		child, err := g.Child(ctx, names[i])
 		if err != nil {
 			return err
 		}
-		return x.dataset(child)
+		return x.dataset(ctx, child)
 	})
 	return err
 }
 
-func (x *exercise) archive(a *formats.Archive) error {
-	t, err := a.Members.Table()
+func (x *exercise) archive(ctx context.Context, a *formats.Archive) error {
+	t, err := a.Members.Table(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,55 +92,55 @@ func (x *exercise) archive(a *formats.Archive) error {
 		if t.Entry(uint32(i)).Type != members.Regular {
 			return nil
 		}
-		content, err := a.Content(t, uint32(i))
+		content, err := a.Content(ctx, t, uint32(i))
 		if err != nil {
 			return err
 		}
-		return readEnds(content)
+		return readEnds(ctx, content)
 	})
 	return nil
 }
 
-func (x *exercise) record(records *formats.Records, i int64) error {
-	record, err := records.Record(i)
+func (x *exercise) record(ctx context.Context, records *formats.Records, i int64) error {
+	record, err := records.Record(ctx, i)
 	if err != nil {
 		return err
 	}
 	x.each(int64(len(record.Features)), func(i int64) (err error) {
 		cell := record.Features[i].Cell
 		if record.Load != nil {
-			if cell, err = record.Load(int(i)); err != nil {
+			if cell, err = record.Load(ctx, int(i)); err != nil {
 				return err
 			}
 		}
-		return x.cell(cell)
+		return x.cell(ctx, cell)
 	})
-	return readEnds(record.Stored)
+	return readEnds(ctx, record.Stored)
 }
 
-func (x *exercise) cell(cell formats.Cell) error {
+func (x *exercise) cell(ctx context.Context, cell formats.Cell) error {
 	switch cell := cell.(type) {
 	case *formats.Numbers:
-		return readEnds(cell.Data)
+		return readEnds(ctx, cell.Data)
 	case *formats.Blob:
-		return readEnds(cell.Data)
+		return readEnds(ctx, cell.Data)
 	case *formats.List:
-		x.each(int64(len(cell.Items)), func(i int64) error { return x.cell(cell.Items[i]) })
+		x.each(int64(len(cell.Items)), func(i int64) error { return x.cell(ctx, cell.Items[i]) })
 	case *formats.Struct:
-		x.each(int64(len(cell.Fields)), func(i int64) error { return x.cell(cell.Fields[i].Cell) })
+		x.each(int64(len(cell.Fields)), func(i int64) error { return x.cell(ctx, cell.Fields[i].Cell) })
 	}
 	return nil
 }
 
-func readEnds(src source.Source) error {
+func readEnds(ctx context.Context, src source.Source) error {
 	if src == nil {
 		return nil
 	}
 	n := min(src.Size(), readSize)
 	first := make([]byte, n)
-	_, err := src.ReadAt(first, 0)
+	_, err := src.ReadAt(ctx, first, 0)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return errors.Join(err, source.View(src, src.Size()-n, n, func([]byte) error { return nil }))
+	return errors.Join(err, source.View(ctx, src, src.Size()-n, n, func([]byte) error { return nil }))
 }

@@ -105,7 +105,7 @@ func fuzzSets(f *testing.F, format *formats.Format, sets []fileSet) {
 	var targets []target
 	for _, set := range sets {
 		for _, name := range seedsOf(set.files, set.main) {
-			data, _ := source.ReadAll(set.files[name], math.MaxInt64) // it is memory
+			data, _ := source.ReadAll(f.Context(), set.files[name], math.MaxInt64) // it is memory
 			f.Add(uint(len(targets)), data)
 			targets = append(targets, target{set, name})
 		}
@@ -148,8 +148,8 @@ func Try(t *testing.T, env *formats.Env, in formats.Input, format string) {
 	var err error
 	testenv.LimitAllocation(t, in.Name(), func() {
 		var ds formats.Dataset
-		if ds, err = env.Open(in, format); err == nil {
-			err = Exercise(ds)
+		if ds, err = env.Open(t.Context(), in, format); err == nil {
+			err = Exercise(t.Context(), ds)
 		}
 	})
 	if errors.Is(err, fault.ErrPanic) {

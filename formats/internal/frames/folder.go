@@ -2,6 +2,7 @@ package frames
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,8 +27,8 @@ type Folder struct {
 }
 
 // FolderOf lists the folder that holds a file.
-func FolderOf(named source.Place) (*Folder, error) {
-	entries, err := named.Dir.List()
+func FolderOf(ctx context.Context, named source.Place) (*Folder, error) {
+	entries, err := named.Dir.List(ctx)
 	if err != nil && !errors.Is(err, fault.ErrUnsupported) && !errors.Is(err, fs.ErrPermission) {
 		return nil, err
 	}
@@ -44,30 +45,30 @@ func Split(name string) (stem, ext string) {
 func TrimNumber(stem string) string { return strings.TrimRight(stem, "0123456789") }
 
 // Open returns the file of this exact name.
-func (f *Folder) Open(name string) (source.Source, error) {
+func (f *Folder) Open(ctx context.Context, name string) (source.Source, error) {
 	if name == f.named.Base {
 		return f.named.File, nil
 	}
-	return f.named.Dir.Open(name)
+	return f.named.Dir.Open(ctx, name)
 }
 
 // Optional returns the file stem+ext, or nil if there is none.
-func (f *Folder) Optional(stem, ext string) (source.Source, error) {
-	file, err := f.Open(stem + ext)
+func (f *Folder) Optional(ctx context.Context, stem, ext string) (source.Source, error) {
+	file, err := f.Open(ctx, stem+ext)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
 	for _, name := range f.Ending(ext) {
 		if name[:len(name)-len(ext)] == stem {
-			return f.Open(name)
+			return f.Open(ctx, name)
 		}
 	}
 	return nil, nil
 }
 
 // Companion returns the file stem+ext, without which the set cannot be read.
-func (f *Folder) Companion(stem, ext string) (source.Source, error) {
-	file, err := f.Optional(stem, ext)
+func (f *Folder) Companion(ctx context.Context, stem, ext string) (source.Source, error) {
+	file, err := f.Optional(ctx, stem, ext)
 	if file == nil && err == nil {
 		err = fault.Missingf("%s: it needs %q beside it; copy the whole acquisition", f.named.Name(), stem+ext)
 	}
@@ -94,9 +95,9 @@ type Member struct {
 
 // Numbered returns the files named stem, optional digits and ext, by number.
 // Where there is no listing it counts up, with numbers padded to width.
-func (f *Folder) Numbered(stem, ext string, width int) ([]Member, error) {
+func (f *Folder) Numbered(ctx context.Context, stem, ext string, width int) ([]Member, error) {
 	if f.entries == nil {
-		return f.probe(stem, ext, width)
+		return f.probe(ctx, stem, ext, width)
 	}
 	var members []Member
 	for _, name := range f.Ending(ext) {
@@ -114,14 +115,14 @@ func (f *Folder) Numbered(stem, ext string, width int) ([]Member, error) {
 	return members, nil
 }
 
-func (f *Folder) probe(stem, ext string, width int) ([]Member, error) {
+func (f *Folder) probe(ctx context.Context, stem, ext string, width int) ([]Member, error) {
 	var members []Member
 	for number := int64(-1); number <= maxProbed; number++ {
 		name := stem + ext
 		if number >= 0 {
 			name = fmt.Sprintf("%s%0*d%s", stem, width, number, ext)
 		}
-		switch _, err := f.Open(name); {
+		switch _, err := f.Open(ctx, name); {
 		case err == nil:
 			members = append(members, Member{name, number})
 		case !errors.Is(err, fs.ErrNotExist):
@@ -136,7 +137,7 @@ func (f *Folder) probe(stem, ext string, width int) ([]Member, error) {
 // AddNumbered calls add with each member, whose numbers count up from first,
 // until it reports a file whose end is lost. Frames after that, or after a
 // missing file, have no known place, so they are left out with a warning.
-func (s *Set) AddNumbered(f *Folder, members []Member, first int64, add func(file source.Source) (whole bool, err error)) error {
+func (s *Set) AddNumbered(ctx context.Context, f *Folder, members []Member, first int64, add func(ctx context.Context, file source.Source) (whole bool, err error)) error {
 	whole := true
 	for i, m := range members {
 		if !whole || m.Number != first+int64(i) {
@@ -144,9 +145,9 @@ func (s *Set) AddNumbered(f *Folder, members []Member, first int64, add func(fil
 				f.named.Name(), m.Name, len(members)-i-1))
 			break
 		}
-		file, err := f.Open(m.Name)
+		file, err := f.Open(ctx, m.Name)
 		if err == nil {
-			whole, err = add(file)
+			whole, err = add(ctx, file)
 		}
 		if errors.Is(err, fault.ErrDamaged) {
 			s.Warn(err)

@@ -6,6 +6,7 @@
 package frames
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -31,7 +32,7 @@ type Series struct {
 	Count int64
 	// Decode gives a frame, and Traits says why it is needed. A Set whose
 	// frames need none has them end to end in stored.
-	Decode func(frame int64, dst []byte) error
+	Decode func(ctx context.Context, frame int64, dst []byte) error
 	Traits source.Traits
 	stored source.Source
 
@@ -98,12 +99,12 @@ func (s *Series) view(c *cache.Cache, start int64, nav []int64) (a *tiles.Array,
 		a, err = tiles.Tiled(c, tiles.Grid{
 			Name: s.Name, Traits: s.Traits, Type: s.Type, Shape: shape,
 			Tile: slices.Concat(slices.Repeat([]int64{1}, len(nav)), s.Shape),
-			Open: func(at []int64) (tiles.Tile, error) {
+			Open: func(_ context.Context, at []int64) (tiles.Tile, error) {
 				var position int64
 				for axis, length := range nav {
 					position = position*length + at[axis]
 				}
-				return tiles.Tile{Decode: func(_ int, dst []byte) error { return s.Decode(start+position, dst) }}, nil
+				return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return s.Decode(ctx, start+position, dst) }}, nil
 			},
 		})
 	}
@@ -132,8 +133,8 @@ func product(lengths []int64, n int64) (int64, bool) {
 }
 
 // ReadStruct fills header, a pointer to a struct of fixed size, from off.
-func ReadStruct[T any](file source.Source, off int64, order binary.ByteOrder, header *T) error {
-	b, err := source.Read(file, off, int64(binary.Size(header)))
+func ReadStruct[T any](ctx context.Context, file source.Source, off int64, order binary.ByteOrder, header *T) error {
+	b, err := source.Read(ctx, file, off, int64(binary.Size(header)))
 	if err == nil {
 		_, err = binary.Decode(b, order, header)
 	}

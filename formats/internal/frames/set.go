@@ -1,6 +1,7 @@
 package frames
 
 import (
+	"context"
 	"sort"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -92,9 +93,9 @@ func (s *Set) AddLost(count int64, err error) {
 }
 
 // ReadHeader fills p from off bytes before a frame's pixels.
-func (s *Set) ReadHeader(frame int64, p []byte, off int64) error {
+func (s *Set) ReadHeader(ctx context.Context, frame int64, p []byte, off int64) error {
 	file, at := s.locate(frame)
-	return source.ReadFull(file, p, at-off)
+	return source.ReadFull(ctx, file, p, at-off)
 }
 
 // Array shows the frames as the scan, or along one axis if they are too few.
@@ -111,9 +112,9 @@ func (s *Set) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.Arr
 	return series.Array(c, scan, attrs)
 }
 
-func (s *Set) decode(frame int64, dst []byte) error {
+func (s *Set) decode(ctx context.Context, frame int64, dst []byte) error {
 	file, at := s.locate(frame)
-	return source.View(file, at, s.size, func(stored []byte) error {
+	return source.View(ctx, file, at, s.size, func(stored []byte) error {
 		if err := s.unpack(dst, stored); err != nil {
 			return source.Damagedf(file, at, "frame %d: %w", frame, err)
 		}
@@ -134,14 +135,16 @@ func (s *Set) Name() string { return s.series.Name }
 func (s *Set) Size() int64 { return s.series.Count * s.size }
 
 // ReadAt implements source.Source.
-func (s *Set) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(s, p, off) }
+func (s *Set) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, s, p, off)
+}
 
 // Traits implements source.Described.
 func (s *Set) Traits() source.Traits { return s.series.Traits }
 
 // Lend implements source.Lender.
-func (s *Set) Lend(loan *source.Loan, off, n int64) error {
-	return s.each(off, n, false, loan.Borrow)
+func (s *Set) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	return s.each(off, n, false, func(src source.Source, off int64, n int64) error { return loan.Borrow(ctx, src, off, n) })
 }
 
 // Prefetch implements source.Prefetcher.

@@ -33,7 +33,7 @@ func TestAnyRangeOfASetIsItsFramesWithoutTheGaps(t *testing.T) {
 		from := rapid.IntRange(0, len(want)).Draw(t, "from")
 		n := rapid.IntRange(0, len(want)-from).Draw(t, "n")
 		set.Prefetch(int64(from), int64(2*n))
-		if got, err := source.Read(set, int64(from), int64(n)); err != nil || !bytes.Equal(got, want[from:from+n]) {
+		if got, err := source.Read(t.Context(), set, int64(from), int64(n)); err != nil || !bytes.Equal(got, want[from:from+n]) {
 			t.Fatalf("got %v, %v; want %v", got, err, want[from:from+n])
 		}
 	})

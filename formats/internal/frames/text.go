@@ -2,6 +2,7 @@ package frames
 
 import (
 	"bytes"
+	"context"
 	"math"
 	"strconv"
 	"strings"
@@ -30,8 +31,8 @@ func StartsWith(head []byte, prefix string) bool {
 }
 
 // ReadLines returns the lines of a text header, trimmed, without the empty ones.
-func ReadLines(file source.Source) ([]string, error) {
-	b, err := source.ReadAll(file, maxText)
+func ReadLines(ctx context.Context, file source.Source) ([]string, error) {
+	b, err := source.ReadAll(ctx, file, maxText)
 	var lines []string
 	for line := range strings.FieldsFuncSeq(Text(b), func(r rune) bool { return r == '\r' || r == '\n' || r == 0 }) {
 		if line = strings.TrimSpace(line); line != "" {

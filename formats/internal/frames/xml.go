@@ -2,6 +2,7 @@ package frames
 
 import (
 	"bytes"
+	"context"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -24,8 +25,8 @@ type Element struct {
 }
 
 // ReadXML returns a document's root. A byte order mark outranks the charset that it declares.
-func ReadXML(file source.Source) (*Element, error) {
-	stored, err := source.ReadAll(file, maxText)
+func ReadXML(ctx context.Context, file source.Source) (*Element, error) {
+	stored, err := source.ReadAll(ctx, file, maxText)
 	if err != nil {
 		return nil, err
 	}

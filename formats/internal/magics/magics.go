@@ -2,6 +2,7 @@
 package magics
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -9,8 +10,8 @@ import (
 
 // Sniff returns a Format.Sniff for files that start with one of the magics,
 // in which "?" stands for any byte.
-func Sniff(magics ...string) func(formats.Input, []byte) formats.Match {
-	return func(_ formats.Input, head []byte) formats.Match {
+func Sniff(magics ...string) func(context.Context, formats.Input, []byte) formats.Match {
+	return func(_ context.Context, _ formats.Input, head []byte) formats.Match {
 		for _, magic := range magics {
 			if len(head) >= len(magic) && slices.EqualFunc([]byte(magic), head[:len(magic)], func(m, b byte) bool { return m == b || m == '?' }) {
 				return formats.Sure

@@ -5,6 +5,7 @@ package ogg
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -122,9 +123,9 @@ type Link struct {
 }
 
 // Links returns the links of src, up to the first that is cut. There is at least one.
-func Links(src source.Source) ([]Link, error) {
+func Links(ctx context.Context, src source.Source) ([]Link, error) {
 	w := walk{src: src}
-	r := bufio.NewReaderSize(source.NewReader(src), int(min(4*maxPageSize, src.Size()+1)))
+	r := bufio.NewReaderSize(source.NewReader(ctx, src), int(min(4*maxPageSize, src.Size()+1)))
 	for at := int64(0); at < src.Size(); {
 		data, err := r.Peek(int(min(maxPageSize, src.Size()-at)))
 		if err != nil && !errors.Is(err, io.EOF) {

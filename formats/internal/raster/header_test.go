@@ -2,6 +2,7 @@ package raster_test
 
 import (
 	"bytes"
+	"context"
 	"image"
 	stdjpeg "image/jpeg"
 	stdpng "image/png"
@@ -27,9 +28,9 @@ type counted struct {
 	read int
 }
 
-func (c *counted) ReadAt(p []byte, off int64) (int, error) {
+func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	c.read += len(p)
-	return c.Source.ReadAt(p, off)
+	return c.Source.ReadAt(ctx, p, off)
 }
 
 func TestOpeningReadsOnlyTheHeader(t *testing.T) {
@@ -50,7 +51,7 @@ func TestOpeningReadsOnlyTheHeader(t *testing.T) {
 		in := formattest.Input("no extension", file.Bytes())
 		src := &counted{Source: in.File}
 		in.File = src
-		ds, err := formattest.Env(format).Open(in, "")
+		ds, err := formattest.Env(format).Open(t.Context(), in, "")
 		if err != nil {
 			t.Fatal(err)
 		}

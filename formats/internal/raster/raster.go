@@ -3,6 +3,7 @@
 package raster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -67,13 +68,13 @@ func (p Picture) Decoded(env *formats.Env, src source.Source, coding string, dec
 	if err := p.Check(src); err != nil {
 		return nil, err
 	}
-	return p.Frames(env, src, coding, 1, func(dst []byte, _ int) error {
-		return source.View(src, 0, src.Size(), func(file []byte) error { return Blame(src, coding+" pixels", decode(dst, file)) })
+	return p.Frames(env, src, coding, 1, func(ctx context.Context, dst []byte, _ int) error {
+		return source.View(ctx, src, 0, src.Size(), func(file []byte) error { return Blame(src, coding+" pixels", decode(dst, file)) })
 	})
 }
 
 // Animated is Frames for pictures that are drawn over each other.
-func (p Picture) Animated(env *formats.Env, src source.Source, coding string, count int, render func(dst []byte, i int) error) (*formats.Array, error) {
+func (p Picture) Animated(env *formats.Env, src source.Source, coding string, count int, render func(ctx context.Context, dst []byte, i int) error) (*formats.Array, error) {
 	if count > 1 && p.Size() > maxCanvas {
 		return nil, source.Unsupportedf(src, "frames of shape %d are past the limit of %d bytes; convert it to a video", p.Shape(), maxCanvas)
 	}
@@ -81,15 +82,15 @@ func (p Picture) Animated(env *formats.Env, src source.Source, coding string, co
 }
 
 // Frames describes pictures that render makes one by one. Several gain a first axis.
-func (p Picture) Frames(env *formats.Env, src source.Source, coding string, count int, render func(dst []byte, i int) error) (*formats.Array, error) {
+func (p Picture) Frames(env *formats.Env, src source.Source, coding string, count int, render func(ctx context.Context, dst []byte, i int) error) (*formats.Array, error) {
 	shape, tile := p.Shape(), p.Shape()
 	if count > 1 {
 		shape, tile = append([]int64{int64(count)}, shape...), append([]int64{1}, tile...)
 	}
 	grid := NewGrid(src, coding, p.Type, shape, tile)
-	grid.Open = func(at []int64) (tiles.Tile, error) {
+	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) {
 		i := int(at[0])
-		return tiles.Tile{Decode: func(_ int, dst []byte) error { return render(dst, i) }}, nil
+		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return render(ctx, dst, i) }}, nil
 	}
 	data, err := tiles.Tiled(env.Cache, grid)
 	if err != nil {

@@ -1,6 +1,8 @@
 package raster
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -49,7 +51,7 @@ func Series[T any](kinds [][]T, open func([]T) (*formats.Array, error)) (series 
 // Dataset is a file's only array, or else a group of them all.
 func Dataset(series []func() (*formats.Array, error), warnings ...error) (formats.Dataset, error) {
 	if len(series) > 1 {
-		group := children.Numbered(len(series), func(i int) (formats.Dataset, error) { return series[i]() })
+		group := children.Numbered(len(series), func(_ context.Context, i int) (formats.Dataset, error) { return series[i]() })
 		group.Warnings = warnings
 		return group, nil
 	}

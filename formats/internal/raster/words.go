@@ -1,6 +1,7 @@
 package raster
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -17,8 +18,8 @@ type Words struct {
 }
 
 // HeaderWords returns the words at the start of src.
-func HeaderWords(src source.Source) (*Words, error) {
-	text, err := source.Read(src, 0, min(src.Size(), MaxTextHeader))
+func HeaderWords(ctx context.Context, src source.Source) (*Words, error) {
+	text, err := source.Read(ctx, src, 0, min(src.Size(), MaxTextHeader))
 	return &Words{Text: text}, err
 }
 

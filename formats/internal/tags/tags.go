@@ -4,6 +4,7 @@ package tags
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"slices"
 
@@ -59,9 +60,9 @@ func Size(data []byte) (size int64) {
 
 // Skip returns where the tags and zeros from offset at end. That is past the end
 // of src if a tag is cut short.
-func Skip(src source.Source, at int64) (int64, error) {
+func Skip(ctx context.Context, src source.Source, at int64) (int64, error) {
 	for step, size := 0, int64(1); size > 0 && at < src.Size() && step < maxSteps; step++ {
-		err := source.View(src, at, min(viewSize, src.Size()-at), func(data []byte) error {
+		err := source.View(ctx, src, at, min(viewSize, src.Size()-at), func(data []byte) error {
 			size = Size(data)
 			return nil
 		})
@@ -76,7 +77,7 @@ func Skip(src source.Source, at int64) (int64, error) {
 // Head returns the head of a file as if it had no tags or zeros at its start,
 // for a sniff. Many files start with a long run of zeros, so it reads past one
 // only under a name with one of the extensions.
-func Head(in formats.Input, head []byte, extensions []string) []byte {
+func Head(ctx context.Context, in formats.Input, head []byte, extensions []string) []byte {
 	named := &formats.Format{Extensions: extensions}
 	if in.File == nil || Size(head) == 0 || !named.Claims(in.Base) && !slices.ContainsFunc(head, func(b byte) bool { return b != 0 }) {
 		return head
@@ -84,11 +85,11 @@ func Head(in formats.Input, head []byte, extensions []string) []byte {
 	if zeros := Size(head); head[0] == 0 && zeros < formats.HeadSize/2 && Size(head[zeros:]) == 0 {
 		return head[zeros:] // Many formats start with a few zeros, and should cost no read.
 	}
-	at, err := Skip(in.File, 0)
+	at, err := Skip(ctx, in.File, 0)
 	if err != nil {
 		return head
 	}
 	rest := make([]byte, formats.HeadSize)
-	n, _ := in.File.ReadAt(rest, at) // Opening it meets any error again.
+	n, _ := in.File.ReadAt(ctx, rest, at) // Opening it meets any error again.
 	return rest[:n]
 }

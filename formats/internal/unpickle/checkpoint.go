@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 
@@ -24,14 +25,14 @@ type checkpoint struct {
 }
 
 // OpenCheckpoint describes the pickle of a checkpoint whose storages are files.
-func OpenCheckpoint(c *cache.Cache, pickle source.Source, open Storages, bigEndian bool) (formats.Dataset, error) {
+func OpenCheckpoint(ctx context.Context, c *cache.Cache, pickle source.Source, open Storages, bigEndian bool) (formats.Dataset, error) {
 	m := newMachine(pickle, 0, newBudget(pickle))
 	m.checkpoint = &checkpoint{open: open, bigEndian: bigEndian, storages: map[string]*storage{}}
-	root, err := m.load()
+	root, err := m.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return show(c, pickle, root, nil)
+	return show(ctx, c, pickle, root, nil)
 }
 
 // LegacyMagic is the integer in the first pickle of a legacy checkpoint.
@@ -41,8 +42,8 @@ const LegacyMagic = "119547037146038801333356"
 //
 //	five pickles    LegacyMagic, a version, the machine's sizes, the object, the storages' keys
 //	for each key    a count of 8 bytes, and that many items; always little-endian
-func OpenLegacy(c *cache.Cache, src source.Source) (formats.Dataset, error) {
-	root, cut, err := loadLegacy(src, newBudget(src), false)
+func OpenLegacy(ctx context.Context, c *cache.Cache, src source.Source) (formats.Dataset, error) {
+	root, cut, err := loadLegacy(ctx, src, newBudget(src), false)
 	if err != nil {
 		return nil, err
 	}
@@ -50,18 +51,18 @@ func OpenLegacy(c *cache.Cache, src source.Source) (formats.Dataset, error) {
 	if cut != nil {
 		warnings = append(warnings, cut)
 	}
-	return show(c, src, root, warnings)
+	return show(ctx, c, src, root, warnings)
 }
 
 const countSize = 8
 
 // loadLegacy gives cut if the storages end early.
-func loadLegacy(src source.Source, b *budget, inPickle bool) (root object, cut, err error) {
+func loadLegacy(ctx context.Context, src source.Source, b *budget, inPickle bool) (root object, cut, err error) {
 	m := newMachine(src, 0, b)
 	m.checkpoint = &checkpoint{storages: map[string]*storage{}, inPickle: inPickle}
 	var pickles [5]object
 	for i := range pickles {
-		if pickles[i], err = m.load(); err != nil {
+		if pickles[i], err = m.load(ctx); err != nil {
 			return nil, nil, err
 		}
 		if pickles[0] != value.Raw(LegacyMagic) {
@@ -92,14 +93,14 @@ func loadLegacy(src source.Source, b *budget, inPickle bool) (root object, cut, 
 		if !ok {
 			return nil, fault.Damagedf("its storage %.40q is not in the checkpoint", key)
 		}
-		return legacyStorage(src, start, storages[key])
+		return legacyStorage(ctx, src, start, storages[key])
 	}
 	return pickles[3], cut, nil
 }
 
-func legacyStorage(src source.Source, start int64, s *storage) (source.Source, error) {
+func legacyStorage(ctx context.Context, src source.Source, start int64, s *storage) (source.Source, error) {
 	var count [countSize]byte
-	switch err := source.ReadFull(src, count[:], start); {
+	switch err := source.ReadFull(ctx, src, count[:], start); {
 	case errors.Is(err, fault.ErrDamaged):
 		return source.Broken(src.Name(), s.size(), err), nil // An array that is cut keeps its shape.
 	case err != nil:

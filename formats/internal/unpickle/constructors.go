@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/data/value"
@@ -9,7 +10,7 @@ import (
 )
 
 // A constructor stands for a Python function. It reports a failure in args.err.
-type constructor func(m *machine, args *arguments) object
+type constructor func(ctx context.Context, m *machine, args *arguments) object
 
 // constructorOf is the whole list of what a pickle may call.
 func constructorOf(name global) constructor {
@@ -17,13 +18,13 @@ func constructorOf(name global) constructor {
 	case "collections.OrderedDict":
 		return orderedDict
 	case "collections.defaultdict":
-		return func(m *machine, _ *arguments) object { return m.container(dict, nil) }
+		return func(_ context.Context, m *machine, _ *arguments) object { return m.container(dict, nil) }
 	case "builtins.set", "builtins.frozenset", "torch.Size":
 		return copyList
 	case "builtins.bytes", "builtins.bytearray", "_codecs.encode":
 		return makeBytes
 	case "builtins.complex":
-		return func(m *machine, args *arguments) object {
+		return func(_ context.Context, m *machine, args *arguments) object {
 			return m.container(list, []object{argument[value.Float](args, 0), argument[value.Float](args, 1)})
 		}
 	case "copyreg._reconstructor":
@@ -46,7 +47,7 @@ func constructorOf(name global) constructor {
 	case "numpy.dtype":
 		return newItemType
 	case "numpy.core._internal._convert_to_stringdtype_kwargs":
-		return func(*machine, *arguments) object { return &itemType{objects: true} }
+		return func(context.Context, *machine, *arguments) object { return &itemType{objects: true} }
 	case "numpy.core.multiarray._reconstruct":
 		return reconstruct
 	case "numpy.core.numeric._frombuffer":
@@ -61,7 +62,7 @@ func constructorOf(name global) constructor {
 	case "torch._utils._rebuild_tensor_v3":
 		return rebuildTensorV3
 	case "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state", "torch.nn.parameter.Parameter":
-		return func(_ *machine, args *arguments) object { return args.at(0) }
+		return func(_ context.Context, _ *machine, args *arguments) object { return args.at(0) }
 	case rebuildFromTypeName:
 		return rebuildFromType
 	case "torch.storage._load_from_bytes":
@@ -85,7 +86,7 @@ func (m *machine) global(module, name string) global {
 	return global(modules.Replace(module) + "." + name)
 }
 
-func (m *machine) call(callee object, args *arguments) object {
+func (m *machine) call(ctx context.Context, callee object, args *arguments) object {
 	name, ok := callee.(global)
 	if !ok {
 		return refusal{misfit(callee)}
@@ -94,7 +95,7 @@ func (m *machine) call(callee object, args *arguments) object {
 	var made object = name
 	if construct != nil {
 		m.budget.spend(1, callCost)
-		if made = construct(m, args); args.err != nil {
+		if made = construct(ctx, m, args); args.err != nil {
 			made = m.refuse(name, args.err)
 		}
 	}
@@ -136,7 +137,7 @@ func (m *machine) setAttributes(target *container, state object) {
 }
 
 // orderedDict takes pairs from Python 2. Python 3 adds them afterwards.
-func orderedDict(m *machine, args *arguments) object {
+func orderedDict(_ context.Context, m *machine, args *arguments) object {
 	var items []object
 	for _, item := range itemsOf(m, args) {
 		pair := argumentsOf(item)
@@ -149,7 +150,9 @@ func orderedDict(m *machine, args *arguments) object {
 	return m.container(dict, items)
 }
 
-func copyList(m *machine, args *arguments) object { return m.container(list, itemsOf(m, args)) }
+func copyList(_ context.Context, m *machine, args *arguments) object {
+	return m.container(list, itemsOf(m, args))
+}
 
 // itemsOf returns the items of the first argument, if there is one, and charges for a copy.
 func itemsOf(m *machine, args *arguments) []object {
@@ -164,7 +167,7 @@ func itemsOf(m *machine, args *arguments) []object {
 
 // makeBytes takes nothing, bytes, or text and "latin1", which is how protocols
 // before 3 store bytes.
-func makeBytes(m *machine, args *arguments) object {
+func makeBytes(_ context.Context, m *machine, args *arguments) object {
 	if len(args.items) == 0 {
 		return value.Text("")
 	}
@@ -187,8 +190,8 @@ func makeBytes(m *machine, args *arguments) object {
 		}
 		if text.decode == nil {
 			var decoded lazy.Value[source.Source]
-			return &blob{stored: text.stored, decode: func() (source.Source, error) {
-				return decoded.Get(func() (source.Source, error) { return newLatin1(text.stored) })
+			return &blob{stored: text.stored, decode: func(ctx context.Context) (source.Source, error) {
+				return decoded.Get(ctx, func(ctx context.Context) (source.Source, error) { return newLatin1(ctx, text.stored) })
 			}}
 		}
 	}

@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"sort"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -17,12 +18,12 @@ type latin1 struct {
 	starts []int64
 }
 
-func newLatin1(text source.Source) (source.Source, error) {
+func newLatin1(ctx context.Context, text source.Source) (source.Source, error) {
 	l := &latin1{text: text, starts: []int64{0}}
 	var block []byte
 	for i := 0; int64(i)*latin1Block < text.Size(); i++ {
 		var err error
-		if block, err = l.decode(block[:0], i); err != nil {
+		if block, err = l.decode(ctx, block[:0], i); err != nil {
 			return nil, err
 		}
 		l.starts = append(l.starts, l.Size()+int64(len(block)))
@@ -39,11 +40,11 @@ func (l *latin1) Traits() source.Traits {
 	return traits
 }
 
-func (l *latin1) ReadAt(p []byte, off int64) (int, error) {
+func (l *latin1) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, l.Size(), func(p []byte, off int64) (err error) {
 		block := make([]byte, 0, min(latin1Block, l.Size()))
 		for i := sort.Search(len(l.starts), func(i int) bool { return l.starts[i] > off }) - 1; len(p) > 0; i++ {
-			if block, err = l.decode(block[:0], i); err != nil {
+			if block, err = l.decode(ctx, block[:0], i); err != nil {
 				return err
 			}
 			n := copy(p, block[off-l.starts[i]:])
@@ -54,11 +55,11 @@ func (l *latin1) ReadAt(p []byte, off int64) (int, error) {
 }
 
 // decode appends the characters that begin in block i.
-func (l *latin1) decode(dst []byte, i int) ([]byte, error) {
+func (l *latin1) decode(ctx context.Context, dst []byte, i int) ([]byte, error) {
 	// It takes a byte more on each side, for the characters that span two blocks.
 	start := int64(i) * latin1Block
 	from, end := max(start-1, 0), min(start+latin1Block, l.text.Size())
-	err := source.View(l.text, from, min(end+1, l.text.Size())-from, func(text []byte) error {
+	err := source.View(ctx, l.text, from, min(end+1, l.text.Size())-from, func(text []byte) error {
 		skip := start - from
 		if skip > 0 && text[0] >= 0xc0 {
 			skip++

@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"math/big"
 	"slices"
 	"strconv"
@@ -19,12 +20,12 @@ const maxLong = 8 << 10
 var longInteger = refusal{fault.Unsupportedf("an integer is longer than the limit of %d bytes", maxLong)}
 
 // long reads n bytes of two's complement.
-func (m *machine) long(n uint64) object {
-	stored := m.text(n)
+func (m *machine) long(ctx context.Context, n uint64) object {
+	stored := m.text(ctx, n)
 	if n > maxLong {
 		return longInteger
 	}
-	text, err := textOf(stored)
+	text, err := textOf(ctx, stored)
 	m.fail(err)
 	digits := []byte(text)
 	slices.Reverse(digits)

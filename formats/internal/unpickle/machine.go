@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"math"
 	"math/bits"
 	"slices"
@@ -64,17 +65,17 @@ func newMachine(src source.Source, off int64, b *budget) *machine {
 }
 
 // load runs up to the next STOP.
-func (m *machine) load() (object, error) {
+func (m *machine) load(ctx context.Context) (object, error) {
 	m.stack, m.marks, m.memo, m.strays = nil, nil, nil, nil
 	for m.err == nil {
 		m.at = m.offset()
-		switch op := m.take(1)[0]; {
+		switch op := m.take(ctx, 1)[0]; {
 		case !m.budget.spend(1, opcodeCost):
 			m.fail(source.Unsupportedf(m.src, "%w", errOverBudget))
 		case op == opStop:
 			result := m.pop()
 			return result, m.err
-		case !m.constant(op) && !m.collect(op) && !m.shuffle(op) && !m.construct(op):
+		case !m.constant(ctx, op) && !m.collect(op) && !m.shuffle(ctx, op) && !m.construct(ctx, op):
 			m.damaged("0x%02x is no opcode of a pickle", op)
 		}
 	}
@@ -88,32 +89,32 @@ func (m *machine) damaged(format string, args ...any) {
 }
 
 // constant runs op if it pushes a number or a string.
-func (m *machine) constant(op byte) bool {
+func (m *machine) constant(ctx context.Context, op byte) bool {
 	var o object
 	switch op {
 	case opNone:
 	case opNewTrue, opNewFalse:
 		o = value.Bool(op == opNewTrue)
 	case opBinInt1:
-		o = value.Int(m.number(1))
+		o = value.Int(m.number(ctx, 1))
 	case opBinInt2:
-		o = value.Int(m.number(2))
+		o = value.Int(m.number(ctx, 2))
 	case opBinInt:
-		o = value.Int(int32(m.number(4)))
+		o = value.Int(int32(m.number(ctx, 4)))
 	case opLong1:
-		o = m.long(m.number(1))
+		o = m.long(ctx, m.number(ctx, 1))
 	case opLong4:
-		o = m.long(m.number(4))
+		o = m.long(ctx, m.number(ctx, 4))
 	case opBinFloat:
-		o = value.Float(math.Float64frombits(bits.ReverseBytes64(m.number(8))))
+		o = value.Float(math.Float64frombits(bits.ReverseBytes64(m.number(ctx, 8))))
 	case opShortBinString, opShortBinUnicode, opShortBinBytes:
-		o = m.text(m.number(1))
+		o = m.text(ctx, m.number(ctx, 1))
 	case opBinString, opBinUnicode, opBinBytes:
-		o = m.text(m.number(4))
+		o = m.text(ctx, m.number(ctx, 4))
 	case opBinUnicode8, opBinBytes8, opByteArray8:
-		o = m.text(m.number(8))
+		o = m.text(ctx, m.number(ctx, 8))
 	case opInt, opLong, opFloat, opString, opUnicode:
-		o = m.spelled(op, m.line(m.budget))
+		o = m.spelled(op, m.line(ctx, m.budget))
 	case opNextBuffer:
 		o = refusal{fault.Unsupportedf("its bytes were kept outside the pickle; dump it with no buffer_callback")}
 	default:
@@ -139,13 +140,13 @@ func asUnicode(o object) object {
 	return o
 }
 
-func (m *machine) text(n uint64) object {
+func (m *machine) text(ctx context.Context, n uint64) object {
 	if n > maxShort {
 		m.budget.spend(2, containerCost)
 		return &blob{stored: m.skip(int64(min(n, math.MaxInt64)))}
 	}
 	m.budget.spend(int64(n), 1)
-	return value.Text(m.take(int(n)))
+	return value.Text(m.take(ctx, int(n)))
 }
 
 // collect runs op if it makes or fills a container.
@@ -202,7 +203,7 @@ func (m *machine) add(c *container, kind containerKind, items []object) {
 }
 
 // shuffle runs op if it only moves objects about.
-func (m *machine) shuffle(op byte) bool {
+func (m *machine) shuffle(ctx context.Context, op byte) bool {
 	switch op {
 	case opMark:
 		m.marks = append(m.marks, len(m.stack))
@@ -219,23 +220,23 @@ func (m *machine) shuffle(op byte) bool {
 	case opMemoize:
 		m.put(uint64(len(m.memo) + len(m.strays)))
 	case opBinPut:
-		m.put(m.number(1))
+		m.put(m.number(ctx, 1))
 	case opLongBinPut:
-		m.put(m.number(4))
+		m.put(m.number(ctx, 4))
 	case opPut:
-		m.put(m.spelledIndex())
+		m.put(m.spelledIndex(ctx))
 	case opBinGet:
-		m.get(m.number(1))
+		m.get(m.number(ctx, 1))
 	case opLongBinGet:
-		m.get(m.number(4))
+		m.get(m.number(ctx, 4))
 	case opGet:
-		m.get(m.spelledIndex())
+		m.get(m.spelledIndex(ctx))
 	case opProto:
-		if protocol := m.number(1); protocol > maxProtocol {
+		if protocol := m.number(ctx, 1); protocol > maxProtocol {
 			m.fail(source.Unsupportedf(m.src, "pickle protocol %d is newer than %d", protocol, maxProtocol))
 		}
 	case opFrame:
-		m.take(8)
+		m.take(ctx, 8)
 	case opReadOnlyBuffer:
 	default:
 		return false
@@ -243,8 +244,8 @@ func (m *machine) shuffle(op byte) bool {
 	return true
 }
 
-func (m *machine) spelledIndex() uint64 {
-	index, err := strconv.ParseUint(strings.TrimSpace(m.line(m.budget)), 10, 64)
+func (m *machine) spelledIndex(ctx context.Context) uint64 {
+	index, err := strconv.ParseUint(strings.TrimSpace(m.line(ctx, m.budget)), 10, 64)
 	if err != nil {
 		m.damaged("a number is expected")
 	}
@@ -278,33 +279,33 @@ func (m *machine) get(index uint64) {
 }
 
 // construct runs op if Python would import or call something for it.
-func (m *machine) construct(op byte) bool {
+func (m *machine) construct(ctx context.Context, op byte) bool {
 	switch op {
 	case opGlobal:
-		m.push(m.spelledGlobal())
+		m.push(m.spelledGlobal(ctx))
 	case opStackGlobal:
 		names := arguments{items: m.popLast(2)}
 		module, _ := names.at(0).(value.Text)
 		name, _ := names.at(1).(value.Text)
 		m.push(m.global(string(module), string(name)))
 	case opExt1, opExt2, opExt4:
-		m.push(m.global("copyreg", "extension "+strconv.FormatUint(m.number(1<<(op-opExt1)), 10)))
+		m.push(m.global("copyreg", "extension "+strconv.FormatUint(m.number(ctx, 1<<(op-opExt1)), 10)))
 	case opNewObjEx:
 		m.pop() // No constructor takes keywords.
 		fallthrough
 	case opReduce, opNewObj:
 		args := argumentsOf(m.pop())
-		m.push(m.call(m.pop(), args))
+		m.push(m.call(ctx, m.pop(), args))
 	case opInst:
-		m.push(m.call(m.spelledGlobal(), &arguments{items: slices.Clone(m.popMarked())}))
+		m.push(m.call(ctx, m.spelledGlobal(ctx), &arguments{items: slices.Clone(m.popMarked())}))
 	case opObj:
 		all := arguments{items: slices.Clone(m.popMarked())}
-		m.push(m.call(all.at(0), &arguments{items: all.items[min(1, len(all.items)):]}))
+		m.push(m.call(ctx, all.at(0), &arguments{items: all.items[min(1, len(all.items)):]}))
 	case opBuild:
 		state := m.pop()
 		m.build(m.top(), state)
 	case opPersID:
-		m.push(m.persistent(value.Text(m.line(m.budget))))
+		m.push(m.persistent(value.Text(m.line(ctx, m.budget))))
 	case opBinPersID:
 		m.push(m.persistent(m.pop()))
 	default:
@@ -313,9 +314,9 @@ func (m *machine) construct(op byte) bool {
 	return true
 }
 
-func (m *machine) spelledGlobal() global {
-	module := m.line(m.budget)
-	return m.global(module, m.line(m.budget))
+func (m *machine) spelledGlobal(ctx context.Context) global {
+	module := m.line(ctx, m.budget)
+	return m.global(module, m.line(ctx, m.budget))
 }
 
 func (m *machine) push(o object) {

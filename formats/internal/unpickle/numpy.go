@@ -2,6 +2,7 @@ package unpickle
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,7 +32,7 @@ type itemType struct {
 const maxFields, maxLevels = 1 << 17, 32
 
 // newItemType takes the type string less its byte order, or numpy.record.
-func newItemType(_ *machine, args *arguments) object {
+func newItemType(_ context.Context, _ *machine, args *arguments) object {
 	t := &itemType{code: "V0", err: errMisfit}
 	if args.at(0) != global("numpy.record") {
 		t.code = string(argument[value.Text](args, 0))
@@ -152,7 +153,7 @@ func boundedProduct(shape []int64) int64 {
 }
 
 // reconstruct makes an array that the BUILD after it fills.
-func reconstruct(_ *machine, args *arguments) object {
+func reconstruct(_ context.Context, _ *machine, args *arguments) object {
 	switch class := argument[global](args, 0); class {
 	case "numpy.ndarray", "numpy.matrix", "numpy.memmap", "numpy.recarray", "numpy.rec.recarray":
 		return boxed(refusal{errMisfit})
@@ -214,7 +215,7 @@ func nest(m *machine, flat []object, shape []int64) object {
 
 // fromBuffer takes bytes, a dtype, a shape and an order: C, F, or K and then
 // the transposition that gives the array from the stored shape.
-func fromBuffer(_ *machine, args *arguments) object {
+func fromBuffer(_ context.Context, _ *machine, args *arguments) object {
 	t, shape, items := itemTypeAt(args, 1), args.counts(2), &packedItems{data: args.at(0)}
 	switch order := argument[value.Text](args, 3); {
 	case t.objects:
@@ -239,7 +240,7 @@ func fromBuffer(_ *machine, args *arguments) object {
 }
 
 // scalar takes a dtype and bytes. What no JSON number or string holds stays a 0-D array.
-func scalar(m *machine, args *arguments) object {
+func scalar(ctx context.Context, m *machine, args *arguments) object {
 	t := itemTypeAt(args, 0)
 	switch {
 	case t.objects:
@@ -249,10 +250,10 @@ func scalar(m *machine, args *arguments) object {
 	case args.err != nil || !m.budget.spend(int64(t.item.Size), 1):
 		return nil
 	}
-	content, err := contentOf(args.at(1), m.src.Name())
+	content, err := contentOf(ctx, args.at(1), m.src.Name())
 	var item []byte
 	if err == nil {
-		item, err = source.Read(content, 0, int64(t.item.Size))
+		item, err = source.Read(ctx, content, 0, int64(t.item.Size))
 	}
 	if args.fail(err); err != nil {
 		return nil
@@ -263,8 +264,8 @@ func scalar(m *machine, args *arguments) object {
 	return t.item.Value(item)
 }
 
-func (p *packedItems) open(c *cache.Cache, name string, item dtype.Type, shape []int64) (*tiles.Array, error) {
-	content, err := contentOf(p.data, name)
+func (p *packedItems) open(ctx context.Context, c *cache.Cache, name string, item dtype.Type, shape []int64) (*tiles.Array, error) {
+	content, err := contentOf(ctx, p.data, name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -68,19 +69,19 @@ const maxShort = 256
 type blob struct {
 	stored source.Source
 	// decode, if set, gives the content. It is no longer than what is stored.
-	decode func() (source.Source, error)
+	decode func(context.Context) (source.Source, error)
 	// isUnicode is set for a str, which may hold lone surrogates.
 	isUnicode bool
 }
 
 // contentOf returns the bytes of a string, long or short.
-func contentOf(o object, name string) (source.Source, error) {
+func contentOf(ctx context.Context, o object, name string) (source.Source, error) {
 	switch o := o.(type) {
 	case value.Text:
 		return source.Bytes(name, []byte(o)), nil
 	case *blob:
 		if o.decode != nil {
-			return o.decode()
+			return o.decode(ctx)
 		}
 		return o.stored, nil
 	}
@@ -88,15 +89,15 @@ func contentOf(o object, name string) (source.Source, error) {
 }
 
 // textOf reads all of a string.
-func textOf(o object) (value.Text, error) {
+func textOf(ctx context.Context, o object) (value.Text, error) {
 	if text, ok := o.(value.Text); ok {
 		return text, nil
 	}
-	content, err := contentOf(o, "")
+	content, err := contentOf(ctx, o, "")
 	if err != nil {
 		return "", err
 	}
-	data, err := source.ReadAll(content, maxText)
+	data, err := source.ReadAll(ctx, content, maxText)
 	return value.Text(data), err
 }
 

@@ -2,6 +2,7 @@ package unpickle
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"path"
@@ -16,7 +17,7 @@ import (
 // object's str or isoformat would give.
 
 // counter takes a dict.
-func counter(m *machine, args *arguments) object {
+func counter(_ context.Context, m *machine, args *arguments) object {
 	if len(args.items) == 0 {
 		return m.container(dict, nil)
 	}
@@ -39,7 +40,7 @@ func isNamespace(class global) bool {
 }
 
 // namespace makes a dict, which BUILD fills with the attributes.
-func namespace(m *machine, _ *arguments) object {
+func namespace(_ context.Context, m *machine, _ *arguments) object {
 	c := m.container(dict, nil)
 	c.isNamespace = true
 	return c
@@ -47,16 +48,16 @@ func namespace(m *machine, _ *arguments) object {
 
 // reconstructor is how protocols 0 and 1 make an object. The class that it
 // would make is the better name to refuse.
-func reconstructor(m *machine, args *arguments) object {
+func reconstructor(ctx context.Context, m *machine, args *arguments) object {
 	class := argument[global](args, 0)
 	if isNamespace(class) {
-		return namespace(m, args)
+		return namespace(ctx, m, args)
 	}
 	return class
 }
 
 // device takes a type and perhaps an index.
-func device(_ *machine, args *arguments) object {
+func device(_ context.Context, _ *machine, args *arguments) object {
 	name := argument[value.Text](args, 0)
 	if args.at(1) == nil {
 		return name
@@ -68,20 +69,20 @@ func device(_ *machine, args *arguments) object {
 func pathConstructor(class global) constructor {
 	switch class {
 	case "pathlib.PosixPath", "pathlib.PurePosixPath":
-		return func(m *machine, args *arguments) object { return joinPath(m, args, "/") }
+		return func(ctx context.Context, m *machine, args *arguments) object { return joinPath(ctx, m, args, "/") }
 	case "pathlib.WindowsPath", "pathlib.PureWindowsPath":
-		return func(m *machine, args *arguments) object { return joinPath(m, args, `\`) }
+		return func(ctx context.Context, m *machine, args *arguments) object { return joinPath(ctx, m, args, `\`) }
 	}
 	return nil
 }
 
 // joinPath takes a path's parts or, since Python 3.13, the pieces that it was
 // made from. One that has a root drops those before it.
-func joinPath(m *machine, args *arguments, separator string) object {
+func joinPath(ctx context.Context, m *machine, args *arguments, separator string) object {
 	var drive, root string
 	var names []string
 	for _, item := range args.items {
-		text, err := textOf(item)
+		text, err := textOf(ctx, item)
 		if args.fail(err); err != nil || !m.budget.spend(int64(len(text))+1, slotCost) {
 			return nil
 		}
@@ -141,13 +142,15 @@ func timeText(b []byte, args *arguments) string {
 	return text
 }
 
-func date(_ *machine, args *arguments) object { return value.Text(dateText(stateOf(args, dateSize))) }
+func date(_ context.Context, _ *machine, args *arguments) object {
+	return value.Text(dateText(stateOf(args, dateSize)))
+}
 
-func timeOfDay(_ *machine, args *arguments) object {
+func timeOfDay(_ context.Context, _ *machine, args *arguments) object {
 	return value.Text(timeText(stateOf(args, timeSize), args))
 }
 
-func dateTime(_ *machine, args *arguments) object {
+func dateTime(_ context.Context, _ *machine, args *arguments) object {
 	state := stateOf(args, dateSize+timeSize)
 	return value.Text(dateText(state) + "T" + timeText(state[dateSize:], args))
 }
@@ -162,7 +165,7 @@ type duration struct {
 const secondsPerDay = 86400
 
 // timeDelta takes days, which alone have a sign, seconds and microseconds.
-func timeDelta(_ *machine, args *arguments) object {
+func timeDelta(_ context.Context, _ *machine, args *arguments) object {
 	const maxDays = 999_999_999
 	days, seconds, microseconds := int64(argument[value.Int](args, 0)), args.count(1), args.count(2)
 	if days < -maxDays || days > maxDays || microseconds >= 1e6 {
@@ -182,7 +185,7 @@ func timeDelta(_ *machine, args *arguments) object {
 type zone struct{ value.Text }
 
 // timeZone takes an offset, and perhaps a name.
-func timeZone(_ *machine, args *arguments) object {
+func timeZone(_ context.Context, _ *machine, args *arguments) object {
 	d, sign := argument[duration](args, 0), "+"
 	if d.seconds >= secondsPerDay {
 		args.fail(fault.Unsupportedf("a time zone lies more than a day from UTC"))

@@ -2,6 +2,7 @@ package unpickle
 
 import (
 	"bytes"
+	"context"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -29,8 +30,8 @@ func (r *reader) fail(err error) {
 }
 
 // take returns the next n bytes, which are valid until the next call. n is at most minWindow.
-func (r *reader) take(n int) []byte {
-	if len(r.unread) < n && !r.refill(n) {
+func (r *reader) take(ctx context.Context, n int) []byte {
+	if len(r.unread) < n && !r.refill(ctx, n) {
 		return make([]byte, n)
 	}
 	taken := r.unread[:n]
@@ -38,7 +39,7 @@ func (r *reader) take(n int) []byte {
 	return taken
 }
 
-func (r *reader) refill(need int) bool {
+func (r *reader) refill(ctx context.Context, need int) bool {
 	off := r.offset()
 	if r.fail(source.CheckRange(r.src, off, int64(need))); r.err != nil {
 		return false
@@ -49,13 +50,13 @@ func (r *reader) refill(need int) bool {
 		r.buffer = make([]byte, n)
 	}
 	r.unread, r.end = r.buffer[:n], off+n
-	r.fail(source.ReadFull(r.src, r.unread, off))
+	r.fail(source.ReadFull(ctx, r.src, r.unread, off))
 	return r.err == nil
 }
 
 // number reads a little-endian integer of n bytes.
-func (r *reader) number(n int) (number uint64) {
-	for i, b := range r.take(n) {
+func (r *reader) number(ctx context.Context, n int) (number uint64) {
+	for i, b := range r.take(ctx, n) {
 		number |= uint64(b) << (8 * i)
 	}
 	return number
@@ -76,9 +77,9 @@ func (r *reader) skip(n int64) source.Source {
 }
 
 // line returns the bytes before the next newline, unless they outgrow the budget.
-func (r *reader) line(b *budget) string {
+func (r *reader) line(ctx context.Context, b *budget) string {
 	var line []byte
-	for len(r.unread) > 0 || r.refill(1) {
+	for len(r.unread) > 0 || r.refill(ctx, 1) {
 		part, rest, found := bytes.Cut(r.unread, []byte{'\n'})
 		line, r.unread = append(line, part...), rest
 		if !b.spend(int64(len(part)), 1) || found {

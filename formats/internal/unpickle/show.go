@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,10 +23,10 @@ type presenter struct {
 	groups sync.Map // of *container to *formats.Group
 }
 
-func show(c *cache.Cache, src source.Source, root object, warnings []error) (formats.Dataset, error) {
+func show(ctx context.Context, c *cache.Cache, src source.Source, root object, warnings []error) (formats.Dataset, error) {
 	s := &presenter{cache: c, survey: survey{maxChildren: spareChildren + src.Size()}}
 	s.of(root, 0)
-	ds, err := s.dataset(root, src.Name())
+	ds, err := s.dataset(ctx, root, src.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -33,26 +34,26 @@ func show(c *cache.Cache, src source.Source, root object, warnings []error) (for
 }
 
 // dataset shows o, which messages call by name.
-func (s *presenter) dataset(o object, name string) (formats.Dataset, error) {
+func (s *presenter) dataset(ctx context.Context, o object, name string) (formats.Dataset, error) {
 	f := s.of(o, 0)
 	if f.refusal != nil {
 		return nil, fmt.Errorf("%s: %w", name, f.refusal)
 	}
 	switch o := o.(type) {
 	case *array:
-		return s.array(o, name)
+		return s.array(ctx, o, name)
 	case *storage:
-		return s.array(o.whole(), name)
+		return s.array(ctx, o.whole(), name)
 	case *container:
 		if o.kind == box {
-			return s.dataset(o.items[0], name)
+			return s.dataset(ctx, o.items[0], name)
 		}
 		if f.isGroup {
-			return s.group(o, name)
+			return s.group(ctx, o, name)
 		}
 	}
-	return &formats.Value{Load: func() (value.Value, error) {
-		v, err := converter{}.value(o)
+	return &formats.Value{Load: func(ctx context.Context) (value.Value, error) {
+		v, err := converter{}.value(ctx, o)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -60,13 +61,13 @@ func (s *presenter) dataset(o object, name string) (formats.Dataset, error) {
 	}}, nil
 }
 
-func (s *presenter) array(a *array, name string) (formats.Dataset, error) {
+func (s *presenter) array(ctx context.Context, a *array, name string) (formats.Dataset, error) {
 	var data *tiles.Array
 	var err error
 	if a.view != nil {
 		data, err = a.view.open(s.cache, name, a.item, a.shape)
 	} else {
-		data, err = a.packed.open(s.cache, name, a.item, a.shape)
+		data, err = a.packed.open(ctx, s.cache, name, a.item, a.shape)
 	}
 	if err != nil {
 		return nil, err
@@ -74,23 +75,25 @@ func (s *presenter) array(a *array, name string) (formats.Dataset, error) {
 	return &formats.Array{Data: data}, nil
 }
 
-func (s *presenter) group(c *container, name string) (formats.Dataset, error) {
+func (s *presenter) group(ctx context.Context, c *container, name string) (formats.Dataset, error) {
 	if known, ok := s.groups.Load(c); ok {
 		return known.(*formats.Group), nil
 	}
-	group := children.Numbered(len(c.items), func(i int) (formats.Dataset, error) {
-		return s.dataset(c.items[i], name+": "+strconv.Itoa(i))
+	group := children.Numbered(len(c.items), func(ctx context.Context, i int) (formats.Dataset, error) {
+		return s.dataset(ctx, c.items[i], name+": "+strconv.Itoa(i))
 	})
 	if c.kind == dict {
 		keys := make([]string, len(c.items)/2)
 		for i := range keys {
 			var err error
-			if keys[i], err = (converter{}).key(c.items[2*i]); err != nil {
+			if keys[i], err = (converter{}).key(ctx, c.items[2*i]); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
-		group = children.Named(keys, func(i int) (formats.Dataset, error) { return s.dataset(c.items[2*i+1], name+": "+keys[i]) })
-		if distinct, _ := group.Names(); len(distinct) < len(keys) {
+		group = children.Named(keys, func(ctx context.Context, i int) (formats.Dataset, error) {
+			return s.dataset(ctx, c.items[2*i+1], name+": "+keys[i])
+		})
+		if distinct, _ := group.Names(ctx); len(distinct) < len(keys) {
 			group.Warnings = []error{fault.Unsupportedf(`%s: %d keys are spelled as a later one is, as 1 and "1" are, and are left out`, name, len(keys)-len(distinct))}
 		}
 	}
@@ -105,7 +108,7 @@ func (s *presenter) group(c *container, name string) (formats.Dataset, error) {
 // pickle shares, the result shares too.
 type converter map[object]value.Value
 
-func (done converter) value(o object) (v value.Value, err error) {
+func (done converter) value(ctx context.Context, o object) (v value.Value, err error) {
 	switch o := o.(type) {
 	case value.Value:
 		return o, nil
@@ -121,43 +124,43 @@ func (done converter) value(o object) (v value.Value, err error) {
 			return known, nil
 		}
 		if c, ok := o.(*container); ok {
-			v, err = done.container(c)
+			v, err = done.container(ctx, c)
 		} else {
-			v, err = o.(*blob).value()
+			v, err = o.(*blob).value(ctx)
 		}
 		done[o] = v
 	}
 	return v, err
 }
 
-func (b *blob) value() (value.Value, error) {
-	text, err := textOf(b)
+func (b *blob) value(ctx context.Context) (value.Value, error) {
+	text, err := textOf(ctx, b)
 	if b.isUnicode {
 		return value.String(string(text)), err
 	}
 	return text, err
 }
 
-func (done converter) container(c *container) (value.Value, error) {
+func (done converter) container(ctx context.Context, c *container) (value.Value, error) {
 	var err error
 	if c.kind != dict {
 		items := make(value.List, len(c.items))
 		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = done.value(c.items[i])
+			items[i], err = done.value(ctx, c.items[i])
 		}
 		return items, err
 	}
 	pairs := make(value.Object, len(c.items)/2)
 	for i := 0; i < len(pairs) && err == nil; i++ {
-		if pairs[i].Key, err = done.key(c.items[2*i]); err == nil {
-			pairs[i].Value, err = done.value(c.items[2*i+1])
+		if pairs[i].Key, err = done.key(ctx, c.items[2*i]); err == nil {
+			pairs[i].Value, err = done.value(ctx, c.items[2*i+1])
 		}
 	}
 	return pairs, err
 }
 
-func (done converter) key(o object) (string, error) {
-	v, err := done.value(o)
+func (done converter) key(ctx context.Context, o object) (string, error) {
+	v, err := done.value(ctx, o)
 	if err != nil {
 		return "", err
 	}

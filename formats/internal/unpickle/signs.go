@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
@@ -58,11 +59,11 @@ func (s *signed) Traits() source.Traits {
 	return source.DecodedFrom(s.stored, "a conjugate or negative view")
 }
 
-func (s *signed) ReadAt(p []byte, off int64) (int, error) {
+func (s *signed) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, s.Size(), func(p []byte, off int64) error {
 		size := int64(s.item.Size)
 		start, end := off/size*size, (off+int64(len(p))+size-1)/size*size
-		items, err := source.Read(s.stored, start, end-start)
+		items, err := source.Read(ctx, s.stored, start, end-start)
 		if err != nil {
 			return err
 		}

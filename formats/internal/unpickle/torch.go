@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (s *storage) whole() *array {
 }
 
 // rebuildTensor takes a storage, an offset, a shape and strides.
-func rebuildTensor(_ *machine, args *arguments) object {
+func rebuildTensor(_ context.Context, _ *machine, args *arguments) object {
 	view := &storageView{storage: argument[*storage](args, 0), offset: args.count(1), strides: args.counts(3)}
 	tensor := &array{shape: args.counts(2), view: view}
 	if args.err == nil {
@@ -109,15 +110,15 @@ func rebuildTensor(_ *machine, args *arguments) object {
 }
 
 // rebuildTensorV2 also takes requires_grad, hooks and flags.
-func rebuildTensorV2(m *machine, args *arguments) object {
-	tensor := rebuildTensor(m, args).(*array)
+func rebuildTensorV2(ctx context.Context, m *machine, args *arguments) object {
+	tensor := rebuildTensor(ctx, m, args).(*array)
 	tensor.view.signs = signsOf(m, args, 6)
 	return tensor
 }
 
 // rebuildTensorV3 takes a type before the flags.
-func rebuildTensorV3(m *machine, args *arguments) object {
-	tensor, name := rebuildTensor(m, args).(*array), argument[global](args, 6)
+func rebuildTensorV3(ctx context.Context, m *machine, args *arguments) object {
+	tensor, name := rebuildTensor(ctx, m, args).(*array), argument[global](args, 6)
 	tensor.view.signs = signsOf(m, args, 7)
 	var known bool
 	if tensor.item, known = torchType(name); !known {
@@ -130,24 +131,24 @@ const rebuildFromTypeName = "torch._tensor._rebuild_from_type_v2"
 
 // rebuildFromType takes a constructor, a class, the constructor's arguments and
 // attributes, which are not shown.
-func rebuildFromType(m *machine, args *arguments) object {
+func rebuildFromType(ctx context.Context, m *machine, args *arguments) object {
 	callee, class := argument[global](args, 0), argument[global](args, 1)
 	if callee == rebuildFromTypeName || class != "torch.Tensor" {
 		return boxed(class)
 	}
-	return m.call(callee, argumentsOf(args.at(2)))
+	return m.call(ctx, callee, argumentsOf(args.at(2)))
 }
 
 // loadFromBytes is how pickle.dump stores a storage: as a whole legacy checkpoint.
-func loadFromBytes(m *machine, args *arguments) object {
-	content, err := contentOf(args.at(0), m.src.Name())
+func loadFromBytes(ctx context.Context, m *machine, args *arguments) object {
+	content, err := contentOf(ctx, args.at(0), m.src.Name())
 	if err == nil && m.checkpoint != nil && m.checkpoint.inPickle {
 		err = errMisfit
 	}
 	var loaded object
 	if err == nil {
 		var cut error
-		if loaded, cut, err = loadLegacy(content, m.budget, true); err == nil {
+		if loaded, cut, err = loadLegacy(ctx, content, m.budget, true); err == nil {
 			err = cut
 		}
 	}

@@ -7,6 +7,7 @@
 package unpickle
 
 import (
+	"context"
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -15,9 +16,9 @@ import (
 )
 
 // Open describes the pickle that begins at off.
-func Open(c *cache.Cache, src source.Source, off int64) (formats.Dataset, error) {
+func Open(ctx context.Context, c *cache.Cache, src source.Source, off int64) (formats.Dataset, error) {
 	m := newMachine(src, off, newBudget(src))
-	root, err := m.load()
+	root, err := m.load(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +27,7 @@ func Open(c *cache.Cache, src source.Source, off int64) (formats.Dataset, error)
 		// Not damage: programs dump one pickle after another.
 		warnings = append(warnings, source.Unsupportedf(src, "only the first pickle is shown; %d more bytes follow it", src.Size()-end))
 	}
-	return show(c, src, root, warnings)
+	return show(ctx, c, src, root, warnings)
 }
 
 // A budget is the memory that parsing may still take, in bytes. Work that keeps

@@ -1,6 +1,7 @@
 package unpickle
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -16,8 +17,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source/sourcetest"
 )
 
-func open(pickle string) (formats.Dataset, error) {
-	return Open(cache.New(1<<20), source.Bytes("a.pkl", []byte(pickle)), 0)
+func open(ctx context.Context, pickle string) (formats.Dataset, error) {
+	return Open(ctx, cache.New(1<<20), source.Bytes("a.pkl", []byte(pickle)), 0)
 }
 
 const byteType = "cnumpy\ndtype\nVu1\n\x85R(K\x03V|\nNNNI-1\nI-1\nK\x00tb"
@@ -49,12 +50,12 @@ func TestRareOpcodes(t *testing.T) {
 		"S'\\x00\\t\\\\'\n.":                         `"\u0000\t\\"`,
 		"(I00\nI1\nF-inf\nt.":                        `[false,1,"-Infinity"]`,
 	} {
-		ds, err := open(pickle)
+		ds, err := open(t.Context(), pickle)
 		if err != nil {
 			t.Errorf("%q: %v", pickle, err)
 			continue
 		}
-		if v, err := ds.(*formats.Value).Load(); err != nil || string(value.Append(nil, v)) != want {
+		if v, err := ds.(*formats.Value).Load(t.Context()); err != nil || string(value.Append(nil, v)) != want {
 			t.Errorf("%q: got %s, %v; want %s", pickle, value.Append(nil, v), err, want)
 		}
 	}
@@ -105,27 +106,27 @@ func TestRefusals(t *testing.T) {
 		"too few items":   {byteArray("C\x02ab", "K\x03\x85") + ".", "takes 3 bytes", fault.ErrDamaged},
 		"shape of text":   {byteArray("C\x02ab", "Va\n") + ".", "_frombuffer is called with", fault.ErrUnsupported},
 	} {
-		if _, err := open(c.pickle); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.message) || !strings.HasPrefix(err.Error(), "a.pkl: ") {
+		if _, err := open(t.Context(), c.pickle); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.message) || !strings.HasPrefix(err.Error(), "a.pkl: ") {
 			t.Errorf("%s: got %v, want %q", name, err, c.message)
 		}
 	}
 }
 
 func TestAChildThatExpandsFailsAlone(t *testing.T) {
-	ds, err := open("(" + anArray + "N" + doubled(100) + "t.")
+	ds, err := open(t.Context(), "("+anArray+"N"+doubled(100)+"t.")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ds.(*formats.Group).Child("0"); err != nil {
+	if _, err := ds.(*formats.Group).Child(t.Context(), "0"); err != nil {
 		t.Error(err)
 	}
-	if _, err := ds.(*formats.Group).Child("1"); !errors.Is(err, errTooLong) {
+	if _, err := ds.(*formats.Group).Child(t.Context(), "1"); !errors.Is(err, errTooLong) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestKeysThatAreSpelledAlikeGiveAWarning(t *testing.T) {
-	ds, err := open("}(K\x01" + anArray + "V1\nNu.")
+	ds, err := open(t.Context(), "}(K\x01"+anArray+"V1\nNu.")
 	if err != nil || len(ds.Describe().Warnings) != 1 {
 		t.Errorf("got %v, %v", ds, err)
 	}
@@ -141,7 +142,7 @@ func TestParsingStopsAtItsBudget(t *testing.T) {
 		"no rows": "cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\n\x85R(K\x01I99999999999\nK\x00\x86" + objectType + "\x89]tb",
 	} {
 		m := newMachine(source.Bytes("a.pkl", []byte(pickle+".")), 0, new(budget(1<<20)))
-		if _, err := m.load(); !errors.Is(err, errOverBudget) {
+		if _, err := m.load(t.Context()); !errors.Is(err, errOverBudget) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -152,9 +153,9 @@ type counted struct {
 	bytes int
 }
 
-func (c *counted) ReadAt(p []byte, off int64) (int, error) {
+func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	c.bytes += len(p)
-	return c.Source.ReadAt(p, off)
+	return c.Source.ReadAt(ctx, p, off)
 }
 
 func TestOpeningSkipsTheItemsOfArrays(t *testing.T) {
@@ -162,7 +163,7 @@ func TestOpeningSkipsTheItemsOfArrays(t *testing.T) {
 	length := string(binary.LittleEndian.AppendUint32(nil, size))
 	long := byteArray("B"+length+strings.Repeat("x", size), "J"+length+"\x85")
 	src := &counted{Source: source.Bytes("a.pkl", []byte("("+long+long+"t."))}
-	if _, err := Open(cache.New(size), src, 0); err != nil || src.bytes > 4*minWindow {
+	if _, err := Open(t.Context(), cache.New(size), src, 0); err != nil || src.bytes > 4*minWindow {
 		t.Errorf("read %d bytes, %v", src.bytes, err)
 	}
 }
@@ -174,14 +175,14 @@ func TestBytesPickledAsTextAreASource(t *testing.T) {
 		text.WriteRune(rune(b))
 	}
 	sourcetest.Run(t, want, func(t *testing.T) source.Source {
-		src, err := newLatin1(source.Bytes("a.pkl", []byte(text.String())))
+		src, err := newLatin1(t.Context(), source.Bytes("a.pkl", []byte(text.String())))
 		if err != nil {
 			t.Fatal(err)
 		}
 		return src
 	})
 	for _, bad := range []string{"海", "\xc3", "\xa9", strings.Repeat("a", latin1Block) + "\xa9"} {
-		if _, err := newLatin1(source.Bytes("a.pkl", []byte(bad))); !errors.Is(err, fault.ErrDamaged) {
+		if _, err := newLatin1(t.Context(), source.Bytes("a.pkl", []byte(bad))); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%.9q: got %v", bad, err)
 		}
 	}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,11 +36,11 @@ const (
 )
 
 // Parse reads a spec file. A mistake in it is a usage error that gives the line.
-func Parse(src source.Source) (*Spec, error) {
+func Parse(ctx context.Context, src source.Source) (*Spec, error) {
 	if src.Size() > maxFileSize {
 		return nil, fault.Usagef("%s: a spec is a JSON file of at most %d bytes, such as %s", src.Name(), maxFileSize, example)
 	}
-	text, err := source.Read(src, 0, src.Size())
+	text, err := source.Read(ctx, src, 0, src.Size())
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package spec
 import (
 	"bytes"
 	"compress/zlib"
+	"context"
 	"errors"
 	"os"
 	"reflect"
@@ -16,7 +17,9 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-func parse(text string) (*Spec, error) { return Parse(source.Bytes("s.json", []byte(text))) }
+func parse(ctx context.Context, text string) (*Spec, error) {
+	return Parse(ctx, source.Bytes("s.json", []byte(text)))
+}
 
 // golden is a file that every later release must open. Never change it.
 func golden(t testing.TB) string {
@@ -46,20 +49,20 @@ func TestVersion1OpensHoweverItIsSaved(t *testing.T) {
 		"BOM":        "\ufeff" + text,
 		"UTF-16":     utf16,
 	} {
-		if got, err := parse(text); err != nil || !reflect.DeepEqual(got.Rules, want) {
+		if got, err := parse(t.Context(), text); err != nil || !reflect.DeepEqual(got.Rules, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
 
 func TestAFeatureMayHaveTheNameOfTheVersion(t *testing.T) {
-	if got, err := parse(`{"@version": 1, "@version": {}}`); err != nil || got.Rules[versionKey] == nil {
+	if got, err := parse(t.Context(), `{"@version": 1, "@version": {}}`); err != nil || got.Rules[versionKey] == nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
 func TestWholeNumbersMayHaveAPoint(t *testing.T) {
-	s, err := parse(`{"@version": 1.0, "x": {"shape": [-1.0, 4e0]}}`)
+	s, err := parse(t.Context(), `{"@version": 1.0, "x": {"shape": [-1.0, 4e0]}}`)
 	if err != nil || !reflect.DeepEqual(s.Rules["x"].Shape, []int64{-1, 4}) {
 		t.Errorf("got %v, %v", s, err)
 	}
@@ -89,7 +92,7 @@ func TestAMistakeGivesTheLineAndTheFeature(t *testing.T) {
 		`{"@version": 2, "a": {"newer key": true}}`: "reads version 1",
 		"{\"caf\xe9\": {}}":                         "save it as UTF-8",
 	} {
-		if _, err := parse(text); !errors.Is(err, fault.ErrUsage) || !strings.Contains(err.Error(), want) {
+		if _, err := parse(t.Context(), text); !errors.Is(err, fault.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -105,10 +108,10 @@ func TestUnpackRefusesWhatExpandsPastItsLimit(t *testing.T) {
 	writer.Close()
 	for data, rule := range map[string]*Rule{twoFloats: {Tensor: true}, zeros.String(): {Inflate: true, Raw: &dtype.Float32}} {
 		src := source.Bytes("value", []byte(data))
-		if got, err := rule.Unpack(src, 8); err != nil || got.Data.Size() != 8 {
+		if got, err := rule.Unpack(t.Context(), src, 8); err != nil || got.Data.Size() != 8 {
 			t.Errorf("%+v at the limit: got %+v, %v", rule, got, err)
 		}
-		if _, err := rule.Unpack(src, 7); err == nil || !strings.Contains(err.Error(), "limit") {
+		if _, err := rule.Unpack(t.Context(), src, 7); err == nil || !strings.Contains(err.Error(), "limit") {
 			t.Errorf("%+v past the limit: got %v", rule, err)
 		}
 	}
@@ -117,7 +120,7 @@ func TestUnpackRefusesWhatExpandsPastItsLimit(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(golden(f))
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := parse(text); err != nil && !errors.Is(err, fault.ErrUsage) {
+		if _, err := parse(t.Context(), text); err != nil && !errors.Is(err, fault.ErrUsage) {
 			t.Fatal(err)
 		}
 	})
@@ -128,7 +131,7 @@ func FuzzTensor(f *testing.F) {
 	f.Add([]byte("\x08\x04\x12\x04\x12\x02\x08\x02\x22\x02ab"))
 	f.Add([]byte("\x08\x09\x12\x00\x52\x01\x07"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := (&Rule{Tensor: true}).Unpack(source.Bytes("value", data), 1<<20)
+		got, err := (&Rule{Tensor: true}).Unpack(t.Context(), source.Bytes("value", data), 1<<20)
 		if errors.Is(err, fault.ErrPanic) || err == nil && got.Data.Size() != sizeOf(got.Type, got.Shape) {
 			t.Fatalf("got %+v, %v", got, err)
 		}

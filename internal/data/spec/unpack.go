@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -21,14 +22,14 @@ type Unpacked struct {
 
 // Unpack reads one bytes value as numbers, for a rule that Unpacks. Numbers
 // that are stored as they are stay in data; others may take up to limit bytes.
-func (r *Rule) Unpack(data source.Source, limit int64) (u Unpacked, err error) {
+func (r *Rule) Unpack(ctx context.Context, data source.Source, limit int64) (u Unpacked, err error) {
 	if r.Inflate {
-		if data, err = inflate(data, limit); err != nil {
+		if data, err = inflate(ctx, data, limit); err != nil {
 			return u, err
 		}
 	}
 	if r.Tensor {
-		err = source.View(data, 0, data.Size(), func(message []byte) (err error) {
+		err = source.View(ctx, data, 0, data.Size(), func(message []byte) (err error) {
 			u, err = parseTensor(data, message, limit)
 			return err
 		})
@@ -43,8 +44,8 @@ func (r *Rule) Unpack(data source.Source, limit int64) (u Unpacked, err error) {
 	return Unpacked{*r.Raw, []int64{data.Size() / int64(r.Raw.Size)}, data}, nil
 }
 
-func inflate(data source.Source, limit int64) (source.Source, error) {
-	reader, err := zlib.NewReader(source.NewReader(data))
+func inflate(ctx context.Context, data source.Source, limit int64) (source.Source, error) {
+	reader, err := zlib.NewReader(source.NewReader(ctx, data))
 	if err != nil {
 		return nil, fmt.Errorf("it does not inflate: %w", err)
 	}

@@ -6,6 +6,7 @@
 package cache
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -117,20 +118,20 @@ func (e *Entry) Release() { e.pins.Add(-1) }
 // Bytes returns the size bytes under key. If they are absent, fill runs on the
 // calling goroutine, under fault.Guard, and must overwrite all of dst. Errors
 // are not kept. The caller releases the entry.
-func (c *Cache) Bytes(key Key, size int, fill func(dst []byte) error) (*Entry, error) {
+func (c *Cache) Bytes(ctx context.Context, key Key, size int, fill func(ctx context.Context, dst []byte) error) (*Entry, error) {
 	return c.get(key, func(e *Entry) error {
 		if err := c.memory.allocate(e, size); err != nil {
 			return err
 		}
-		return fill(e.data)
+		return fill(ctx, e.data)
 	})
 }
 
 // Value is Bytes for a parsed value, which the garbage collector keeps alive
 // for as long as it is used. load returns the value and about how much memory it holds.
-func Value[T any](c *Cache, key Key, load func() (T, int64, error)) (T, error) {
+func Value[T any](ctx context.Context, c *Cache, key Key, load func(context.Context) (T, int64, error)) (T, error) {
 	e, err := c.get(key, func(e *Entry) error {
-		value, size, err := load()
+		value, size, err := load(ctx)
 		if err == nil {
 			e.value = value
 			c.memory.charge(e, size)

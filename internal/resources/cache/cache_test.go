@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -14,8 +15,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
-func fillWith(b byte) func([]byte) error {
-	return func(dst []byte) error {
+func fillWith(b byte) func(context.Context, []byte) error {
+	return func(_ context.Context, dst []byte) error {
 		copy(dst, bytes.Repeat([]byte{b}, len(dst)))
 		return nil
 	}
@@ -23,7 +24,7 @@ func fillWith(b byte) func([]byte) error {
 
 func load(t *testing.T, c *Cache, i int64, size int) *Entry {
 	t.Helper()
-	e, err := c.Bytes(Key{Index: i}, size, fillWith(byte(i)))
+	e, err := c.Bytes(t.Context(), Key{Index: i}, size, fillWith(byte(i)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +36,7 @@ func TestConcurrentMissesShareOneLoad(t *testing.T) {
 	var readers sync.WaitGroup
 	for range 16 {
 		readers.Go(func() {
-			got, err := Value(c, Key{}, func() (int32, int64, error) { return loads.Add(1), 4, nil })
+			got, err := Value(t.Context(), c, Key{}, func(context.Context) (int32, int64, error) { return loads.Add(1), 4, nil })
 			if got != 1 || err != nil {
 				t.Errorf("got %d, %v", got, err)
 			}
@@ -48,7 +49,7 @@ func TestConcurrentMissesShareOneLoad(t *testing.T) {
 
 func TestFailuresAreNotKept(t *testing.T) {
 	c := New(1 << 20)
-	_, err := c.Bytes(Key{}, 1<<16, func([]byte) error { panic("a bug") })
+	_, err := c.Bytes(t.Context(), Key{}, 1<<16, func(context.Context, []byte) error { panic("a bug") })
 	if !errors.Is(err, fault.ErrPanic) || c.Has(Key{}) || c.Stats().Used != 0 {
 		t.Errorf("error %v, %+v", err, c.Stats())
 	}
@@ -56,7 +57,7 @@ func TestFailuresAreNotKept(t *testing.T) {
 
 func TestPeekNeverWaits(t *testing.T) {
 	c := New(1 << 20)
-	_, _ = c.Bytes(Key{}, 1, func([]byte) error {
+	_, _ = c.Bytes(t.Context(), Key{}, 1, func(context.Context, []byte) error {
 		if c.Peek(Key{}) != nil || !c.Has(Key{}) {
 			t.Error("an entry that is being loaded is given out, or unknown")
 		}
@@ -102,7 +103,7 @@ func TestBytesStayExactUnderPressure(t *testing.T) {
 			for range 500 {
 				i := random.Int64N(100)
 				size := int(i * i * 50)
-				e, err := c.Spill(Key{Index: i}, size, i%2<<20, fillWith(byte(i)))
+				e, err := c.Spill(t.Context(), Key{Index: i}, size, i%2<<20, fillWith(byte(i)))
 				if err != nil || bytes.Count(e.Bytes(), []byte{byte(i)}) != size {
 					t.Errorf("entry %d: error %v or wrong bytes", i, err)
 					return
@@ -124,7 +125,7 @@ func TestSpillUsesAnUnlinkedFileOrElseMemory(t *testing.T) {
 	for place, spills := range map[string]bool{dir: true, filepath.Join(os.DevNull, "impossible"): false} {
 		c := New(1 << 20)
 		c.SpillTo(place)
-		e, err := c.Spill(Key{}, 1<<16, 1<<20, fillWith(7))
+		e, err := c.Spill(t.Context(), Key{}, 1<<16, 1<<20, fillWith(7))
 		files, _ := os.ReadDir(dir)
 		if err != nil || e.Bytes()[0] != 7 || len(files) > 0 || (c.Stats().Spilled > 0) != spills {
 			t.Errorf("%s: error %v, files %v, %+v", place, err, files, c.Stats())

@@ -1,13 +1,16 @@
 package cache
 
-import "testing"
+import (
+	"context"
+	"testing"
+)
 
 func TestRetiredEntriesGoUnlessTheyAreUsedAgain(t *testing.T) {
 	const size, kept = 1 << 20, retiredBytes >> 20
 	c, owner := New(1<<30), NewOwner()
 	for i := range int64(3 * kept) {
 		key := Key{Owner: owner, Index: i}
-		e, err := c.Bytes(key, size, func([]byte) error { return nil })
+		e, err := c.Bytes(t.Context(), key, size, func(context.Context, []byte) error { return nil })
 		if err != nil {
 			t.Fatal(err)
 		}

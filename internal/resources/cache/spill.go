@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"os"
 	"sync"
 
@@ -42,9 +43,9 @@ func (c *Cache) SpillRoom() int64 {
 // Spill is Bytes for a working set that outgrows the budget. The bytes lie in
 // a mapping of an unlinked file, which may grow to room bytes, or in memory as
 // usual if room is 0 or the disk refuses them.
-func (c *Cache) Spill(key Key, size int, room int64, fill func(dst []byte) error) (*Entry, error) {
+func (c *Cache) Spill(ctx context.Context, key Key, size int, room int64, fill func(ctx context.Context, dst []byte) error) (*Entry, error) {
 	if room == 0 || int64(size) >= c.SpillRoom() {
-		return c.Bytes(key, size, fill)
+		return c.Bytes(ctx, key, size, fill)
 	}
 	return c.get(key, func(e *Entry) error {
 		c.disk.mu.Lock()
@@ -55,6 +56,6 @@ func (c *Cache) Spill(key Key, size int, room int64, fill func(dst []byte) error
 				return err
 			}
 		}
-		return fill(e.data)
+		return fill(ctx, e.data)
 	})
 }

@@ -3,6 +3,7 @@
 package lazy
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 )
@@ -15,14 +16,14 @@ type Value[T any] struct {
 }
 
 // Get returns the value, and calls load if there is none yet. Other callers wait for it.
-func (v *Value[T]) Get(load func() (T, error)) (T, error) {
+func (v *Value[T]) Get(ctx context.Context, load func(context.Context) (T, error)) (T, error) {
 	if v.made.Load() {
 		return v.value, nil
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if !v.made.Load() {
-		value, err := load()
+		value, err := load(ctx)
 		if err != nil {
 			return value, err
 		}

@@ -1,6 +1,7 @@
 package lazy
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -9,14 +10,14 @@ import (
 
 func TestAFailureIsNotKeptAndASuccessIs(t *testing.T) {
 	var v Value[int]
-	if _, err := v.Get(func() (int, error) { return 0, io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := v.Get(t.Context(), func(context.Context) (int, error) { return 0, io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Fatalf("got %v", err)
 	}
 	loads := 0
 	var callers sync.WaitGroup
 	for range 8 {
 		callers.Go(func() {
-			if got, err := v.Get(func() (int, error) { loads++; return 7, nil }); got != 7 || err != nil {
+			if got, err := v.Get(t.Context(), func(context.Context) (int, error) { loads++; return 7, nil }); got != 7 || err != nil {
 				t.Errorf("got %d, %v", got, err)
 			}
 		})

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"context"
 	"encoding/binary"
 	"slices"
 
@@ -110,18 +111,18 @@ func AppendBlosc(dst, src []byte, limit int) ([]byte, error) {
 
 // OpenBlosc reads the header and the block offsets of the chunk that src starts
 // with, so that parts of it can be decoded without reading the others.
-func OpenBlosc(src source.Source, context BloscContext) (*BloscChunk, error) {
+func OpenBlosc(ctx context.Context, src source.Source, frame BloscContext) (*BloscChunk, error) {
 	// One read serves the header and the offsets of up to 248 blocks.
-	head, err := source.Read(src, 0, min(src.Size(), 1024))
+	head, err := source.Read(ctx, src, 0, min(src.Size(), 1024))
 	if err != nil {
 		return nil, err
 	}
-	c := &BloscChunk{src: src, context: context}
+	c := &BloscChunk{src: src, context: frame}
 	err = c.parse(src.Size(), func(off, n int) ([]byte, error) {
 		if off+n <= len(head) {
 			return slices.Clone(head[off : off+n]), nil // The chunk may be kept long.
 		}
-		return source.Read(src, int64(off), int64(n))
+		return source.Read(ctx, src, int64(off), int64(n))
 	})
 	return c, err
 }
@@ -146,12 +147,12 @@ func (c *BloscChunk) PageSize() int {
 
 // DecodeAt fills dst with the decoded bytes from off. It reads and decodes only
 // the blocks that hold them.
-func (c *BloscChunk) DecodeAt(dst []byte, off int) error {
+func (c *BloscChunk) DecodeAt(ctx context.Context, dst []byte, off int) error {
 	switch {
 	case off < 0 || len(dst) > c.Size-off:
 		return checkLength("blosc", c.Size, off+len(dst))
 	case c.copied():
-		return source.ReadFull(c.src, dst, int64(c.headerSize+off))
+		return source.ReadFull(ctx, c.src, dst, int64(c.headerSize+off))
 	case c.Fill != nil || len(dst) == 0:
 		return c.decode(dst, off, nil, 0, nil)
 	}
@@ -159,7 +160,7 @@ func (c *BloscChunk) DecodeAt(dst []byte, off int) error {
 	if c.hasDelta() && (off > 0 && off+len(dst) > c.BlockSize) {
 		spare := scratch.New(c.BlockSize)
 		defer spare.Release()
-		if err := c.DecodeAt(spare.Bytes, 0); err != nil {
+		if err := c.DecodeAt(ctx, spare.Bytes, 0); err != nil {
 			return err
 		}
 		first = spare.Bytes
@@ -169,7 +170,7 @@ func (c *BloscChunk) DecodeAt(dst []byte, off int) error {
 		start, end := c.extent(i)
 		from, to = min(from, start), max(to, end)
 	}
-	return source.View(c.src, int64(from), int64(to-from), func(stored []byte) error {
+	return source.View(ctx, c.src, int64(from), int64(to-from), func(stored []byte) error {
 		return c.decode(dst, off, stored, from, first)
 	})
 }

@@ -38,13 +38,13 @@ func TestAnyPartOfABloscChunkAgreesWithTheWhole(t *testing.T) {
 		if err != nil {
 			r.Fatal(err)
 		}
-		chunk, err := OpenBlosc(source.Bytes("chunk", stored), BloscContext{})
+		chunk, err := OpenBlosc(r.Context(), source.Bytes("chunk", stored), BloscContext{})
 		if err != nil {
 			r.Fatal(err)
 		}
 		off := rapid.IntRange(0, len(whole)).Draw(r, "off")
 		part := make([]byte, rapid.IntRange(0, len(whole)-off).Draw(r, "length"))
-		if err := chunk.DecodeAt(part, off); err != nil || !bytes.Equal(part, whole[off:][:len(part)]) {
+		if err := chunk.DecodeAt(r.Context(), part, off); err != nil || !bytes.Equal(part, whole[off:][:len(part)]) {
 			r.Fatalf("wrong bytes, or %v", err)
 		}
 	})
@@ -94,13 +94,13 @@ func FuzzBlosc(f *testing.F) {
 		if err != nil {
 			return
 		}
-		chunk, err := OpenBlosc(source.Bytes("chunk", stored), BloscContext{})
+		chunk, err := OpenBlosc(t.Context(), source.Bytes("chunk", stored), BloscContext{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		off := int(at) % (len(whole) + 1)
 		part := make([]byte, len(whole)-off)
-		if err := chunk.DecodeAt(part, off); err != nil || !bytes.Equal(part, whole[off:]) {
+		if err := chunk.DecodeAt(t.Context(), part, off); err != nil || !bytes.Equal(part, whole[off:]) {
 			t.Fatalf("the bytes from %d differ from those of the whole, or %v", off, err)
 		}
 	})

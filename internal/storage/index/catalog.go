@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -88,8 +89,8 @@ func (s slot) set(listed listing) {
 }
 
 // readCatalog returns an empty catalog along with any error.
-func (s *Store) readCatalog() (storedCatalog, error) {
-	sections, _, err := s.fetch(catalogName)
+func (s *Store) readCatalog(ctx context.Context) (storedCatalog, error) {
+	sections, _, err := s.fetch(ctx, catalogName)
 	if err != nil {
 		return storedCatalog{Derived: map[string]listing{}}, err
 	}
@@ -104,8 +105,8 @@ func parseCatalog(data []byte) (storedCatalog, error) {
 	return c, nil
 }
 
-func (s *Store) loadCatalog() *catalog {
-	c, err := s.readCatalog()
+func (s *Store) loadCatalog(ctx context.Context) *catalog {
+	c, err := s.readCatalog(ctx)
 	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if err != nil && (!absent || s.remote != nil) {
 		s.log.Warnf("cannot use the catalog of portable indexes, which arrayfs index writes: %v", err)
@@ -154,7 +155,7 @@ func (cat *catalog) derivedSlot(key string, kind Kind) slot {
 
 // Recall ties a file named base to its portable indexes, and those of every
 // source whose key begins with its key. It returns what Remember noted.
-func (s *Store) Recall(src source.Source, base string) (note []byte, err error) {
+func (s *Store) Recall(ctx context.Context, src source.Source, base string) (note []byte, err error) {
 	if s == nil || len(s.catalog().records) == 0 && !s.portable {
 		return nil, nil
 	}
@@ -170,7 +171,7 @@ func (s *Store) Recall(src source.Source, base string) (note []byte, err error) 
 		defer cat.mu.Unlock()
 		return a.Note, nil
 	}
-	a, err := s.match(src, identity{strings.ToValidUTF8(base, "?"), src.Size()}, digest(key))
+	a, err := s.match(ctx, src, identity{strings.ToValidUTF8(base, "?"), src.Size()}, digest(key))
 	if err != nil || a.record == nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,18 +14,18 @@ import (
 
 // Commit adds the indexes that a portable store saved to the directory's
 // catalog, which makes them visible. It returns how many files they describe.
-func (s *Store) Commit() (int, error) {
+func (s *Store) Commit(ctx context.Context) (int, error) {
 	if s == nil || !s.portable {
 		return 0, nil
 	}
-	n, err := s.commit()
+	n, err := s.commit(ctx)
 	if err != nil {
 		return 0, fmt.Errorf("cannot write the catalog of indexes: %w", err)
 	}
 	return n, nil
 }
 
-func (s *Store) commit() (int, error) {
+func (s *Store) commit(ctx context.Context) (int, error) {
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		return 0, err
 	}
@@ -37,7 +38,7 @@ func (s *Store) commit() (int, error) {
 	// moment one may be lost, and its sources are then indexed when mounted.
 	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
 
-	c, _ := s.readCatalog() // A corrupt one is replaced.
+	c, _ := s.readCatalog(ctx) // A corrupt one is replaced.
 	n := s.catalog().mergeInto(&c)
 	data, err := json.Marshal(c)
 	if err != nil {

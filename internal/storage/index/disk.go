@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -68,7 +69,7 @@ func isMine(info fs.FileInfo) bool {
 
 // read returns the sections in a file, if they are sound and have the checksum
 // sum. A portable file may come from afar, and then leaves a private copy.
-func (s *Store) read(name string, sum uint64) ([][]byte, bool) {
+func (s *Store) read(ctx context.Context, name string, sum uint64) ([][]byte, bool) {
 	if !strings.HasSuffix(name, portableSuffix) {
 		return s.readLocal(name, sum)
 	}
@@ -78,7 +79,7 @@ func (s *Store) read(name string, sum uint64) ([][]byte, bool) {
 	if s.remote == nil {
 		return s.readLocal(name, sum)
 	}
-	sections, h, err := s.fetch(name)
+	sections, h, err := s.fetch(ctx, name)
 	if err != nil || h.sum != sum {
 		s.log.Warnf("cannot use the index %s of %s, so its source is indexed again", name, s.remote.Name())
 		return nil, false
@@ -151,8 +152,8 @@ func mapSections(file *os.File, h head) (sections [][]byte, ok bool) {
 }
 
 // fetch reads a whole file of portable indexes into memory.
-func (s *Store) fetch(name string) ([][]byte, head, error) {
-	data, err := s.fetchBytes(name)
+func (s *Store) fetch(ctx context.Context, name string) ([][]byte, head, error) {
+	data, err := s.fetchBytes(ctx, name)
 	if err != nil {
 		return nil, head{}, err
 	}
@@ -164,15 +165,15 @@ func (s *Store) fetch(name string) ([][]byte, head, error) {
 	return nil, head{}, errCorrupt
 }
 
-func (s *Store) fetchBytes(name string) ([]byte, error) {
+func (s *Store) fetchBytes(ctx context.Context, name string) ([]byte, error) {
 	if s.remote == nil {
 		return os.ReadFile(filepath.Join(s.dir, name))
 	}
-	src, err := s.remote.Open(name)
+	src, err := s.remote.Open(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return source.ReadAll(src, maxFetched)
+	return source.ReadAll(ctx, src, maxFetched)
 }
 
 // savePrivate reports whether it could save the sections. A mount works without.

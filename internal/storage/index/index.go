@@ -9,6 +9,7 @@
 package index
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -39,7 +40,7 @@ type Index struct {
 	sum     uint64
 	file    string // where the sections are saved, if they are
 	foreign bool
-	build   func(*Scratch) ([][]byte, error)
+	build   func(context.Context, *Scratch) ([][]byte, error)
 
 	mu       sync.Mutex
 	sections atomic.Pointer[[][]byte]
@@ -58,7 +59,7 @@ func (x *Index) Foreign() bool { return x.foreign }
 // Sections returns all sections, which start at multiples of 8 bytes and stay
 // valid for the life of the process. If their file is gone or corrupt, they are
 // built again.
-func (x *Index) Sections() ([][]byte, error) {
+func (x *Index) Sections(ctx context.Context) ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
@@ -67,7 +68,7 @@ func (x *Index) Sections() ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
-	sections, err := x.Peek()
+	sections, err := x.Peek(ctx)
 	if err == nil {
 		x.sections.Store(&sections)
 	}
@@ -75,11 +76,11 @@ func (x *Index) Sections() ([][]byte, error) {
 }
 
 // Peek is Sections for a pass over many indexes: x does not hold on to them.
-func (x *Index) Peek() ([][]byte, error) {
+func (x *Index) Peek(ctx context.Context) ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
-	sections, same, err := x.load()
+	sections, same, err := x.load(ctx)
 	if err == nil && !same {
 		return nil, Stale(x.subject)
 	}
@@ -87,11 +88,11 @@ func (x *Index) Peek() ([][]byte, error) {
 }
 
 // load reads or rebuilds the sections, and reports whether the summary is theirs.
-func (x *Index) load() (sections [][]byte, same bool, err error) {
-	if sections, ok := x.store.read(x.file, x.sum); ok {
+func (x *Index) load(ctx context.Context) (sections [][]byte, same bool, err error) {
+	if sections, ok := x.store.read(ctx, x.file, x.sum); ok {
 		return sections, true, nil
 	}
-	sections, scratch, err := x.buildInScratch()
+	sections, scratch, err := x.buildInScratch(ctx)
 	if err != nil {
 		return nil, false, err
 	}
@@ -99,7 +100,7 @@ func (x *Index) load() (sections [][]byte, same bool, err error) {
 		return sections, false, nil
 	}
 	if x.store.savePrivate(x.file, sections, x.sum) {
-		if saved, ok := x.store.read(x.file, x.sum); ok {
+		if saved, ok := x.store.read(ctx, x.file, x.sum); ok {
 			scratch.free()
 			return saved, true, nil
 		}
@@ -108,10 +109,10 @@ func (x *Index) load() (sections [][]byte, same bool, err error) {
 }
 
 // buildInScratch returns sections that are valid until the scratch is freed.
-func (x *Index) buildInScratch() ([][]byte, *Scratch, error) {
+func (x *Index) buildInScratch(ctx context.Context) ([][]byte, *Scratch, error) {
 	scratch := &Scratch{store: x.store}
 	defer scratch.closeFiles()
-	sections, err := x.build(scratch)
+	sections, err := x.build(ctx, scratch)
 	if err != nil {
 		scratch.free()
 	}

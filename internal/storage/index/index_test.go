@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -36,9 +37,9 @@ func newKeyed(name, key, content string) *keyed {
 
 func (k *keyed) Key() string { return k.key }
 
-func (k *keyed) ReadAt(p []byte, off int64) (int, error) {
+func (k *keyed) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	k.reads.Add(1)
-	return k.Source.ReadAt(p, off)
+	return k.Source.ReadAt(ctx, p, off)
 }
 
 // sectionsOf is large enough to be mapped.
@@ -49,7 +50,7 @@ func sectionsOf(text string) [][]byte {
 // load opens the index whose summary is text, and counts how often that builds it.
 func load(t *testing.T, s *Store, src source.Source, text string) (builds int) {
 	t.Helper()
-	x, err := s.Open(src, testKind, func() ([][]byte, error) {
+	x, err := s.Open(t.Context(), src, testKind, func(context.Context) ([][]byte, error) {
 		builds++
 		return sectionsOf(text), nil
 	})
@@ -57,7 +58,7 @@ func load(t *testing.T, s *Store, src source.Source, text string) (builds int) {
 		t.Error(err)
 		return builds
 	}
-	got, err := x.Sections()
+	got, err := x.Sections(t.Context())
 	if err != nil || string(x.Summary()) != text || !slices.EqualFunc(got, sectionsOf(text), bytes.Equal) {
 		t.Errorf("the index of %s has the summary %q and the error %v, want %q", src.Name(), x.Summary(), err, text)
 	}
@@ -83,7 +84,7 @@ func TestAnIndexIsBuiltOnceForEachKey(t *testing.T) {
 		key, text string
 		builds    int
 	}{{"k1", "one", 1}, {"k1", "one", 0}, {"k2", "two", 1}, {"k1", "one", 0}, {"", "none", 1}, {"", "none", 1}} {
-		if got := load(t, NewStore(Options{Dir: dir}), newKeyed("a", step.key, ""), step.text); got != step.builds {
+		if got := load(t, NewStore(t.Context(), Options{Dir: dir}), newKeyed("a", step.key, ""), step.text); got != step.builds {
 			t.Errorf("step %d built it %d times, want %d", i, got, step.builds)
 		}
 	}
@@ -99,8 +100,8 @@ func TestAStoreThatCannotSaveStillServes(t *testing.T) {
 	check(os.WriteFile(blocker, nil, 0o600))
 	for name, s := range map[string]*Store{
 		"nil":        nil,
-		"unwritable": NewStore(Options{Dir: filepath.Join(blocker, "indexes")}),
-		"too small":  NewStore(Options{Dir: t.TempDir(), Limit: 100}),
+		"unwritable": NewStore(t.Context(), Options{Dir: filepath.Join(blocker, "indexes")}),
+		"too small":  NewStore(t.Context(), Options{Dir: t.TempDir(), Limit: 100}),
 	} {
 		if got := load(t, s, newKeyed("a", "k", ""), name); got != 1 {
 			t.Errorf("%s: built %d times", name, got)
@@ -116,10 +117,10 @@ func TestACorruptFileIsBuiltAgainAndReplaced(t *testing.T) {
 			"f": func(b []byte) []byte { b[at] ^= 1; return b },
 		} {
 			dir, src, text := t.TempDir(), newKeyed("a", "k", ""), fmt.Sprintf("%s%06d", kind, at)
-			load(t, NewStore(Options{Dir: dir}), src, text)
+			load(t, NewStore(t.Context(), Options{Dir: dir}), src, text)
 			path := filesIn(dir, privateSuffix)[0]
 			check(os.WriteFile(path, spoil(must(os.ReadFile(path))), 0o600))
-			if first, second := load(t, NewStore(Options{Dir: dir}), src, text), load(t, NewStore(Options{Dir: dir}), src, text); first != 1 || second != 0 {
+			if first, second := load(t, NewStore(t.Context(), Options{Dir: dir}), src, text), load(t, NewStore(t.Context(), Options{Dir: dir}), src, text); first != 1 || second != 0 {
 				t.Errorf("%s: built %d times and then %d", text, first, second)
 			}
 		}
@@ -127,15 +128,15 @@ func TestACorruptFileIsBuiltAgainAndReplaced(t *testing.T) {
 }
 
 func TestAnIndexThatIsPrunedWhileOpenIsBuiltAgain(t *testing.T) {
-	s, text := NewStore(Options{Dir: t.TempDir()}), "pruned"
-	build := func() ([][]byte, error) { return sectionsOf(text), nil }
-	same, changed := must(s.Open(newKeyed("a", "k1", ""), testKind, build)), must(s.Open(newKeyed("b", "k2", ""), testKind, build))
+	s, text := NewStore(t.Context(), Options{Dir: t.TempDir()}), "pruned"
+	build := func(context.Context) ([][]byte, error) { return sectionsOf(text), nil }
+	same, changed := must(s.Open(t.Context(), newKeyed("a", "k1", ""), testKind, build)), must(s.Open(t.Context(), newKeyed("b", "k2", ""), testKind, build))
 	if removed := must(s.Prune(0)); removed.Files != 2 {
 		t.Fatalf("removed %+v", removed)
 	}
-	must(same.Sections())
+	must(same.Sections(t.Context()))
 	text = "other"
-	if _, err := changed.Sections(); !errors.Is(err, fault.ErrDamaged) {
+	if _, err := changed.Sections(t.Context()); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("sections that contradict the summary gave %v", err)
 	}
 }
@@ -144,7 +145,7 @@ func TestStoresShareADirectory(t *testing.T) {
 	dir := t.TempDir()
 	var group sync.WaitGroup
 	for range 8 {
-		group.Go(func() { load(t, NewStore(Options{Dir: dir}), newKeyed("a", "k", ""), "shared") })
+		group.Go(func() { load(t, NewStore(t.Context(), Options{Dir: dir}), newKeyed("a", "k", ""), "shared") })
 	}
 	group.Wait()
 	if files := filesIn(dir, ""); len(files) != 1 {
@@ -161,7 +162,7 @@ func TestTheDirectoryStaysWithinItsLimit(t *testing.T) {
 		}
 	}
 	limit := 5 * encodedSize(sectionsOf("00"))
-	s := NewStore(Options{Dir: dir, Limit: limit})
+	s := NewStore(t.Context(), Options{Dir: dir, Limit: limit})
 	for i := range 20 {
 		load(t, s, newKeyed("a", fmt.Sprint(i), ""), fmt.Sprintf("%02d", i))
 		if usage := must(s.Usage()); usage.Bytes > limit || usage.Files == 0 {
@@ -181,14 +182,14 @@ func TestTheDirectoryStaysWithinItsLimit(t *testing.T) {
 // publish writes the portable index of each source, whose summary is its name.
 func publish(t *testing.T, dir string, note []byte, sources ...*keyed) {
 	t.Helper()
-	s := NewStore(Options{Dir: dir, Portable: true})
+	s := NewStore(t.Context(), Options{Dir: dir, Portable: true})
 	for _, src := range sources {
-		must(s.Recall(src, filepath.Base(src.Name())))
+		must(s.Recall(t.Context(), src, filepath.Base(src.Name())))
 		load(t, s, src, src.Name())
 		load(t, s, newKeyed("inner", src.key+"|gzip", ""), "inner")
 		s.Remember(src, note)
 	}
-	if n := must(s.Commit()); n != len(sources) {
+	if n := must(s.Commit(t.Context())); n != len(sources) {
 		t.Errorf("committed %d sources of %d", n, len(sources))
 	}
 }
@@ -206,12 +207,12 @@ func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {
 	publish(t, dir, []byte("note"), newKeyed("/data/train/0.tar", "k1", "abc"))
 	publish(t, dir, []byte("note"), newKeyed("/data/val/0.tar", "k2", "def"))
 	for name, o := range map[string]Options{"local": {Dir: dir}, "remote": {Dir: t.TempDir(), Remote: remoteOf(dir)}} {
-		s := NewStore(o)
+		s := NewStore(t.Context(), o)
 		for split, content := range map[string]string{"train": "abc", "val": "def"} {
 			src := newKeyed("s3://bucket/"+split+"/0.tar", "etag-"+split, content)
-			note := must(s.Recall(src, "0.tar"))
+			note := must(s.Recall(t.Context(), src, "0.tar"))
 			builds := load(t, s, src, "/data/"+split+"/0.tar") + load(t, s, newKeyed("inner", src.key+"|gzip", ""), "inner")
-			if x := must(s.Open(src, testKind, nil)); string(note) != "note" || builds != 0 || src.reads.Load() != 1 || !x.Foreign() {
+			if x := must(s.Open(t.Context(), src, testKind, nil)); string(note) != "note" || builds != 0 || src.reads.Load() != 1 || !x.Foreign() {
 				t.Errorf("%s %s: note %q, %d builds, %d reads, foreign %v", name, split, note, builds, src.reads.Load(), x.Foreign())
 			}
 		}
@@ -240,8 +241,8 @@ func TestPortableIndexesAreNotGuessed(t *testing.T) {
 		{"no note and other bytes", newKeyed("/a.npy.gz", "n4", "abd"), 1},
 		{"no note and the same bytes", newKeyed("/a.npy.gz", "n5", "abc"), 0},
 	} {
-		s := NewStore(Options{Dir: dir})
-		must(s.Recall(c.src, filepath.Base(c.src.Name())))
+		s := NewStore(t.Context(), Options{Dir: dir})
+		must(s.Recall(t.Context(), c.src, filepath.Base(c.src.Name())))
 		if got := load(t, s, c.src, c.src.Name()); got != c.builds {
 			t.Errorf("%s: built %d times, want %d", c.why, got, c.builds)
 		}
@@ -253,8 +254,8 @@ func TestALostPortableFileIsBuiltAgain(t *testing.T) {
 	publish(t, dir, []byte("note"), src)
 	path := filepath.Join(dir, portableName(checksum(sectionsOf(src.Name()))))
 	check(os.Remove(path))
-	s := NewStore(Options{Dir: dir})
-	must(s.Recall(src, "lost.tar"))
+	s := NewStore(t.Context(), Options{Dir: dir})
+	must(s.Recall(t.Context(), src, "lost.tar"))
 	if got := load(t, s, src, src.Name()); got != 1 {
 		t.Errorf("built %d times", got)
 	}
@@ -268,12 +269,12 @@ func TestAnEarlierVersionServesWhereItsKindKeepsIt(t *testing.T) {
 	next := Kind{Name: testKind.Name, Version: testKind.Version + 1, Keeps: func(summary []byte) bool { return string(summary) == "/sound" }}
 	for name, want := range map[string]string{"/sound": "/sound", "/damaged": "built again"} {
 		private, portable, src := t.TempDir(), t.TempDir(), newKeyed(name, "k", "abc")
-		load(t, NewStore(Options{Dir: private}), src, name)
+		load(t, NewStore(t.Context(), Options{Dir: private}), src, name)
 		publish(t, portable, nil, src)
 		for _, dir := range []string{private, portable} {
-			s := NewStore(Options{Dir: dir})
-			must(s.Recall(src, name[1:]))
-			if got := must(s.Load(src, next, func() ([][]byte, error) { return sectionsOf("built again"), nil })); string(got[0]) != want {
+			s := NewStore(t.Context(), Options{Dir: dir})
+			must(s.Recall(t.Context(), src, name[1:]))
+			if got := must(s.Load(t.Context(), src, next, func(context.Context) ([][]byte, error) { return sectionsOf("built again"), nil })); string(got[0]) != want {
 				t.Errorf("%s gave %q, want %q", name, got[0], want)
 			}
 		}
@@ -283,15 +284,15 @@ func TestAnEarlierVersionServesWhereItsKindKeepsIt(t *testing.T) {
 func TestLongArraysOfABuildKeepTheirItemsAndLeaveNoFile(t *testing.T) {
 	const count = 3 * maxOnHeap / 8
 	dir := t.TempDir()
-	for _, s := range []*Store{NewStore(Options{Dir: dir}), NewStore(Options{Dir: "/dev/null/indexes"}), nil} {
-		x := must(s.OpenLarge(newKeyed("a", "k", ""), testKind, func(scratch *Scratch) ([][]byte, error) {
+	for _, s := range []*Store{NewStore(t.Context(), Options{Dir: dir}), NewStore(t.Context(), Options{Dir: "/dev/null/indexes"}), nil} {
+		x := must(s.OpenLarge(t.Context(), newKeyed("a", "k", ""), testKind, func(_ context.Context, scratch *Scratch) ([][]byte, error) {
 			var items []uint64
 			for i := range uint64(count) {
 				items = Append(scratch, items, i)
 			}
 			return [][]byte{nil, Bytes(items)}, nil
 		}))
-		items := Slice[uint64](must(x.Sections())[1])
+		items := Slice[uint64](must(x.Sections(t.Context()))[1])
 		for i := range uint64(count) {
 			if items[i] != i {
 				t.Fatalf("item %d is %d", i, items[i])
@@ -305,9 +306,9 @@ func TestLongArraysOfABuildKeepTheirItemsAndLeaveNoFile(t *testing.T) {
 
 func TestTheCatalogOfTheFirstReleaseServesOnlyCopies(t *testing.T) {
 	for content, want := range map[string]bool{"content": true, "another": false} {
-		s, src := NewStore(Options{Dir: "testdata"}), newKeyed("/copy/0.tar", "other", content)
-		must(s.Recall(src, "0.tar"))
-		if x, found := s.Find(src, testKind); found != want || found && string(must(x.Sections())[2]) != "body" {
+		s, src := NewStore(t.Context(), Options{Dir: "testdata"}), newKeyed("/copy/0.tar", "other", content)
+		must(s.Recall(t.Context(), src, "0.tar"))
+		if x, found := s.Find(t.Context(), src, testKind); found != want || found && string(must(x.Sections(t.Context()))[2]) != "body" {
 			t.Errorf("a file of %q was found: %v", content, found)
 		}
 	}
@@ -320,12 +321,12 @@ func TestStoredFormsDoNotChange(t *testing.T) {
 		t.Skip("the golden files are little-endian")
 	}
 	dir, src := t.TempDir(), newKeyed("/data/0.tar", "key", "content")
-	s := NewStore(Options{Dir: dir, Portable: true})
-	build := func() ([][]byte, error) { return [][]byte{[]byte("summary"), nil, []byte("body")}, nil }
-	must(s.Recall(src, "0.tar"))
-	must(s.Derive([]*Index{must(s.Open(src, testKind, build))}, testKind, func(*Scratch) ([][]byte, error) { return build() }))
+	s := NewStore(t.Context(), Options{Dir: dir, Portable: true})
+	build := func(context.Context) ([][]byte, error) { return [][]byte{[]byte("summary"), nil, []byte("body")}, nil }
+	must(s.Recall(t.Context(), src, "0.tar"))
+	must(s.Derive(t.Context(), []*Index{must(s.Open(t.Context(), src, testKind, build))}, testKind, func(ctx context.Context, _ *Scratch) ([][]byte, error) { return build(ctx) }))
 	s.Remember(src, []byte("note"))
-	must(s.Commit())
+	must(s.Commit(t.Context()))
 	for _, path := range filesIn(dir, portableSuffix) {
 		golden := filepath.Join("testdata/2", filepath.Base(path))
 		if *update {
@@ -351,7 +352,7 @@ func FuzzFile(f *testing.F) {
 }
 
 func FuzzCatalog(f *testing.F) {
-	sections, _, err := NewStore(Options{Dir: "testdata"}).fetch(catalogName)
+	sections, _, err := NewStore(f.Context(), Options{Dir: "testdata"}).fetch(f.Context(), catalogName)
 	check(err)
 	f.Add(sections[0])
 	f.Add([]byte(`{"sources":[{"name":"0.tar","size":7,"note":"AA=="}],"derived":{}}`))
@@ -359,9 +360,9 @@ func FuzzCatalog(f *testing.F) {
 		var file bytes.Buffer
 		check(encode(&file, catalogName, [][]byte{data}, checksum([][]byte{data})))
 		remote := source.MapDir("remote", map[string]source.Source{catalogName: source.Bytes(catalogName, file.Bytes())})
-		s, src := NewStore(Options{Dir: t.TempDir(), Remote: remote}), newKeyed("/copy/0.tar", "other", "content")
-		must(s.Recall(src, "0.tar"))
-		got := must(s.Load(src, testKind, func() ([][]byte, error) { return [][]byte{[]byte("built")}, nil }))
+		s, src := NewStore(t.Context(), Options{Dir: t.TempDir(), Remote: remote}), newKeyed("/copy/0.tar", "other", "content")
+		must(s.Recall(t.Context(), src, "0.tar"))
+		got := must(s.Load(t.Context(), src, testKind, func(context.Context) ([][]byte, error) { return [][]byte{[]byte("built")}, nil }))
 		if string(got[0]) != "built" {
 			t.Errorf("got %q from a directory with no index", got)
 		}

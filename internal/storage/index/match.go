@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -16,13 +17,13 @@ const (
 
 // match finds the record of src, whose key has the digest origin. The very same
 // file is not read. Any other must have the record's checksums.
-func (s *Store) match(src source.Source, id identity, origin string) (binding, error) {
+func (s *Store) match(ctx context.Context, src source.Source, id identity, origin string) (binding, error) {
 	candidates := s.catalog().records[id]
 	if i := slices.IndexFunc(candidates, func(r *record) bool { return r.Origin == origin }); i >= 0 {
 		if !s.portable {
 			return binding{record: candidates[i]}, nil
 		}
-		sums, err := fingerprintOf(src)
+		sums, err := fingerprintOf(ctx, src)
 		updated := *candidates[i]
 		updated.fingerprint = sums
 		return binding{record: &updated}, err
@@ -30,7 +31,7 @@ func (s *Store) match(src source.Source, id identity, origin string) (binding, e
 	if !s.portable && len(candidates) == 0 {
 		return binding{}, nil
 	}
-	sums, err := fingerprintOf(src)
+	sums, err := fingerprintOf(ctx, src)
 	if err != nil {
 		return binding{}, err
 	}
@@ -57,21 +58,21 @@ func (recorded fingerprint) fits(f fingerprint) bool {
 	return recorded.Ends == f.Ends && (recorded.Whole == 0 || recorded.Whole == f.Whole)
 }
 
-func fingerprintOf(src source.Source) (fingerprint, error) {
+func fingerprintOf(ctx context.Context, src source.Source) (fingerprint, error) {
 	size := src.Size()
 	n := min(size, endSize)
 	if size <= maxSummed {
-		all, err := source.Read(src, 0, size)
+		all, err := source.Read(ctx, src, 0, size)
 		if err != nil {
 			return fingerprint{}, err
 		}
 		return fingerprint{checksum([][]byte{all[:n], all[size-n:]}), checksum([][]byte{all})}, nil
 	}
-	first, err := source.Probe(src, 0, n)
+	first, err := source.Probe(ctx, src, 0, n)
 	if err != nil {
 		return fingerprint{}, err
 	}
-	last, err := source.Probe(src, size-n, n)
+	last, err := source.Probe(ctx, src, size-n, n)
 	return fingerprint{Ends: checksum([][]byte{first, last})}, err
 }
 

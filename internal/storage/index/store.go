@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -48,48 +49,48 @@ type Store struct {
 }
 
 // NewStore returns a store, and touches no file yet.
-func NewStore(o Options) *Store {
+func NewStore(ctx context.Context, o Options) *Store {
 	s := &Store{dir: o.Dir, remote: o.Remote, portable: o.Portable, limit: cmp.Or(o.Limit, DefaultLimit), log: o.Log}
 	if s.log == nil {
 		silent := logrus.New()
 		silent.SetOutput(io.Discard)
 		s.log = silent
 	}
-	s.catalog = sync.OnceValue(s.loadCatalog)
+	s.catalog = sync.OnceValue(func() *catalog { return s.loadCatalog(ctx) })
 	return s
 }
 
 // Open returns the index of src, and calls build if there is none. build returns
 // from 1 to 64 sections, the same ones whenever it is given the same bytes. Keep
 // the first one small, and keep paths and addresses out of all.
-func (s *Store) Open(src source.Source, kind Kind, build func() ([][]byte, error)) (*Index, error) {
-	return s.OpenLarge(src, kind, func(*Scratch) ([][]byte, error) { return build() })
+func (s *Store) Open(ctx context.Context, src source.Source, kind Kind, build func(context.Context) ([][]byte, error)) (*Index, error) {
+	return s.OpenLarge(ctx, src, kind, func(ctx context.Context, _ *Scratch) ([][]byte, error) { return build(ctx) })
 }
 
 // OpenLarge is Open for sections that may not fit in memory. All but the first
 // may lie in the Scratch.
-func (s *Store) OpenLarge(src source.Source, kind Kind, build func(*Scratch) ([][]byte, error)) (*Index, error) {
-	x := &Index{store: s, subject: src.Name(), build: func(scratch *Scratch) ([][]byte, error) {
-		return buildSettled(src, func() ([][]byte, error) { return build(scratch) })
+func (s *Store) OpenLarge(ctx context.Context, src source.Source, kind Kind, build func(context.Context, *Scratch) ([][]byte, error)) (*Index, error) {
+	x := &Index{store: s, subject: src.Name(), build: func(ctx context.Context, scratch *Scratch) ([][]byte, error) {
+		return buildSettled(src, func() ([][]byte, error) { return build(ctx, scratch) })
 	}}
 	key := source.KeyOf(src)
 	if s == nil || key == "" {
-		_, _, err := x.hold()
+		_, _, err := x.hold(ctx)
 		return x, err
 	}
-	return x, s.open(x, kind, key, s.catalog().slotOf)
+	return x, s.open(ctx, x, kind, key, s.catalog().slotOf)
 }
 
 var errNotSaved = errors.New("the index is no longer saved")
 
 // Find returns the index of src if one is saved, and never builds it.
-func (s *Store) Find(src source.Source, kind Kind) (*Index, bool) {
+func (s *Store) Find(ctx context.Context, src source.Source, kind Kind) (*Index, bool) {
 	key := source.KeyOf(src)
 	if s == nil || key == "" {
 		return nil, false
 	}
-	x := &Index{store: s, subject: src.Name(), build: func(*Scratch) ([][]byte, error) { return nil, errNotSaved }}
-	return x, s.findPortable(x, s.catalog().slotOf(key, kind)) || s.findPrivate(x, kind, key)
+	x := &Index{store: s, subject: src.Name(), build: func(context.Context, *Scratch) ([][]byte, error) { return nil, errNotSaved }}
+	return x, s.findPortable(ctx, x, s.catalog().slotOf(key, kind)) || s.findPrivate(x, kind, key)
 }
 
 // buildSettled builds again if a stream turns out to be corrupt. How much the
@@ -109,23 +110,23 @@ func buildSettled(src source.Source, build func() ([][]byte, error)) (sections [
 }
 
 // Load is Open for a caller that needs all sections at once.
-func (s *Store) Load(src source.Source, kind Kind, build func() ([][]byte, error)) ([][]byte, error) {
-	x, err := s.Open(src, kind, build)
+func (s *Store) Load(ctx context.Context, src source.Source, kind Kind, build func(context.Context) ([][]byte, error)) ([][]byte, error) {
+	x, err := s.Open(ctx, src, kind, build)
 	if err != nil {
 		return nil, err
 	}
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
-	sections, _, err := x.load()
+	sections, _, err := x.load(ctx)
 	return sections, err
 }
 
 // Derive is Open for an index that is built from other indexes alone.
-func (s *Store) Derive(parts []*Index, kind Kind, build func(*Scratch) ([][]byte, error)) (*Index, error) {
+func (s *Store) Derive(ctx context.Context, parts []*Index, kind Kind, build func(context.Context, *Scratch) ([][]byte, error)) (*Index, error) {
 	x := &Index{store: s, subject: parts[0].subject, build: build}
 	if s == nil {
-		_, _, err := x.hold()
+		_, _, err := x.hold(ctx)
 		return x, err
 	}
 	sums := make([]uint64, len(parts))
@@ -133,20 +134,20 @@ func (s *Store) Derive(parts []*Index, kind Kind, build func(*Scratch) ([][]byte
 		sums[i] = part.sum
 	}
 	key := digest(string(Bytes(sums)))
-	return x, s.open(x, kind, key, s.catalog().derivedSlot)
+	return x, s.open(ctx, x, kind, key, s.catalog().derivedSlot)
 }
 
-func (s *Store) open(x *Index, kind Kind, key string, slotOf func(string, Kind) slot) error {
+func (s *Store) open(ctx context.Context, x *Index, kind Kind, key string, slotOf func(string, Kind) slot) error {
 	place := slotOf(key, kind)
 	publishes := s.portable && place.indexes != nil
 	find := func(kind Kind) bool {
-		return s.findPortable(x, slotOf(key, kind)) || !publishes && s.findPrivate(x, kind, key)
+		return s.findPortable(ctx, x, slotOf(key, kind)) || !publishes && s.findPrivate(x, kind, key)
 	}
 	if find(kind) || kind.Keeps != nil && find(Kind{Name: kind.Name, Version: kind.Version - 1}) && kind.Keeps(x.summary) {
 		return nil
 	}
 	x.foreign = false
-	sections, scratch, err := x.hold()
+	sections, scratch, err := x.hold(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -171,10 +172,10 @@ func (s *Store) open(x *Index, kind Kind, key string, slotOf func(string, Kind) 
 	return nil
 }
 
-func (s *Store) findPortable(x *Index, place slot) bool {
+func (s *Store) findPortable(ctx context.Context, x *Index, place slot) bool {
 	listed, ok := place.get()
 	x.summary, x.sum, x.file, x.foreign = listed.Summary, listed.Sum, portableName(listed.Sum), place.foreign
-	return ok && (!s.portable || s.holdsSound(x.file))
+	return ok && (!s.portable || s.holdsSound(ctx, x.file))
 }
 
 func (s *Store) findPrivate(x *Index, kind Kind, key string) bool {
@@ -199,14 +200,14 @@ func (s *Store) dirMode() fs.FileMode {
 	return 0o700
 }
 
-func (s *Store) holdsSound(name string) bool {
-	_, _, err := s.fetch(name)
+func (s *Store) holdsSound(ctx context.Context, name string) bool {
+	_, _, err := s.fetch(ctx, name)
 	return err == nil
 }
 
 // hold builds the sections and keeps them in memory.
-func (x *Index) hold() ([][]byte, *Scratch, error) {
-	sections, scratch, err := x.buildInScratch()
+func (x *Index) hold(ctx context.Context) ([][]byte, *Scratch, error) {
+	sections, scratch, err := x.buildInScratch(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (b *Builder) LeaveOut(stored []byte, why string) {
 // ProveAbsent takes the path of a name that a directory of the table lacks, and
 // fails if the archive may hold it all the same. Such a name must not pass for
 // absent, or a lost chunk would read as its fill value.
-func (x *Index) ProveAbsent(path string) error {
+func (x *Index) ProveAbsent(ctx context.Context, path string) error {
 	switch {
 	case x.Damaged():
 		return fault.Damagedf("%s: %q may be in the part that is damaged; fetch or copy it again", x.Source.Name(), path)
@@ -37,7 +38,7 @@ func (x *Index) ProveAbsent(path string) error {
 	case x.LeftOut == 0:
 		return nil
 	}
-	t, err := x.Table()
+	t, err := x.Table(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package members
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -90,11 +91,11 @@ func (b *Builder) SetCheck(check uint32) { b.summary.Check = check }
 
 // Earlier returns the table that the first release saved for this archive, or
 // nil. The entries that it has are right, but it may lack some.
-func (b *Builder) Earlier() *Table {
+func (b *Builder) Earlier(ctx context.Context) *Table {
 	if b.earlier == nil {
 		return nil
 	}
-	sections, err := b.earlier.Peek()
+	sections, err := b.earlier.Peek(ctx)
 	if t, ok := tableOf(append(slices.Clip(sections), nil)); ok && err == nil {
 		return t
 	}

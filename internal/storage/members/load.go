@@ -1,6 +1,7 @@
 package members
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/bits"
@@ -50,7 +51,7 @@ type Index struct {
 	Source source.Source
 
 	// Verify, if the format sets it, must pass before the table is used.
-	Verify func(*Table) error
+	Verify func(context.Context, *Table) error
 
 	saved   *index.Index
 	foreign bool
@@ -64,17 +65,17 @@ func versioned(kind index.Kind, version int) index.Kind {
 
 // Open returns the index of the archive src. If none is saved, scan adds its
 // members, and may take them from a table of version 1 of one of the earlier kinds.
-func Open(store *index.Store, src source.Source, kind index.Kind, scan func(*Builder) error, earlier ...index.Kind) (*Index, error) {
+func Open(ctx context.Context, store *index.Store, src source.Source, kind index.Kind, scan func(context.Context, *Builder) error, earlier ...index.Kind) (*Index, error) {
 	kind = versioned(kind, tableVersion)
-	old := findEarlier(store, src, kind, earlier)
+	old := findEarlier(ctx, store, src, kind, earlier)
 	inherits := old != nil && old.Foreign()
 	if inherits {
 		// It is as much in doubt as the old one, and must not outlive its use.
 		kind.Name += fmt.Sprintf(" from %x", old.Checksum())
 	}
-	saved, err := store.OpenLarge(src, kind, func(scratch *index.Scratch) ([][]byte, error) {
+	saved, err := store.OpenLarge(ctx, src, kind, func(ctx context.Context, scratch *index.Scratch) ([][]byte, error) {
 		b := newBuilder(src, scratch, old)
-		if err := scan(b); err != nil {
+		if err := scan(ctx, b); err != nil {
 			return nil, err
 		}
 		return b.finish()
@@ -90,12 +91,12 @@ func Open(store *index.Store, src source.Source, kind index.Kind, scan func(*Bui
 }
 
 // findEarlier returns a table of version 1, unless one of today's kind is saved.
-func findEarlier(store *index.Store, src source.Source, kind index.Kind, earlier []index.Kind) *index.Index {
-	if _, current := store.Find(src, kind); current {
+func findEarlier(ctx context.Context, store *index.Store, src source.Source, kind index.Kind, earlier []index.Kind) *index.Index {
+	if _, current := store.Find(ctx, src, kind); current {
 		return nil
 	}
 	for _, kind := range earlier {
-		if old, found := store.Find(src, versioned(kind, 1)); found {
+		if old, found := store.Find(ctx, src, versioned(kind, 1)); found {
 			return old
 		}
 	}
@@ -132,11 +133,11 @@ func (s *Summary) Damaged() bool {
 func (x *Index) Foreign() bool { return x.foreign }
 
 // Table returns the table, and loads it on the first call.
-func (x *Index) Table() (*Table, error) {
-	return x.table.Get(func() (*Table, error) {
-		t, err := x.tableIn(x.saved.Sections())
+func (x *Index) Table(ctx context.Context) (*Table, error) {
+	return x.table.Get(ctx, func(ctx context.Context) (*Table, error) {
+		t, err := x.tableIn(x.saved.Sections(ctx))
 		if err == nil && x.Verify != nil {
-			err = x.Verify(t)
+			err = x.Verify(ctx, t)
 		}
 		return t, err
 	})

@@ -2,6 +2,7 @@ package members
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"flag"
 	"fmt"
@@ -27,16 +28,16 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func build(scan func(b *Builder)) *Index {
-	return must(Open(nil, source.Bytes("a.tar", nil), index.Kind{}, func(b *Builder) error {
+func build(ctx context.Context, scan func(b *Builder)) *Index {
+	return must(Open(ctx, nil, source.Bytes("a.tar", nil), index.Kind{}, func(_ context.Context, b *Builder) error {
 		scan(b)
 		return nil
 	}))
 }
 
 // indexOf stores paths in order. Each one's Check is first plus its position.
-func indexOf(paths []string, first int) *Index {
-	return build(func(b *Builder) {
+func indexOf(ctx context.Context, paths []string, first int) *Index {
+	return build(ctx, func(b *Builder) {
 		for i, name := range paths {
 			e := Entry{Check: uint32(first + i)}
 			if strings.HasSuffix(name, "/") {
@@ -72,12 +73,12 @@ func TestAUnionIsItsPartsExtractedInTurn(t *testing.T) {
 		var parts []*Index
 		var all []string
 		for _, paths := range rapid.SliceOfN(anyPaths, 1, 4).Draw(t, "parts") {
-			parts, all = append(parts, indexOf(paths, len(all))), append(all, paths...)
+			parts, all = append(parts, indexOf(t.Context(), paths, len(all))), append(all, paths...)
 		}
-		u := must(NewUnion(nil, parts))
+		u := must(NewUnion(t.Context(), nil, parts))
 		if rapid.Bool().Draw(t, "colliding") {
 			u.placeBits = 61 // Two bits are left for the hash.
-			u.saved = must((*index.Store)(nil).OpenLarge(parts[0].Source, unionKind, u.build))
+			u.saved = must((*index.Store)(nil).OpenLarge(t.Context(), parts[0].Source, unionKind, u.build))
 		}
 		got, files := map[string]int{}, int64(0)
 		var walk func(dir Ref)
@@ -85,10 +86,10 @@ func TestAUnionIsItsPartsExtractedInTurn(t *testing.T) {
 			// Each entry is listed by a call of its own, to try every position.
 			for from, more := int64(0), true; more; {
 				more = false
-				_ = u.List(dir, from, func(table *Table, child Ref, next int64) bool {
+				_ = u.List(t.Context(), dir, from, func(table *Table, child Ref, next int64) bool {
 					from, more = next, true
 					name, e := table.Path(child.Entry), table.Entry(child.Entry)
-					found, _, _ := u.Lookup(dir, table.Name(child.Entry))
+					found, _, _ := u.Lookup(t.Context(), dir, table.Name(child.Entry))
 					if _, again := got[name]; again || found != child {
 						t.Fatalf("%s is listed twice, or as %v and found as %v", name, child, found)
 					}
@@ -101,7 +102,7 @@ func TestAUnionIsItsPartsExtractedInTurn(t *testing.T) {
 					return false
 				})
 			}
-			if _, found, _ := u.Lookup(dir, "absent"); found {
+			if _, found, _ := u.Lookup(t.Context(), dir, "absent"); found {
 				t.Fatal("found a name that no part has")
 			}
 		}
@@ -137,7 +138,7 @@ func TestMembersGroupIntoSamples(t *testing.T) {
 		"other files end no run":    {"a.x README __meta__/b.x a.x", "a x=3"},
 		"a directory takes a key":   {"a.x a.x/b.y", "a.x/b y=1"},
 	} {
-		got := strings.Join(samplesOf(must(indexOf(strings.Fields(c.paths), 0).Table())), ",")
+		got := strings.Join(samplesOf(must(indexOf(t.Context(), strings.Fields(c.paths), 0).Table(t.Context()))), ",")
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -182,39 +183,39 @@ func TestSamplesAndTheirStemsFollowTheModel(t *testing.T) {
 				}
 				want = append(want, text)
 			}
-			x := indexOf(paths, 0)
-			if got := samplesOf(must(x.Table())); !slices.Equal(got, want) || x.DistinctStems != (len(own) == len(keys)) {
+			x := indexOf(t.Context(), paths, 0)
+			if got := samplesOf(must(x.Table(t.Context()))); !slices.Equal(got, want) || x.DistinctStems != (len(own) == len(keys)) {
 				t.Fatalf("got %q with distinct stems %v, want %q", got, x.DistinctStems, want)
 			}
 			maps.Copy(stems, own)
 			parts, total = append(parts, x), total+len(keys)
 		}
-		if got := must(NewUnion(nil, parts)).DistinctStems; got != (len(stems) == total) {
+		if got := must(NewUnion(t.Context(), nil, parts)).DistinctStems; got != (len(stems) == total) {
 			t.Fatalf("%d stems of %d samples gave %v", len(stems), total, got)
 		}
 	})
 }
 
 func TestWhatFilesLacksIsCounted(t *testing.T) {
-	if x := indexOf(strings.Fields("a.x b.x b.x a.x c c/d"), 0); x.Replaced != 1 || x.Clashes != 1 || x.Files != 3 {
+	if x := indexOf(t.Context(), strings.Fields("a.x b.x b.x a.x c c/d"), 0); x.Replaced != 1 || x.Clashes != 1 || x.Files != 3 {
 		t.Errorf("got %+v", x.Summary)
 	}
 }
 
 func TestBadNamesAreLeftOutWithAWarning(t *testing.T) {
 	for _, name := range []string{"..", "a/../b", "a/..", "", "a\x00b", strings.Repeat("n", maxName+1), strings.Repeat("d/", MaxPath) + "f"} {
-		if x := indexOf([]string{name}, 0); x.Entries != 1 || len(x.Warnings()) != 1 || x.Damaged() {
+		if x := indexOf(t.Context(), []string{name}, 0); x.Entries != 1 || len(x.Warnings()) != 1 || x.Damaged() {
 			t.Errorf("%.20q gave %d entries and the warnings %v", name, x.Entries, x.Warnings())
 		}
 	}
-	warnings := indexOf(slices.Repeat([]string{".."}, maxNotes+5), 0).Warnings()
+	warnings := indexOf(t.Context(), slices.Repeat([]string{".."}, maxNotes+5), 0).Warnings()
 	if last := warnings[len(warnings)-1].Error(); len(warnings) != maxNotes+1 || last != "a.tar: 5 more members are left out" {
 		t.Errorf("%d warnings end in %q", len(warnings), last)
 	}
 }
 
-func linked() *Index {
-	return build(func(b *Builder) {
+func linked(ctx context.Context) *Index {
+	return build(ctx, func(b *Builder) {
 		b.Add([]byte("d/a.txt"), Entry{Offset: 512, Size: 3, Perm: 0o640, ModTime: 7}, []byte("extra"))
 		b.Link([]byte("b.txt"), []byte("./d/a.txt"))
 		b.Link([]byte("b.cls"), []byte("b.txt"))
@@ -225,7 +226,7 @@ func linked() *Index {
 }
 
 func TestHardLinksKeepTheContentOfTheirTime(t *testing.T) {
-	table := must(linked().Table())
+	table := must(linked(t.Context()).Table(t.Context()))
 	var got []string
 	for i := uint32(2); int(i) < table.Len(); i++ {
 		if table.Entry(i).Flags&Replaced != 0 {
@@ -241,10 +242,10 @@ func TestHardLinksKeepTheContentOfTheirTime(t *testing.T) {
 
 // If this fails, raise tableVersion and run it with -update.
 func TestStoredFormsDoNotChange(t *testing.T) {
-	x := linked()
+	x := linked(t.Context())
 	var got bytes.Buffer
-	for _, saved := range []*index.Index{x.saved, must(NewUnion(nil, []*Index{x, x})).saved} {
-		for i, section := range must(saved.Sections()) {
+	for _, saved := range []*index.Index{x.saved, must(NewUnion(t.Context(), nil, []*Index{x, x})).saved} {
+		for i, section := range must(saved.Sections(t.Context())) {
 			fmt.Fprintf(&got, "section %d\n%s", i, hex.Dump(section))
 		}
 	}
@@ -258,7 +259,7 @@ func TestStoredFormsDoNotChange(t *testing.T) {
 }
 
 func FuzzTable(f *testing.F) {
-	sound := must(linked().saved.Sections())
+	sound := must(linked(f.Context()).saved.Sections(f.Context()))
 	for i, section := range sound {
 		f.Add(uint8(i), section)
 	}
@@ -283,7 +284,7 @@ func BenchmarkLookup(b *testing.B) {
 	for i := range names {
 		names[i] = fmt.Sprintf("%08d.jpg", i)
 	}
-	table := must(indexOf(names, 0).Table())
+	table := must(indexOf(b.Context(), names, 0).Table(b.Context()))
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
 		table.Lookup(Root, names[i%len(names)])

@@ -2,6 +2,7 @@ package members
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/bits"
@@ -52,7 +53,7 @@ type UnionSummary struct {
 }
 
 // NewUnion returns the union of parts, and loads their tables only if it is not saved.
-func NewUnion(store *index.Store, parts []*Index) (*Union, error) {
+func NewUnion(ctx context.Context, store *index.Store, parts []*Index) (*Union, error) {
 	u := &Union{parts: parts, starts: make([]uint64, len(parts)+1)}
 	saved := make([]*index.Index, len(parts))
 	for i, part := range parts {
@@ -60,7 +61,7 @@ func NewUnion(store *index.Store, parts []*Index) (*Union, error) {
 	}
 	u.placeBits = bits.Len64(u.starts[len(parts)])
 	var err error
-	if u.saved, err = store.Derive(saved, unionKind, u.build); err != nil {
+	if u.saved, err = store.Derive(ctx, saved, unionKind, u.build); err != nil {
 		return nil, err
 	}
 	if json.Unmarshal(u.saved.Summary(), &u.UnionSummary) != nil || int(max(u.Loser, u.Winner)) >= len(parts) {
@@ -74,7 +75,7 @@ func (u *Union) directoryBit() uint64 { return 1 << u.placeBits }
 // first returns the least record that a path with this hash can have.
 func (u *Union) first(hash uint64) uint64 { return hash &^ (2*u.directoryBit() - 1) }
 
-func (u *Union) build(scratch *index.Scratch) ([][]byte, error) {
+func (u *Union) build(ctx context.Context, scratch *index.Scratch) ([][]byte, error) {
 	var summary UnionSummary
 	firstSample := make([]int, len(u.parts)+1)
 	for p, part := range u.parts {
@@ -83,13 +84,13 @@ func (u *Union) build(scratch *index.Scratch) ([][]byte, error) {
 	}
 	records, stems := index.Make[uint64](scratch, int(u.starts[len(u.parts)])), index.Make[uint64](scratch, firstSample[len(u.parts)])
 	describe := func(p int) error {
-		return u.describe(p, records[u.starts[p]:u.starts[p+1]], stems[firstSample[p]:firstSample[p+1]])
+		return u.describe(ctx, p, records[u.starts[p]:u.starts[p+1]], stems[firstSample[p]:firstSample[p+1]])
 	}
 	if err := parallel.UntilError(len(u.parts), loaders, describe); err != nil {
 		return nil, err
 	}
 	var err error
-	if summary.DistinctStems, err = u.areDistinct(stems); err != nil {
+	if summary.DistinctStems, err = u.areDistinct(ctx, stems); err != nil {
 		return nil, err
 	}
 	slices.Sort(records)
@@ -100,7 +101,7 @@ func (u *Union) build(scratch *index.Scratch) ([][]byte, error) {
 			end++
 		}
 		if end-start > 1 && records[start]&u.directoryBit() == 0 { // Directories alone hide nothing.
-			if err := u.countHidden(&summary, records[start:end]); err != nil {
+			if err := u.countHidden(ctx, &summary, records[start:end]); err != nil {
 				return nil, err
 			}
 		}
@@ -113,7 +114,7 @@ func (u *Union) build(scratch *index.Scratch) ([][]byte, error) {
 const noRecord = 1<<64 - 1
 
 // areDistinct sorts a record for each sample, and reports whether their stems all differ.
-func (u *Union) areDistinct(stems []uint64) (bool, error) {
+func (u *Union) areDistinct(ctx context.Context, stems []uint64) (bool, error) {
 	if slices.ContainsFunc(u.parts, func(part *Index) bool { return !part.DistinctStems }) {
 		return false, nil
 	}
@@ -123,8 +124,8 @@ func (u *Union) areDistinct(stems []uint64) (bool, error) {
 			if u.first(a) != u.first(b) {
 				break
 			}
-			x, errA := u.locate(a)
-			y, errB := u.locate(b)
+			x, errA := u.locate(ctx, a)
+			y, errB := u.locate(ctx, b)
 			if err := cmp.Or(errA, errB); err != nil || x.table.stem(x.Entry) == y.table.stem(y.Entry) {
 				return false, err
 			}
@@ -135,8 +136,8 @@ func (u *Union) areDistinct(stems []uint64) (bool, error) {
 
 // describe fills in the records of part p: one for each entry, and one for each
 // sample, which has the hash of its stem and the place of its first field.
-func (u *Union) describe(p int, records, stems []uint64) error {
-	t, err := u.parts[p].tableIn(u.parts[p].saved.Peek())
+func (u *Union) describe(ctx context.Context, p int, records, stems []uint64) error {
+	t, err := u.parts[p].tableIn(u.parts[p].saved.Peek(ctx))
 	if err != nil {
 		return err
 	}
@@ -158,10 +159,10 @@ func (u *Union) describe(p int, records, stems []uint64) error {
 }
 
 // countHidden adds up the losers among records of one hash.
-func (u *Union) countHidden(summary *UnionSummary, run []uint64) error {
+func (u *Union) countHidden(ctx context.Context, summary *UnionSummary, run []uint64) error {
 	winners := make([]located, 0, 2)
 	for _, record := range slices.Backward(run) {
-		l, err := u.locate(record)
+		l, err := u.locate(ctx, record)
 		if err != nil {
 			return err
 		}
@@ -189,19 +190,19 @@ type located struct {
 	table *Table
 }
 
-func (u *Union) locate(record uint64) (located, error) {
+func (u *Union) locate(ctx context.Context, record uint64) (located, error) {
 	place := record & (u.directoryBit() - 1)
 	part := sort.Search(len(u.parts), func(p int) bool { return u.starts[p+1] > place })
 	if part == len(u.parts) {
 		return located{}, errBadIndex(u.parts[0].Source)
 	}
-	t, err := u.parts[part].Table()
+	t, err := u.parts[part].Table(ctx)
 	return located{Ref{uint32(part), uint32(place - u.starts[part])}, t}, err
 }
 
-func (u *Union) directory(dir Ref) (l located, err error) {
+func (u *Union) directory(ctx context.Context, dir Ref) (l located, err error) {
 	if l.Ref = dir; dir.Entry != Root {
-		l.table, err = u.parts[dir.Part].Table()
+		l.table, err = u.parts[dir.Part].Table(ctx)
 	}
 	return l, err
 }
@@ -230,8 +231,8 @@ func (l located) samePath(other located) bool {
 }
 
 // between returns the records from least to most.
-func (u *Union) between(least, most uint64) ([]uint64, error) {
-	sections, err := u.saved.Sections()
+func (u *Union) between(ctx context.Context, least, most uint64) ([]uint64, error) {
+	sections, err := u.saved.Sections(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -242,15 +243,15 @@ func (u *Union) between(least, most uint64) ([]uint64, error) {
 }
 
 // Lookup returns the child of dir that has the given name.
-func (u *Union) Lookup(dir Ref, name string) (Ref, bool, error) {
-	parent, err := u.directory(dir)
+func (u *Union) Lookup(ctx context.Context, dir Ref, name string) (Ref, bool, error) {
+	parent, err := u.directory(ctx, dir)
 	if err != nil {
 		return Ref{}, false, err
 	}
 	first := u.first(mix(parent.hash(), name))
-	run, err := u.between(first, first+2*u.directoryBit()-1)
+	run, err := u.between(ctx, first, first+2*u.directoryBit()-1)
 	for _, record := range slices.Backward(run) {
-		l, err := u.locate(record)
+		l, err := u.locate(ctx, record)
 		if err != nil {
 			return Ref{}, false, err
 		}
@@ -263,15 +264,15 @@ func (u *Union) Lookup(dir Ref, name string) (Ref, bool, error) {
 
 // Stored returns the last entry of dir's path that is not Implied, and whose mode
 // and time extraction would leave. If there is none it returns dir.
-func (u *Union) Stored(dir Ref) (Ref, error) {
-	want, err := u.directory(dir)
+func (u *Union) Stored(ctx context.Context, dir Ref) (Ref, error) {
+	want, err := u.directory(ctx, dir)
 	if err != nil {
 		return dir, err
 	}
 	first := u.first(want.hash()) | u.directoryBit()
-	run, err := u.between(first, first+u.directoryBit()-1)
+	run, err := u.between(ctx, first, first+u.directoryBit()-1)
 	for _, record := range slices.Backward(run) {
-		l, err := u.locate(record)
+		l, err := u.locate(ctx, record)
 		if err != nil {
 			return dir, err
 		}
@@ -284,19 +285,19 @@ func (u *Union) Stored(dir Ref) (Ref, error) {
 
 // List calls yield with each child of dir from position from on, and with the
 // position after it, until yield returns false.
-func (u *Union) List(dir Ref, from int64, yield func(t *Table, child Ref, next int64) bool) error {
+func (u *Union) List(ctx context.Context, dir Ref, from int64, yield func(t *Table, child Ref, next int64) bool) error {
 	fromPart, skip := from>>32, int(uint32(from))
 	if fromPart < 0 || fromPart >= int64(len(u.parts)) {
 		return nil
 	}
-	parent, err := u.directory(dir)
+	parent, err := u.directory(ctx, dir)
 	if err != nil {
 		return err
 	}
 	first := u.first(parent.hash()) | u.directoryBit()
-	run, err := u.between(first+u.starts[fromPart], first+u.directoryBit()-1)
+	run, err := u.between(ctx, first+u.starts[fromPart], first+u.directoryBit()-1)
 	for _, record := range run {
-		l, err := u.locate(record)
+		l, err := u.locate(ctx, record)
 		if err != nil {
 			return err
 		}
@@ -306,7 +307,7 @@ func (u *Union) List(dir Ref, from int64, yield func(t *Table, child Ref, next i
 		if int64(l.Part) != fromPart {
 			skip = 0
 		}
-		if more, err := u.listPart(l, skip, yield); !more {
+		if more, err := u.listPart(ctx, l, skip, yield); !more {
 			return err
 		}
 	}
@@ -314,12 +315,12 @@ func (u *Union) List(dir Ref, from int64, yield func(t *Table, child Ref, next i
 }
 
 // listPart yields those children of one part's directory that win.
-func (u *Union) listPart(dir located, skip int, yield func(*Table, Ref, int64) bool) (more bool, err error) {
+func (u *Union) listPart(ctx context.Context, dir located, skip int, yield func(*Table, Ref, int64) bool) (more bool, err error) {
 	children := dir.table.Children(dir.Entry)
 	for i := skip; i < len(children); i++ {
 		child := Ref{dir.Part, children[i]}
 		if u.Hidden > 0 || dir.table.Entry(child.Entry).Type == Directory {
-			winner, _, err := u.Lookup(dir.Ref, dir.table.Name(child.Entry))
+			winner, _, err := u.Lookup(ctx, dir.Ref, dir.table.Name(child.Entry))
 			if err != nil {
 				return false, err
 			}

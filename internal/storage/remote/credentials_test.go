@@ -59,9 +59,9 @@ func TestAnExpiredTokenIsReplacedFromTheUsersFile(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
 	write("old")
-	if _, err := store.Locate("s3://bucket/file"); err == nil || !strings.Contains(err.Error(), "ExpiredToken") {
+	if _, err := store.Locate(t.Context(), "s3://bucket/file"); err == nil || !strings.Contains(err.Error(), "ExpiredToken") {
 		t.Errorf("got %v", err)
 	}
 	write("new")
-	must(store.Locate("s3://bucket/file"))
+	must(store.Locate(t.Context(), "s3://bucket/file"))
 }

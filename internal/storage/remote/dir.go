@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -63,33 +64,33 @@ func (d *dir) inside(rel string, isDir bool) (address, error) {
 	return d.at.join(path.Clean(rel), isDir), nil
 }
 
-func (d *dir) Open(rel string) (_ source.Source, err error) {
+func (d *dir) Open(ctx context.Context, rel string) (_ source.Source, err error) {
 	defer d.note(&err)
 	at, err := d.inside(rel, false)
 	if err != nil {
 		return nil, err
 	}
-	open := func(d *dir, at address) (source.Source, error) {
-		file, err := d.object(at, d.snapshot != nil || d.listing.Load() == nil || strings.Contains(rel, "/"))
+	open := func(ctx context.Context, d *dir, at address) (source.Source, error) {
+		file, err := d.object(ctx, at, d.snapshot != nil || d.listing.Load() == nil || strings.Contains(rel, "/"))
 		if err != nil {
 			return nil, err
 		}
-		return d.content(file)
+		return d.content(ctx, file)
 	}
 	if d.mayBeEscaped(rel) {
-		return resolve(d, path.Clean(rel), false, open)
+		return resolve(ctx, d, path.Clean(rel), false, open)
 	}
-	return open(d, at)
+	return open(ctx, d, at)
 }
 
 // object returns the file at an address below d. If soon is set, the request
 // that asks for its size also fetches its first block.
-func (d *dir) object(at address, soon bool) (*object, error) {
+func (d *dir) object(ctx context.Context, at address, soon bool) (*object, error) {
 	return d.store.remember(at, func() (*object, error) {
-		file, err := d.store.probe(at, soon)
+		file, err := d.store.probe(ctx, at, soon)
 		if _, isS3 := at.(s3Address); isS3 && err == nil && file.Size() == 0 {
 			// Some tools mark a directory with an empty object of its name.
-			if found, err := d.below(at.join(".", true)).holdsAny(); found {
+			if found, err := d.below(at.join(".", true)).holdsAny(ctx); found {
 				return nil, redacted{at.name(), errDirectory}
 			} else if err != nil && !errors.Is(err, fs.ErrPermission) {
 				return nil, err
@@ -98,7 +99,7 @@ func (d *dir) object(at address, soon bool) (*object, error) {
 		if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDirectory) && d.lists(at) {
 			return nil, fault.Transientf("%s: it is listed, but the server answered 404 Not Found", at.name())
 		}
-		return file, d.proven(at.join("..", true), err)
+		return file, d.proven(ctx, at.join("..", true), err)
 	})
 }
 
@@ -115,22 +116,22 @@ func (d *dir) lists(at address) bool {
 // content returns what a file of d holds. A web server's Content-Encoding is
 // undone, as in a browser. A bucket gives its objects as it lists and stores
 // them, except to a dataset, whose writer meant them to be decoded.
-func (d *dir) content(file *object) (source.Source, error) {
-	if err := d.admit(file); err != nil {
+func (d *dir) content(ctx context.Context, file *object) (source.Source, error) {
+	if err := d.admit(ctx, file); err != nil {
 		return nil, err
 	}
 	if _, isS3 := d.at.(s3Address); isS3 && d.snapshot == nil {
 		return file, nil
 	}
-	return file.decoded()
+	return file.decoded(ctx)
 }
 
-func (d *dir) filePlace(file *object, base string) (source.Place, error) {
-	content, err := d.content(file)
+func (d *dir) filePlace(ctx context.Context, file *object, base string) (source.Place, error) {
+	content, err := d.content(ctx, file)
 	return source.Place{File: content, Dir: d, Base: base}, err
 }
 
-func (d *dir) Sub(rel string) (_ source.Dir, err error) {
+func (d *dir) Sub(ctx context.Context, rel string) (_ source.Dir, err error) {
 	defer d.note(&err)
 	at, err := d.inside(rel, true)
 	if err != nil {
@@ -138,9 +139,9 @@ func (d *dir) Sub(rel string) (_ source.Dir, err error) {
 	}
 	var sub *dir
 	if d.mayBeEscaped(rel) {
-		sub, err = resolve(d, path.Clean(rel), true, (*dir).subAt)
+		sub, err = resolve(ctx, d, path.Clean(rel), true, subAt)
 	} else {
-		sub, err = d.subAt(at)
+		sub, err = subAt(ctx, d, at)
 	}
 	if err != nil {
 		return nil, err
@@ -150,17 +151,17 @@ func (d *dir) Sub(rel string) (_ source.Dir, err error) {
 
 // subAt takes a directory on trust where it cannot be listed, unless the server
 // has already said that it knows nothing of that name.
-func (d *dir) subAt(at address) (*dir, error) {
+func subAt(ctx context.Context, d *dir, at address) (*dir, error) {
 	sub := d.below(at)
-	if err := sub.confirm(!d.store.denied(at)); err != nil {
-		return nil, d.proven(at, err)
+	if err := sub.confirm(ctx, !d.store.denied(at)); err != nil {
+		return nil, d.proven(ctx, at, err)
 	}
 	return sub, nil
 }
 
 // holdsAny reports whether the directory's listing has anything in it.
-func (d *dir) holdsAny() (found bool, err error) {
-	err = d.pages("", 1, func(p page) bool {
+func (d *dir) holdsAny(ctx context.Context) (found bool, err error) {
+	err = d.pages(ctx, "", 1, func(p page) bool {
 		found = len(p.items) > 0
 		return !found
 	})
@@ -169,9 +170,9 @@ func (d *dir) holdsAny() (found bool, err error) {
 
 // confirm fails unless the directory exists. Where no listing can tell, it
 // looks for a landmark, or with trust set assumes the best.
-func (d *dir) confirm(trust bool) error {
+func (d *dir) confirm(ctx context.Context, trust bool) error {
 	if at, ok := d.at.(s3Address); ok {
-		found, err := d.holdsAny()
+		found, err := d.holdsAny(ctx)
 		if err == nil && !found && at.key != "" {
 			return fault.Missingf("%s: no key begins with this prefix", d.Name())
 		}
@@ -183,7 +184,7 @@ func (d *dir) confirm(trust bool) error {
 		return nil
 	}
 	for _, name := range landmarks {
-		if _, err := d.Open(name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		if _, err := d.Open(ctx, name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
@@ -191,11 +192,11 @@ func (d *dir) confirm(trust bool) error {
 }
 
 // pages visits the pages of a listing for as long as visit asks for more.
-func (d *dir) pages(prefix string, size int32, visit func(page) (more bool)) error {
+func (d *dir) pages(ctx context.Context, prefix string, size int32, visit func(page) (more bool)) error {
 	seen := map[string]bool{}
 	for token, listed := "", 0; ; {
 		var p page
-		if err := d.store.retry(d.at, func(a *attempt) (err error) {
+		if err := d.store.retry(ctx, d.at, func(a *attempt) (err error) {
 			p, err = d.at.list(a, prefix, token, size)
 			return err
 		}); err != nil {
@@ -212,19 +213,19 @@ func (d *dir) pages(prefix string, size int32, visit func(page) (more bool)) err
 }
 
 // items returns what begins with prefix, as the server lists it.
-func (d *dir) items(prefix string) (all []item, err error) {
-	err = d.pages(prefix, pageSize, func(p page) bool {
+func (d *dir) items(ctx context.Context, prefix string) (all []item, err error) {
+	err = d.pages(ctx, prefix, pageSize, func(p page) bool {
 		all = append(all, p.items...)
 		return true
 	})
 	return all, err
 }
 
-func (d *dir) List() (_ []source.Entry, err error) {
+func (d *dir) List(ctx context.Context) (_ []source.Entry, err error) {
 	defer d.note(&err)
-	items, err := d.items("")
+	items, err := d.items(ctx, "")
 	if d.snapshot != nil && !fault.IsTransient(err) {
-		err = cmp.Or(d.vouch(d.at), err)
+		err = cmp.Or(d.vouch(ctx, d.at), err)
 	}
 	if err != nil {
 		return nil, err
@@ -240,7 +241,7 @@ func (d *dir) List() (_ []source.Entry, err error) {
 		// Opening it then needs no request. A dataset's short file takes one
 		// either way, which also tells its Content-Encoding.
 		if it.version != nil && (d.snapshot == nil || it.version.Size > blockSize) {
-			_, _ = d.listed(it)
+			_, _ = d.listed(ctx, it)
 		}
 	}
 	d.listing.Store(new(slices.Clone(entries)))
@@ -248,10 +249,10 @@ func (d *dir) List() (_ []source.Entry, err error) {
 }
 
 // listed returns the object that a listing describes.
-func (d *dir) listed(it item) (*object, error) {
+func (d *dir) listed(ctx context.Context, it item) (*object, error) {
 	at := d.at.child(it.part, false)
 	if it.version == nil {
-		return d.object(at, false)
+		return d.object(ctx, at, false)
 	}
 	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
 }

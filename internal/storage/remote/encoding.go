@@ -37,7 +37,7 @@ var contentEncodings = map[string]stream.Codec{
 
 // decoded returns the object with its Content-Encoding undone. A name such as
 // a.tar.gz keeps it, as the server then merely describes the file.
-func (o *object) decoded() (source.Source, error) {
+func (o *object) decoded(ctx context.Context) (source.Source, error) {
 	codec, encoded := contentEncodings[o.version.Encoding]
 	if !encoded || o.Size() == 0 {
 		return o, nil
@@ -48,13 +48,13 @@ func (o *object) decoded() (source.Source, error) {
 	if codec == 0 {
 		return nil, source.Unsupportedf(o, "the server sends it with Content-Encoding: %s, which arrayfs cannot undo; download it with curl --compressed", o.version.Encoding)
 	}
-	return o.content.Get(func() (source.Source, error) {
+	return o.content.Get(ctx, func(ctx context.Context) (source.Source, error) {
 		content, err := o.store.streams.Open(o, codec, -1)
 		if err != nil {
 			return nil, err
 		}
 		// Only a stream whose last byte can be read has its true size.
-		if _, err := source.Read(content, max(content.Size()-1, 0), min(content.Size(), 1)); err != nil {
+		if _, err := source.Read(ctx, content, max(content.Size()-1, 0), min(content.Size(), 1)); err != nil {
 			return nil, source.Unsupportedf(o, "cannot undo its Content-Encoding: %s: %v", o.version.Encoding, err)
 		}
 		return content, nil

@@ -35,9 +35,9 @@ func TestContentEncoding(t *testing.T) {
 		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			rewrite(w, r, server, func(h http.Header) { h.Set("Content-Encoding", c.encoding) })
 		})
-		place, err := s.store().Locate(s.Root + c.name)
+		place, err := s.store().Locate(t.Context(), s.Root+c.name)
 		if c.want == nil && (!errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "Content-Encoding")) ||
-			c.want != nil && (err != nil || !bytes.Equal(must(source.ReadAll(place.File, 1<<20)), c.want)) {
+			c.want != nil && (err != nil || !bytes.Equal(must(source.ReadAll(t.Context(), place.File, 1<<20)), c.want)) {
 			t.Errorf("%s as %s gave %v, or other bytes", c.name, c.encoding, err)
 		}
 	}
@@ -61,14 +61,14 @@ func TestObjectThatGoogleWouldDecompress(t *testing.T) {
 				w.(http.Flusher).Flush()
 				_, _ = w.Write(plain)
 			}
-		}).Locate("s3://bucket/data/")).Dir
+		}).Locate(t.Context(), "s3://bucket/data/")).Dir
 	}
 	for _, listed := range []bool{false, true} {
 		for dir, want := range map[source.Dir][]byte{root(): stored, source.Snapshot(root()): plain} {
 			if listed {
-				must(dir.List())
+				must(dir.List(t.Context()))
 			}
-			if got := must(source.ReadAll(must(dir.Open("a.csv")), 1<<20)); !bytes.Equal(got, want) {
+			if got := must(source.ReadAll(t.Context(), must(dir.Open(t.Context(), "a.csv")), 1<<20)); !bytes.Equal(got, want) {
 				t.Errorf("listed %v: got %d bytes, want %d", listed, len(got), len(want))
 			}
 		}

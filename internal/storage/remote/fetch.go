@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -32,13 +33,13 @@ func (o *object) request(blocks []int64, ahead bool) {
 		run := blocks[:n]
 		blocks = blocks[n:]
 		if !ahead {
-			go o.fetch(run)
+			go o.fetch(context.TODO(), run)
 			continue
 		}
 		select {
 		case o.store.slots <- struct{}{}:
 			go func() {
-				o.fetch(run)
+				o.fetch(context.TODO(), run)
 				<-o.store.slots
 			}()
 		default:
@@ -50,10 +51,10 @@ func (o *object) request(blocks []int64, ahead bool) {
 }
 
 // fetch gets a run of blocks with one request, if all goes well.
-func (o *object) fetch(run []int64) {
+func (o *object) fetch(ctx context.Context, run []int64) {
 	next := run[0]
-	err := o.transfer(next, run[len(run)-1], func(b int64, data []byte) bool {
-		o.deliver(b, data, false)
+	err := o.transfer(ctx, next, run[len(run)-1], func(b int64, data []byte) bool {
+		o.deliver(ctx, b, data, false)
 		next = b + 1
 		return true
 	})
@@ -68,13 +69,13 @@ func (o *object) fetch(run []int64) {
 
 // transfer hands blocks first to last to use, until that returns false. After
 // a failure it asks for the rest only, if it can tell that the version is the same.
-func (o *object) transfer(first, last int64, use func(b int64, data []byte) bool) error {
+func (o *object) transfer(ctx context.Context, first, last int64, use func(b int64, data []byte) bool) error {
 	buffer := buffers.Get().(*[blockSize]byte)
 	defer buffers.Put(buffer)
 	off, end := first*blockSize, last*blockSize+int64(o.length(last))
 	furthest := off
 	return fault.Guard(func() error {
-		return o.store.retry(o.at, func(a *attempt) error {
+		return o.store.retry(ctx, o.at, func(a *attempt) error {
 			if !o.version.validated() {
 				off = 0
 			}
@@ -150,7 +151,7 @@ func (o *object) openAt(a *attempt, off, end int64) (io.ReadCloser, error) {
 func (o *object) wakeDownload() {
 	if o.download == nil {
 		o.download = make(chan struct{}, 1)
-		go o.downloadWhole(o.download)
+		go o.downloadWhole(context.TODO(), o.download)
 	}
 	select {
 	case o.download <- struct{}{}:
@@ -159,7 +160,7 @@ func (o *object) wakeDownload() {
 }
 
 // downloadWhole goes through the object for as long as blocks are expected.
-func (o *object) downloadWhole(wake <-chan struct{}) {
+func (o *object) downloadWhole(ctx context.Context, wake <-chan struct{}) {
 	if o.blocks() > maxRequest {
 		o.store.advised.Do(func() {
 			cause := "ignores range requests"
@@ -170,8 +171,8 @@ func (o *object) downloadWhole(wake <-chan struct{}) {
 		})
 	}
 	for more := true; more; {
-		err := o.transfer(0, o.blocks()-1, func(b int64, data []byte) bool {
-			o.deliver(b, data, false)
+		err := o.transfer(ctx, 0, o.blocks()-1, func(b int64, data []byte) bool {
+			o.deliver(ctx, b, data, false)
 			return b == o.blocks()-1 || o.wantedAfter(b, wake)
 		})
 		o.mu.Lock()

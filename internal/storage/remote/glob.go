@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"path"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // glob returns what matches a pattern below d. Only names that begin as a pattern does are listed.
-func (d *dir) glob(pattern string) (places []source.Place, err error) {
+func (d *dir) glob(ctx context.Context, pattern string) (places []source.Place, err error) {
 	listed := map[string]item{}
 	var below func(rel string) *dir
 	below = func(rel string) *dir {
@@ -24,7 +25,7 @@ func (d *dir) glob(pattern string) (places []source.Place, err error) {
 	}
 	list := func(rel, pattern string, dirsOnly bool) (names []string, err error) {
 		in := below(rel)
-		items, err := in.items(glob.Prefix(pattern))
+		items, err := in.items(ctx, glob.Prefix(pattern))
 		if dirsOnly {
 			items = slices.DeleteFunc(items, func(it item) bool { return !it.isDir })
 		}
@@ -47,11 +48,11 @@ func (d *dir) glob(pattern string) (places []source.Place, err error) {
 			places = append(places, below(match).place())
 		} else if ok {
 			parent := below(path.Dir(match))
-			file, err := parent.listed(it)
+			file, err := parent.listed(ctx, it)
 			if err != nil {
 				return nil, err
 			}
-			place, err := parent.filePlace(file, it.name)
+			place, err := parent.filePlace(ctx, file, it.name)
 			if err != nil {
 				return nil, err
 			}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -86,25 +87,27 @@ func (o *object) blocks() int64 { return (o.Size()-1)/blockSize + 1 }
 
 func (o *object) length(b int64) int { return int(min(blockSize, o.Size()-b*blockSize)) }
 
-func (o *object) ReadAt(p []byte, off int64) (int, error) {
+func (o *object) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, o.Size(), func(p []byte, off int64) error {
-		return o.each(off, int64(len(p)), func(b []byte, pin source.Pin) {
+		return o.each(ctx, off, int64(len(p)), func(b []byte, pin source.Pin) {
 			p = p[copy(p, b):]
 			pin.Release()
 		})
 	})
 }
 
-func (o *object) Lend(loan *source.Loan, off, n int64) error { return o.each(off, n, loan.Add) }
+func (o *object) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	return o.each(ctx, off, n, loan.Add)
+}
 
 // each hands over the pieces of a range, and a pin for each.
-func (o *object) each(off, n int64, use func(b []byte, pin source.Pin)) error {
+func (o *object) each(ctx context.Context, off, n int64, use func(b []byte, pin source.Pin)) error {
 	end := off + n
 	from, to := o.readers.Observe(o.store.ahead, off, n)
 	o.dropBehind(from, to)
 	for first := off / blockSize; first*blockSize < end; first += batch {
 		last := min((end-1)/blockSize, first+batch-1)
-		claims := o.claim(first, last, (off+min(minFetch, o.Size()-off)-1)/blockSize)
+		claims := o.claim(ctx, first, last, (off+min(minFetch, o.Size()-off)-1)/blockSize)
 		o.Prefetch(from, to-from)
 		from = to
 		var failure error
@@ -149,11 +152,11 @@ type claim struct {
 
 // claim finds blocks first to last, and requests those that are nowhere. Such a
 // request goes on to block extra.
-func (o *object) claim(first, last, extra int64) []claim {
+func (o *object) claim(ctx context.Context, first, last, extra int64) []claim {
 	claims := make([]claim, last-first+1)
 	complete := true
 	for i := range claims {
-		claims[i].entry = o.find(first + int64(i))
+		claims[i].entry = o.find(ctx, first+int64(i))
 		complete = complete && claims[i].entry != nil
 	}
 	if complete {
@@ -222,11 +225,11 @@ func (o *object) peek(b int64) *cache.Entry {
 var errNotOnDisk = errors.New("the block is not on disk")
 
 // find returns block b from memory or from the disk, or nil.
-func (o *object) find(b int64) *cache.Entry {
+func (o *object) find(ctx context.Context, b int64) *cache.Entry {
 	if entry := o.peek(b); entry != nil || !o.has(b) {
 		return entry
 	}
-	entry, err := o.store.Cache.Bytes(cache.Key{Owner: o.owner, Index: b}, o.length(b), func(dst []byte) error {
+	entry, err := o.store.Cache.Bytes(ctx, cache.Key{Owner: o.owner, Index: b}, o.length(b), func(_ context.Context, dst []byte) error {
 		if n, ok := o.store.Disk.Get(o.diskKey(b), dst); !ok || n != len(dst) {
 			return errNotOnDisk
 		}
@@ -239,9 +242,9 @@ func (o *object) find(b int64) *cache.Entry {
 }
 
 // publish puts a copy of block b in memory.
-func (o *object) publish(b int64, data []byte) arrival {
+func (o *object) publish(ctx context.Context, b int64, data []byte) arrival {
 	for {
-		entry, err := o.store.Cache.Bytes(cache.Key{Owner: o.owner, Index: b}, len(data), func(dst []byte) error {
+		entry, err := o.store.Cache.Bytes(ctx, cache.Key{Owner: o.owner, Index: b}, len(data), func(_ context.Context, dst []byte) error {
 			copy(dst, data)
 			return nil
 		})
@@ -253,7 +256,7 @@ func (o *object) publish(b int64, data []byte) arrival {
 
 // deliver gives a block to those who wait for it, and keeps it: on disk, and
 // in memory if it is awaited or hot.
-func (o *object) deliver(b int64, data []byte, hot bool) {
+func (o *object) deliver(ctx context.Context, b int64, data []byte, hot bool) {
 	if disk, key := o.store.Disk, o.diskKey(b); !disk.Has(key) {
 		disk.Put(key, data)
 	}
@@ -261,7 +264,7 @@ func (o *object) deliver(b int64, data []byte, hot bool) {
 	_, awaited := o.awaited[b]
 	o.mu.Unlock()
 	if awaited || hot {
-		if kept := o.publish(b, data); kept.err == nil {
+		if kept := o.publish(ctx, b, data); kept.err == nil {
 			defer kept.entry.Release()
 		}
 	}
@@ -270,7 +273,7 @@ func (o *object) deliver(b int64, data []byte, hot bool) {
 	delete(o.awaited, b)
 	o.mu.Unlock()
 	for _, reader := range waiting {
-		reader <- o.publish(b, data)
+		reader <- o.publish(ctx, b, data)
 	}
 }
 

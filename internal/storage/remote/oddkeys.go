@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -35,16 +36,16 @@ func (d *dir) mayBeEscaped(rel string) bool {
 }
 
 // resolve finds a path part by part. A key that is spelled like an escape wins.
-func resolve[T any](d *dir, rel string, isDir bool, find func(*dir, address) (T, error)) (found T, err error) {
+func resolve[T any](ctx context.Context, d *dir, rel string, isDir bool, find func(context.Context, *dir, address) (T, error)) (found T, err error) {
 	if first, rest, more := strings.Cut(rel, "/"); more {
-		if d, err = resolve(d, first, true, (*dir).subAt); err != nil {
+		if d, err = resolve(ctx, d, first, true, subAt); err != nil {
 			return found, err
 		}
-		return resolve(d, rest, isDir, find)
+		return resolve(ctx, d, rest, isDir, find)
 	}
-	found, err = find(d, d.at.child(rel, isDir))
+	found, err = find(ctx, d, d.at.child(rel, isDir))
 	if part, ok := unescape(rel, isDir); ok && errors.Is(err, fs.ErrNotExist) {
-		return find(d, d.at.child(part, isDir))
+		return find(ctx, d, d.at.child(part, isDir))
 	}
 	return found, err
 }

@@ -1,6 +1,9 @@
 package remote
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // askedPerPage is how many names of one prefix are asked for one by one before a
 // page of its listing is tried. It bounds what listings that do not help can cost.
@@ -15,7 +18,7 @@ type prelisting struct {
 }
 
 // prelist is called before the version of the object at an address is looked up.
-func (s *store) prelist(at s3Address) {
+func (s *store) prelist(ctx context.Context, at s3Address) {
 	parent := at.join("..", true).(s3Address)
 	shared, _ := s.prelistings.LoadOrStore(parent.id(), new(prelisting))
 	v := shared.(*prelisting)
@@ -36,7 +39,7 @@ func (s *store) prelist(at s3Address) {
 	d := &dir{store: s, at: parent}
 	for _, it := range p.items {
 		if it.version != nil && isPlain(it.part) {
-			_, _ = d.listed(it)
+			_, _ = d.listed(ctx, it)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,25 +13,25 @@ import (
 const maxSavedVersion = 1024
 
 // probe asks for an object's version, and if soon is set for its first block.
-func (s *store) probe(at address, soon bool) (*object, error) {
-	file, err := s.probeOnce(at, soon)
+func (s *store) probe(ctx context.Context, at address, soon bool) (*object, error) {
+	file, err := s.probeOnce(ctx, at, soon)
 	if err == nil && file.blocks() > 1 && !file.version.validated() && file.version.fresh() {
 		// In a moment its time will tell versions apart, and ranges can be used.
 		time.Sleep(settling - file.version.Seen.Sub(file.version.Modified))
-		return s.probeOnce(at, soon)
+		return s.probeOnce(ctx, at, soon)
 	}
 	return file, err
 }
 
 // probeOnce needs the server only to confirm a version that an earlier mount left on disk.
-func (s *store) probeOnce(at address, soon bool) (file *object, err error) {
+func (s *store) probeOnce(ctx context.Context, at address, soon bool) (file *object, err error) {
 	var want request
 	var saved version
 	if soon {
 		saved = s.savedVersion(at)
 		want = request{n: blockSize, unless: saved.ETag}
 	}
-	err = s.retry(at, func(a *attempt) error {
+	err = s.retry(ctx, at, func(a *attempt) error {
 		r, err := getFirst(a, at, want)
 		if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusNotModified && saved.ETag != "" {
 			saved.Seen = status.date
@@ -43,7 +44,7 @@ func (s *store) probeOnce(at address, soon bool) (file *object, err error) {
 		if r.Size < 0 {
 			file, err = s.measure(a, at, r)
 		} else {
-			file, err = s.accept(at, r, a.watch(r.body), soon)
+			file, err = s.accept(ctx, at, r, a.watch(r.body), soon)
 		}
 		return err
 	})
@@ -64,8 +65,8 @@ func getFirst(a *attempt, at address, want request) (*response, error) {
 }
 
 // currentVersion asks what a known object is like now.
-func (s *store) currentVersion(o *object) (v version, err error) {
-	err = s.retry(o.at, func(a *attempt) error {
+func (s *store) currentVersion(ctx context.Context, o *object) (v version, err error) {
+	err = s.retry(ctx, o.at, func(a *attempt) error {
 		r, err := getFirst(a, o.at, request{acceptsGzip: o.version.Encoding == "gzip"})
 		if err == nil {
 			v = r.version
@@ -96,7 +97,7 @@ func (s *store) measure(a *attempt, at address, r *response) (_ *object, err err
 }
 
 // accept makes an object of the answer to a probe.
-func (s *store) accept(at address, r *response, body io.Reader, soon bool) (*object, error) {
+func (s *store) accept(ctx context.Context, at address, r *response, body io.Reader, soon bool) (*object, error) {
 	file := s.newObject(at, r.version)
 	if !soon || r.Size == 0 {
 		_, _ = io.CopyN(io.Discard, body, 2) // to the end of a one-byte answer
@@ -111,7 +112,7 @@ func (s *store) accept(at address, r *response, body io.Reader, soon bool) (*obj
 		return nil, err
 	}
 	file.matches(0, first)
-	file.deliver(0, first, true)
+	file.deliver(ctx, 0, first, true)
 	if text, err := json.Marshal(r.version); err == nil && r.hasStrongETag() && len(text) <= maxSavedVersion {
 		s.Disk.Put(versionKey(at), text)
 	}

@@ -29,12 +29,12 @@ func TestObjectsAreSources(t *testing.T) {
 			s.Put("file", content[:size])
 			t.Run(fmt.Sprint("located/", size), func(t *testing.T) {
 				s.options.Cache, s.options.Disk = nil, nil
-				sourcetest.Run(t, content[:size], func(*testing.T) source.Source { return s.file() })
+				sourcetest.Run(t, content[:size], func(*testing.T) source.Source { return s.file(t.Context()) })
 			})
 			t.Run(fmt.Sprint("opened with small caches/", size), func(t *testing.T) {
 				s.options.Cache, s.options.Disk = cache.New(1), diskcache.New(t.TempDir(), 5*blockSize, nil)
 				sourcetest.Run(t, content[:size], func(*testing.T) source.Source {
-					return must(must(s.store().Locate(s.Root)).Dir.Open("file"))
+					return must(must(s.store().Locate(t.Context(), s.Root)).Dir.Open(t.Context(), "file"))
 				})
 			})
 		}
@@ -50,7 +50,7 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				s.options.Timeout = DefaultTimeout
-				file := s.file().(*object)
+				file := s.file(t.Context()).(*object)
 				if strings.Contains(name, "stall") {
 					file.store.Timeout = 2 * time.Second
 				}
@@ -59,16 +59,16 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 			})
 		}
 		s.Inject(3, remotetest.Status(503))
-		s.file()
+		s.file(t.Context())
 		s.Inject(3, remotetest.Reset)
-		must(must(s.store().Locate(s.Root)).Dir.List())
+		must(must(s.store().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
 	})
 }
 
 func TestShortAnswersAreResumed(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
-		file := s.file()
+		file := s.file(t.Context())
 		s.Inject(remotetest.Always, remotetest.BreakAfter(100_000, false))
 		s.Traffic()
 		sourcetest.Expect(t, file, content, 0, 2*blockSize)
@@ -82,14 +82,14 @@ func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
 		store := s.store()
-		place := must(store.Locate(s.Root + "file"))
+		place := must(store.Locate(t.Context(), s.Root+"file"))
 		for name, m := range map[string]remotetest.Mishap{
 			"400": remotetest.Status(400), "403": remotetest.Status(403), "410": remotetest.Status(410), "503": remotetest.Status(503), "reset": remotetest.Reset, "stall": remotetest.Stall, "no body": remotetest.BreakAfter(0, false),
 		} {
 			store.Timeout = 100 * time.Millisecond
 			s.Inject(remotetest.Always, m)
-			_, readErr := place.File.ReadAt(make([]byte, 10), 0)
-			_, openErr := place.Dir.Open("absent")
+			_, readErr := place.File.ReadAt(t.Context(), make([]byte, 10), 0)
+			_, openErr := place.Dir.Open(t.Context(), "absent")
 			for _, err := range []error{readErr, openErr} {
 				if name == "no body" && errors.Is(err, openErr) {
 					continue // The status still says that it is absent.
@@ -103,7 +103,7 @@ func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 		store.Timeout = DefaultTimeout
 		s.Inject(0, nil)
 		sourcetest.Expect(t, place.File, content, 0, 10)
-		if _, err := place.Dir.Open("absent"); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := place.Dir.Open(t.Context(), "absent"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent file gave %v", err)
 		}
 	})
@@ -113,12 +113,12 @@ func TestReplacedObjectNeverMixes(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		for name, other := range map[string][]byte{"same size": make([]byte, len(content)), "shorter": content[:10], "deleted": nil} {
 			s.Put("file", content)
-			place := must(s.store().Locate(s.Root + "file"))
+			place := must(s.store().Locate(t.Context(), s.Root+"file"))
 			sourcetest.Expect(t, place.File, content, 0, 10)
 			s.Put("file", other)
 			sourcetest.Expect(t, place.File, content, 10, 10)
-			for _, file := range []source.Source{place.File, must(place.Dir.Open("file"))} {
-				if _, err := file.ReadAt(make([]byte, 10), 3<<20); !fault.IsTransient(err) || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+			for _, file := range []source.Source{place.File, must(place.Dir.Open(t.Context(), "file"))} {
+				if _, err := file.ReadAt(t.Context(), make([]byte, 10), 3<<20); !fault.IsTransient(err) || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
 					t.Errorf("%s: got %v", name, err)
 				}
 			}
@@ -129,7 +129,7 @@ func TestReplacedObjectNeverMixes(t *testing.T) {
 func TestOneSampleIsOneRequest(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
-		file := s.file()
+		file := s.file(t.Context())
 		s.Traffic()
 		const header = 8*blockSize - 512
 		sourcetest.Expect(t, file, content, header, 512)
@@ -147,7 +147,7 @@ func TestOneSampleIsOneRequest(t *testing.T) {
 func TestNearRangesAreMerged(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
-	file := s.file()
+	file := s.file(t.Context())
 	sourcetest.Expect(t, file, content, 11*blockSize, 1)
 	s.Traffic()
 	sourcetest.Expect(t, file, content, 11*blockSize-1, blockSize+2)
@@ -159,7 +159,7 @@ func TestNearRangesAreMerged(t *testing.T) {
 func TestReadingInOrderFetchesAheadInParallel(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
-	file := s.file()
+	file := s.file(t.Context())
 	sourcetest.Expect(t, file, content, 0, 3*blockSize)
 	// The server holds each request until two are open.
 	var open atomic.Int32
@@ -183,7 +183,7 @@ func TestReadingInOrderLeavesItsTrailOnDisk(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
 	s.options = Options{Cache: cache.New(1 << 30), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
-	file := s.file().(*object)
+	file := s.file(t.Context()).(*object)
 	file.store.ahead.Max = 4 * blockSize
 	for range 2 {
 		for off := 0; off < len(content); off += blockSize {
@@ -199,9 +199,9 @@ func TestNextMountReadsFromDisk(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.options.Disk = diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)
 		mount := func(want []byte) (bytes int64) {
-			dir := must(s.store().Locate(s.Root)).Dir
+			dir := must(s.store().Locate(t.Context(), s.Root)).Dir
 			s.Traffic()
-			file := must(dir.Open("file")).(*object)
+			file := must(dir.Open(t.Context(), "file")).(*object)
 			sourcetest.Expect(t, file, want, 0, len(want))
 			_, bytes = s.Traffic()
 			return bytes
@@ -223,30 +223,30 @@ func TestDirectories(t *testing.T) {
 		}
 		store := s.store()
 		for _, location := range []string{"a.zarr", "a.zarr/", "a.zarr/c/../"} {
-			place := must(store.Locate(s.Root + location))
+			place := must(store.Locate(t.Context(), s.Root+location))
 			want := []source.Entry{{Name: "c", IsDir: true}, {Name: odd}, {Name: "zarr.json"}}
-			if got := must(place.Dir.List()); place.File != nil || place.Base != "a.zarr" || place.Name() != s.Root+"a.zarr" || !slices.Equal(got, want) {
+			if got := must(place.Dir.List(t.Context())); place.File != nil || place.Base != "a.zarr" || place.Name() != s.Root+"a.zarr" || !slices.Equal(got, want) {
 				t.Errorf("%s is %s and lists %v", location, place.Name(), got)
 			}
 		}
-		dir := must(store.Locate(s.Root + "a.zarr/zarr.json")).Dir
+		dir := must(store.Locate(t.Context(), s.Root+"a.zarr/zarr.json")).Dir
 		for _, name := range []string{odd, "c/0/0"} {
-			if got := must(source.ReadAll(must(source.Find(dir, name)).File, 100)); string(got) != "a.zarr/"+name {
+			if got := must(source.ReadAll(t.Context(), must(source.Find(t.Context(), dir, name)).File, 100)); string(got) != "a.zarr/"+name {
 				t.Errorf("%s holds %q", name, got)
 			}
 		}
 		for _, name := range []string{"c", "c/0/1", ".", "", "../a.zarr2", "/a.zarr2"} {
-			if _, err := dir.Open(name); !errors.Is(err, fs.ErrNotExist) {
+			if _, err := dir.Open(t.Context(), name); !errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("opening %q gave %v", name, err)
 			}
 		}
-		if place, err := source.Find(dir, "c"); err != nil || place.File != nil {
+		if place, err := source.Find(t.Context(), dir, "c"); err != nil || place.File != nil {
 			t.Errorf("finding a directory gave %v", err)
 		}
-		if _, err := source.Find(dir, "absent"); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := source.Find(t.Context(), dir, "absent"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("finding an absent name gave %v", err)
 		}
-		if _, err := store.Locate(s.Root + "a.zar"); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := store.Locate(t.Context(), s.Root+"a.zar"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent location gave %v", err)
 		}
 	})
@@ -255,9 +255,9 @@ func TestDirectories(t *testing.T) {
 func TestLocalPathsStartNothing(t *testing.T) {
 	s := NewStore(Options{}, source.NewLocal(source.LocalOptions{})).(*store)
 	s.web, s.s3 = nil, nil
-	must(s.Locate("."))
-	must(s.Glob("*.go"))
-	if _, err := s.Locate("gs://bucket/key"); !errors.Is(err, fault.ErrUnsupported) {
+	must(s.Locate(t.Context(), "."))
+	must(s.Glob(t.Context(), "*.go"))
+	if _, err := s.Locate(t.Context(), "gs://bucket/key"); !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("an unknown scheme gave %v", err)
 	}
 }

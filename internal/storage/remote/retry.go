@@ -151,7 +151,7 @@ func (s *store) allowance(server *server) time.Duration {
 
 // retry repeats work, with growing pauses, until it succeeds, fails for good,
 // or has made no progress for the timeout. Its error names the address.
-func (s *store) retry(at address, work func(*attempt) error) error {
+func (s *store) retry(_ context.Context, at address, work func(*attempt) error) error {
 	server, clock := s.serverOf(at), newStopwatch(s.Timeout)
 	allowed := s.allowance(server)
 	deadline, pause := allowed, firstPause

@@ -21,13 +21,13 @@ func TestAStalledServerCostsOneTimeout(t *testing.T) {
 		expect := func(want time.Duration) {
 			t.Helper()
 			start := time.Now()
-			if err := s.retry(nowhere, stall); err == nil || (time.Since(start)-want).Abs() > DefaultTimeout/pausesPerTimeout {
+			if err := s.retry(t.Context(), nowhere, stall); err == nil || (time.Since(start)-want).Abs() > DefaultTimeout/pausesPerTimeout {
 				t.Errorf("got %v after %s, want an error after %s", err, time.Since(start), want)
 			}
 		}
 		expect(DefaultTimeout)
 		expect(DefaultTimeout / graceDivisor)
-		if err := s.retry(nowhere, func(*attempt) error { return nil }); err != nil {
+		if err := s.retry(t.Context(), nowhere, func(*attempt) error { return nil }); err != nil {
 			t.Error(err)
 		}
 		expect(DefaultTimeout)
@@ -37,7 +37,7 @@ func TestAStalledServerCostsOneTimeout(t *testing.T) {
 func TestASuspensionIsNotCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		attempts := 0
-		err := NewStore(Options{}, nil).(*store).retry(nowhere, func(a *attempt) error {
+		err := NewStore(Options{}, nil).(*store).retry(t.Context(), nowhere, func(a *attempt) error {
 			// To a process that was stopped for an hour, its last reading is an hour old.
 			a.clock.mu.Lock()
 			a.clock.last = a.clock.last.Add(-time.Hour)

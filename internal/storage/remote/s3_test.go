@@ -31,7 +31,7 @@ func TestGlob(t *testing.T) {
 		"a/t-1.tar/*": "",
 	} {
 		var got []string
-		for _, place := range must(s.store().Glob(s.Root + pattern)) {
+		for _, place := range must(s.store().Glob(t.Context(), s.Root+pattern)) {
 			name := strings.TrimPrefix(place.Name(), s.Root)
 			if got = append(got, name); place.File != nil {
 				sourcetest.Expect(t, place.File, []byte(name), 0, len(name))
@@ -42,11 +42,11 @@ func TestGlob(t *testing.T) {
 		}
 	}
 	s.Traffic()
-	must(s.store().Glob(s.Root + "a/*.tar"))
+	must(s.store().Glob(t.Context(), s.Root+"a/*.tar"))
 	if requests, _ := s.Traffic(); requests != 1 {
 		t.Errorf("a glob took %d requests", requests)
 	}
-	if _, err := s.store().Glob(s.Root + "a/["); !errors.Is(err, fault.ErrUsage) {
+	if _, err := s.store().Glob(t.Context(), s.Root+"a/["); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a bad pattern gave %v", err)
 	}
 }
@@ -62,7 +62,7 @@ func TestListingIsPagedThrough(t *testing.T) {
 	for i := range files {
 		s.Put(fmt.Sprint(i), []byte{1})
 	}
-	entries := must(must(s.store().Locate(s.Root)).Dir.List())
+	entries := must(must(s.store().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
 	if requests, _ := s.Traffic(); len(entries) != files || requests < files/2 {
 		t.Errorf("%d entries in %d requests", len(entries), requests)
 	}
@@ -84,7 +84,7 @@ func TestARunOfNamesIsFoundByListing(t *testing.T) {
 	for _, want := range []int64{askedPerPage + 1, files + 1} {
 		store := s.store()
 		for i := range files {
-			if size := must(store.Locate(s.Root + name(i))).File.Size(); size != int64(i+1) {
+			if size := must(store.Locate(t.Context(), s.Root+name(i))).File.Size(); size != int64(i+1) {
 				t.Errorf("%s has %d bytes", name(i), size)
 			}
 		}
@@ -101,7 +101,7 @@ func TestCredentials(t *testing.T) {
 	private.Put("file", content[:10])
 	refused := func(want string) {
 		t.Helper()
-		_, err := private.store().Locate(private.Root + "file")
+		_, err := private.store().Locate(t.Context(), private.Root+"file")
 		if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -113,7 +113,7 @@ func TestCredentials(t *testing.T) {
 	refused("no AWS credentials")
 	public.options.NoSignRequest, private.options.NoSignRequest = true, true
 	refused("403")
-	sourcetest.Expect(t, public.file(), content, 0, 10)
+	sourcetest.Expect(t, public.file(t.Context()), content, 0, 10)
 }
 
 // mockS3 returns a store whose S3 service is answer.
@@ -143,7 +143,7 @@ func TestBucketInAnotherRegion(t *testing.T) {
 				refuse(w, r)
 			}
 		})
-		if _, err := store.Locate("s3://bucket/file"); err != nil {
+		if _, err := store.Locate(t.Context(), "s3://bucket/file"); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -156,8 +156,8 @@ func TestAcceptEncodingIsSentButNotSigned(t *testing.T) {
 		}
 		flatBucket{"data/a": "hello"}.ServeHTTP(w, r)
 	})
-	sourcetest.Expect(t, must(store.Locate("s3://bucket/data/a")).File, []byte("hello"), 0, 5)
-	must(must(store.Locate("s3://bucket/data/")).Dir.List())
+	sourcetest.Expect(t, must(store.Locate(t.Context(), "s3://bucket/data/a")).File, []byte("hello"), 0, 5)
+	must(must(store.Locate(t.Context(), "s3://bucket/data/")).Dir.List(t.Context()))
 }
 
 func TestEveryKeyHasAPath(t *testing.T) {
@@ -171,20 +171,22 @@ func TestEveryKeyHasAPath(t *testing.T) {
 	for key, path := range paths {
 		bucket["data/"+key], want[path] = key, key
 	}
-	root := func() source.Dir { return must(mockS3(t, bucket.ServeHTTP).Locate("s3://bucket/data/")).Dir }
+	root := func() source.Dir {
+		return must(mockS3(t, bucket.ServeHTTP).Locate(t.Context(), "s3://bucket/data/")).Dir
+	}
 	unlisted, got := root(), map[string]string{}
 	var walk func(dir source.Dir, at string)
 	walk = func(dir source.Dir, at string) {
-		for _, entry := range must(dir.List()) {
-			for _, place := range []source.Place{must(source.Find(dir, entry.Name)), must(source.Find(unlisted, at+entry.Name))} {
+		for _, entry := range must(dir.List(t.Context())) {
+			for _, place := range []source.Place{must(source.Find(t.Context(), dir, entry.Name)), must(source.Find(t.Context(), unlisted, at+entry.Name))} {
 				if entry.IsDir != (place.File == nil) {
 					t.Fatalf("the listing and a lookup differ on %s%s", at, entry.Name)
 				} else if !entry.IsDir {
-					got[at+entry.Name] = string(must(source.ReadAll(place.File, 100)))
+					got[at+entry.Name] = string(must(source.ReadAll(t.Context(), place.File, 100)))
 				}
 			}
 			if entry.IsDir {
-				walk(must(dir.Sub(entry.Name)), at+entry.Name+"/")
+				walk(must(dir.Sub(t.Context(), entry.Name)), at+entry.Name+"/")
 			}
 		}
 	}
@@ -192,7 +194,7 @@ func TestEveryKeyHasAPath(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	for pattern, want := range map[string]string{"scans//u*": "scans//under", "scans/*/under": "scans//under", "l?bels/*": "labels/below"} {
-		if places := must(mockS3(t, bucket.ServeHTTP).Glob("s3://bucket/data/" + pattern)); len(places) != 1 || places[0].Name() != "s3://bucket/data/"+want {
+		if places := must(mockS3(t, bucket.ServeHTTP).Glob(t.Context(), "s3://bucket/data/"+pattern)); len(places) != 1 || places[0].Name() != "s3://bucket/data/"+want {
 			t.Errorf("%s matches %v", pattern, places)
 		}
 	}
@@ -200,8 +202,8 @@ func TestEveryKeyHasAPath(t *testing.T) {
 
 func TestSurveyGivesTheNewestTimeAtAnyDepth(t *testing.T) {
 	bucket := flatBucket{"a/zarr.json": "1", "a/c/0/0": "123", "a/c/0/1": "12", "b": "12345"}
-	dir := must(mockS3(t, bucket.ServeHTTP).Locate("s3://bucket/a/")).Dir
-	if got := must(source.OriginBelow(dir).Resolve()).ModTime; !got.Equal(bucket.modified("a/c/0/0")) {
+	dir := must(mockS3(t, bucket.ServeHTTP).Locate(t.Context(), "s3://bucket/a/")).Dir
+	if got := must(source.OriginBelow(dir).Resolve(t.Context())).ModTime; !got.Equal(bucket.modified("a/c/0/0")) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -211,7 +213,7 @@ func TestBrokenListingIsNotAShortOne(t *testing.T) {
 		store := mockS3(t, func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, "<ListBucketResult><IsTruncated>true</IsTruncated>%s<Contents><Key>a</Key></Contents></ListBucketResult>", token)
 		})
-		if places, err := store.Glob("s3://bucket/*"); err == nil {
+		if places, err := store.Glob(t.Context(), "s3://bucket/*"); err == nil {
 			t.Errorf("got %d places", len(places))
 		}
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -8,12 +9,12 @@ import (
 )
 
 // Probe implements source.Prober.
-func (o *object) Probe(p []byte, off int64) error {
+func (o *object) Probe(ctx context.Context, p []byte, off int64) error {
 	end := off + int64(len(p))
 	if o.version.NoRanges || o.has(off/blockSize) {
-		return source.ReadFull(o, p, off)
+		return source.ReadFull(ctx, o, p, off)
 	}
-	return o.store.retry(o.at, func(a *attempt) error {
+	return o.store.retry(ctx, o.at, func(a *attempt) error {
 		body, err := o.openAt(a, off, end)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"os"
 	"testing"
 
@@ -46,4 +47,6 @@ func everywhere(t *testing.T, test func(t *testing.T, s *site)) {
 func (s *site) store() *store { return NewStore(s.options, nil).(*store) }
 
 // file opens the object named "file" in a new store.
-func (s *site) file() source.Source { return must(s.store().Locate(s.Root + "file")).File }
+func (s *site) file(ctx context.Context) source.Source {
+	return must(s.store().Locate(ctx, s.Root+"file")).File
+}

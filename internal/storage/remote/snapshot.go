@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"sync"
@@ -28,14 +29,14 @@ type witness struct {
 
 // ask returns the file's version as of now. Callers that come while a request
 // is open share the next one.
-func (w *witness) ask() (version, error) {
+func (w *witness) ask(ctx context.Context) (version, error) {
 	called := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// Those who waited for a request that failed do not each wait for another.
 	if !w.asked.After(called) {
 		w.asked = time.Now()
-		if w.current, w.err = w.file.store.currentVersion(w.file); fault.IsTransient(w.err) {
+		if w.current, w.err = w.file.store.currentVersion(ctx, w.file); fault.IsTransient(w.err) {
 			w.asked = time.Now()
 		}
 	}
@@ -64,7 +65,7 @@ func (d *dir) Snapshot() source.Dir {
 }
 
 // admit notes a file that was opened, and refuses one that is newer than the snapshot.
-func (d *dir) admit(file *object) error {
+func (d *dir) admit(ctx context.Context, file *object) error {
 	s := d.snapshot
 	if s == nil {
 		if d.witness.Load() == nil {
@@ -75,7 +76,7 @@ func (d *dir) admit(file *object) error {
 	w := &witness{file: file}
 	if !s.first.CompareAndSwap(nil, w) && s.predates(file.version) {
 		first := s.first.Load()
-		current, err := first.confirm()
+		current, err := first.confirm(ctx)
 		if err != nil {
 			return err
 		}
@@ -117,8 +118,8 @@ func (s *snapshot) nearest(at address) *witness {
 }
 
 // confirm fails unless the witness is unchanged.
-func (w *witness) confirm() (version, error) {
-	current, err := w.ask()
+func (w *witness) confirm(ctx context.Context) (version, error) {
+	current, err := w.ask(ctx)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !w.file.version.same(current) {
 		return current, fault.Transientf("%s: it was replaced or deleted after it was opened, so the rest of its dataset cannot be trusted; mount it again", w.file.Name())
 	}
@@ -127,10 +128,10 @@ func (w *witness) confirm() (version, error) {
 
 // vouch fails unless what the server has just said about a directory in d, such
 // as that it lacks a name, was said about the directory that was opened.
-func (d *dir) vouch(in address) error {
+func (d *dir) vouch(ctx context.Context, in address) error {
 	if d.snapshot != nil {
 		if w := d.snapshot.nearest(in); w != nil {
-			_, err := w.confirm()
+			_, err := w.confirm(ctx)
 			return err
 		}
 		return nil
@@ -140,10 +141,10 @@ func (d *dir) vouch(in address) error {
 		return nil
 	}
 	// Outside a snapshot files may come and go, as long as the directory stays.
-	if _, err := w.ask(); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := w.ask(ctx); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	switch found, err := d.holdsAny(); {
+	switch found, err := d.holdsAny(ctx); {
 	case found:
 		d.witness.CompareAndSwap(w, nil)
 		return nil
@@ -158,9 +159,9 @@ func (d *dir) gone() error {
 }
 
 // proven returns err, unless it is an absence from a directory that d cannot vouch for.
-func (d *dir) proven(in address, err error) error {
+func (d *dir) proven(ctx context.Context, in address, err error) error {
 	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDirectory) {
-		if doubt := d.vouch(in); doubt != nil {
+		if doubt := d.vouch(ctx, in); doubt != nil {
 			return doubt
 		}
 	}

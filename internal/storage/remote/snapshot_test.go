@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -14,12 +15,12 @@ import (
 )
 
 // dataset stores a Zarr array with the chunks c/0 and c/1, and opens its metadata.
-func dataset(s *site) source.Dir {
+func dataset(ctx context.Context, s *site) source.Dir {
 	for _, name := range []string{"zarr.json", "c/0", "c/1"} {
 		s.Put("a/"+name, []byte(name))
 	}
-	dir := source.Snapshot(must(s.store().Locate(s.Root + "a/")).Dir)
-	must(dir.Open("zarr.json"))
+	dir := source.Snapshot(must(s.store().Locate(ctx, s.Root+"a/")).Dir)
+	must(dir.Open(ctx, "zarr.json"))
 	return dir
 }
 
@@ -33,10 +34,10 @@ func expectDoubt(t *testing.T, what string, err error) {
 func TestAbsenceNeedsTheDatasetAsItWasOpened(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		for name, metadata := range map[string][]byte{"deleted": nil, "replaced": []byte("another")} {
-			dir := dataset(s)
+			dir := dataset(t.Context(), s)
 			s.Traffic()
 			for range 2 {
-				if _, err := dir.Open("c/2"); !errors.Is(err, fs.ErrNotExist) {
+				if _, err := dir.Open(t.Context(), "c/2"); !errors.Is(err, fs.ErrNotExist) {
 					t.Errorf("a chunk that was never written gave %v", err)
 				}
 			}
@@ -45,9 +46,9 @@ func TestAbsenceNeedsTheDatasetAsItWasOpened(t *testing.T) {
 			}
 			s.Put("a/zarr.json", metadata)
 			s.Put("a/c/0", nil)
-			_, err := dir.Open("c/0")
+			_, err := dir.Open(t.Context(), "c/0")
 			expectDoubt(t, name+": a chunk", err)
-			_, err = dir.List()
+			_, err = dir.List(t.Context())
 			expectDoubt(t, name+": a listing", err)
 		}
 	})
@@ -55,22 +56,22 @@ func TestAbsenceNeedsTheDatasetAsItWasOpened(t *testing.T) {
 
 func TestAPassing404IsNotRemembered(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
-		dir := dataset(s)
+		dir := dataset(t.Context(), s)
 		s.Inject(remotetest.Always, remotetest.Status(http.StatusNotFound))
-		_, err := dir.Open("c/0")
+		_, err := dir.Open(t.Context(), "c/0")
 		expectDoubt(t, "a chunk", err)
 		s.Inject(0, nil)
-		must(dir.Open("c/0"))
+		must(dir.Open(t.Context(), "c/0"))
 	})
 }
 
 func TestAnArrayThatLeavesItsGroupIsNotEmpty(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
-		dir := dataset(s)
-		must(dir.Open("c/0"))
+		dir := dataset(t.Context(), s)
+		must(dir.Open(t.Context(), "c/0"))
 		s.Put("a/c/0", nil)
 		s.Put("a/c/1", nil)
-		_, err := dir.Open("c/1")
+		_, err := dir.Open(t.Context(), "c/1")
 		expectDoubt(t, "a chunk", err)
 	})
 }
@@ -79,13 +80,13 @@ func TestAPlainDirectoryMayChangeButNotVanish(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("a/one", content[:1])
 		s.Put("a/two", content[:1])
-		first, second := must(s.store().Locate(s.Root+"a/one")).Dir, must(s.store().Locate(s.Root+"a/one")).Dir
+		first, second := must(s.store().Locate(t.Context(), s.Root+"a/one")).Dir, must(s.store().Locate(t.Context(), s.Root+"a/one")).Dir
 		s.Put("a/one", nil)
-		if _, err := first.Open("absent"); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := first.Open(t.Context(), "absent"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent file gave %v", err)
 		}
 		s.Put("a/two", nil)
-		_, err := second.Open("two")
+		_, err := second.Open(t.Context(), "two")
 		expectDoubt(t, "a companion", err)
 	})
 }
@@ -93,10 +94,10 @@ func TestAPlainDirectoryMayChangeButNotVanish(t *testing.T) {
 func TestAListedFileIsNeverAbsent(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content[:1])
-	dir := must(s.store().Locate(s.Root)).Dir
-	must(dir.List())
+	dir := must(s.store().Locate(t.Context(), s.Root)).Dir
+	must(dir.List(t.Context()))
 	s.Put("file", nil)
-	_, err := dir.Open("file")
+	_, err := dir.Open(t.Context(), "file")
 	expectDoubt(t, "it", err)
 }
 
@@ -106,11 +107,11 @@ func TestAMissingBucketIsAbsentOnlyAsASource(t *testing.T) {
 	}
 	proxy := remotetest.NewProxy(t, flatBucket{"a/0": "chunk"})
 	store := NewStore(Options{EndpointURL: proxy.URL, NoSignRequest: true}, nil)
-	dir := must(store.Locate("s3://bucket/a/")).Dir
+	dir := must(store.Locate(t.Context(), "s3://bucket/a/")).Dir
 	proxy.Inject(remotetest.Always, gone)
-	_, err := dir.Open("0")
+	_, err := dir.Open(t.Context(), "0")
 	expectDoubt(t, "a chunk", err)
-	if _, err := store.Locate("s3://bucket/b"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := store.Locate(t.Context(), "s3://bucket/b"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a source gave %v", err)
 	}
 }
@@ -138,9 +139,9 @@ func TestWhatIsWrittenAfterOpeningIsRefused(t *testing.T) {
 			})
 		}
 		dated(opened, map[string]time.Time{"zarr.json": opened})
-		dir := dataset(s)
+		dir := dataset(t.Context(), s)
 		dated(later, map[string]time.Time{"zarr.json": c.metadata, "0": c.chunk})
-		if _, err := dir.Open("c/0"); (err != nil) != c.refused || fault.IsTransient(err) != c.refused {
+		if _, err := dir.Open(t.Context(), "c/0"); (err != nil) != c.refused || fault.IsTransient(err) != c.refused {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -7,6 +7,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -125,15 +126,15 @@ func (s *store) parse(location string) (address, error) {
 }
 
 // Locate implements source.Store.
-func (s *store) Locate(location string) (source.Place, error) {
+func (s *store) Locate(ctx context.Context, location string) (source.Place, error) {
 	if !IsURL(location) {
-		return s.local.Locate(location)
+		return s.local.Locate(ctx, location)
 	}
 	at, err := s.parse(location)
 	if err != nil {
 		return source.Place{}, err
 	}
-	place, err := s.locate(at)
+	place, err := s.locate(ctx, at)
 	return place, missingBucket(err)
 }
 
@@ -146,15 +147,15 @@ func missingBucket(err error) error {
 	return err
 }
 
-func (s *store) locate(at address) (_ source.Place, err error) {
+func (s *store) locate(ctx context.Context, at address) (_ source.Place, err error) {
 	if !at.isDir() {
 		if at, ok := at.(s3Address); ok {
-			s.prelist(at)
+			s.prelist(ctx, at)
 		}
 		var file *object
 		parent := &dir{store: s, at: at.join("..", true)}
-		if file, err = parent.object(at, false); err == nil {
-			return parent.filePlace(file, at.base())
+		if file, err = parent.object(ctx, at, false); err == nil {
+			return parent.filePlace(ctx, file, at.base())
 		}
 		// A store that may not be listed refuses what it lacks.
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
@@ -162,7 +163,7 @@ func (s *store) locate(at address) (_ source.Place, err error) {
 		}
 	}
 	d := &dir{store: s, at: at.join(".", true)}
-	if dirErr := d.confirm(at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
+	if dirErr := d.confirm(ctx, at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
 		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, fs.ErrPermission) {
 			err = dirErr
 		}
@@ -172,9 +173,9 @@ func (s *store) locate(at address) (_ source.Place, err error) {
 }
 
 // Glob implements source.Store.
-func (s *store) Glob(pattern string) ([]source.Place, error) {
+func (s *store) Glob(ctx context.Context, pattern string) ([]source.Place, error) {
 	if !IsURL(pattern) {
-		return s.local.Glob(pattern)
+		return s.local.Glob(ctx, pattern)
 	}
 	at, err := s.parse(pattern)
 	if err != nil {
@@ -184,14 +185,14 @@ func (s *store) Glob(pattern string) ([]source.Place, error) {
 		// What comes before the first wildcard is taken as it is written.
 		root := at
 		root.key = at.key[:strings.LastIndexByte(at.key[:strings.IndexAny(at.key+"*", `*?[\`)], '/')+1]
-		places, err := (&dir{store: s, at: root}).glob(at.key[len(root.key):])
+		places, err := (&dir{store: s, at: root}).glob(ctx, at.key[len(root.key):])
 		return places, missingBucket(err)
 	}
 	// In a web address, ? begins the query and brackets may hold the host.
 	if before, _, _ := strings.Cut(pattern, "?"); strings.Contains(before, "*") {
 		return nil, fault.Usagef("%s: a web server cannot match wildcards; give a range such as 'train-{000..146}.tar'", at.name())
 	}
-	place, err := s.Locate(pattern)
+	place, err := s.Locate(ctx, pattern)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -10,13 +11,13 @@ import (
 const maxSurveyedPages = 10
 
 // Survey implements source.Surveyed. Only a bucket lists times.
-func (d *dir) Survey() (source.Origin, error) {
+func (d *dir) Survey(ctx context.Context) (source.Origin, error) {
 	at, isS3 := d.at.(s3Address)
 	var seen source.Origin
 	var p page
 	for i := 0; isS3 && i < maxSurveyedPages; i++ {
 		token := p.next
-		err := d.store.retry(at, func(a *attempt) (err error) {
+		err := d.store.retry(ctx, at, func(a *attempt) (err error) {
 			p, err = at.listBelow(a, token)
 			return err
 		})

@@ -44,7 +44,7 @@ func TestPlainServersAreSources(t *testing.T) {
 			s.Put("file", data)
 			s.Inject(remotetest.Always, m)
 			s.options.Cache = cache.New(2 * blockSize)
-			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file() })
+			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file(t.Context()) })
 		})
 	}
 }
@@ -55,7 +55,7 @@ func TestServerThatIgnoresRangesIsDownloadedOnce(t *testing.T) {
 	s.Inject(remotetest.Always, remotetest.Without("Range"))
 	log, lines := test.NewNullLogger()
 	s.options = Options{Cache: cache.New(1), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil), Log: log}
-	file := s.file()
+	file := s.file(t.Context())
 	s.Traffic()
 	for _, off := range []int{2 << 20, 0, len(content) - 10, 1 << 20, 4 << 20} {
 		sourcetest.Expect(t, file, content, off, 10)
@@ -76,14 +76,14 @@ func TestAnswersAreHeldToTheRange(t *testing.T) {
 	}
 	const off = 4 * blockSize
 	for _, usable := range []remotetest.Mishap{remotetest.Without("Range"), answer("bytes=1000-"), answer(fmt.Sprintf("bytes=%d-%d", off, off+99))} {
-		file := s.file()
+		file := s.file(t.Context())
 		s.Inject(1, usable)
 		sourcetest.Expect(t, file, content, off, 1000)
 	}
 	for _, wrong := range []remotetest.Mishap{answer(fmt.Sprintf("bytes=%d-", off+1)), remotetest.Without("Content-Range")} {
-		file := s.file()
+		file := s.file(t.Context())
 		s.Inject(1, wrong)
-		if _, err := file.ReadAt(make([]byte, 10), off); err == nil {
+		if _, err := file.ReadAt(t.Context(), make([]byte, 10), off); err == nil {
 			t.Error("a wrong range was taken")
 		}
 	}
@@ -100,10 +100,10 @@ func TestDirectoryOnAServerWithNoListings(t *testing.T) {
 				w.WriteHeader(code)
 			}
 		})
-		if _, err := must(s.store().Locate(s.Root + "a.zarr")).Dir.List(); !errors.Is(err, fault.ErrUnsupported) {
+		if _, err := must(s.store().Locate(t.Context(), s.Root+"a.zarr")).Dir.List(t.Context()); !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("%d: listing gave %v", code, err)
 		}
-		if _, err := s.store().Locate(s.Root + "b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
+		if _, err := s.store().Locate(t.Context(), s.Root+"b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
 			t.Errorf("%d: an absent directory gave %v", code, err)
 		}
 	}
@@ -123,13 +123,13 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 	log.SetLevel(logrus.DebugLevel)
 	s.options.Log = log
 	store, signed := s.store(), strings.Replace(s.Root, "://", "://me:hush@", 1)+"%s?X-Amz-Signature=hush"
-	place := must(store.Locate(fmt.Sprintf(signed, "file")))
-	if again := must(s.store().Locate(fmt.Sprintf(signed, "file") + "-again")); source.KeyOf(again.File) != source.KeyOf(place.File) {
+	place := must(store.Locate(t.Context(), fmt.Sprintf(signed, "file")))
+	if again := must(s.store().Locate(t.Context(), fmt.Sprintf(signed, "file")+"-again")); source.KeyOf(again.File) != source.KeyOf(place.File) {
 		t.Error("a new signature changes the key")
 	}
-	_, absent := store.Locate(fmt.Sprintf(signed, "absent"))
-	_, invalid := store.Locate(strings.Replace(signed, "%s", "%zz", 1))
-	said := fmt.Sprint(place.Name(), place.Dir.Name(), place.Base, source.KeyOf(place.File), must(place.Dir.Open("beside")).Name(), absent, invalid)
+	_, absent := store.Locate(t.Context(), fmt.Sprintf(signed, "absent"))
+	_, invalid := store.Locate(t.Context(), strings.Replace(signed, "%s", "%zz", 1))
+	said := fmt.Sprint(place.Name(), place.Dir.Name(), place.Base, source.KeyOf(place.File), must(place.Dir.Open(t.Context(), "beside")).Name(), absent, invalid)
 
 	s.Inject(2, remotetest.Reset)
 	sourcetest.Expect(t, place.File, content, 0, 1)
@@ -139,7 +139,7 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 		}
 		http.Redirect(w, r, s.Root+"loop?token=hush", http.StatusFound)
 	})
-	_, looped := place.File.ReadAt(make([]byte, 1), 4<<20)
+	_, looped := place.File.ReadAt(t.Context(), make([]byte, 1), 4<<20)
 	said += looped.Error()
 	for _, line := range lines.AllEntries() {
 		said += line.Message
@@ -163,12 +163,12 @@ func TestQueryTellsObjectsApart(t *testing.T) {
 		withUser("user#:word"): false, withUser("user:word#"): true,
 		s.Root + "file?X-Amz-Date=#&X-Amz-Signature=#": true, s.Root + "file?sv=1&sp=r&se=#&sig=#": true,
 	} {
-		one, two := must(store.Locate(strings.ReplaceAll(url, "#", "1"))).File, must(store.Locate(strings.ReplaceAll(url, "#", "2"))).File
-		if (source.KeyOf(one) == source.KeyOf(two)) != sharesKey || bytes.Equal(must(source.ReadAll(one, 100)), must(source.ReadAll(two, 100))) {
+		one, two := must(store.Locate(t.Context(), strings.ReplaceAll(url, "#", "1"))).File, must(store.Locate(t.Context(), strings.ReplaceAll(url, "#", "2"))).File
+		if (source.KeyOf(one) == source.KeyOf(two)) != sharesKey || bytes.Equal(must(source.ReadAll(t.Context(), one, 100)), must(source.ReadAll(t.Context(), two, 100))) {
 			t.Errorf("%s has the keys %q and %q, or one content", url, source.KeyOf(one), source.KeyOf(two))
 		}
 	}
-	if _, err := store.Glob(s.Root + "*.tar"); !errors.Is(err, fault.ErrUsage) {
+	if _, err := store.Glob(t.Context(), s.Root+"*.tar"); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a wildcard gave %v", err)
 	}
 }
@@ -186,14 +186,14 @@ func TestWeakETagNeverJoinsVersions(t *testing.T) {
 			})
 		})
 		s.Put("file", content)
-		file := must(must(s.store().Locate(s.Root)).Dir.Open("file"))
+		file := must(must(s.store().Locate(t.Context(), s.Root)).Dir.Open(t.Context(), "file"))
 		sourcetest.Expect(t, file, content, 0, 10)
 		s.Put("file", make([]byte, len(content)))
 		age.Add(1)
-		if _, err := file.ReadAt(make([]byte, 10), 5<<20); !fault.IsTransient(err) {
+		if _, err := file.ReadAt(t.Context(), make([]byte, 10), 5<<20); !fault.IsTransient(err) {
 			t.Errorf("dated %v: a read of the new version gave %v", dated, err)
 		}
-		if key := source.KeyOf(file); (key != "") != dated || dated && key == source.KeyOf(s.file()) {
+		if key := source.KeyOf(file); (key != "") != dated || dated && key == source.KeyOf(s.file(t.Context())) {
 			t.Errorf("dated %v: the key is %q", dated, key)
 		}
 	}
@@ -232,7 +232,7 @@ func TestHopelessServersFailAtOnce(t *testing.T) {
 	defer untrusted.Close()
 	plain := strings.Replace(newWebSite(t).URL, "http:", "https:", 1)
 	for _, url := range []string{untrusted.URL, plain} {
-		if _, err := NewStore(Options{}, nil).Locate(url + "/file"); err == nil || strings.Contains(err.Error(), "gave up") {
+		if _, err := NewStore(Options{}, nil).Locate(t.Context(), url+"/file"); err == nil || strings.Contains(err.Error(), "gave up") {
 			t.Errorf("%s gave %v", url, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"fmt"
 	"sort"
 )
@@ -16,14 +17,14 @@ type memory struct {
 func (m *memory) Name() string { return m.name }
 func (m *memory) Size() int64  { return int64(len(m.data)) }
 
-func (m *memory) ReadAt(p []byte, off int64) (int, error) {
+func (m *memory) ReadAt(_ context.Context, p []byte, off int64) (int, error) {
 	return ReadVia(p, off, m.Size(), func(p []byte, off int64) error {
 		copy(p, m.data[off:])
 		return nil
 	})
 }
 
-func (m *memory) Lend(loan *Loan, off, n int64) error {
+func (m *memory) Lend(_ context.Context, loan *Loan, off, n int64) error {
 	loan.Add(m.data[off:off+n], nil)
 	return nil
 }
@@ -52,11 +53,13 @@ func (s *section) Name() string {
 	return s.src.Name() + ": " + s.name
 }
 
-func (s *section) ReadAt(p []byte, off int64) (int, error) {
-	return ReadVia(p, off, s.size, func(p []byte, off int64) error { return ReadFull(s.src, p, s.off+off) })
+func (s *section) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return ReadVia(p, off, s.size, func(p []byte, off int64) error { return ReadFull(ctx, s.src, p, s.off+off) })
 }
 
-func (s *section) Lend(loan *Loan, off, n int64) error { return loan.Borrow(s.src, s.off+off, n) }
+func (s *section) Lend(ctx context.Context, loan *Loan, off, n int64) error {
+	return loan.Borrow(ctx, s.src, s.off+off, n)
+}
 
 func (s *section) Prefetch(off, n int64) {
 	if n = min(n, s.size-off); n > 0 {
@@ -93,11 +96,15 @@ type concat struct {
 	starts []int64 // of each part, then the size
 }
 
-func (c *concat) Name() string                            { return c.name }
-func (c *concat) Size() int64                             { return c.starts[len(c.parts)] }
-func (c *concat) ReadAt(p []byte, off int64) (int, error) { return ReadLent(c, p, off) }
+func (c *concat) Name() string { return c.name }
+func (c *concat) Size() int64  { return c.starts[len(c.parts)] }
+func (c *concat) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return ReadLent(ctx, c, p, off)
+}
 
-func (c *concat) Lend(loan *Loan, off, n int64) error { return c.each(off, n, loan.Borrow) }
+func (c *concat) Lend(ctx context.Context, loan *Loan, off, n int64) error {
+	return c.each(off, n, func(src Source, off int64, n int64) error { return loan.Borrow(ctx, src, off, n) })
+}
 
 func (c *concat) Prefetch(off, n int64) {
 	_ = c.each(off, min(n, c.Size()-off), func(part Source, off, n int64) error {
@@ -135,7 +142,7 @@ type zeros int64
 func (z zeros) Name() string { return "zeros" }
 func (z zeros) Size() int64  { return int64(z) }
 
-func (z zeros) ReadAt(p []byte, off int64) (int, error) {
+func (z zeros) ReadAt(_ context.Context, p []byte, off int64) (int, error) {
 	return ReadVia(p, off, int64(z), func(p []byte, _ int64) error {
 		clear(p)
 		return nil
@@ -151,6 +158,6 @@ type broken struct {
 	err  error
 }
 
-func (b *broken) Name() string                      { return b.name }
-func (b *broken) Size() int64                       { return b.size }
-func (b *broken) ReadAt([]byte, int64) (int, error) { return 0, b.err }
+func (b *broken) Name() string                                       { return b.name }
+func (b *broken) Size() int64                                        { return b.size }
+func (b *broken) ReadAt(context.Context, []byte, int64) (int, error) { return 0, b.err }

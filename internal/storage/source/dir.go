@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
@@ -14,11 +15,11 @@ type Dir interface {
 	// Name tells a person which directory this is. It holds no credentials.
 	Name() string
 	// Open returns the file at path. A directory there counts as absent.
-	Open(path string) (Source, error)
+	Open(ctx context.Context, path string) (Source, error)
 	// Sub returns the directory at path.
-	Sub(path string) (Dir, error)
+	Sub(ctx context.Context, path string) (Dir, error)
 	// List returns the entries, sorted by name.
-	List() ([]Entry, error)
+	List(ctx context.Context) ([]Entry, error)
 }
 
 // Linked is a Dir that also stores modes, times and symbolic links.
@@ -73,26 +74,26 @@ func (p Place) Name() string {
 // A Store turns the locations that users type, paths or URLs, into places.
 type Store interface {
 	// Locate returns the file or directory at location, without reading it.
-	Locate(location string) (Place, error)
+	Locate(ctx context.Context, location string) (Place, error)
 	// Glob returns what matches pattern, in any order.
-	Glob(pattern string) ([]Place, error)
+	Glob(ctx context.Context, pattern string) ([]Place, error)
 }
 
 // Find returns the file or directory at a path in dir.
-func Find(dir Dir, name string) (Place, error) {
+func Find(ctx context.Context, dir Dir, name string) (Place, error) {
 	parent, base := path.Split(name)
 	if parent != "" {
 		var err error
-		if dir, err = dir.Sub(path.Clean(parent)); err != nil {
+		if dir, err = dir.Sub(ctx, path.Clean(parent)); err != nil {
 			return Place{}, err
 		}
 	}
-	file, err := dir.Open(base)
+	file, err := dir.Open(ctx, base)
 	if err == nil {
 		return Place{File: file, Dir: dir, Base: base}, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		if sub, subErr := dir.Sub(base); subErr == nil {
+		if sub, subErr := dir.Sub(ctx, base); subErr == nil {
 			return Place{Dir: sub, Base: base}, nil
 		} else if !errors.Is(subErr, fs.ErrNotExist) {
 			err = subErr

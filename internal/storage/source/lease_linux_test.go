@@ -13,7 +13,7 @@ import (
 func checkedLoan(t *testing.T, src source.Source) *source.Loan {
 	t.Helper()
 	loan := source.NewLoan(len(content), nil)
-	must(t, loan.Borrow(src, 0, src.Size()), loan.Check())
+	must(t, loan.Borrow(t.Context(), src, 0, src.Size()), loan.Check())
 	return loan
 }
 
@@ -32,7 +32,7 @@ func TestAWriterWaitsForBytesThatAreLent(t *testing.T) {
 	}
 	loan.Release()
 	must(t, os.WriteFile(path, make([]byte, len(content)), 0o644))
-	if _, err := source.Read(place.File, 0, 10); err == nil {
+	if _, err := source.Read(t.Context(), place.File, 0, 10); err == nil {
 		t.Error("a read after the write succeeds")
 	}
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -12,7 +13,7 @@ import (
 type Lender interface {
 	// Lend adds exactly n bytes from off to the loan, with Add, Fill or Borrow.
 	// The range lies inside the source and is not empty.
-	Lend(loan *Loan, off, n int64) error
+	Lend(ctx context.Context, loan *Loan, off, n int64) error
 }
 
 // A Pin keeps lent bytes in place until it is released.
@@ -68,18 +69,18 @@ func NewViewLoan(size int, scratch []byte) *Loan {
 }
 
 // Borrow adds n bytes of src from off. Running past the end is damage.
-func (l *Loan) Borrow(src Source, off, n int64) error {
+func (l *Loan) Borrow(ctx context.Context, src Source, off, n int64) error {
 	if n == 0 {
 		return nil
 	}
 	lender, ok := src.(Lender)
 	if !ok {
-		return ReadFull(src, l.Fill(int(n)), off)
+		return ReadFull(ctx, src, l.Fill(int(n)), off)
 	}
 	if err := CheckRange(src, off, n); err != nil {
 		return err
 	}
-	return lender.Lend(l, off, n)
+	return lender.Lend(ctx, l, off, n)
 }
 
 // Add adds lent bytes, and takes over pin, which is nil for bytes that the
@@ -184,19 +185,19 @@ func (l *Loan) settle(work func() error) error {
 // View calls use with n bytes of src from off, straight from the mapping where
 // there is one. use must not write to them or keep them. View checks the range
 // before it allocates, and afterwards that the source did not change.
-func View(src Source, off, n int64, use func(b []byte) error) error {
-	return ViewParts(src, off, n, max(n, 1), use)
+func View(ctx context.Context, src Source, off, n int64, use func(b []byte) error) error {
+	return ViewParts(ctx, src, off, n, max(n, 1), use)
 }
 
 // ViewParts is View for bytes that need not lie together, such as frames with
 // headers between them. It calls use with each part, a multiple of unit bytes.
-func ViewParts(src Source, off, n, unit int64, use func(b []byte) error) error {
+func ViewParts(ctx context.Context, src Source, off, n, unit int64, use func(b []byte) error) error {
 	if err := CheckRange(src, off, n); err != nil {
 		return err
 	}
 	loan := NewViewLoan(int(n), nil)
 	return loan.settle(func() error {
-		if err := loan.Borrow(src, off, n); err != nil {
+		if err := loan.Borrow(ctx, src, off, n); err != nil {
 			return err
 		}
 		if len(loan.slices) < 2 || slices.ContainsFunc(loan.slices, func(b []byte) bool { return int64(len(b))%unit != 0 }) {
@@ -212,7 +213,7 @@ func ViewParts(src Source, off, n, unit int64, use func(b []byte) error) error {
 }
 
 // ReadLent implements ReadAt for a source whose bytes come from its Lend.
-func ReadLent(src interface {
+func ReadLent(ctx context.Context, src interface {
 	Source
 	Lender
 }, p []byte, off int64,
@@ -220,7 +221,7 @@ func ReadLent(src interface {
 	return ReadVia(p, off, src.Size(), func(p []byte, off int64) error {
 		loan := NewViewLoan(len(p), p)
 		return loan.settle(func() error {
-			if err := src.Lend(loan, off, int64(len(p))); err != nil {
+			if err := src.Lend(ctx, loan, off, int64(len(p))); err != nil {
 				return err
 			}
 			gather(p, loan.slices)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -78,7 +79,7 @@ func (l *Local) Close() {
 }
 
 // Locate implements Store. The user named location, so its links are followed.
-func (l *Local) Locate(location string) (Place, error) {
+func (l *Local) Locate(_ context.Context, location string) (Place, error) {
 	path, err := l.realPath(location)
 	if err != nil {
 		return Place{}, pathError(location, err)
@@ -108,14 +109,14 @@ func (l *Local) Locate(location string) (Place, error) {
 }
 
 // Glob implements Store.
-func (l *Local) Glob(pattern string) ([]Place, error) {
+func (l *Local) Glob(ctx context.Context, pattern string) ([]Place, error) {
 	matches, err := glob.Expand(filepath.Clean(pattern), l.listForGlob)
 	if err != nil {
 		return nil, err
 	}
 	var places []Place
 	for _, match := range matches {
-		place, err := l.Locate(match)
+		place, err := l.Locate(ctx, match)
 		if err == nil {
 			places = append(places, place)
 		} else if _, notLink := os.Readlink(match); notLink == nil || !errors.Is(err, fs.ErrNotExist) {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -93,7 +94,7 @@ func (d *localDir) explain(path string, err error) error {
 	return err
 }
 
-func (d *localDir) Open(path string) (Source, error) {
+func (d *localDir) Open(_ context.Context, path string) (Source, error) {
 	at, err := d.lookup(path)
 	switch {
 	case err != nil:
@@ -108,7 +109,7 @@ func (d *localDir) Open(path string) (Source, error) {
 	return newLocalFile(d.local, d.nameOf(path), at, func() (*os.File, error) { return d.open(path) }), nil
 }
 
-func (d *localDir) Sub(path string) (Dir, error) {
+func (d *localDir) Sub(_ context.Context, path string) (Dir, error) {
 	at, err := d.lookup(path)
 	if err != nil {
 		return nil, err
@@ -160,7 +161,7 @@ func (d *localDir) entries(n int) ([]fs.DirEntry, error) {
 }
 
 // List leaves out pipes, sockets and devices. A link counts as what it leads to.
-func (d *localDir) List() ([]Entry, error) {
+func (d *localDir) List(context.Context) ([]Entry, error) {
 	found, err := d.entries(0)
 	if err != nil {
 		return nil, err

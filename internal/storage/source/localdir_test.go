@@ -29,7 +29,7 @@ func folder(t *testing.T, options source.LocalOptions, prepare func()) (*source.
 	prepare()
 	local := source.NewLocal(options)
 	t.Cleanup(local.Close)
-	place, err := local.Locate("store")
+	place, err := local.Locate(t.Context(), "store")
 	must(t, err)
 	return local, place.Dir
 }
@@ -71,7 +71,7 @@ func TestASnapshotProvesAbsenceAndShowsOneVersion(t *testing.T) {
 			awaitTick(t)
 			must(t, c.change())
 			for path, want := range c.want {
-				_, err := dir.Open(path)
+				_, err := dir.Open(t.Context(), path)
 				got := present
 				if errors.Is(err, fs.ErrNotExist) {
 					got = absent
@@ -92,7 +92,7 @@ func TestALinkToNothingIsNotAnAbsence(t *testing.T) {
 			must(t, os.Symlink("gone", "store/1"), os.Symlink("gone", "store/d"))
 		})
 		for _, path := range []string{"1", "d/0"} {
-			if _, err := dir.Open(path); err == nil || errors.Is(err, fs.ErrNotExist) {
+			if _, err := dir.Open(t.Context(), path); err == nil || errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("with FollowLinks %v, %s gives %v", follow, path, err)
 			}
 		}
@@ -104,7 +104,7 @@ func TestAFileDeniesWhatAnyDirectoryOnItsWayDenies(t *testing.T) {
 		must(t, os.Chmod("store/c", 0o750), os.Symlink("c/0", "store/link"), os.WriteFile("store/shut", nil, 0o600))
 	})
 	for path, want := range map[string]fs.FileMode{"0": 0, "c/0": 0o007, "link": 0o007, "shut": 0o077} {
-		file, err := dir.Open(path)
+		file, err := dir.Open(t.Context(), path)
 		must(t, err)
 		if got := source.TraitsOf(file).Denied; got != want {
 			t.Errorf("%s denies %o, want %o", path, got, want)
@@ -120,7 +120,7 @@ func TestASurveyFindsTheNewestAndTheMostClosedFile(t *testing.T) {
 			must(t, os.Chtimes(path, when, when))
 		}
 	})
-	got, err := source.OriginBelow(dir).Resolve()
+	got, err := source.OriginBelow(dir).Resolve(t.Context())
 	if err != nil || !got.ModTime.Equal(later) || got.Denied != 0o007 {
 		t.Errorf("the origin is %v, %o, %v", got.ModTime, got.Denied, err)
 	}
@@ -132,13 +132,13 @@ func TestUsesKnowsFilesByIdentity(t *testing.T) {
 		must(t, os.Link("read", "hard"), os.Symlink("read", "soft"), os.Symlink("store/c", "folder"), os.Symlink("store/0", "chunk"))
 	})
 	source.Snapshot(dir)
-	_, err := local.Locate("read")
+	_, err := local.Locate(t.Context(), "read")
 	must(t, err)
 	for path, want := range map[string]bool{
 		"read": true, "hard": true, "soft": true, "chunk": true, "store/c/0": true, "store/d/new": true, "folder/new": true,
 		"unread": false, "new": false,
 	} {
-		if got := local.Uses(path); got != want {
+		if got := local.Uses(t.Context(), path); got != want {
 			t.Errorf("Uses(%q) is %v", path, got)
 		}
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -71,9 +72,11 @@ func (f *localFile) Key() string {
 	return fmt.Sprintf("file:%d:%d:%d:%d:%d", s.device, s.inode, s.size, s.mtime, s.ctime)
 }
 
-func (f *localFile) ReadAt(p []byte, off int64) (int, error) { return ReadLent(f, p, off) }
+func (f *localFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return ReadLent(ctx, f, p, off)
+}
 
-func (f *localFile) Lend(loan *Loan, off, n int64) error {
+func (f *localFile) Lend(_ context.Context, loan *Loan, off, n int64) error {
 	h, err := f.acquire()
 	if err != nil {
 		return err

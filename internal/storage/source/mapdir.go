@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -18,14 +19,14 @@ type mapDir struct {
 
 func (d *mapDir) Name() string { return d.name }
 
-func (d *mapDir) Open(path string) (Source, error) {
+func (d *mapDir) Open(_ context.Context, path string) (Source, error) {
 	if file, ok := d.files[path]; ok {
 		return file, nil
 	}
 	return nil, fault.Missingf("%s: there is no file %q in it", d.name, path)
 }
 
-func (d *mapDir) Sub(path string) (Dir, error) {
+func (d *mapDir) Sub(_ context.Context, path string) (Dir, error) {
 	if path == "." {
 		return d, nil
 	}
@@ -41,7 +42,7 @@ func (d *mapDir) Sub(path string) (Dir, error) {
 	return MapDir(d.name+"/"+path, below), nil
 }
 
-func (d *mapDir) List() ([]Entry, error) {
+func (d *mapDir) List(context.Context) ([]Entry, error) {
 	isDir := map[string]bool{}
 	for path := range d.files {
 		name, _, nested := strings.Cut(path, "/")

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 
@@ -58,7 +59,7 @@ func OnDisk(src Source) (*os.File, int64, error) {
 // a header in memory that equals the stored one. If there is none it returns nil.
 // So it does unless the file system is read-only: whoever reads or maps the file
 // is past every check and lease, and would see a write.
-func Whole(src Source) (*os.File, error) {
+func Whole(ctx context.Context, src Source) (*os.File, error) {
 	var header []byte
 	if c, ok := src.(*concat); ok && len(c.parts) == 2 {
 		if m, ok := c.parts[0].(*memory); ok {
@@ -77,7 +78,7 @@ func Whole(src Source) (*os.File, error) {
 	if h.mapping == nil || !h.onReadOnlyFileSystem() {
 		return nil, nil
 	}
-	if stored, err := Read(f, 0, off); err != nil || !bytes.Equal(stored, header) {
+	if stored, err := Read(ctx, f, 0, off); err != nil || !bytes.Equal(stored, header) {
 		return nil, err
 	}
 	file, err := f.open()

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
@@ -20,13 +21,13 @@ type Origin struct {
 
 // A pendingOrigin stands for files that it costs something to find.
 type pendingOrigin struct {
-	find  func() (Origin, error)
+	find  func(context.Context) (Origin, error)
 	found lazy.Value[Origin]
 }
 
 // DeferredOrigin is the origin that find returns. Only Resolve calls find, so
 // that opening a dataset does not wait for the status of each of its chunks.
-func DeferredOrigin(find func() (Origin, error)) Origin {
+func DeferredOrigin(find func(context.Context) (Origin, error)) Origin {
 	return Origin{pending: &pendingOrigin{find: find}}
 }
 
@@ -40,8 +41,8 @@ func (o Origin) With(other Origin) Origin {
 	case a == nil:
 		o.pending = b
 	case b != nil && b != a:
-		o.pending = &pendingOrigin{find: func() (Origin, error) {
-			first, err := Origin{pending: a}.Resolve()
+		o.pending = &pendingOrigin{find: func(ctx context.Context) (Origin, error) {
+			first, err := Origin{pending: a}.Resolve(ctx)
 			first.pending = b
 			return first, err
 		}}
@@ -50,17 +51,17 @@ func (o Origin) With(other Origin) Origin {
 }
 
 // Resolve returns the origin with its deferred parts included.
-func (o Origin) Resolve() (Origin, error) {
+func (o Origin) Resolve(ctx context.Context) (Origin, error) {
 	p := o.pending
 	if p == nil {
 		return o, nil
 	}
-	found, err := p.found.Get(func() (Origin, error) {
-		found, err := p.find()
+	found, err := p.found.Get(ctx, func(ctx context.Context) (Origin, error) {
+		found, err := p.find(ctx)
 		if err != nil {
 			return found, err
 		}
-		return found.Resolve()
+		return found.Resolve(ctx)
 	})
 	o.pending = nil
 	return o.With(found), err
@@ -94,15 +95,15 @@ func OriginOfDir(dir Dir) Origin {
 type Surveyed interface {
 	// Survey covers every file and directory below it, at a bounded cost.
 	// Where it cannot see them all it gives the present time, which is never stale.
-	Survey() (Origin, error)
+	Survey(ctx context.Context) (Origin, error)
 }
 
 // OriginBelow returns the origin of something that is made from all the files
 // below dir, such as an array with a file for each chunk. It is deferred.
 func OriginBelow(dir Dir) Origin {
-	return DeferredOrigin(func() (Origin, error) {
+	return DeferredOrigin(func(ctx context.Context) (Origin, error) {
 		if surveyed, ok := dir.(Surveyed); ok {
-			return surveyed.Survey()
+			return surveyed.Survey(ctx)
 		}
 		return Origin{ModTime: time.Now()}, nil
 	})

@@ -7,6 +7,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ import (
 //
 // Lender, Prefetcher, Keyed and Described are optional, faster paths.
 type Source interface {
-	io.ReaderAt
+	ReadAt(ctx context.Context, p []byte, off int64) (int, error)
 	// Size is the length in bytes. See Traits.Sequential for its cost.
 	Size() int64
 	// Name tells a person which bytes these are. It holds no credentials.
@@ -121,11 +122,11 @@ func CheckRange(src Source, off, n int64) error {
 }
 
 // ReadFull fills p from off. Running past the end is damage.
-func ReadFull(src Source, p []byte, off int64) error {
+func ReadFull(ctx context.Context, src Source, p []byte, off int64) error {
 	if off < 0 {
 		return cutShort(src, off, int64(len(p)))
 	}
-	n, err := src.ReadAt(p, off)
+	n, err := src.ReadAt(ctx, p, off)
 	switch {
 	case n == len(p) && (err == nil || errors.Is(err, io.EOF)):
 		return nil
@@ -137,24 +138,36 @@ func ReadFull(src Source, p []byte, off int64) error {
 
 // Read returns a copy of n bytes at off. It checks the range before it
 // allocates, so n may be a length that the file claims.
-func Read(src Source, off, n int64) ([]byte, error) {
+func Read(ctx context.Context, src Source, off, n int64) ([]byte, error) {
 	if err := CheckRange(src, off, n); err != nil {
 		return nil, err
 	}
 	p := make([]byte, n)
-	return p, ReadFull(src, p, off)
+	return p, ReadFull(ctx, src, p, off)
 }
 
 // ReadAll returns a copy of src, and refuses one longer than limit.
-func ReadAll(src Source, limit int64) ([]byte, error) {
+func ReadAll(ctx context.Context, src Source, limit int64) ([]byte, error) {
 	if src.Size() > limit {
 		return nil, Unsupportedf(src, "%d bytes is past the limit of %d for a file of this kind", src.Size(), limit)
 	}
-	return Read(src, 0, src.Size())
+	return Read(ctx, src, 0, src.Size())
 }
 
-// NewReader reads src from its start.
-func NewReader(src Source) *io.SectionReader { return io.NewSectionReader(src, 0, src.Size()) }
+// NewReader reads src from its start, for as long as ctx lasts.
+func NewReader(ctx context.Context, src Source) *io.SectionReader {
+	return io.NewSectionReader(ReaderAt(ctx, src), 0, src.Size())
+}
+
+// ReaderAt reads src for as long as ctx lasts.
+func ReaderAt(ctx context.Context, src Source) io.ReaderAt { return readerAt{ctx, src} }
+
+type readerAt struct {
+	ctx context.Context
+	src Source
+}
+
+func (r readerAt) ReadAt(p []byte, off int64) (int, error) { return r.src.ReadAt(r.ctx, p, off) }
 
 // ReadVia implements ReadAt for a source of the given size. It calls fill with
 // the part of p that lies inside the source, which fill must fill completely.

@@ -30,7 +30,7 @@ func stored(t *testing.T, options source.LocalOptions) (string, source.Place) {
 	}
 	local := source.NewLocal(options)
 	t.Cleanup(local.Close)
-	place, err := local.Locate(path)
+	place, err := local.Locate(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +68,7 @@ func TestAChangedFileGivesItsOldBytesOrAnError(t *testing.T) {
 				}
 				if c.readable {
 					sourcetest.Expect(t, place.File, content, 0, len(content))
-				} else if _, err := source.Read(place.File, 0, place.File.Size()); !fault.IsTransient(err) {
+				} else if _, err := source.Read(t.Context(), place.File, 0, place.File.Size()); !fault.IsTransient(err) {
 					t.Errorf("the read ends with %v, want a failure that is not remembered", err)
 				}
 			})
@@ -83,10 +83,10 @@ func TestCompanionsLieInsideTheDirectory(t *testing.T) {
 		if err := os.Symlink(outside, path+".link"); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := place.Dir.Open("file.link"); (err == nil) != follow {
+		if _, err := place.Dir.Open(t.Context(), "file.link"); (err == nil) != follow {
 			t.Errorf("with FollowLinks %v, a link to elsewhere gives %v", follow, err)
 		}
-		if _, err := place.Dir.Open("absent"); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := place.Dir.Open(t.Context(), "absent"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent file gives %v", err)
 		}
 	}
@@ -108,12 +108,12 @@ func TestExtentsReadAsTheirBytesJoined(t *testing.T) {
 		joined := source.Concat("joined", parts...)
 		off := rapid.IntRange(0, len(want)).Draw(t, "from")
 		want = want[off:]
-		if got, err := source.Read(joined, int64(off), int64(len(want))); err != nil || !bytes.Equal(got, want) {
+		if got, err := source.Read(t.Context(), joined, int64(off), int64(len(want))); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("a read differs (%v)", err)
 		}
 		loan := source.NewLoan(len(want), nil)
 		defer loan.Release()
-		if err := loan.Borrow(joined, int64(off), int64(len(want))); err != nil || !bytes.Equal(bytes.Join(loan.Slices(), nil), want) {
+		if err := loan.Borrow(t.Context(), joined, int64(off), int64(len(want))); err != nil || !bytes.Equal(bytes.Join(loan.Slices(), nil), want) {
 			t.Fatalf("a loan differs (%v)", err)
 		}
 		if len(loan.Slices()) > 1000 {
@@ -126,7 +126,7 @@ func TestWholeNeedsEveryByteOfAFileThatCannotChange(t *testing.T) {
 	_, writable := stored(t, source.LocalOptions{})
 	local := source.NewLocal(source.LocalOptions{})
 	defer local.Close()
-	place, err := local.Locate(testenv.OnReadOnlyFileSystem(t, "file", content))
+	place, err := local.Locate(t.Context(), testenv.OnReadOnlyFileSystem(t, "file", content))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,7 +141,7 @@ func TestWholeNeedsEveryByteOfAFileThatCannotChange(t *testing.T) {
 		"its own header":  {source.Concat("", source.Bytes("", content[:10]), rest), true},
 		"another header":  {source.Concat("", source.Bytes("", content[1:11]), rest), false},
 	} {
-		file, err := source.Whole(c.src)
+		file, err := source.Whole(t.Context(), c.src)
 		if err != nil || (file != nil) != c.whole {
 			t.Errorf("%s: %v, %v", name, file, err)
 		}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"time"
@@ -16,7 +17,7 @@ const (
 
 // Survey implements Surveyed. The times of directories count, since they move
 // when a chunk is deleted.
-func (d *localDir) Survey() (Origin, error) {
+func (d *localDir) Survey(context.Context) (Origin, error) {
 	s := survey{left: maxSurveyed, seen: map[identity]bool{}}
 	if file, err := d.open("."); err == nil {
 		if isNetwork(int(file.Fd())) {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"hash/crc32"
 	"sort"
 
@@ -45,11 +46,11 @@ func (s *stream) length(b int64) int {
 //
 // A reader never starts a decoder where one is already on its way to the block:
 // it takes that one if it is idle, and else waits for it.
-func (s *stream) block(b int64) (*cache.Entry, error) {
+func (s *stream) block(ctx context.Context, b int64) (*cache.Entry, error) {
 	if entry := s.peek(b); entry != nil {
 		return entry, nil
 	}
-	if entry, ok := s.unspool(b); ok {
+	if entry, ok := s.unspool(ctx, b); ok {
 		return entry, nil
 	}
 	s.store.mu.Lock()
@@ -61,13 +62,13 @@ func (s *stream) block(b int64) (*cache.Entry, error) {
 		if entry := s.peek(b); entry != nil {
 			return entry, nil
 		}
-		c := s.cursorFor(b)
+		c := s.cursorFor(ctx, b)
 		if c.busy {
 			c.keepFrom = min(c.keepFrom, b)
 			s.moved.Wait()
 			continue
 		}
-		return c.run(b)
+		return c.run(ctx, b)
 	}
 }
 
@@ -76,8 +77,8 @@ func (s *stream) peek(b int64) *cache.Entry {
 }
 
 // publish puts a copy of block b in the cache.
-func (s *stream) publish(b int64, content []byte) (*cache.Entry, error) {
-	return s.store.options.Cache.Bytes(cache.Key{Owner: s.owner, Index: b}, len(content), func(dst []byte) error {
+func (s *stream) publish(ctx context.Context, b int64, content []byte) (*cache.Entry, error) {
+	return s.store.options.Cache.Bytes(ctx, cache.Key{Owner: s.owner, Index: b}, len(content), func(_ context.Context, dst []byte) error {
 		copy(dst, content)
 		return nil
 	})
@@ -96,7 +97,7 @@ func (s *stream) dropBehind(b int64) {
 func (s *stream) diskKey(b int64) string { return diskcache.BlockKey(s.Key(), uint64(s.owner), b) }
 
 // unspool looks for block b in the disk cache.
-func (s *stream) unspool(b int64) (*cache.Entry, bool) {
+func (s *stream) unspool(ctx context.Context, b int64) (*cache.Entry, bool) {
 	if s.store.options.Disk == nil {
 		return nil, false
 	}
@@ -112,7 +113,7 @@ func (s *stream) unspool(b int64) (*cache.Entry, bool) {
 	if !ok || s.checkSum(scratch[:n], b, sums[b]) != nil {
 		return nil, false
 	}
-	entry, err := s.publish(b, scratch[:n])
+	entry, err := s.publish(ctx, b, scratch[:n])
 	return entry, err == nil
 }
 

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"container/list"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -41,7 +42,7 @@ type cursor struct {
 
 // cursorFor returns the cursor that is nearest before block b, or a new one if
 // a seek point is nearer.
-func (s *stream) cursorFor(b int64) *cursor {
+func (s *stream) cursorFor(ctx context.Context, b int64) *cursor {
 	// The first pass may have noted a point beyond the blocks it has finished.
 	from, _ := s.span(min(b, int64(len(s.sums))))
 	first := (from.out + blockSize - 1) / blockSize
@@ -54,7 +55,7 @@ func (s *stream) cursorFor(b int64) *cursor {
 		}
 	}
 	if best == nil {
-		stored := io.NewSectionReader(s.src, from.bit/8, never-from.bit/8)
+		stored := io.NewSectionReader(source.ReaderAt(ctx, s.src), from.bit/8, never-from.bit/8)
 		best = &cursor{stream: s, d: newDecoder(s.codec, stored, from, s.declared), scratch: scratches.Get().(*scratch), next: first}
 		s.cursors = append(s.cursors, best)
 	}
@@ -79,7 +80,7 @@ func (c *cursor) drop() {
 
 // run decodes up to block b and returns it, or nil if the stream ends first.
 // It is called with the store's lock, which it gives up while it works.
-func (c *cursor) run(b int64) (entry *cache.Entry, err error) {
+func (c *cursor) run(ctx context.Context, b int64) (entry *cache.Entry, err error) {
 	s := c.stream
 	if c.idle != nil {
 		s.store.unpark(c)
@@ -87,7 +88,7 @@ func (c *cursor) run(b int64) (entry *cache.Entry, err error) {
 	c.busy, c.keepFrom = true, b-min(s.store.longSpan, s.store.options.Cache.Budget()/8)/blockSize
 	s.store.mu.Unlock()
 	err = fault.Guard(func() (err error) {
-		entry, err = c.advance(b)
+		entry, err = c.advance(ctx, b)
 		return err
 	})
 	s.store.mu.Lock()
@@ -101,35 +102,35 @@ func (c *cursor) run(b int64) (entry *cache.Entry, err error) {
 	return entry, err
 }
 
-func (c *cursor) advance(b int64) (*cache.Entry, error) {
+func (c *cursor) advance(ctx context.Context, b int64) (*cache.Entry, error) {
 	s := c.stream
 	if err := c.align(); err != nil {
 		return nil, err
 	}
 	for c.next <= b {
-		if more, err := c.decode(); err != nil || !more {
+		if more, err := c.decode(ctx); err != nil || !more {
 			return nil, err
 		}
 		if c.next == b {
-			entry, err := s.publish(b, c.last)
+			entry, err := s.publish(ctx, b, c.last)
 			c.step()
 			return entry, err
 		}
-		if err := c.pass(); err != nil {
+		if err := c.pass(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return s.publish(b, c.last)
+	return s.publish(ctx, b, c.last)
 }
 
 // pass moves on from a block that was decoded on the way to another.
-func (c *cursor) pass() error {
+func (c *cursor) pass(ctx context.Context) error {
 	s := c.stream
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
 	if c.next >= c.keepFrom {
 		s.store.mu.Unlock()
-		entry, err := s.publish(c.next, c.last)
+		entry, err := s.publish(ctx, c.next, c.last)
 		s.store.mu.Lock()
 		if err != nil {
 			return err
@@ -175,7 +176,7 @@ func (c *cursor) explain(err error) error {
 }
 
 // decode reads block next into last, unless the stream has ended.
-func (c *cursor) decode() (more bool, err error) {
+func (c *cursor) decode(ctx context.Context) (more bool, err error) {
 	s, b := c.stream, c.next
 	s.store.mu.Lock()
 	sums, ended := s.sums, s.end.Load() != nil
@@ -192,7 +193,7 @@ func (c *cursor) decode() (more bool, err error) {
 	case ended:
 		return false, nil
 	default:
-		if err := c.explore(); err != nil || len(c.last) == 0 {
+		if err := c.explore(ctx); err != nil || len(c.last) == 0 {
 			return false, err
 		}
 	}
@@ -219,7 +220,7 @@ func (t *table) addPoints(found []point) {
 }
 
 // explore decodes a block for the first time, and records it.
-func (c *cursor) explore() error {
+func (c *cursor) explore(ctx context.Context) error {
 	s := c.stream
 	want := int64(blockSize)
 	if left := s.declared - c.d.out; s.declared >= 0 && left <= blockSize {
@@ -237,7 +238,7 @@ func (c *cursor) explore() error {
 	if s.record(c, crc32.Checksum(c.last, castagnoli), end) && end != nil {
 		defer s.saving.Done()
 		if c.d.raw.err == nil {
-			s.save()
+			s.save(ctx)
 		}
 	}
 	return nil

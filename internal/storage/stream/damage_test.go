@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"compress/bzip2"
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -102,10 +103,10 @@ func TestLastByteFailsUnlessTheEndIsSound(t *testing.T) {
 		"checksum is cut":    {stored[:len(stored)-1], size},
 	} {
 		s := open(Options{}, source.Bytes("stored", c.stored), Zlib, c.size)
-		if _, err := s.ReadAt(make([]byte, 1), c.size-1); !errors.Is(err, fault.ErrDamaged) {
+		if _, err := s.ReadAt(t.Context(), make([]byte, 1), c.size-1); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%s: a read gave %v", name, err)
 		}
-		if err := source.View(s, c.size-1, 1, func([]byte) error { return nil }); !errors.Is(err, fault.ErrDamaged) {
+		if err := source.View(t.Context(), s, c.size-1, 1, func([]byte) error { return nil }); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%s: a loan gave %v", name, err)
 		}
 	}
@@ -158,11 +159,11 @@ type failingSource struct {
 	down atomic.Bool
 }
 
-func (f *failingSource) ReadAt(p []byte, off int64) (int, error) {
+func (f *failingSource) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if f.down.Load() && off+int64(len(p)) > f.from {
 		return 0, fault.Transientf("the server has stalled")
 	}
-	return f.Source.ReadAt(p, off)
+	return f.Source.ReadAt(ctx, p, off)
 }
 
 func TestAPassingFailureIsNoEnding(t *testing.T) {
@@ -171,7 +172,7 @@ func TestAPassingFailureIsNoEnding(t *testing.T) {
 	src := &failingSource{Source: source.Bytes("stored", stored), from: int64(len(stored) / 2)}
 	src.down.Store(true)
 	read, measured := open(Options{}, src, Gzip, -1), open(Options{}, src, Gzip, -1)
-	if _, err := read.ReadAt(make([]byte, len(content)), 0); !fault.IsTransient(err) {
+	if _, err := read.ReadAt(t.Context(), make([]byte, len(content)), 0); !fault.IsTransient(err) {
 		t.Errorf("a read gave %v", err)
 	}
 	if err := source.Undisturbed(source.Place{File: measured}, func() error {

@@ -6,6 +6,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"io"
 	"maps"
 	"os"
@@ -90,7 +91,7 @@ func (w *watched) Name() string { return "stored" }
 func (w *watched) Key() string  { return "key" }
 func (w *watched) Size() int64  { return int64(len(w.stored)) }
 
-func (w *watched) ReadAt(p []byte, off int64) (int, error) {
+func (w *watched) ReadAt(_ context.Context, p []byte, off int64) (int, error) {
 	if err := w.failure.Load(); err != nil {
 		return 0, *err
 	}
@@ -113,6 +114,6 @@ func open(o Options, src source.Source, c Codec, size int64) *stream {
 func readAll(t testing.TB, src source.Source) ([]byte, error) {
 	t.Helper()
 	var out bytes.Buffer
-	_, err := out.ReadFrom(io.NewSectionReader(src, 0, src.Size()))
+	_, err := out.ReadFrom(io.NewSectionReader(source.ReaderAt(t.Context(), src), 0, src.Size()))
 	return out.Bytes(), err
 }

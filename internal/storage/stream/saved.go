@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"strings"
@@ -31,12 +32,12 @@ var indexKind = index.Kind{Name: "stream", Version: 2, Keeps: func(summary []byt
 var errNoIndex = errors.New("no index is saved")
 
 // load takes the table from a saved index, if there is a sound one.
-func (s *stream) load() {
+func (s *stream) load(ctx context.Context) {
 	if s.store.options.Indexes == nil || s.declared >= 0 && s.declared < minIndexed {
 		return
 	}
 	_ = fault.Guard(func() error {
-		sections, err := s.store.options.Indexes.Load(s, indexKind, func() ([][]byte, error) { return nil, errNoIndex })
+		sections, err := s.store.options.Indexes.Load(ctx, s, indexKind, func(context.Context) ([][]byte, error) { return nil, errNoIndex })
 		if err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ func (s *stream) load() {
 
 // save writes the index of a finished pass, and then uses the saved copy of the
 // states, which takes them off the heap.
-func (s *stream) save() {
+func (s *stream) save(ctx context.Context) {
 	end := s.end.Load()
 	if s.store.options.Indexes == nil || end.content < minIndexed || errors.Is(end.err, fault.ErrUnsupported) {
 		return
@@ -60,9 +61,9 @@ func (s *stream) save() {
 	s.store.mu.Lock()
 	t := s.table
 	s.store.mu.Unlock()
-	_, err := s.store.options.Indexes.Load(s, indexKind, func() ([][]byte, error) { return formatIndex(s.Name(), t, end), nil })
+	_, err := s.store.options.Indexes.Load(ctx, s, indexKind, func(context.Context) ([][]byte, error) { return formatIndex(s.Name(), t, end), nil })
 	if err == nil {
-		s.load()
+		s.load(ctx)
 	} else if log := s.store.options.Log; log != nil {
 		log.Warn(err)
 	}

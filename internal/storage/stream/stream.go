@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -73,7 +74,7 @@ func (s *stream) Size() int64 {
 		return s.declared
 	}
 	if s.end.Load() == nil {
-		s.finishPass()
+		s.finishPass(context.TODO())
 	}
 	s.saving.Wait()
 	end := s.end.Load()
@@ -86,13 +87,13 @@ func (s *stream) Size() int64 {
 // finishPass decodes to the end. A size can neither fail nor change, so an
 // error that a read might have outlived ends the stream for good. Its traits say
 // so, and whoever is opening or indexing it then discards it and its size.
-func (s *stream) finishPass() {
-	s.loaded.Do(s.load)
+func (s *stream) finishPass(ctx context.Context) {
+	s.loaded.Do(func() { s.load(ctx) })
 	for s.end.Load() == nil {
 		s.store.mu.Lock()
 		next := int64(len(s.sums))
 		s.store.mu.Unlock()
-		entry, err := s.block(next)
+		entry, err := s.block(ctx, next)
 		if entry != nil {
 			entry.Release()
 		}
@@ -105,7 +106,7 @@ func (s *stream) finishPass() {
 	}
 }
 
-func (s *stream) ReadAt(p []byte, off int64) (int, error) {
+func (s *stream) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if off < 0 {
 		return 0, source.Damagedf(s, off, "an offset is negative")
 	}
@@ -114,7 +115,7 @@ func (s *stream) ReadAt(p []byte, off int64) (int, error) {
 		want = min(want, s.declared-off)
 	}
 	n := 0
-	err := s.each(off, want, func(b []byte, pin source.Pin) {
+	err := s.each(ctx, off, want, func(b []byte, pin source.Pin) {
 		n += copy(p[n:], b)
 		pin.Release()
 	})
@@ -138,14 +139,16 @@ func (s *stream) failure() error {
 	return io.EOF
 }
 
-func (s *stream) Lend(loan *source.Loan, off, n int64) error { return s.each(off, n, loan.Add) }
+func (s *stream) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	return s.each(ctx, off, n, loan.Add)
+}
 
 // each hands over the pieces of a range, and a pin for each.
-func (s *stream) each(off, n int64, use func(b []byte, pin source.Pin)) error {
+func (s *stream) each(ctx context.Context, off, n int64, use func(b []byte, pin source.Pin)) error {
 	if n <= 0 {
 		return nil
 	}
-	s.loaded.Do(s.load)
+	s.loaded.Do(func() { s.load(ctx) })
 	if from, to := s.readers.Observe(s.store.ahead, off, n); to > from {
 		s.Prefetch(from, to-from)
 	}
@@ -153,7 +156,7 @@ func (s *stream) each(off, n int64, use func(b []byte, pin source.Pin)) error {
 		if end := s.end.Load(); end != nil && off >= end.whole {
 			return s.failure()
 		}
-		entry, err := s.block(off / blockSize)
+		entry, err := s.block(ctx, off/blockSize)
 		if err != nil {
 			return err
 		}
@@ -200,16 +203,16 @@ func (s *stream) Prefetch(off, n int64) {
 		b = to
 		select {
 		case s.store.workers <- struct{}{}:
-			go s.work()
+			go s.work(context.TODO())
 		default:
 		}
 	}
 }
 
 // work empties the queue. Errors are left for the reader that needs the block.
-func (s *stream) work() {
+func (s *stream) work(ctx context.Context) {
 	defer func() { <-s.store.workers }()
-	s.loaded.Do(s.load)
+	s.loaded.Do(func() { s.load(ctx) })
 	for {
 		s.store.mu.Lock()
 		if len(s.queue) == 0 {
@@ -220,7 +223,7 @@ func (s *stream) work() {
 		s.queue = s.queue[1:]
 		s.store.mu.Unlock()
 		for b := r.from; b < r.to; b++ {
-			entry, _ := s.block(b)
+			entry, _ := s.block(ctx, b)
 			if entry == nil {
 				break
 			}

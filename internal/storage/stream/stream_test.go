@@ -151,7 +151,7 @@ func TestIdleDecodersAreBounded(t *testing.T) {
 	stored := source.Bytes("stored", pack(Gzip, make([]byte, 2*blockSize)))
 	limit := max(maxIdle, 4*cap(store.workers))
 	for range limit + 5 {
-		must(must(store.Open(stored, Gzip, -1)).ReadAt(make([]byte, 1), 0))
+		must(must(store.Open(stored, Gzip, -1)).ReadAt(t.Context(), make([]byte, 1), 0))
 	}
 	if store.idle.Len() != limit {
 		t.Errorf("%d decoders are idle, want %d", store.idle.Len(), limit)
@@ -196,7 +196,7 @@ func TestAGlanceKeepsFewLongWindows(t *testing.T) {
 	store := NewStore(Options{Cache: tiny()})
 	stored := source.Bytes("stored", packWithWindow(Zstd, sourcetest.Content(2<<20), window))
 	for range 8 {
-		must(must(store.Open(stored, Zstd, -1)).ReadAt(make([]byte, 1), 0))
+		must(must(store.Open(stored, Zstd, -1)).ReadAt(t.Context(), make([]byte, 1), 0))
 	}
 	if kept := store.idle.Len(); kept*window > maxIdleMemory {
 		t.Errorf("%d windows are kept", kept)
@@ -210,7 +210,7 @@ func TestReadOutlivesAFailingSource(t *testing.T) {
 	sourcetest.Expect(t, s, content, 1<<20, 10)
 	outage := errors.New("outage")
 	src.failure.Store(&outage)
-	if _, err := s.ReadAt(make([]byte, 10), int64(len(content))-10); !errors.Is(err, outage) {
+	if _, err := s.ReadAt(t.Context(), make([]byte, 10), int64(len(content))-10); !errors.Is(err, outage) {
 		t.Errorf("got %v", err)
 	}
 	src.failure.Store(nil)
@@ -258,6 +258,6 @@ func BenchmarkRandomRead(b *testing.B) {
 	s.Size()
 	p := make([]byte, read)
 	for off := int64(0); b.Loop(); off = (off + 23_456_789) % (size - read) {
-		must(s.ReadAt(p, off))
+		must(s.ReadAt(b.Context(), p, off))
 	}
 }

@@ -6,6 +6,7 @@
 package archivetree
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io/fs"
@@ -41,7 +42,7 @@ type shard struct {
 
 // New lays out parts, of which there is at least one. origin is that of
 // everything that they do not store.
-func New(env *formats.Env, parts []*formats.Archive, origin source.Origin) (node.Layout, error) {
+func New(ctx context.Context, env *formats.Env, parts []*formats.Archive, origin source.Origin) (node.Layout, error) {
 	t := &tree{env: env, origin: origin, fields: cache.NewOwner(), shards: make([]shard, len(parts)), starts: make([]int64, len(parts)+1)}
 	indexes := make([]*members.Index, len(parts))
 	for i, part := range parts {
@@ -54,7 +55,7 @@ func New(env *formats.Env, parts []*formats.Archive, origin source.Origin) (node
 	var layout node.Layout
 	files := indexes[0].Files
 	if len(parts) > 1 {
-		union, err := members.NewUnion(env.Indexes, indexes)
+		union, err := members.NewUnion(ctx, env.Indexes, indexes)
 		if err != nil {
 			return layout, err
 		}
@@ -86,11 +87,13 @@ func (t *tree) sample(i int64) sample {
 	return sample{&t.shards[at], uint32(i - t.starts[at])}
 }
 
-func (s *shard) table() (*members.Table, error) { return s.archive.Members.Table() }
+func (s *shard) table(ctx context.Context) (*members.Table, error) {
+	return s.archive.Members.Table(ctx)
+}
 
 // loaded returns the table to a node that was found in it.
-func (s *shard) loaded() *members.Table {
-	table, _ := s.table() // A table that has loaded stays.
+func (s *shard) loaded(ctx context.Context) *members.Table {
+	table, _ := s.table(ctx) // A table that has loaded stays.
 	return table
 }
 

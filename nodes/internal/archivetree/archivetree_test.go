@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -77,48 +78,48 @@ func newShard(name, content string) *counted {
 
 func (c *counted) Key() string { return c.Name() }
 
-func (c *counted) ReadAt(p []byte, off int64) (int, error) {
+func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	c.reads.Add(1)
-	return c.Source.ReadAt(p, off)
+	return c.Source.ReadAt(ctx, p, off)
 }
 
-func mount(indexes *index.Store, shards ...*counted) node.Dir {
+func mount(ctx context.Context, indexes *index.Store, shards ...*counted) node.Dir {
 	env := &formats.Env{Formats: all.Formats, Cache: cache.New(64 << 20), Indexes: indexes}
 	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: indexes})
 	var parts []*formats.Archive
 	for _, src := range shards {
 		place := source.Place{File: src, Dir: source.MapDir(".", nil), Base: path.Base(src.Name())}
-		parts = append(parts, must(env.Open(formats.Input{Place: place}, "")).(*formats.Archive))
+		parts = append(parts, must(env.Open(ctx, formats.Input{Place: place}, "")).(*formats.Archive))
 	}
-	return &node.Fixed{Children: must(New(env, parts, source.Origin{})).Children}
+	return &node.Fixed{Children: must(New(ctx, env, parts, source.Origin{})).Children}
 }
 
-func find(root node.Dir, name string) (n node.Node, err error) {
+func find(ctx context.Context, root node.Dir, name string) (n node.Node, err error) {
 	n = root
 	for part := range strings.SplitSeq(name, "/") {
-		if n, err = n.(node.Dir).Lookup(part); err != nil {
+		if n, err = n.(node.Dir).Lookup(ctx, part); err != nil {
 			break
 		}
 	}
 	return n, err
 }
 
-func read(root node.Dir, name string) (string, error) {
-	n, err := find(root, name)
+func read(ctx context.Context, root node.Dir, name string) (string, error) {
+	n, err := find(ctx, root, name)
 	if err != nil {
 		return "", err
 	}
-	content, err := n.(node.File).Content()
+	content, err := n.(node.File).Content(ctx)
 	if err != nil {
 		return "", err
 	}
-	data, err := source.Read(content, 0, must(n.Attr()).Size)
+	data, err := source.Read(ctx, content, 0, must(n.Attr(ctx)).Size)
 	return string(data), err
 }
 
 func TestAListingResumesAnywhereAndDecodesNothing(t *testing.T) {
 	a, b := newShard("a.tar", tarOf("d/a.txt.gz", gzipOf("a"), "d/a.CLS", "1", "d/b", "")), newShard("b.zip", zipOf("d/b", "", "e", ""))
-	root := mount(nil, a, b)
+	root := mount(t.Context(), nil, a, b)
 	before := a.reads.Load() + b.reads.Load()
 	for name, want := range map[string]string{
 		"files": "d e", "files/d": "a.txt.gz a.CLS b", "samples/00000000": "key.txt sample.cls sample.txt", "columns": "",
@@ -126,10 +127,10 @@ func TestAListingResumesAnywhereAndDecodesNothing(t *testing.T) {
 		var names []string
 		for from, more := int64(0), true; more; {
 			more = false
-			must(0, must(find(root, name)).(node.Dir).List(from, func(e node.Entry) bool {
+			must(0, must(find(t.Context(), root, name)).(node.Dir).List(t.Context(), from, func(e node.Entry) bool {
 				names, from, more = append(names, e.Name), e.Next, true
 				if e.Node != nil {
-					must(e.Node.Attr())
+					must(e.Node.Attr(t.Context()))
 				}
 				return false
 			}))
@@ -144,8 +145,8 @@ func TestAListingResumesAnywhereAndDecodesNothing(t *testing.T) {
 }
 
 func TestHardLinksShareAnIDWithinTheirShardOnly(t *testing.T) {
-	root := mount(nil, newShard("1.tar", tarOf("a.x", "1", "b.x", "=a.x", "c.x", "2")), newShard("2.tar", tarOf("d.x", "3", "e.x", "=d.x")))
-	attr := func(name string) node.Attr { return must(must(find(root, name)).Attr()) }
+	root := mount(t.Context(), nil, newShard("1.tar", tarOf("a.x", "1", "b.x", "=a.x", "c.x", "2")), newShard("2.tar", tarOf("d.x", "3", "e.x", "=d.x")))
+	attr := func(name string) node.Attr { return must(must(find(t.Context(), root, name)).Attr(t.Context())) }
 	a, b, c, d := attr("files/a.x"), attr("files/b.x"), attr("files/c.x"), attr("files/d.x")
 	if a.Links != 2 || a.LinkID == 0 || a != b || c.Links != 0 || c.LinkID != 0 || d.LinkID == a.LinkID {
 		t.Errorf("got %+v", []node.Attr{a, b, c, d})
@@ -154,8 +155,8 @@ func TestHardLinksShareAnIDWithinTheirShardOnly(t *testing.T) {
 
 func TestHardLinksOfLikeArchivesInTwoPlacesDiffer(t *testing.T) {
 	idAt := func(place uint64) uint64 {
-		files := must(find(mount(nil, newShard("a.parquet", tarOf("a.x", "1", "b.x", "=a.x"))), "files"))
-		return must(must(find(files.(node.LinkScope).At(place), "a.x")).Attr()).LinkID
+		files := must(find(t.Context(), mount(t.Context(), nil, newShard("a.parquet", tarOf("a.x", "1", "b.x", "=a.x"))), "files"))
+		return must(must(find(t.Context(), files.(node.LinkScope).At(place), "a.x")).Attr(t.Context())).LinkID
 	}
 	if a, again, b := idAt(7), idAt(7), idAt(8); a != again || a == b {
 		t.Errorf("got %x, %x and %x", a, again, b)
@@ -176,7 +177,7 @@ func tarWithModes(modes map[string]int64) string {
 }
 
 func TestNoPathGivesWhatFilesDenies(t *testing.T) {
-	root := mount(nil, newShard("1.tar", tarWithModes(map[string]int64{
+	root := mount(t.Context(), nil, newShard("1.tar", tarWithModes(map[string]int64{
 		"a.cls": 0o644, "a.id": 0o640,
 		"shut/": 0o700, "shut/deep/b.txt": 0o644, "shut/deep/b.text.gz": 0o644,
 		"unlisted/": 0o711, "unlisted/c.cls": 0o644,
@@ -188,14 +189,14 @@ func TestNoPathGivesWhatFilesDenies(t *testing.T) {
 		"samples/00000002/key.txt": 0o600, "samples/00000002/sample.cls": 0o644,
 		"columns/cls.jsonl": 0o644, "columns/id.jsonl": 0o640, "columns/text.jsonl": 0o600, "columns/__key__.jsonl": 0o600,
 	} {
-		if got := must(must(find(root, name)).Attr()).Mode.Perm(); got != want {
+		if got := must(must(find(t.Context(), root, name)).Attr(t.Context())).Mode.Perm(); got != want {
 			t.Errorf("%s has the mode %o, want %o", name, got, want)
 		}
 	}
-	if got := source.TraitsOf(must(must(find(root, "files/shut/deep/b.txt")).(node.File).Content())).Denied; got != 0o077 {
+	if got := source.TraitsOf(must(must(find(t.Context(), root, "files/shut/deep/b.txt")).(node.File).Content(t.Context()))).Denied; got != 0o077 {
 		t.Errorf("the content of a member denies %o", got)
 	}
-	if got := must(must(find(root, "files")).(source.Surveyed).Survey()).Denied; got != 0o077 {
+	if got := must(must(find(t.Context(), root, "files")).(source.Surveyed).Survey(t.Context())).Denied; got != 0o077 {
 		t.Errorf("all the members deny %o", got)
 	}
 }
@@ -203,25 +204,25 @@ func TestNoPathGivesWhatFilesDenies(t *testing.T) {
 func TestALongCompressedFieldIsAStream(t *testing.T) {
 	content := strings.Repeat("0123456789", maxHeld/10+9)
 	packed := gzipOf(content)
-	root := mount(nil, newShard("a.tar", tarOf("a.txt.gz", packed, "b.txt.gz", packed[:len(packed)-4])))
-	if got, err := read(root, "samples/00000000/sample.txt"); got != content {
+	root := mount(t.Context(), nil, newShard("a.tar", tarOf("a.txt.gz", packed, "b.txt.gz", packed[:len(packed)-4])))
+	if got, err := read(t.Context(), root, "samples/00000000/sample.txt"); got != content {
 		t.Errorf("got %d bytes and %v", len(got), err)
 	}
-	if _, err := must(find(root, "samples/00000001/sample.txt")).Attr(); !errors.Is(err, fault.ErrDamaged) {
+	if _, err := must(find(t.Context(), root, "samples/00000001/sample.txt")).Attr(t.Context()); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("the size of a cut field gave %v", err)
 	}
 }
 
 func TestIntegersAreReadAsPythonDoes(t *testing.T) {
 	huge := strings.Repeat("9", 30)
-	root := mount(nil, newShard("a.tar", tarOf("a.cls", "\ufeff+007\r\n", "b.cls", "-"+huge, "c.id", "1.0")))
-	if got, err := read(root, "columns/cls.jsonl"); got != "7\n-"+huge+"\nnull\n" {
+	root := mount(t.Context(), nil, newShard("a.tar", tarOf("a.cls", "\ufeff+007\r\n", "b.cls", "-"+huge, "c.id", "1.0")))
+	if got, err := read(t.Context(), root, "columns/cls.jsonl"); got != "7\n-"+huge+"\nnull\n" {
 		t.Errorf("got %q and %v", got, err)
 	}
-	if _, err := read(root, "columns/id.jsonl"); err == nil || !strings.Contains(err.Error(), "a.tar: c.id") {
+	if _, err := read(t.Context(), root, "columns/id.jsonl"); err == nil || !strings.Contains(err.Error(), "a.tar: c.id") {
 		t.Errorf("a field that is no integer gave %v", err)
 	}
-	if _, err := read(root, "columns/CLS.jsonl"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := read(t.Context(), root, "columns/CLS.jsonl"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a field in capitals gave %v", err)
 	}
 }
@@ -229,10 +230,10 @@ func TestIntegersAreReadAsPythonDoes(t *testing.T) {
 // published returns a store that holds the portable indexes of shards.
 func published(t *testing.T, shards ...*counted) *index.Store {
 	dir := t.TempDir()
-	indexes := index.NewStore(index.Options{Dir: dir, Portable: true})
-	mount(indexes, shards...)
-	must(indexes.Commit())
-	return index.NewStore(index.Options{Dir: dir})
+	indexes := index.NewStore(t.Context(), index.Options{Dir: dir, Portable: true})
+	mount(t.Context(), indexes, shards...)
+	must(indexes.Commit(t.Context()))
+	return index.NewStore(t.Context(), index.Options{Dir: dir})
 }
 
 func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {
@@ -240,12 +241,12 @@ func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {
 	for _, shard := range [][2]string{{"0.tar", tarOf("a.txt", "a")}, {"1.tar.gz", gzipOf(tarOf("b.txt", "b"))}, {"2.zip", zipOf("c.txt", "c")}} {
 		originals, copies = append(originals, newShard("/here/"+shard[0], shard[1])), append(copies, newShard("/there/"+shard[0], shard[1]))
 	}
-	root := mount(published(t, originals...), copies...)
+	root := mount(t.Context(), published(t, originals...), copies...)
 	for i, name := range []string{"a", "b", "c"} {
 		if reads := copies[i].reads.Load(); reads != 1 {
 			t.Errorf("%s was read %d times before its sample", copies[i].Name(), reads)
 		}
-		if got, err := read(root, "samples/"+node.Number(int64(i))+"/sample.txt"); got != name {
+		if got, err := read(t.Context(), root, "samples/"+node.Number(int64(i))+"/sample.txt"); got != name {
 			t.Errorf("sample %d is %q and %v", i, got, err)
 		}
 	}
@@ -264,13 +265,13 @@ func between(pack func(...string) string, name, content string) string {
 
 func TestAnotherFileOfTheSameNameAndSizeIsNotServed(t *testing.T) {
 	for name, pack := range map[string]func(...string) string{"0.tar": tarOf, "0.zip": zipOf} {
-		root := mount(published(t, newShard("/here/"+name, between(pack, "a.txt", "old"))), newShard("/there/"+name, between(pack, "b.txt", "new")))
+		root := mount(t.Context(), published(t, newShard("/here/"+name, between(pack, "a.txt", "old"))), newShard("/there/"+name, between(pack, "b.txt", "new")))
 		for _, file := range []string{"files/a.txt", "samples/00000001/sample.txt", "samples/00000001/key.txt", "columns/txt.jsonl", "columns/__key__.jsonl"} {
-			if got, err := read(root, file); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "arrayfs index") {
+			if got, err := read(t.Context(), root, file); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "arrayfs index") {
 				t.Errorf("%s: %s gave %q and %v", name, file, got, err)
 			}
 		}
-		if err := must(find(root, "files")).(node.Dir).List(0, func(node.Entry) bool { return true }); !errors.Is(err, fault.ErrDamaged) {
+		if err := must(find(t.Context(), root, "files")).(node.Dir).List(t.Context(), 0, func(node.Entry) bool { return true }); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%s: listing gave %v", name, err)
 		}
 	}
@@ -281,11 +282,11 @@ func BenchmarkLookupAndRead(b *testing.B) {
 	for i := range int64(10_000) {
 		items = append(items, node.Number(i)+".jpg", "content")
 	}
-	files, buf := must(find(mount(nil, newShard("a.tar", tarOf(items...))), "files")).(node.Dir), []byte("content")
+	files, buf := must(find(b.Context(), mount(b.Context(), nil, newShard("a.tar", tarOf(items...))), "files")).(node.Dir), []byte("content")
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i += 2 {
-		file := must(files.Lookup(items[i%len(items)])).(node.File)
-		must(file.Attr())
-		must(must(file.Content()).ReadAt(buf, 0))
+		file := must(files.Lookup(b.Context(), items[i%len(items)])).(node.File)
+		must(file.Attr(b.Context()))
+		must(must(file.Content(b.Context())).ReadAt(b.Context(), buf, 0))
 	}
 }

@@ -2,6 +2,7 @@ package archivetree
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"math/big"
 	"strconv"
@@ -58,10 +59,10 @@ type columns struct {
 	files map[string]node.File
 }
 
-func (c *columns) Attr() (node.Attr, error)                { return node.DirAttr(c.origin), nil }
-func (c *columns) List(int64, func(node.Entry) bool) error { return nil }
+func (c *columns) Attr(context.Context) (node.Attr, error)                  { return node.DirAttr(c.origin), nil }
+func (c *columns) List(context.Context, int64, func(node.Entry) bool) error { return nil }
 
-func (c *columns) Lookup(name string) (node.Node, error) {
+func (c *columns) Lookup(_ context.Context, name string) (node.Node, error) {
 	field, ok := strings.CutSuffix(name, ".jsonl")
 	if !ok {
 		return nil, fs.ErrNotExist
@@ -84,17 +85,17 @@ func (c *columns) Lookup(name string) (node.Node, error) {
 
 // A cell gives a sample's value in one column, and what files/ withholds of it.
 // The sample's table is loaded.
-type cell func(s sample) (v value.Value, denied fs.FileMode, err error)
+type cell func(ctx context.Context, s sample) (v value.Value, denied fs.FileMode, err error)
 
 func cellOf(field string) cell {
 	switch field {
 	case "__key__":
-		return func(s sample) (value.Value, fs.FileMode, error) {
-			_, denied, err := s.denied()
-			return value.Text(s.shard.loaded().AppendKey(nil, s.number)), denied, cmp.Or(err, s.shard.archive.Listable())
+		return func(ctx context.Context, s sample) (value.Value, fs.FileMode, error) {
+			_, denied, err := s.denied(ctx)
+			return value.Text(s.shard.loaded(ctx).AppendKey(nil, s.number)), denied, cmp.Or(err, s.shard.archive.Listable(ctx))
 		}
 	case "__url__":
-		return func(s sample) (value.Value, fs.FileMode, error) {
+		return func(_ context.Context, s sample) (value.Value, fs.FileMode, error) {
 			return value.Text(s.shard.archive.Members.Source.Name()), 0, nil
 		}
 	}
@@ -102,26 +103,26 @@ func cellOf(field string) cell {
 	if decode == nil || field != strings.ToLower(field) && strings.ToValidUTF8(field, "") == field {
 		return nil
 	}
-	return func(s sample) (value.Value, fs.FileMode, error) {
-		f := s.field(s.shard.loaded(), field)
+	return func(ctx context.Context, s sample) (value.Value, fs.FileMode, error) {
+		f := s.field(s.shard.loaded(ctx), field)
 		if f == nil {
-			return nil, 0, s.shard.archive.Listable()
+			return nil, 0, s.shard.archive.Listable(ctx)
 		}
-		attr, err := f.Attr()
+		attr, err := f.Attr(ctx)
 		if err != nil {
 			return nil, 0, err
 		}
-		v, err := decodeField(f, decode)
+		v, err := decodeField(ctx, f, decode)
 		return v, source.Denies(attr.Mode), err
 	}
 }
 
-func decodeField(f node.File, decode decoder) (value.Value, error) {
-	content, err := f.Content()
+func decodeField(ctx context.Context, f node.File, decode decoder) (value.Value, error) {
+	content, err := f.Content(ctx)
 	if err != nil {
 		return nil, err
 	}
-	data, err := source.ReadAll(content, maxCell)
+	data, err := source.ReadAll(ctx, content, maxCell)
 	if err != nil {
 		return nil, err
 	}
@@ -136,17 +137,19 @@ func decodeField(f node.File, decode decoder) (value.Value, error) {
 // takes a pass over them all, and so is known before its mode is asked for.
 func (t *tree) newColumn(name string, cell cell) node.File {
 	var denied atomic.Uint32
-	line := func(dst []byte, i int64) ([]byte, error) {
+	line := func(ctx context.Context, dst []byte, i int64) ([]byte, error) {
 		s := t.sample(i)
-		if _, err := s.shard.table(); err != nil {
+		if _, err := s.shard.table(ctx); err != nil {
 			return nil, err
 		}
-		v, own, err := cell(s)
+		v, own, err := cell(ctx, s)
 		if uint32(own)&^denied.Load() != 0 {
 			denied.Or(uint32(own))
 		}
 		return value.Append(dst, v), err
 	}
-	cells := source.DeferredOrigin(func() (source.Origin, error) { return source.Origin{Denied: fs.FileMode(denied.Load())}, nil })
+	cells := source.DeferredOrigin(func(context.Context) (source.Origin, error) {
+		return source.Origin{Denied: fs.FileMode(denied.Load())}, nil
+	})
 	return column.NewFile(t.env.Cache, name, t.samples(), line, t.origin.With(cells))
 }

@@ -2,6 +2,7 @@ package archivetree
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -41,30 +42,30 @@ func splitCompression(field string) (plain string, c *compression) {
 // decompressed is the content of a compressed field.
 type decompressed entry
 
-func (d *decompressed) Attr() (node.Attr, error) {
-	content, err := d.Content()
+func (d *decompressed) Attr(ctx context.Context) (node.Attr, error) {
+	content, err := d.Content(ctx)
 	if err != nil {
 		return node.Attr{}, err
 	}
-	attr := entry(*d).attrAsField()
+	attr := entry(*d).attrAsField(ctx)
 	attr.Size = content.Size()
 	return attr, nil
 }
 
-func (d *decompressed) Content() (source.Source, error) {
+func (d *decompressed) Content(ctx context.Context) (source.Source, error) {
 	key := cache.Key{Owner: d.shard.fields, Index: int64(d.shard.number)<<32 | int64(d.number)}
-	return cache.Value(d.shard.env.Cache, key, d.decompress)
+	return cache.Value(ctx, d.shard.env.Cache, key, d.decompress)
 }
 
-func (d *decompressed) decompress() (content source.Source, cost int64, err error) {
-	stored, err := entry(*d).content()
+func (d *decompressed) decompress(ctx context.Context) (content source.Source, cost int64, err error) {
+	stored, err := entry(*d).content(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	_, c := splitCompression(d.shard.loaded().Field(d.number))
+	_, c := splitCompression(d.shard.loaded(ctx).Field(d.number))
 	if stored.Size() <= maxHeld {
 		var held bytes.Buffer
-		if _, err := held.ReadFrom(io.LimitReader(stream.NewReader(c.codec, source.NewReader(stored)), maxHeld+1)); err != nil {
+		if _, err := held.ReadFrom(io.LimitReader(stream.NewReader(c.codec, source.NewReader(ctx, stored)), maxHeld+1)); err != nil {
 			return nil, 0, withName(stored, err)
 		}
 		if held.Len() <= maxHeld {
@@ -75,7 +76,7 @@ func (d *decompressed) decompress() (content source.Source, cost int64, err erro
 		return nil, 0, err
 	}
 	// The last byte of a stream that is cut cannot be read, and its size is not true.
-	_, err = source.Read(content, max(content.Size()-1, 0), min(content.Size(), 1))
+	_, err = source.Read(ctx, content, max(content.Size()-1, 0), min(content.Size(), 1))
 	return content, streamCost, err
 }
 

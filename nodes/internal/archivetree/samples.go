@@ -1,6 +1,7 @@
 package archivetree
 
 import (
+	"context"
 	"io/fs"
 	"strings"
 
@@ -30,17 +31,17 @@ type (
 
 // A sample's directory gives no more than the members' own does. Its key.txt
 // also needs the right to list that.
-func (s *sample) Attr() (node.Attr, error) {
-	content, _, err := s.denied()
+func (s *sample) Attr(ctx context.Context) (node.Attr, error) {
+	content, _, err := s.denied(ctx)
 	return node.DirAttr(s.shard.origin.With(source.Origin{Denied: content})), err
 }
 
 // denied returns what the directories above the sample withhold of its content and of its key.
-func (s *sample) denied() (content, key fs.FileMode, err error) {
+func (s *sample) denied(ctx context.Context) (content, key fs.FileMode, err error) {
 	if !s.shard.archive.Members.Private {
 		return 0, 0, nil
 	}
-	table, err := s.shard.table()
+	table, err := s.shard.table(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -48,12 +49,12 @@ func (s *sample) denied() (content, key fs.FileMode, err error) {
 	return content, key, nil
 }
 
-func (s *sample) Lookup(name string) (node.Node, error) {
+func (s *sample) Lookup(ctx context.Context, name string) (node.Node, error) {
 	wanted, isField := strings.CutPrefix(name, fieldPrefix)
 	if !isField && name != keyName {
 		return nil, fs.ErrNotExist
 	}
-	table, err := s.shard.table()
+	table, err := s.shard.table(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +92,8 @@ func (s *sample) findCompressed(table *members.Table, name string) (only uint32,
 }
 
 // List gives key.txt at position 0, and then the fields in order.
-func (s *sample) List(from int64, yield func(node.Entry) bool) error {
-	table, err := s.shard.table()
+func (s *sample) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {
+	table, err := s.shard.table(ctx)
 	if err != nil {
 		return err
 	}
@@ -119,24 +120,24 @@ func (s *sample) listed(table *members.Table, i uint32) node.Entry {
 	return node.Entry{Name: fieldPrefix + name, Node: &field{s.shard, i}}
 }
 
-func (f *field) Attr() (node.Attr, error)        { return entry(*f).attrAsField(), nil }
-func (f *field) Content() (source.Source, error) { return entry(*f).content() }
+func (f *field) Attr(ctx context.Context) (node.Attr, error)        { return entry(*f).attrAsField(ctx), nil }
+func (f *field) Content(ctx context.Context) (source.Source, error) { return entry(*f).content(ctx) }
 
-func (k *key) Attr() (node.Attr, error) {
+func (k *key) Attr(ctx context.Context) (node.Attr, error) {
 	var short [128]byte
-	size := len(k.shard.loaded().AppendKey(short[:0], k.number)) + 1
-	_, denied, err := (*sample)(k).denied()
+	size := len(k.shard.loaded(ctx).AppendKey(short[:0], k.number)) + 1
+	_, denied, err := (*sample)(k).denied(ctx)
 	if err != nil {
 		return node.Attr{}, err
 	}
-	return node.FileAttr(int64(size), k.shard.origin.With(source.Origin{Denied: denied}))
+	return node.FileAttr(ctx, int64(size), k.shard.origin.With(source.Origin{Denied: denied}))
 }
 
-func (k *key) Content() (source.Source, error) {
-	table := k.shard.loaded()
+func (k *key) Content(ctx context.Context) (source.Source, error) {
+	table := k.shard.loaded(ctx)
 	if k.shard.archive.Members.Foreign() {
 		// Opening a member checks that the shard holds what its index says.
-		if _, err := k.shard.archive.Content(table, table.Fields(k.number)[0]); err != nil {
+		if _, err := k.shard.archive.Content(ctx, table, table.Fields(k.number)[0]); err != nil {
 			return nil, err
 		}
 	}

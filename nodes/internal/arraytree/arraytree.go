@@ -2,6 +2,7 @@
 package arraytree
 
 import (
+	"context"
 	"io/fs"
 	"strconv"
 
@@ -42,10 +43,10 @@ func (a Array) Layout() node.Layout {
 	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
 }
 
-func (a Array) series() (node.Node, error) {
+func (a Array) series(context.Context) (node.Node, error) {
 	dir := &node.Fixed{Origin: a.Origin}
 	for i, open := range a.Series {
-		dir.Children = append(dir.Children, node.Child{Name: strconv.Itoa(i), Type: fs.ModeDir, Open: func() (node.Node, error) {
+		dir.Children = append(dir.Children, node.Child{Name: strconv.Itoa(i), Type: fs.ModeDir, Open: func(context.Context) (node.Node, error) {
 			one, err := open()
 			if err != nil {
 				return nil, err
@@ -129,7 +130,7 @@ func (k fileKind) whole(a Array) (encode.Encoder, bool) {
 	return encoder, ok
 }
 
-func (a Array) frames() (node.Node, error) {
+func (a Array) frames(context.Context) (node.Node, error) {
 	dir := &node.Fixed{Origin: a.Origin}
 	for _, kind := range fileKinds {
 		encoder, ok := kind.encoder(a, a.Data.FrameShape())
@@ -158,6 +159,10 @@ type frame struct {
 	number int64
 }
 
-func (f frame) Attr() (node.Attr, error) { return node.FileAttr(f.size, f.origin) }
+func (f frame) Attr(ctx context.Context) (node.Attr, error) {
+	return node.FileAttr(ctx, f.size, f.origin)
+}
 
-func (f frame) Content() (source.Source, error) { return f.encoder.Encode(f.data.Frame(f.number)), nil }
+func (f frame) Content(context.Context) (source.Source, error) {
+	return f.encoder.Encode(f.data.Frame(f.number)), nil
+}

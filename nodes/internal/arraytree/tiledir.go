@@ -1,6 +1,7 @@
 package arraytree
 
 import (
+	"context"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ func newTileDir(a Array) *tileDir {
 	return &tileDir{array: a, grid: grid, count: shapes.Product(grid)}
 }
 
-func (d *tileDir) Attr() (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
+func (d *tileDir) Attr(context.Context) (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
 
 // tileName calls the only chunk of a 0-D array 0, as Zarr does.
 func tileName(at []int64) string {
@@ -36,7 +37,7 @@ func tileName(at []int64) string {
 	return string(name) + "npy"
 }
 
-func (d *tileDir) Lookup(name string) (node.Node, error) {
+func (d *tileDir) Lookup(_ context.Context, name string) (node.Node, error) {
 	parts := strings.Split(name, ".")
 	at := make([]int64, len(d.grid))
 	for axis := range min(len(at), len(parts)) {
@@ -60,7 +61,7 @@ func (d *tileDir) open(at []int64) (node.Node, error) {
 }
 
 // List leaves the nodes to Lookup: each holds a view, and a grid may have millions.
-func (d *tileDir) List(from int64, yield func(node.Entry) bool) error {
+func (d *tileDir) List(_ context.Context, from int64, yield func(node.Entry) bool) error {
 	for i := from; i < d.count; i++ {
 		if !yield(node.Entry{Name: tileName(shapes.Position(i, d.grid)), Next: i + 1}) {
 			break

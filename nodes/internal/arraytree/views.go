@@ -1,6 +1,7 @@
 package arraytree
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strconv"
@@ -62,7 +63,7 @@ func (a Array) derive(data *tiles.Array, keepsPixels, bigEndian bool) node.Dir {
 	return a.Show(a)
 }
 
-func (a Array) stored() (node.Node, error) {
+func (a Array) stored(context.Context) (node.Node, error) {
 	if a.Stored != nil {
 		a.Array, a.Stored = a.Stored, nil
 	}
@@ -70,7 +71,7 @@ func (a Array) stored() (node.Node, error) {
 }
 
 // bgra32 reads each pixel's bytes B, G, R, A as one float32.
-func (a Array) bgra32() (node.Node, error) {
+func (a Array) bgra32(context.Context) (node.Node, error) {
 	shape := a.Data.Shape()
 	if !a.Data.Type().Equal(dtype.Uint8) || len(shape) < 3 || shape[len(shape)-1] != 4 {
 		return nil, fault.Missingf("%s: bgra32/ needs 8-bit RGBA pixels, and this is %s of shape %v", a.Data.Bytes().Name(), a.Data.Type(), shape)
@@ -95,11 +96,11 @@ type viewDir struct {
 	*view
 }
 
-func (d viewDir) Attr() (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
+func (d viewDir) Attr(context.Context) (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
 
-func (d viewDir) List(int64, func(node.Entry) bool) error { return nil }
+func (d viewDir) List(context.Context, int64, func(node.Entry) bool) error { return nil }
 
-func (d viewDir) Lookup(argument string) (node.Node, error) {
+func (d viewDir) Lookup(_ context.Context, argument string) (node.Node, error) {
 	data, err := d.apply(d.array.Data, argument)
 	if errors.Is(err, fault.ErrDamaged) {
 		return nil, err

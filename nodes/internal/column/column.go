@@ -2,6 +2,8 @@
 package column
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
@@ -10,19 +12,21 @@ import (
 
 // A Line appends line i to dst, without its newline. It is called from several
 // goroutines, and must give the same bytes each time.
-type Line func(dst []byte, i int64) ([]byte, error)
+type Line func(ctx context.Context, dst []byte, i int64) ([]byte, error)
 
 // NewFile returns a file of count lines, which is written when its size is
 // first asked for. After a failure the next call tries again.
 func NewFile(c *cache.Cache, name string, count int64, line Line, origin source.Origin) node.File {
-	return &file{origin: origin, write: func() (source.Source, error) { return newText(c, name, count, line) }}
+	return &file{origin: origin, write: func(ctx context.Context) (source.Source, error) { return newText(ctx, c, name, count, line) }}
 }
 
 type file struct {
 	origin source.Origin
-	write  func() (source.Source, error)
+	write  func(context.Context) (source.Source, error)
 	text   lazy.Value[source.Source]
 }
 
-func (f *file) Attr() (node.Attr, error)        { return node.ContentAttr(f, f.origin) }
-func (f *file) Content() (source.Source, error) { return f.text.Get(f.write) }
+func (f *file) Attr(ctx context.Context) (node.Attr, error) {
+	return node.ContentAttr(ctx, f, f.origin)
+}
+func (f *file) Content(ctx context.Context) (source.Source, error) { return f.text.Get(ctx, f.write) }

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,20 +14,20 @@ import (
 
 func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
 	const count = 2*batchLines + 5
-	line := func(dst []byte, i int64) ([]byte, error) {
+	line := func(_ context.Context, dst []byte, i int64) ([]byte, error) {
 		return fmt.Append(dst, i, strings.Repeat("x", int(i%200))), nil
 	}
 	var want []byte
 	for i := range int64(count) {
-		want, _ = line(want, i)
+		want, _ = line(t.Context(), want, i)
 		want = append(want, '\n')
 	}
 	for _, budget := range []int64{1, 64 << 20} {
-		file, err := newText(cache.New(budget), "column", count, line)
+		file, err := newText(t.Context(), cache.New(budget), "column", count, line)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := source.Read(file, 0, file.Size()); err != nil || !bytes.Equal(got, want) {
+		if got, err := source.Read(t.Context(), file, 0, file.Size()); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("budget %d: got %d bytes, %v; want %d", budget, len(got), err, len(want))
 		}
 	}
@@ -34,7 +35,7 @@ func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
 
 func TestOneBadLineFailsTheFile(t *testing.T) {
 	bad := errors.New("bad line")
-	_, err := newText(cache.New(1<<20), "column", 1<<40, func(dst []byte, i int64) ([]byte, error) {
+	_, err := newText(t.Context(), cache.New(1<<20), "column", 1<<40, func(_ context.Context, dst []byte, i int64) ([]byte, error) {
 		if i == 3 {
 			return nil, bad
 		}

@@ -20,7 +20,7 @@ const (
 
 // newText writes count lines once, on all cores, to learn the file's size. The text
 // lives in the cache, and a block that was dropped is written again.
-func newText(c *cache.Cache, name string, count int64, line Line) (source.Source, error) {
+func newText(ctx context.Context, c *cache.Cache, name string, count int64, line Line) (source.Source, error) {
 	w := &writer{cache: c, owner: cache.NewOwner(), name: name, line: line}
 	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(cores.Count)
@@ -30,7 +30,7 @@ func newText(c *cache.Cache, name string, count int64, line Line) (source.Source
 		batches = append(batches, blocks)
 		group.Go(func() error {
 			return fault.Guard(func() (err error) {
-				*blocks, err = w.measure(from, min(from+batchLines, count))
+				*blocks, err = w.measure(ctx, from, min(from+batchLines, count))
 				return err
 			})
 		})
@@ -53,9 +53,9 @@ type writer struct {
 }
 
 // write appends lines to dst until the block is full, and returns the next line's number.
-func (w *writer) write(dst []byte, from, to int64) (_ []byte, next int64, err error) {
+func (w *writer) write(ctx context.Context, dst []byte, from, to int64) (_ []byte, next int64, err error) {
 	for next = from; next < to && len(dst) < blockSize; next++ {
-		if dst, err = w.line(dst, next); err != nil {
+		if dst, err = w.line(ctx, dst, next); err != nil {
 			return nil, 0, err
 		}
 		dst = append(dst, '\n')
@@ -64,15 +64,15 @@ func (w *writer) write(dst []byte, from, to int64) (_ []byte, next int64, err er
 }
 
 // measure cuts a range of lines into blocks, and leaves their text in the cache.
-func (w *writer) measure(from, to int64) (blocks []source.Source, err error) {
+func (w *writer) measure(ctx context.Context, from, to int64) (blocks []source.Source, err error) {
 	var text []byte
 	for from < to {
 		b := &block{writer: w, from: from}
-		if text, b.to, err = w.write(text[:0], from, to); err != nil {
+		if text, b.to, err = w.write(ctx, text[:0], from, to); err != nil {
 			return nil, err
 		}
 		b.size = len(text)
-		entry, err := w.cache.Bytes(b.key(), b.size, func(dst []byte) error {
+		entry, err := w.cache.Bytes(ctx, b.key(), b.size, func(_ context.Context, dst []byte) error {
 			copy(dst, text)
 			return nil
 		})
@@ -92,14 +92,16 @@ type block struct {
 	size     int
 }
 
-func (b *block) key() cache.Key                          { return cache.Key{Owner: b.owner, Index: b.from} }
-func (b *block) Name() string                            { return b.name }
-func (b *block) Size() int64                             { return int64(b.size) }
-func (b *block) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(b, p, off) }
+func (b *block) key() cache.Key { return cache.Key{Owner: b.owner, Index: b.from} }
+func (b *block) Name() string   { return b.name }
+func (b *block) Size() int64    { return int64(b.size) }
+func (b *block) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, b, p, off)
+}
 
-func (b *block) Lend(loan *source.Loan, off, n int64) error {
-	entry, err := b.cache.Bytes(b.key(), b.size, func(dst []byte) error {
-		text, next, err := b.write(dst[:0:len(dst)], b.from, b.to)
+func (b *block) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	entry, err := b.cache.Bytes(ctx, b.key(), b.size, func(ctx context.Context, dst []byte) error {
+		text, next, err := b.write(ctx, dst[:0:len(dst)], b.from, b.to)
 		if err == nil && (len(text) != len(dst) || next != b.to) {
 			err = fault.Damagedf("%s: its source changed while mounted; mount it again", b.name)
 		}

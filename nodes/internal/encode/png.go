@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"context"
 	"encoding/binary"
 	"hash/adler32"
 	"hash/crc32"
@@ -88,22 +89,22 @@ type pngFile struct {
 
 func (f pngFile) blockLength(i int64) int { return int(min(blockSize, f.linesSize-i*blockSize)) }
 
-func (f pngFile) appendBlock(dst []byte, i int64) ([]byte, error) {
+func (f pngFile) appendBlock(ctx context.Context, dst []byte, i int64) ([]byte, error) {
 	n, final := f.blockLength(i), byte(0)
 	if i == f.blocks-1 {
 		final = 1
 	}
 	dst = beginChunk(slices.Grow(dst, n+blockOverhead), "IDAT", 5+n)
 	dst = append(dst, final, byte(n), byte(n>>8), ^byte(n), ^byte(n>>8))
-	err := f.readLines(dst[len(dst):len(dst)+n], i*blockSize)
+	err := f.readLines(ctx, dst[len(dst):len(dst)+n], i*blockSize)
 	return sealChunk(dst[:len(dst)+n], 5+n), err
 }
 
-func (f pngFile) appendTail(dst []byte, _ int64) ([]byte, error) {
+func (f pngFile) appendTail(ctx context.Context, dst []byte, _ int64) ([]byte, error) {
 	sum, lines := adler32.New(), make([]byte, f.blockLength(0))
 	for i := range f.blocks {
 		lines = lines[:f.blockLength(i)]
-		if err := f.readLines(lines, i*blockSize); err != nil {
+		if err := f.readLines(ctx, lines, i*blockSize); err != nil {
 			return nil, err
 		}
 		sum.Write(lines)
@@ -112,14 +113,14 @@ func (f pngFile) appendTail(dst []byte, _ int64) ([]byte, error) {
 }
 
 // readLines fills p with the scan lines from an offset in them.
-func (f pngFile) readLines(p []byte, off int64) error {
+func (f pngFile) readLines(ctx context.Context, p []byte, off int64) error {
 	line := 1 + f.rowSize
 	itemsBefore := func(off int64) int64 { return off - (off+line-1)/line }
 	// Either end may split a sample, so the range is widened to whole ones.
 	from, to := itemsBefore(off), itemsBefore(off+int64(len(p)))
 	swap := f.itemSize - 1
 	at := from & swap
-	return source.View(f.items, from-at, to+to&swap-(from-at), func(items []byte) error {
+	return source.View(ctx, f.items, from-at, to+to&swap-(from-at), func(items []byte) error {
 		for column := off % line; len(p) > 0; column = 0 {
 			if column == 0 {
 				p[0], p, column = 0, p[1:], 1

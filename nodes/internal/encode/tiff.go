@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 
@@ -77,7 +78,9 @@ func (w *tiff) Encode(items source.Source) source.Source {
 		return source.Concat(items.Name(), w.head, items)
 	}
 	later := generated{"TIFF directories", (w.pages - 1) * w.directorySize, w.directorySize,
-		func(dst []byte, i int64) ([]byte, error) { return append(dst, w.directory(i+1)...), nil }}
+		func(_ context.Context, dst []byte, i int64) ([]byte, error) {
+			return append(dst, w.directory(i+1)...), nil
+		}}
 	return source.Concat(items.Name(), w.head, items, source.Zeros(w.padding()), later)
 }
 

@@ -1,6 +1,8 @@
 package recordtree
 
 import (
+	"context"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/arrayfs/arrayfs/internal/resources/readahead"
@@ -21,7 +23,7 @@ type ahead struct {
 }
 
 // parseAhead notes that a reader is at record i, which is s.
-func (t *tree) parseAhead(i int64, s *sample) {
+func (t *tree) parseAhead(ctx context.Context, i int64, s *sample) {
 	// Remote and compressed sources read ahead by themselves.
 	if traits := source.TraitsOf(s.part.Source); s.Stored == nil || traits.Remote || traits.Decoded != "" {
 		return
@@ -33,7 +35,7 @@ func (t *tree) parseAhead(i int64, s *sample) {
 	}
 	t.ahead.workers.TryGo(func() error {
 		for i := from; i < min(to, t.count()); i++ {
-			if _, err := t.parse(i); err != nil {
+			if _, err := t.parse(ctx, i); err != nil {
 				break // It fails again when it is read, and is reported then.
 			}
 		}

@@ -1,6 +1,7 @@
 package recordtree
 
 import (
+	"context"
 	"io/fs"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ type columns struct {
 	files          map[string]node.File // by path; nil for a directory
 }
 
-func (c *columns) find(path string) (node.File, error) {
+func (c *columns) find(ctx context.Context, path string) (node.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
@@ -41,7 +42,7 @@ func (c *columns) find(path string) (node.File, error) {
 		if c.part == len(c.tree.parts) || !c.addsDirectories() && !strings.HasSuffix(path, columnSuffix) {
 			return nil, fs.ErrNotExist
 		}
-		if err := c.advance(); err != nil {
+		if err := c.advance(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -52,14 +53,14 @@ func (c *columns) addsDirectories() bool {
 }
 
 // advance adds the features of one more schema or record.
-func (c *columns) advance() error {
+func (c *columns) advance(ctx context.Context) error {
 	part := c.tree.parts[c.part]
 	if part.Schema != nil || c.next == part.Count {
 		c.add(part.Schema)
 		c.part, c.next = c.part+1, 0
 		return nil
 	}
-	r, err := c.tree.row(c.tree.starts[c.part] + c.next)
+	r, err := c.tree.row(ctx, c.tree.starts[c.part]+c.next)
 	if err != nil {
 		return err
 	}
@@ -99,16 +100,18 @@ type columnDir struct {
 	path    string // empty, or with a slash at its end
 }
 
-func (d *columnDir) Attr() (node.Attr, error) { return node.DirAttr(d.columns.tree.origin), nil }
+func (d *columnDir) Attr(context.Context) (node.Attr, error) {
+	return node.DirAttr(d.columns.tree.origin), nil
+}
 
-func (d *columnDir) List(int64, func(node.Entry) bool) error { return nil }
+func (d *columnDir) List(context.Context, int64, func(node.Entry) bool) error { return nil }
 
-func (d *columnDir) Lookup(name string) (node.Node, error) {
+func (d *columnDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	// The caller tries a name that ends in ".d" as it is first, which must not cost a pass.
 	if strings.HasSuffix(name, columnSuffix+".d") {
 		return nil, fs.ErrNotExist
 	}
-	file, err := d.columns.find(d.path + name)
+	file, err := d.columns.find(ctx, d.path+name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -125,22 +128,22 @@ type feature struct {
 	steps bool
 }
 
-func (c feature) appendLine(dst []byte, sample int64) ([]byte, error) {
-	r, err := c.tree.row(sample)
+func (c feature) appendLine(ctx context.Context, dst []byte, sample int64) ([]byte, error) {
+	r, err := c.tree.row(ctx, sample)
 	if err != nil {
 		return nil, err
 	}
 	for i, f := range slices.Backward(r.Features) {
 		if f.Name == c.name && f.Steps == c.steps {
-			cell, err := r.cell(i)
+			cell, err := r.cell(ctx, i)
 			if err != nil {
 				return nil, err
 			}
-			return appendJSON(dst, cell)
+			return appendJSON(ctx, dst, cell)
 		}
 	}
 	if r.env.Spec != nil {
 		return nil, r.lacks(c.name)
 	}
-	return appendJSON(dst, nil)
+	return appendJSON(ctx, dst, nil)
 }

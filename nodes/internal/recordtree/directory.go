@@ -1,6 +1,7 @@
 package recordtree
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -18,10 +19,10 @@ type directory struct {
 	path   string // empty for the sample itself, else with a slash after each name
 }
 
-func (d *directory) Attr() (node.Attr, error) { return node.DirAttr(d.tree.origin), nil }
+func (d *directory) Attr(context.Context) (node.Attr, error) { return node.DirAttr(d.tree.origin), nil }
 
-func (d *directory) open() (*sample, folder, error) {
-	s, err := d.tree.sample(d.sample)
+func (d *directory) open(ctx context.Context) (*sample, folder, error) {
+	s, err := d.tree.sample(ctx, d.sample)
 	if err != nil {
 		return nil, folder{}, err
 	}
@@ -29,7 +30,7 @@ func (d *directory) open() (*sample, folder, error) {
 	for rest := d.path; rest != "" && err == nil; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		f, err = f.sub(name)
+		f, err = f.sub(ctx, name)
 	}
 	return s, f, node.Unreadable(err)
 }
@@ -38,29 +39,29 @@ func (d *directory) child(name string) *directory {
 	return &directory{d.tree, d.sample, d.path + name + "/"}
 }
 
-func (d *directory) Lookup(name string) (node.Node, error) {
-	s, f, err := d.open()
+func (d *directory) Lookup(ctx context.Context, name string) (node.Node, error) {
+	s, f, err := d.open(ctx)
 	switch {
 	case err != nil:
 		return nil, err
 	case d.path == "" && name == storedName && s.Stored != nil:
 		return node.NewFile(s.Stored, d.tree.origin), nil
 	case d.path == "" && name == jsonName && !s.Opaque:
-		return d.newText(name, func(s *sample, _ folder) ([]byte, error) { return recordJSON(s) }), nil
+		return d.newText(name, func(ctx context.Context, s *sample, _ folder) ([]byte, error) { return recordJSON(ctx, s) }), nil
 	}
-	file, isValue := f.file(name)
+	file, isValue := f.file(ctx, name)
 	if !file.isListed() {
-		if _, err := f.sub(name); err == nil {
+		if _, err := f.sub(ctx, name); err == nil {
 			return d.child(name), nil
 		} else if !isValue || !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
-	return d.fileNode(s, name, file)
+	return d.fileNode(ctx, s, name, file)
 }
 
 // fileNode makes the node for one form of a value.
-func (d *directory) fileNode(s *sample, name string, file valueFile) (node.Node, error) {
+func (d *directory) fileNode(ctx context.Context, s *sample, name string, file valueFile) (node.Node, error) {
 	if file.err != nil {
 		return nil, file.err
 	}
@@ -71,15 +72,15 @@ func (d *directory) fileNode(s *sample, name string, file valueFile) (node.Node,
 		}
 	case *formats.Numbers:
 		if file.extension == "npy" || file.extension == "txt" {
-			return d.numbersNode(s, name, c)
+			return d.numbersNode(ctx, s, name, c)
 		}
 	}
 	return nil, fs.ErrNotExist
 }
 
 // List gives each member two positions: one for its file, one for its directory.
-func (d *directory) List(from int64, yield func(node.Entry) bool) error {
-	s, f, err := d.open()
+func (d *directory) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {
+	s, f, err := d.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -88,17 +89,17 @@ func (d *directory) List(from int64, yield func(node.Entry) bool) error {
 	}
 	for i := from / 2; i < f.listed(); i++ {
 		m := f.at(i)
-		cell, err := m.value()
+		cell, err := m.value(ctx)
 		if extension := extensionOf(cell); extension != "" && from <= 2*i {
 			entry := node.Entry{Name: m.stem + "." + extension, Next: 2*i + 1}
 			// A file that fails is listed all the same: its lookup gives the error.
-			entry.Node, _ = d.fileNode(s, entry.Name, valueFile{extension, cell, err})
+			entry.Node, _ = d.fileNode(ctx, s, entry.Name, valueFile{extension, cell, err})
 			if !yield(entry) {
 				break
 			}
 		}
 		if isFolder(cell) || len(m.children) > 0 {
-			entry := node.Entry{Name: f.folderName(m.stem), Type: fs.ModeDir, Next: 2*i + 2}
+			entry := node.Entry{Name: f.folderName(ctx, m.stem), Type: fs.ModeDir, Next: 2*i + 2}
 			if err == nil {
 				entry.Node = d.child(entry.Name)
 			}

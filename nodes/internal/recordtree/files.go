@@ -1,6 +1,7 @@
 package recordtree
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,23 +16,23 @@ import (
 )
 
 // numbersNode makes NAME.npy or NAME.txt.
-func (d *directory) numbersNode(s *sample, name string, numbers *formats.Numbers) (node.Node, error) {
+func (d *directory) numbersNode(ctx context.Context, s *sample, name string, numbers *formats.Numbers) (node.Node, error) {
 	if numbers.Nulls != nil {
 		return nil, fault.Unsupportedf("%s: %s%s: item %d is null, which an array cannot hold; %s shows it",
 			s.name(), d.path, name, slices.Index(numbers.Nulls, true), jsonName)
 	}
 	if strings.HasSuffix(name, ".txt") {
-		return d.newText(name, func(s *sample, f folder) ([]byte, error) {
-			numbers, err := numbersIn(s, f, name)
+		return d.newText(name, func(ctx context.Context, s *sample, f folder) ([]byte, error) {
+			numbers, err := numbersIn(ctx, s, f, name)
 			if err != nil {
 				return nil, err
 			}
-			return numberLines(numbers)
+			return numberLines(ctx, numbers)
 		}), nil
 	}
 	content := d.tree.npy.encode(numbers)
 	if content.Size() <= maxHeld {
-		data, err := source.Read(content, 0, content.Size())
+		data, err := source.Read(ctx, content, 0, content.Size())
 		if err != nil {
 			return nil, err
 		}
@@ -45,8 +46,8 @@ func (d *directory) numbersNode(s *sample, name string, numbers *formats.Numbers
 const maxHeld = 192
 
 // numbersIn finds again the numbers that a file was made from.
-func numbersIn(s *sample, f folder, name string) (*formats.Numbers, error) {
-	file, _ := f.file(name)
+func numbersIn(ctx context.Context, s *sample, f folder, name string) (*formats.Numbers, error) {
+	file, _ := f.file(ctx, name)
 	if file.err != nil {
 		return nil, file.err
 	}
@@ -86,14 +87,16 @@ type npyFile struct {
 	size int64
 }
 
-func (n *npyFile) Attr() (node.Attr, error) { return node.FileAttr(n.size, n.dir.tree.origin) }
+func (n *npyFile) Attr(ctx context.Context) (node.Attr, error) {
+	return node.FileAttr(ctx, n.size, n.dir.tree.origin)
+}
 
-func (n *npyFile) Content() (source.Source, error) {
-	s, f, err := n.dir.open()
+func (n *npyFile) Content(ctx context.Context) (source.Source, error) {
+	s, f, err := n.dir.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	numbers, err := numbersIn(s, f, n.name)
+	numbers, err := numbersIn(ctx, s, f, n.name)
 	if err != nil {
 		return nil, err
 	}
@@ -105,22 +108,24 @@ type textFile struct {
 	dir   *directory
 	name  string
 	owner cache.Owner
-	write func(*sample, folder) ([]byte, error)
+	write func(context.Context, *sample, folder) ([]byte, error)
 }
 
-func (d *directory) newText(name string, write func(*sample, folder) ([]byte, error)) node.File {
+func (d *directory) newText(name string, write func(context.Context, *sample, folder) ([]byte, error)) node.File {
 	return &textFile{dir: d, name: name, owner: cache.NewOwner(), write: write}
 }
 
-func (t *textFile) Attr() (node.Attr, error) { return node.ContentAttr(t, t.dir.tree.origin) }
+func (t *textFile) Attr(ctx context.Context) (node.Attr, error) {
+	return node.ContentAttr(ctx, t, t.dir.tree.origin)
+}
 
-func (t *textFile) Content() (source.Source, error) {
-	return cache.Value(t.dir.tree.env.Cache, cache.Key{Owner: t.owner}, func() (source.Source, int64, error) {
-		s, f, err := t.dir.open()
+func (t *textFile) Content(ctx context.Context) (source.Source, error) {
+	return cache.Value(ctx, t.dir.tree.env.Cache, cache.Key{Owner: t.owner}, func(ctx context.Context) (source.Source, int64, error) {
+		s, f, err := t.dir.open(ctx)
 		if err != nil {
 			return nil, 0, err
 		}
-		text, err := t.write(s, f)
+		text, err := t.write(ctx, s, f)
 		return source.Bytes(s.name()+": "+t.dir.path+t.name, text), int64(cap(text)), err
 	})
 }

@@ -1,6 +1,7 @@
 package recordtree
 
 import (
+	"context"
 	"io/fs"
 	"slices"
 	"strings"
@@ -23,16 +24,16 @@ type member struct {
 	stem string
 	// cell is the value or, where load is set, the kind to list it as if load fails.
 	cell     formats.Cell
-	load     func() (formats.Cell, error)
+	load     func(context.Context) (formats.Cell, error)
 	children []member
 }
 
 // value returns the member's cell. With an error comes the cell to list it as.
-func (m *member) value() (formats.Cell, error) {
+func (m *member) value(ctx context.Context) (formats.Cell, error) {
 	if m.load == nil {
 		return m.cell, nil
 	}
-	cell, err := m.load()
+	cell, err := m.load(ctx)
 	if err != nil {
 		return m.cell, err
 	}
@@ -153,7 +154,7 @@ type valueFile struct {
 func (v valueFile) isListed() bool { return v.extension != "" && extensionOf(v.cell) == v.extension }
 
 // file finds the value that a file of this name would show.
-func (f *folder) file(name string) (valueFile, bool) {
+func (f *folder) file(ctx context.Context, name string) (valueFile, bool) {
 	dot := strings.LastIndexByte(name, '.')
 	if dot < 0 || !slices.Contains(filekind.All, name[dot+1:]) {
 		return valueFile{}, false
@@ -162,28 +163,28 @@ func (f *folder) file(name string) (valueFile, bool) {
 	if !ok {
 		return valueFile{}, false
 	}
-	cell, err := m.value()
+	cell, err := m.value(ctx)
 	return valueFile{name[dot+1:], cell, err}, true
 }
 
 // folderName returns the name of a member's directory.
-func (f *folder) folderName(stem string) string {
-	if file, _ := f.file(stem); file.isListed() {
+func (f *folder) folderName(ctx context.Context, stem string) string {
+	if file, _ := f.file(ctx, stem); file.isListed() {
 		return stem + clashMark
 	}
 	return stem
 }
 
 // sub returns the directory of a name, or fs.ErrNotExist.
-func (f *folder) sub(name string) (folder, error) {
+func (f *folder) sub(ctx context.Context, name string) (folder, error) {
 	m, ok := f.find(name)
 	if !ok {
 		m, ok = f.find(strings.TrimSuffix(name, clashMark))
 	}
-	if !ok || f.folderName(m.stem) != name {
+	if !ok || f.folderName(ctx, m.stem) != name {
 		return folder{}, fs.ErrNotExist
 	}
-	cell, err := m.value()
+	cell, err := m.value(ctx)
 	if err != nil && isFolder(cell) {
 		return folder{}, err
 	}

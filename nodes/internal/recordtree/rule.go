@@ -1,6 +1,7 @@
 package recordtree
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,12 +17,12 @@ import (
 const maxUnpacked = 1 << 30
 
 // applyRule turns a cell into the array that a rule describes.
-func applyRule(rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
+func applyRule(ctx context.Context, rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
 	if list, ok := cell.(*formats.List); ok && rule.Each && slices.Contains(rule.Shape, -1) {
-		return applyToItems(rule, list)
+		return applyToItems(ctx, rule, list)
 	}
 	u := unpacker{rule: rule, room: maxUnpacked}
-	array, err := u.array(cell)
+	array, err := u.array(ctx, cell)
 	if err == nil && rule.Shape != nil && !rule.Each {
 		array, err = array.Reshape(rule.Shape)
 	}
@@ -34,11 +35,11 @@ func applyRule(rule *spec.Rule, cell formats.Cell) (formats.Cell, error) {
 	return numbersOf(array), nil
 }
 
-func applyToItems(rule *spec.Rule, list *formats.List) (formats.Cell, error) {
+func applyToItems(ctx context.Context, rule *spec.Rule, list *formats.List) (formats.Cell, error) {
 	u := unpacker{rule: rule, room: maxUnpacked}
 	items := make([]formats.Cell, len(list.Items))
 	for i, item := range list.Items {
-		array, err := u.array(item)
+		array, err := u.array(ctx, item)
 		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)
 		}
@@ -57,7 +58,7 @@ type unpacker struct {
 }
 
 // array returns the numbers of a cell, with lists stacked.
-func (u *unpacker) array(cell formats.Cell) (*tiles.Array, error) {
+func (u *unpacker) array(ctx context.Context, cell formats.Cell) (*tiles.Array, error) {
 	if !u.rule.Each {
 		cell = single(cell)
 	}
@@ -73,20 +74,20 @@ func (u *unpacker) array(cell formats.Cell) (*tiles.Array, error) {
 		}
 		return nil, errors.New(`it holds numbers, and "raw" and "tensor" are for bytes`)
 	case *formats.Blob:
-		return u.unpack(c.Data)
+		return u.unpack(ctx, c.Data)
 	case *formats.List:
-		return u.stack(c.Items)
+		return u.stack(ctx, c.Items)
 	case *formats.Struct:
 		return nil, errors.New("it is a struct, which only {} keeps")
 	}
 	return nil, errors.New("it is null")
 }
 
-func (u *unpacker) unpack(data source.Source) (*tiles.Array, error) {
+func (u *unpacker) unpack(ctx context.Context, data source.Source) (*tiles.Array, error) {
 	if !u.rule.Unpacks() {
 		return nil, errors.New(`it holds bytes; add "raw" or "tensor" to read them as numbers, or keep them with {}`)
 	}
-	unpacked, err := u.rule.Unpack(data, u.room)
+	unpacked, err := u.rule.Unpack(ctx, data, u.room)
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +113,14 @@ func (u *unpacker) empty() (*tiles.Array, error) {
 	return tiles.Plain(source.Zeros(0), t, shape)
 }
 
-func (u *unpacker) stack(items []formats.Cell) (*tiles.Array, error) {
+func (u *unpacker) stack(ctx context.Context, items []formats.Cell) (*tiles.Array, error) {
 	if len(items) == 0 {
 		return u.empty()
 	}
 	var first *tiles.Array
 	parts := make([]source.Source, len(items))
 	for i, item := range items {
-		array, err := u.array(item)
+		array, err := u.array(ctx, item)
 		if err != nil {
 			return nil, fmt.Errorf("item %d: %w", i, err)
 		}

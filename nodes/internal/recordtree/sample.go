@@ -1,6 +1,7 @@
 package recordtree
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,15 +68,15 @@ func (r *row) typedBy(name string) (specs []*spec.Spec) {
 }
 
 // cell reads feature i and applies the specs to it.
-func (r *row) cell(i int) (cell formats.Cell, err error) {
+func (r *row) cell(ctx context.Context, i int) (cell formats.Cell, err error) {
 	f := r.Features[i]
 	if cell = f.Cell; r.Load != nil {
-		if cell, err = r.Load(i); err != nil {
+		if cell, err = r.Load(ctx, i); err != nil {
 			return nil, node.Unreadable(err)
 		}
 	}
 	for _, s := range r.typedBy(f.Name) {
-		if cell, err = applyRule(s.Rules[f.Name], cell); fault.IsTransient(err) {
+		if cell, err = applyRule(ctx, s.Rules[f.Name], cell); fault.IsTransient(err) {
 			return nil, err
 		} else if err != nil {
 			return nil, fault.Unsupportedf("%s: feature %q does not fit %s: %s", r.name(), f.Name, s.Source, err.Error())
@@ -116,7 +117,7 @@ func newSample(r *row) (*sample, int64, error) {
 			m.cell = new(formats.Numbers)
 		}
 		if typed || r.Load != nil {
-			m.load = func() (formats.Cell, error) { return s.cached(i) }
+			m.load = func(ctx context.Context) (formats.Cell, error) { return s.cached(ctx, i) }
 		}
 		paths = append(paths, m)
 	}
@@ -125,9 +126,9 @@ func newSample(r *row) (*sample, int64, error) {
 }
 
 // cached is cell, through the cache.
-func (s *sample) cached(i int) (formats.Cell, error) {
-	return cache.Value(s.env.Cache, cache.Key{Owner: s.owner, Index: int64(i)}, func() (formats.Cell, int64, error) {
-		cell, err := s.cell(i)
+func (s *sample) cached(ctx context.Context, i int) (formats.Cell, error) {
+	return cache.Value(ctx, s.env.Cache, cache.Key{Owner: s.owner, Index: int64(i)}, func(ctx context.Context) (formats.Cell, int64, error) {
+		cell, err := s.cell(ctx, i)
 		return cell, memberCost + costOf(cell), err
 	})
 }

@@ -2,6 +2,7 @@ package recordtree
 
 import (
 	"bytes"
+	"context"
 	"math/big"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 const maxEmptyLists = 1 << 24
 
 // recordJSON writes record.json.
-func recordJSON(s *sample) ([]byte, error) {
+func recordJSON(ctx context.Context, s *sample) ([]byte, error) {
 	type key struct {
 		name  string
 		steps bool
@@ -29,11 +30,11 @@ func recordJSON(s *sample) ([]byte, error) {
 		if !keeps(s.env, f.Name) || last[key{f.Name, f.Steps}] != i {
 			continue
 		}
-		cell, err := s.cached(i)
+		cell, err := s.cached(ctx, i)
 		if err != nil {
 			return nil, err
 		}
-		text, err := appendJSON(nil, cell)
+		text, err := appendJSON(ctx, nil, cell)
 		if err != nil {
 			return nil, err
 		}
@@ -43,32 +44,32 @@ func recordJSON(s *sample) ([]byte, error) {
 }
 
 // appendJSON appends a cell as compact JSON.
-func appendJSON(dst []byte, cell formats.Cell) (_ []byte, err error) {
+func appendJSON(ctx context.Context, dst []byte, cell formats.Cell) (_ []byte, err error) {
 	switch c := cell.(type) {
 	case *formats.Numbers:
 		if emptyLists(c.Shape) > maxEmptyLists {
 			return nil, source.Unsupportedf(c.Data, "shape %v is past the limit of %d empty lists in JSON", c.Shape, maxEmptyLists)
 		}
-		err = source.View(c.Data, 0, c.Data.Size(), func(data []byte) error {
+		err = source.View(ctx, c.Data, 0, c.Data.Size(), func(data []byte) error {
 			dst = appendNumbers(dst, c, c.Shape, data)
 			return nil
 		})
 	case *formats.Blob:
-		err = source.View(c.Data, 0, c.Data.Size(), func(data []byte) error {
+		err = source.View(ctx, c.Data, 0, c.Data.Size(), func(data []byte) error {
 			dst = value.Append(dst, value.Text(data))
 			return nil
 		})
 	case *formats.List:
 		dst = append(dst, '[')
 		for i := 0; i < len(c.Items) && err == nil; i++ {
-			dst, err = appendJSON(comma(dst, i), c.Items[i])
+			dst, err = appendJSON(ctx, comma(dst, i), c.Items[i])
 		}
 		dst = append(dst, ']')
 	case *formats.Struct:
 		fields := make(value.Object, len(c.Fields))
 		for i := 0; i < len(c.Fields) && err == nil; i++ {
 			var text []byte
-			text, err = appendJSON(nil, c.Fields[i].Cell)
+			text, err = appendJSON(ctx, nil, c.Fields[i].Cell)
 			fields[i] = value.Pair{Key: c.Fields[i].Name, Value: value.Raw(text)}
 		}
 		dst = value.Append(dst, fields)
@@ -120,12 +121,12 @@ func scaled(v value.Value, scale int64) value.Value {
 }
 
 // numberLines writes NAME.txt, as numpy.loadtxt reads it.
-func numberLines(n *formats.Numbers) (text []byte, err error) {
+func numberLines(ctx context.Context, n *formats.Numbers) (text []byte, err error) {
 	t := n.Type
 	if t.Kind == dtype.Bool {
 		t = dtype.Uint8
 	}
-	err = source.View(n.Data, 0, n.Data.Size(), func(data []byte) error {
+	err = source.View(ctx, n.Data, 0, n.Data.Size(), func(data []byte) error {
 		for item := range slices.Chunk(data, t.Size) {
 			if parts, isComplex := t.Value(item).(value.List); isComplex {
 				text = append(value.Append(text, parts[0]), ' ')

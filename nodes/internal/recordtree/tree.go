@@ -4,6 +4,7 @@
 package recordtree
 
 import (
+	"context"
 	"io/fs"
 	"sort"
 
@@ -20,7 +21,7 @@ import (
 const maxSamples = 1 << 48
 
 // New lays out parts as one dataset, whose samples number on through them.
-func New(env *formats.Env, parts []*formats.Records, origin source.Origin) (node.Layout, error) {
+func New(ctx context.Context, env *formats.Env, parts []*formats.Records, origin source.Origin) (node.Layout, error) {
 	t := &tree{env: env, parts: parts, origin: origin, owner: cache.NewOwner(), starts: make([]int64, len(parts)+1)}
 	t.ahead.workers.SetLimit(cores.Count)
 	for i, part := range parts {
@@ -35,7 +36,7 @@ func New(env *formats.Env, parts []*formats.Records, origin source.Origin) (node
 	}
 	return node.Layout{
 		Info:     value.Object{}.With("samples", value.Int(t.count())),
-		Warnings: t.trySpec(),
+		Warnings: t.trySpec(ctx),
 		Children: []node.Child{
 			node.Ready("samples", samples),
 			node.Ready("columns", &columnDir{columns: &columns{tree: t, files: map[string]node.File{}}}),
@@ -56,12 +57,12 @@ type tree struct {
 func (t *tree) count() int64 { return t.starts[len(t.parts)] }
 
 // trySpec warns if the first sample lacks a feature of --spec, as it does after a slip in a name.
-func (t *tree) trySpec() []error {
+func (t *tree) trySpec(ctx context.Context) []error {
 	if t.env.Spec == nil || t.count() == 0 {
 		return nil
 	}
 	// Damage is for the reads of that sample to report.
-	if r, err := t.row(0); err == nil {
+	if r, err := t.row(ctx, 0); err == nil {
 		if err := r.checkComplete(); err != nil {
 			return []error{err}
 		}
@@ -70,28 +71,28 @@ func (t *tree) trySpec() []error {
 }
 
 // row reads record i, past the cache.
-func (t *tree) row(i int64) (*row, error) {
+func (t *tree) row(ctx context.Context, i int64) (*row, error) {
 	p := sort.Search(len(t.parts), func(p int) bool { return t.starts[p+1] > i })
 	r := &row{env: t.env, part: t.parts[p], number: i - t.starts[p]}
 	var err error
-	if r.Record, err = r.part.Record(r.number); err != nil {
+	if r.Record, err = r.part.Record(ctx, r.number); err != nil {
 		return nil, node.Unreadable(err)
 	}
 	return r, nil
 }
 
 // sample returns record i, laid out.
-func (t *tree) sample(i int64) (*sample, error) {
-	s, err := t.parse(i)
+func (t *tree) sample(ctx context.Context, i int64) (*sample, error) {
+	s, err := t.parse(ctx, i)
 	if err == nil {
-		t.parseAhead(i, s)
+		t.parseAhead(ctx, i, s)
 	}
 	return s, err
 }
 
-func (t *tree) parse(i int64) (*sample, error) {
-	return cache.Value(t.env.Cache, cache.Key{Owner: t.owner, Index: i}, func() (*sample, int64, error) {
-		r, err := t.row(i)
+func (t *tree) parse(ctx context.Context, i int64) (*sample, error) {
+	return cache.Value(ctx, t.env.Cache, cache.Key{Owner: t.owner, Index: i}, func(ctx context.Context) (*sample, int64, error) {
+		r, err := t.row(ctx, i)
 		if err != nil {
 			return nil, 0, err
 		}

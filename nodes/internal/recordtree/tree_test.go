@@ -2,6 +2,7 @@ package recordtree
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,19 +30,19 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func samplesOf(budget int64, records *formats.Records) node.Dir {
-	layout := must(New(&formats.Env{Cache: cache.New(budget)}, []*formats.Records{records}, source.Origin{}))
-	return must(layout.Children[0].Open()).(node.Dir)
+func samplesOf(ctx context.Context, budget int64, records *formats.Records) node.Dir {
+	layout := must(New(ctx, &formats.Env{Cache: cache.New(budget)}, []*formats.Records{records}, source.Origin{}))
+	return must(layout.Children[0].Open(ctx)).(node.Dir)
 }
 
-func oneSample(record *formats.Record) node.Dir {
-	records := &formats.Records{Source: source.Bytes("a", nil), Count: 1, Record: func(int64) (*formats.Record, error) { return record, nil }}
-	return must(samplesOf(1, records).Lookup("00000000")).(node.Dir)
+func oneSample(ctx context.Context, record *formats.Record) node.Dir {
+	records := &formats.Records{Source: source.Bytes("a", nil), Count: 1, Record: func(context.Context, int64) (*formats.Record, error) { return record, nil }}
+	return must(samplesOf(ctx, 1, records).Lookup(ctx, "00000000")).(node.Dir)
 }
 
-func read(file node.Node) []byte {
-	content := must(file.(node.File).Content())
-	return must(source.Read(content, 0, must(file.Attr()).Size))
+func read(ctx context.Context, file node.Node) []byte {
+	content := must(file.(node.File).Content(ctx))
+	return must(source.Read(ctx, content, 0, must(file.Attr(ctx)).Size))
 }
 
 // contents lists dir an entry at a time, and finds each entry again by name.
@@ -49,13 +50,13 @@ func contents(t *rapid.T, dir node.Dir) (all []string) {
 	seen := map[string]bool{}
 	for from := int64(0); ; {
 		var entry node.Entry
-		if err := dir.List(from, func(e node.Entry) bool { entry = e; return false }); err != nil {
+		if err := dir.List(t.Context(), from, func(e node.Entry) bool { entry = e; return false }); err != nil {
 			t.Fatal(err)
 		}
 		if entry.Name == "" {
 			return all
 		}
-		child, err := dir.Lookup(entry.Name)
+		child, err := dir.Lookup(t.Context(), entry.Name)
 		if err != nil || seen[entry.Name] || node.TypeOf(child) != entry.Type {
 			t.Fatalf("%q: got %T, %v, among %v", entry.Name, child, err, seen)
 		}
@@ -63,7 +64,7 @@ func contents(t *rapid.T, dir node.Dir) (all []string) {
 		if sub, ok := child.(node.Dir); ok {
 			all = append(all, contents(t, sub)...)
 		} else {
-			data := read(child)
+			data := read(t.Context(), child)
 			all = append(all, string(data[bytes.LastIndexByte(data, '#'):]))
 		}
 	}
@@ -72,19 +73,19 @@ func contents(t *rapid.T, dir node.Dir) (all []string) {
 func TestOnlyAColumnsOwnNameCostsAPass(t *testing.T) {
 	const count = 3 * directoryRecords
 	var reads atomic.Int64
-	records := &formats.Records{Source: source.Bytes("a", nil), Count: count, Record: func(i int64) (*formats.Record, error) {
+	records := &formats.Records{Source: source.Bytes("a", nil), Count: count, Record: func(_ context.Context, i int64) (*formats.Record, error) {
 		reads.Add(1)
 		name := map[int64]string{1: "early/x", count - 1: "late/x"}[i]
 		return &formats.Record{Features: []formats.Feature{{Name: name}}}, nil
 	}}
-	layout := must(New(&formats.Env{Cache: cache.New(1 << 20)}, []*formats.Records{records}, source.Origin{}))
-	columns := must(layout.Children[1].Open()).(node.Dir)
-	if _, err := columns.Lookup(".git"); !errors.Is(err, fs.ErrNotExist) || reads.Load() > directoryRecords {
+	layout := must(New(t.Context(), &formats.Env{Cache: cache.New(1 << 20)}, []*formats.Records{records}, source.Origin{}))
+	columns := must(layout.Children[1].Open(t.Context())).(node.Dir)
+	if _, err := columns.Lookup(t.Context(), ".git"); !errors.Is(err, fs.ErrNotExist) || reads.Load() > directoryRecords {
 		t.Errorf("got %v after %d records", err, reads.Load())
 	}
-	must(must(columns.Lookup("early")).(node.Dir).Lookup("x.jsonl"))
-	must(columns.Lookup("late~2Fx.jsonl"))
-	if _, err := columns.Lookup("late"); !errors.Is(err, fs.ErrNotExist) {
+	must(must(columns.Lookup(t.Context(), "early")).(node.Dir).Lookup(t.Context(), "x.jsonl"))
+	must(columns.Lookup(t.Context(), "late~2Fx.jsonl"))
+	if _, err := columns.Lookup(t.Context(), "late"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("what an earlier lookup read changed the answer to %v", err)
 	}
 }
@@ -116,7 +117,7 @@ func TestEveryValueIsListedOnceWhateverTheNames(t *testing.T) {
 			cell := kinds[rapid.IntRange(0, len(kinds)-1).Draw(t, "kind")]()
 			record.Features = append(record.Features, formats.Feature{Name: name, Cell: cell, Steps: rapid.Bool().Draw(t, "steps")})
 		}
-		got := contents(t, oneSample(record))
+		got := contents(t, oneSample(t.Context(), record))
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
@@ -125,13 +126,13 @@ func TestEveryValueIsListedOnceWhateverTheNames(t *testing.T) {
 
 func TestALookupLoadsOnlyItsFeature(t *testing.T) {
 	record := &formats.Record{Features: []formats.Feature{{Name: "image"}, {Name: "caption"}}}
-	record.Load = func(i int) (formats.Cell, error) {
+	record.Load = func(_ context.Context, i int) (formats.Cell, error) {
 		if i != 1 {
 			t.Errorf("feature %d was loaded", i)
 		}
 		return &formats.Blob{Data: source.Bytes("value", []byte("cat")), Content: "txt"}, nil
 	}
-	if got := read(must(oneSample(record).Lookup("caption.txt"))); string(got) != "cat" {
+	if got := read(t.Context(), must(oneSample(t.Context(), record).Lookup(t.Context(), "caption.txt"))); string(got) != "cat" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -146,12 +147,12 @@ func TestOnlyAReaderInOrderIsParsedAheadOf(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var parsed atomic.Int32
 			stored := source.Bytes("a", make([]byte, c.size))
-			samples := samplesOf(1<<20, &formats.Records{Source: stored, Count: count, Record: func(int64) (*formats.Record, error) {
+			samples := samplesOf(t.Context(), 1<<20, &formats.Records{Source: stored, Count: count, Record: func(context.Context, int64) (*formats.Record, error) {
 				parsed.Add(1)
 				return &formats.Record{Stored: stored}, nil
 			}})
 			for i := range visited {
-				must(must(samples.Lookup(node.Number(int64(i * c.step)))).(node.Dir).Lookup(storedName))
+				must(must(samples.Lookup(t.Context(), node.Number(int64(i*c.step)))).(node.Dir).Lookup(t.Context(), storedName))
 				synctest.Wait()
 			}
 			if got := int(parsed.Load()); got < c.least || got > c.most {
@@ -163,23 +164,23 @@ func TestOnlyAReaderInOrderIsParsedAheadOf(t *testing.T) {
 
 func TestANamePastTheLimitIsRefused(t *testing.T) {
 	record := &formats.Record{Features: []formats.Feature{{Name: strings.Repeat("/", maxNameDepth+1)}}}
-	if _, err := oneSample(record).Lookup("a"); err == nil || !strings.Contains(err.Error(), "limit") {
+	if _, err := oneSample(t.Context(), record).Lookup(t.Context(), "a"); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("got %v", err)
 	}
 }
 
 // BenchmarkSample parses a record, lists it and reads its image.
 func BenchmarkSample(b *testing.B) {
-	place := must(source.NewLocal(source.LocalOptions{}).Locate(testenv.Testdata("records/plain.tfrecord")))
+	place := must(source.NewLocal(source.LocalOptions{}).Locate(b.Context(), testenv.Testdata("records/plain.tfrecord")))
 	env := &formats.Env{Formats: all.Formats}
-	records := must(env.Open(formats.Input{Place: place}, "")).(*formats.Records)
+	records := must(env.Open(b.Context(), formats.Input{Place: place}, "")).(*formats.Records)
 	count, record := records.Count, records.Record
-	records.Count, records.Record = 1<<40, func(i int64) (*formats.Record, error) { return record(i % count) }
-	samples := samplesOf(16<<20, records)
+	records.Count, records.Record = 1<<40, func(ctx context.Context, i int64) (*formats.Record, error) { return record(ctx, i%count) }
+	samples := samplesOf(b.Context(), 16<<20, records)
 	b.ReportAllocs()
 	for i := int64(0); b.Loop(); i++ {
-		sample := must(samples.Lookup(node.Number(i))).(node.Dir)
-		_ = sample.List(0, func(node.Entry) bool { return true })
-		read(must(must(sample.Lookup("image")).(node.Dir).Lookup("encoded.png")))
+		sample := must(samples.Lookup(b.Context(), node.Number(i))).(node.Dir)
+		_ = sample.List(b.Context(), 0, func(node.Entry) bool { return true })
+		read(b.Context(), must(must(sample.Lookup(b.Context(), "image")).(node.Dir).Lookup(b.Context(), "encoded.png")))
 	}
 }

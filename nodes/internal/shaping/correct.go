@@ -2,6 +2,7 @@ package shaping
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,12 +20,12 @@ import (
 const tileItems = 1 << 15
 
 // corrections gathers the arrays that the flags name, and the format's own for the rest.
-func (s *scan) corrections(a *formats.Array, o Options) (c formats.Corrections, err error) {
+func (s *scan) corrections(ctx context.Context, a *formats.Array, o Options) (c formats.Corrections, err error) {
 	switch o.Corrections {
 	case "", "none":
 	case "auto":
 		if a.Corrections != nil {
-			if c, err = a.Corrections(); err != nil {
+			if c, err = a.Corrections(ctx); err != nil {
 				return c, fmt.Errorf("--corrections auto: %w", err)
 			}
 		}
@@ -40,7 +41,7 @@ func (s *scan) corrections(a *formats.Array, o Options) (c formats.Corrections, 
 		name, location string
 		array          **tiles.Array
 	}{{"--dark", o.Dark, &c.Dark}, {"--gain", o.Gain, &c.Gain}, {"--excluded-pixels", o.ExcludedPixels, &c.Excluded}} {
-		named, err := s.load(flag.name, flag.location)
+		named, err := s.load(ctx, flag.name, flag.location)
 		if err != nil {
 			return c, err
 		}
@@ -52,8 +53,8 @@ func (s *scan) corrections(a *formats.Array, o Options) (c formats.Corrections, 
 }
 
 // correct replaces the frames with corrected ones, if any correction is asked for.
-func (s *scan) correct(a *formats.Array, o Options) error {
-	with, err := s.corrections(a, o)
+func (s *scan) correct(ctx context.Context, a *formats.Array, o Options) error {
+	with, err := s.corrections(ctx, a, o)
 	if err != nil || with == (formats.Corrections{}) {
 		return err
 	}
@@ -69,18 +70,18 @@ func (s *scan) correct(a *formats.Array, o Options) error {
 	if err := c.readFrom(s.frames, s.item, result); err != nil {
 		return err
 	}
-	dark, err := meanFrame("--dark", with.Dark, s.frame, 0)
+	dark, err := meanFrame(ctx, "--dark", with.Dark, s.frame, 0)
 	if err != nil {
 		return err
 	}
 	c.dark = c.encode(dark, false)
-	gain, err := meanFrame("--gain", with.Gain, s.frame, 1)
+	gain, err := meanFrame(ctx, "--gain", with.Gain, s.frame, 1)
 	if err != nil {
 		return err
 	}
 	c.gain = c.encode(gain, true)
 	if with.Excluded != nil {
-		if c.defects, err = findDefects(with.Excluded, s.frame); err != nil {
+		if c.defects, err = findDefects(ctx, with.Excluded, s.frame); err != nil {
 			return err
 		}
 	}
@@ -142,8 +143,8 @@ func (c *corrected) encode(frame []float64, everyLane bool) []byte {
 
 func (c *corrected) Name() string { return c.raw.Name() }
 func (c *corrected) Size() int64  { return c.raw.Size() / c.kernel.in * c.kernel.out }
-func (c *corrected) ReadAt(p []byte, off int64) (int, error) {
-	return source.ReadVia(p, off, c.Size(), c.fill)
+func (c *corrected) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadVia(p, off, c.Size(), func(p []byte, off int64) error { return c.fill(ctx, p, off) })
 }
 
 func (c *corrected) Traits() source.Traits {
@@ -156,20 +157,20 @@ func (c *corrected) Prefetch(off, n int64) {
 	source.Prefetch(c.raw, off/c.kernel.out*c.kernel.in, (n/c.kernel.out+1)*c.kernel.in)
 }
 
-func (c *corrected) fill(p []byte, off int64) error {
+func (c *corrected) fill(ctx context.Context, p []byte, off int64) error {
 	size := c.kernel.out
 	for len(p) > 0 {
 		item, skip := off/size, off%size
 		var done int
 		if skip > 0 || int64(len(p)) < size {
 			var one [8]byte
-			if err := c.tile(one[:size], item); err != nil {
+			if err := c.tile(ctx, one[:size], item); err != nil {
 				return err
 			}
 			done = copy(p, one[skip:size])
 		} else {
 			done = int(min(int64(len(p))/size, tileItems) * size)
-			if err := c.tile(p[:done], item); err != nil {
+			if err := c.tile(ctx, p[:done], item); err != nil {
 				return err
 			}
 		}
@@ -179,14 +180,14 @@ func (c *corrected) fill(p []byte, off int64) error {
 }
 
 // tile fills dst with the numbers from first on, which may span frames.
-func (c *corrected) tile(dst []byte, first int64) error {
+func (c *corrected) tile(ctx context.Context, dst []byte, first int64) error {
 	in, out := c.kernel.in, c.kernel.out
 	end := first + int64(len(dst))/out
 	// Defects need their neighbours, as far as the frames at either end go.
 	margin := c.defects.reach * c.lanes
 	from := max(first-margin, first-first%c.perFrame)
 	to := min(end+margin, (end+c.perFrame-1)/c.perFrame*c.perFrame)
-	return source.View(c.raw, from*in, (to-from)*in, func(raw []byte) error {
+	return source.View(ctx, c.raw, from*in, (to-from)*in, func(raw []byte) error {
 		for at := first; at < end; {
 			within := at % c.perFrame
 			n := min(end-at, c.perFrame-within)

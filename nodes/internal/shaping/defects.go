@@ -1,6 +1,8 @@
 package shaping
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -27,7 +29,7 @@ func (d *defects) neighboursOf(i int) []int32 {
 	return d.neighbours[d.ends[i-1]:d.ends[i]]
 }
 
-func findDefects(mask *tiles.Array, frame []int64) (d defects, err error) {
+func findDefects(ctx context.Context, mask *tiles.Array, frame []int64) (d defects, err error) {
 	const flag = "--excluded-pixels"
 	if !sameShape(mask.Shape(), frame) {
 		return d, wrongShape(flag, mask, "a frame", frame)
@@ -35,7 +37,7 @@ func findDefects(mask *tiles.Array, frame []int64) (d defects, err error) {
 	if len(frame) > maxDefectAxes {
 		return d, fault.Usagef("%s needs frames of at most %d axes, not %s; set them with --sig-dims", flag, maxDefectAxes, pyliteral.Tuple(frame))
 	}
-	excluded, err := readMask(flag, mask)
+	excluded, err := readMask(ctx, flag, mask)
 	if err != nil {
 		return d, err
 	}

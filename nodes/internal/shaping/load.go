@@ -1,6 +1,7 @@
 package shaping
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -28,7 +29,7 @@ func sameShape(shape, want []int64) bool {
 }
 
 // eachNumber calls use with the items of a, in order.
-func eachNumber(flag string, a *tiles.Array, use func(x float64)) error {
+func eachNumber(ctx context.Context, flag string, a *tiles.Array, use func(x float64)) error {
 	if !slices.Contains([]dtype.Kind{dtype.Bool, dtype.Int, dtype.Uint, dtype.Float}, a.Type().Kind) {
 		return fault.Usagef("%s: %s holds %s, and real numbers are needed", flag, a.Bytes().Name(), a.Type())
 	}
@@ -38,7 +39,7 @@ func eachNumber(flag string, a *tiles.Array, use func(x float64)) error {
 	}
 	items := wide.Bytes()
 	for off := int64(0); off < items.Size(); off += 8 * loadStep {
-		err := source.View(items, off, min(8*loadStep, items.Size()-off), func(b []byte) error {
+		err := source.View(ctx, items, off, min(8*loadStep, items.Size()-off), func(b []byte) error {
 			for ; len(b) > 0; b = b[8:] {
 				use(math.Float64frombits(binary.LittleEndian.Uint64(b)))
 			}
@@ -52,18 +53,18 @@ func eachNumber(flag string, a *tiles.Array, use func(x float64)) error {
 }
 
 // readMask returns which items of a are not zero.
-func readMask(flag string, a *tiles.Array) ([]bool, error) {
+func readMask(ctx context.Context, flag string, a *tiles.Array) ([]bool, error) {
 	n := shapes.Product(a.Shape())
 	if n > maxItems {
 		return nil, source.Unsupportedf(a.Bytes(), "a mask of %d items is past the limit of %d", n, maxItems)
 	}
 	marked := make([]bool, 0, n)
-	err := eachNumber(flag, a, func(x float64) { marked = append(marked, x != 0) })
+	err := eachNumber(ctx, flag, a, func(x float64) { marked = append(marked, x != 0) })
 	return marked, err
 }
 
 // meanFrame averages the frames of a. With no array, every pixel is absent.
-func meanFrame(flag string, a *tiles.Array, frame []int64, absent float64) ([]float64, error) {
+func meanFrame(ctx context.Context, flag string, a *tiles.Array, frame []int64, absent float64) ([]float64, error) {
 	pixels := int(shapes.Product(frame))
 	if a == nil {
 		return slices.Repeat([]float64{absent}, pixels), nil
@@ -75,7 +76,7 @@ func meanFrame(flag string, a *tiles.Array, frame []int64, absent float64) ([]fl
 		return nil, wrongShape(flag, a, "a frame", frame)
 	}
 	mean, i := make([]float64, pixels), 0
-	err := eachNumber(flag, a, func(x float64) {
+	err := eachNumber(ctx, flag, a, func(x float64) {
 		mean[i] += x
 		if i++; i == pixels {
 			i = 0

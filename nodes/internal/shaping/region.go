@@ -1,21 +1,22 @@
 package shaping
 
 import (
+	"context"
 	"sort"
 
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // keep leaves the positions where the mask at location is true, as one axis.
-func (s *scan) keep(location string) error {
-	mask, err := s.load("--roi", location)
+func (s *scan) keep(ctx context.Context, location string) error {
+	mask, err := s.load(ctx, "--roi", location)
 	if mask == nil {
 		return err
 	}
 	if !sameShape(mask.Shape(), s.nav) {
 		return wrongShape("--roi", mask, "the scan", s.nav)
 	}
-	marked, err := readMask("--roi", mask)
+	marked, err := readMask(ctx, "--roi", mask)
 	if err != nil {
 		return err
 	}
@@ -47,12 +48,16 @@ type region struct {
 // A run starts at from among all the frames, and stops at end in the region.
 type run struct{ from, end int64 }
 
-func (r *region) Name() string                            { return r.frames.Name() }
-func (r *region) Size() int64                             { return r.size }
-func (r *region) Traits() source.Traits                   { return source.TraitsOf(r.frames) }
-func (r *region) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(r, p, off) }
+func (r *region) Name() string          { return r.frames.Name() }
+func (r *region) Size() int64           { return r.size }
+func (r *region) Traits() source.Traits { return source.TraitsOf(r.frames) }
+func (r *region) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, r, p, off)
+}
 
-func (r *region) Lend(loan *source.Loan, off, n int64) error { return r.each(off, n, loan.Borrow) }
+func (r *region) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	return r.each(off, n, func(src source.Source, off int64, n int64) error { return loan.Borrow(ctx, src, off, n) })
+}
 
 func (r *region) Prefetch(off, n int64) {
 	_ = r.each(off, min(n, r.size-off), func(frames source.Source, off, n int64) error {

@@ -8,6 +8,7 @@
 package shaping
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func (o Options) FirstFlag() string {
 }
 
 // An Opener opens the array at a location that a flag names.
-type Opener = func(location string) (*formats.Array, error)
+type Opener = func(ctx context.Context, location string) (*formats.Array, error)
 
 // A scan is an array on its way through the flags.
 type scan struct {
@@ -77,7 +78,7 @@ type scan struct {
 }
 
 // Apply returns stored as the options shape it, and leaves stored as it is.
-func Apply(stored *formats.Array, o Options, open Opener) (*formats.Array, error) {
+func Apply(ctx context.Context, stored *formats.Array, o Options, open Opener) (*formats.Array, error) {
 	shaped := *stored
 	shaped.StoredChunks = nil // They are places in the grid of the stored array.
 	if o.Sig != nil && *o.Sig != stored.Data.Sig() {
@@ -96,13 +97,13 @@ func Apply(stored *formats.Array, o Options, open Opener) (*formats.Array, error
 
 	s := newScan(&shaped, open)
 	// Correcting comes first so that positions with no frame stay zero.
-	if err := s.correct(&shaped, o); err != nil {
+	if err := s.correct(ctx, &shaped, o); err != nil {
 		return nil, err
 	}
 	if err := s.arrange(o.SyncOffset, o.NavShape); err != nil {
 		return nil, err
 	}
-	if err := s.keep(o.ROI); err != nil {
+	if err := s.keep(ctx, o.ROI); err != nil {
 		return nil, err
 	}
 	data, err := tiles.Plain(s.frames, s.item, slices.Concat(s.nav, s.frame))
@@ -136,11 +137,11 @@ func newScan(a *formats.Array, open Opener) *scan {
 }
 
 // load opens the array that a flag names, or gives nil for no location.
-func (s *scan) load(flag, location string) (*tiles.Array, error) {
+func (s *scan) load(ctx context.Context, flag, location string) (*tiles.Array, error) {
 	if location == "" {
 		return nil, nil
 	}
-	a, err := s.open(location)
+	a, err := s.open(ctx, location)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}

@@ -2,6 +2,7 @@ package shaping
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
@@ -49,7 +50,7 @@ func arrayOf[T uint16 | float32 | bool](t dtype.Type, items []T, shape ...int64)
 }
 
 func opener(arrays map[string]*formats.Array) Opener {
-	return func(location string) (*formats.Array, error) { return arrays[location], nil }
+	return func(_ context.Context, location string) (*formats.Array, error) { return arrays[location], nil }
 }
 
 // naive corrects one frame. Its numbers are small enough for every sum to be exact.
@@ -96,7 +97,7 @@ func TestAnyRangeOfAShapedArrayIsWhatANaiveModelGives(t *testing.T) {
 
 		h, w := int64(height), int64(width)
 		o := Options{SyncOffset: int64(offset), NavShape: []int64{int64(positions)}, ROI: "roi", Dark: "dark", Gain: "gain", ExcludedPixels: "bad"}
-		shaped, err := Apply(arrayOf(dtype.Uint16, raw, int64(count), h, w), o, opener(map[string]*formats.Array{
+		shaped, err := Apply(t.Context(), arrayOf(dtype.Uint16, raw, int64(count), h, w), o, opener(map[string]*formats.Array{
 			"roi": arrayOf(dtype.Boolean, keep, int64(positions)), "bad": arrayOf(dtype.Boolean, bad, h, w),
 			"dark": arrayOf(dtype.Float32, dark, h, w), "gain": arrayOf(dtype.Float32, gain, 1, h, w),
 		}))
@@ -105,7 +106,7 @@ func TestAnyRangeOfAShapedArrayIsWhatANaiveModelGives(t *testing.T) {
 		}
 		from := random.IntN(len(want) + 1)
 		for _, span := range [][2]int{{0, len(want)}, {from, from + random.IntN(len(want)-from+1)}} {
-			got, err := source.Read(shaped.Data.Bytes(), int64(span[0]), int64(span[1]-span[0]))
+			got, err := source.Read(t.Context(), shaped.Data.Bytes(), int64(span[0]), int64(span[1]-span[0]))
 			if err != nil || !bytes.Equal(got, want[span[0]:span[1]]) {
 				t.Fatalf("bytes %v differ: %v", span, err)
 			}
@@ -117,9 +118,9 @@ func TestArrangedFramesAreLent(t *testing.T) {
 	stored := make([]byte, 4*4096)
 	data, _ := tiles.Plain(source.Bytes("stored", stored), dtype.Uint8, []int64{4, 4096})
 	roi := arrayOf(dtype.Boolean, []bool{false, true, false, false}, 4)
-	shaped, err := Apply(&formats.Array{Data: data}, Options{SyncOffset: 1, ROI: "roi"}, opener(map[string]*formats.Array{"roi": roi}))
+	shaped, err := Apply(t.Context(), &formats.Array{Data: data}, Options{SyncOffset: 1, ROI: "roi"}, opener(map[string]*formats.Array{"roi": roi}))
 	if err == nil {
-		err = source.View(shaped.Data.Bytes(), 0, 4096, func(b []byte) error {
+		err = source.View(t.Context(), shaped.Data.Bytes(), 0, 4096, func(b []byte) error {
 			if &b[0] != &stored[2*4096] {
 				return errors.New("the frame is a copy, or another frame")
 			}
@@ -135,11 +136,11 @@ func BenchmarkDarkAndGain(b *testing.B) {
 	const side, count, read = 256, 256, 1 << 20
 	flat := arrayOf(dtype.Float32, slices.Repeat([]float32{1}, side*side), side, side)
 	raw := arrayOf(dtype.Uint16, make([]uint16, count*side*side), count, side, side)
-	shaped, err := Apply(raw, Options{Dark: "flat", Gain: "flat"}, opener(map[string]*formats.Array{"flat": flat}))
+	shaped, err := Apply(b.Context(), raw, Options{Dark: "flat", Gain: "flat"}, opener(map[string]*formats.Array{"flat": flat}))
 	b.SetBytes(read)
 	for off := int64(0); err == nil && b.Loop(); off += read {
 		all := shaped.Data.Bytes()
-		err = source.View(all, off%all.Size(), read, func([]byte) error { return nil })
+		err = source.View(b.Context(), all, off%all.Size(), read, func([]byte) error { return nil })
 	}
 	if err != nil {
 		b.Fatal(err)

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -33,9 +34,9 @@ type joined struct {
 	reading atomic.Int64
 }
 
-func (s *sequence) array(header formats.Header, first *formats.Array) (formats.Dataset, error) {
+func (s *sequence) array(ctx context.Context, header formats.Header, first *formats.Array) (formats.Dataset, error) {
 	j := &joined{sequence: s, model: first.Data, rate: rateOf(first), pixelSize: first.PixelSize, each: first.Data.Bytes().Size()}
-	shape, err := j.measure()
+	shape, err := j.measure(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -53,14 +54,14 @@ func (s *sequence) array(header formats.Header, first *formats.Array) (formats.D
 }
 
 // measure compares the checked members, and returns the shape of the whole.
-func (j *joined) measure() ([]int64, error) {
+func (j *joined) measure(ctx context.Context) ([]int64, error) {
 	shape := j.model.Shape()
 	if !j.newAxis && len(shape) == 0 {
 		return nil, fault.Unsupportedf("%s: a single number has no axis to be concatenated along; use --stack", j.name(j.first.index))
 	}
 	var length, size int64
 	sets := map[string]int{}
-	err := eachChecked(j.sequence, func(i int, a *formats.Array) error {
+	err := eachChecked(ctx, j.sequence, func(i int, a *formats.Array) error {
 		if err := j.compare(i, a); err != nil {
 			return err
 		}
@@ -115,9 +116,11 @@ func (j *joined) Name() string {
 	return fmt.Sprintf("%s and %d more", j.name(0), j.count-1)
 }
 
-func (j *joined) Size() int64                             { return j.start(j.count) }
-func (j *joined) Traits() source.Traits                   { return j.traits }
-func (j *joined) ReadAt(p []byte, off int64) (int, error) { return source.ReadLent(j, p, off) }
+func (j *joined) Size() int64           { return j.start(j.count) }
+func (j *joined) Traits() source.Traits { return j.traits }
+func (j *joined) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return source.ReadLent(ctx, j, p, off)
+}
 
 // start is where member i begins.
 func (j *joined) start(i int) int64 {
@@ -127,18 +130,18 @@ func (j *joined) start(i int) int64 {
 	return j.ends[i-1]
 }
 
-func (j *joined) Lend(loan *source.Loan, off, n int64) error {
+func (j *joined) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	for i := sort.Search(j.count, func(i int) bool { return j.start(i+1) > off }); n > 0; i++ {
-		a, err := get[*formats.Array](j.sequence, i)
+		a, err := get[*formats.Array](ctx, j.sequence, i)
 		if err == nil {
 			err = j.compare(i, a)
 		}
 		if err != nil {
 			return err
 		}
-		j.readAhead(i)
+		j.readAhead(ctx, i)
 		take := min(n, j.start(i+1)-off)
-		if err := loan.Borrow(a.Data.Bytes(), off-j.start(i), take); err != nil {
+		if err := loan.Borrow(ctx, a.Data.Bytes(), off-j.start(i), take); err != nil {
 			return err
 		}
 		off, n = off+take, n-take
@@ -148,13 +151,13 @@ func (j *joined) Lend(loan *source.Loan, off, n int64) error {
 
 // readAhead has idle workers decode or fetch the next members for a reader that
 // has moved on to member i from the one before. No member can see that itself.
-func (j *joined) readAhead(i int) {
+func (j *joined) readAhead(ctx context.Context, i int) {
 	if j.traits.Decoded == "" && !j.traits.Remote || j.reading.Swap(int64(i+1)) != int64(i) || i == 0 {
 		return
 	}
 	room := min(j.cache.Budget()/4, maxAhead)
 	for next := i + 1; next < min(i+1+2*cores.Count, j.count) && j.start(next+1)-j.start(i) <= room; next++ {
-		if a, err := get[*formats.Array](j.sequence, next); err == nil {
+		if a, err := get[*formats.Array](ctx, j.sequence, next); err == nil {
 			source.Prefetch(a.Data.Bytes(), 0, j.start(next+1)-j.start(next))
 		}
 	}

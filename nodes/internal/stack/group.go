@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 
@@ -11,11 +12,11 @@ import (
 
 // group lists every child that a checked member has. One that some member
 // lacks is listed too, and fails when it is opened.
-func (s *sequence) group(header formats.Header, first *formats.Group) (formats.Dataset, error) {
+func (s *sequence) group(ctx context.Context, header formats.Header, first *formats.Group) (formats.Dataset, error) {
 	var names []string
 	known := map[string]bool{}
-	err := eachChecked(s, func(_ int, g *formats.Group) error {
-		own, err := g.Names()
+	err := eachChecked(ctx, s, func(_ int, g *formats.Group) error {
+		own, err := g.Names(ctx)
 		for _, name := range own {
 			if !known[name] {
 				names, known[name] = append(names, name), true
@@ -28,12 +29,12 @@ func (s *sequence) group(header formats.Header, first *formats.Group) (formats.D
 	}
 	return &formats.Group{
 		Header: header, Attrs: first.Attrs, ID: first.ID,
-		Names: func() ([]string, error) { return names, nil },
-		Child: func(name string) (formats.Dataset, error) {
+		Names: func(context.Context) ([]string, error) { return names, nil },
+		Child: func(ctx context.Context, name string) (formats.Dataset, error) {
 			if !known[name] {
 				return nil, fault.Missingf("%s has no %q", s.name(s.first.index), name)
 			}
-			return s.child(name).join()
+			return s.child(name).join(ctx)
 		},
 	}, nil
 }
@@ -43,12 +44,12 @@ func (s *sequence) child(name string) *sequence {
 	return &sequence{
 		cache: s.cache, newAxis: s.newAxis, count: s.count,
 		name: func(i int) string { return s.name(i) + ": " + name },
-		open: func(i int) (formats.Dataset, error) {
-			g, err := get[*formats.Group](s, i)
+		open: func(ctx context.Context, i int) (formats.Dataset, error) {
+			g, err := get[*formats.Group](ctx, s, i)
 			if err != nil {
 				return nil, err
 			}
-			child, err := g.Child(name)
+			child, err := g.Child(ctx, name)
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil, fault.Unsupportedf("%s has no %q, which others have, so it cannot be %s", s.name(i), name, s.verb())
 			}
@@ -59,14 +60,14 @@ func (s *sequence) child(name string) *sequence {
 
 // values makes a list of plain values. Concatenating splices those that are lists.
 func (s *sequence) values(header formats.Header) formats.Dataset {
-	return &formats.Value{Header: header, Load: func() (value.Value, error) {
+	return &formats.Value{Header: header, Load: func(ctx context.Context) (value.Value, error) {
 		all := value.List{}
 		for i := range s.count {
-			member, err := get[*formats.Value](s, i)
+			member, err := get[*formats.Value](ctx, s, i)
 			if err != nil {
 				return nil, err
 			}
-			v, err := member.Load()
+			v, err := member.Load(ctx)
 			if err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@
 package stack
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,28 +26,28 @@ const (
 )
 
 // An Opener opens one of the places. It is called from many goroutines.
-type Opener = func(source.Place) (formats.Dataset, error)
+type Opener = func(context.Context, source.Place) (formats.Dataset, error)
 
 // Stack joins equal datasets, in the order given, along a new first axis.
-func Stack(env *formats.Env, places []source.Place, open Opener) (formats.Dataset, error) {
-	return join(env, places, open, true)
+func Stack(ctx context.Context, env *formats.Env, places []source.Place, open Opener) (formats.Dataset, error) {
+	return join(ctx, env, places, open, true)
 }
 
 // Concat joins datasets, in the order given, along their first axis.
-func Concat(env *formats.Env, places []source.Place, open Opener) (formats.Dataset, error) {
-	return join(env, places, open, false)
+func Concat(ctx context.Context, env *formats.Env, places []source.Place, open Opener) (formats.Dataset, error) {
+	return join(ctx, env, places, open, false)
 }
 
-func join(env *formats.Env, places []source.Place, open Opener, newAxis bool) (formats.Dataset, error) {
+func join(ctx context.Context, env *formats.Env, places []source.Place, open Opener, newAxis bool) (formats.Dataset, error) {
 	if len(places) == 0 {
 		return nil, fault.Missingf("there are no files to join")
 	}
 	s := &sequence{
 		cache: env.Cache, newAxis: newAxis, count: len(places),
 		name: func(i int) string { return places[i].Name() },
-		open: func(i int) (formats.Dataset, error) { return open(places[i]) },
+		open: func(ctx context.Context, i int) (formats.Dataset, error) { return open(ctx, places[i]) },
 	}
-	ds, err := s.join()
+	ds, err := s.join(ctx)
 	if err == nil && len(s.checked) < len(places) { // The others are not open yet.
 		for _, place := range places {
 			ds.Describe().Origin = ds.Describe().Origin.With(place.Origin())
@@ -61,7 +62,7 @@ type sequence struct {
 	newAxis bool
 	count   int
 	name    func(i int) string
-	open    func(i int) (formats.Dataset, error)
+	open    func(ctx context.Context, i int) (formats.Dataset, error)
 
 	// These are set by join.
 	checked []member // ascending
@@ -82,16 +83,16 @@ func (s *sequence) verb() string {
 	return "concatenated"
 }
 
-func (s *sequence) join() (formats.Dataset, error) {
-	header, err := s.check()
+func (s *sequence) join(ctx context.Context) (formats.Dataset, error) {
+	header, err := s.check(ctx)
 	if err != nil {
 		return nil, err
 	}
 	switch first := s.first.dataset.(type) {
 	case *formats.Array:
-		return s.array(header, first)
+		return s.array(ctx, header, first)
 	case *formats.Group:
-		return s.group(header, first)
+		return s.group(ctx, header, first)
 	case *formats.Value:
 		return s.values(header), nil
 	}
@@ -101,8 +102,8 @@ func (s *sequence) join() (formats.Dataset, error) {
 
 // check opens the members that are compared at once. A stack knows the length
 // of a damaged member, so there it is a warning and only its own reads fail.
-func (s *sequence) check() (formats.Header, error) {
-	s.openChecked()
+func (s *sequence) check(ctx context.Context) (formats.Header, error) {
+	s.openChecked(ctx)
 	var header formats.Header
 	for _, m := range s.checked {
 		switch {
@@ -127,7 +128,7 @@ func (s *sequence) check() (formats.Header, error) {
 }
 
 // openChecked opens every member, or of a long stack some that are evenly spread.
-func (s *sequence) openChecked() {
+func (s *sequence) openChecked(ctx context.Context) {
 	n := s.count
 	if s.newAxis {
 		n = min(n, maxChecked)
@@ -136,7 +137,7 @@ func (s *sequence) openChecked() {
 	errs := parallel.Each(n, 4*cores.Count, func(k int) (err error) { // Opening mostly waits.
 		m := &s.checked[k]
 		m.index = k * (s.count - 1) / max(n-1, 1)
-		m.dataset, err = s.open(m.index)
+		m.dataset, err = s.open(ctx, m.index)
 		return err
 	})
 	for k, err := range errs {
@@ -145,13 +146,13 @@ func (s *sequence) openChecked() {
 }
 
 // get returns member i, which must be of the first one's kind, T.
-func get[T formats.Dataset](s *sequence, i int) (T, error) {
+func get[T formats.Dataset](ctx context.Context, s *sequence, i int) (T, error) {
 	var m member
 	if k, ok := slices.BinarySearchFunc(s.checked, i, func(m member, i int) int { return m.index - i }); ok {
 		m = s.checked[k]
 	} else {
-		m.dataset, m.err = cache.Value(s.cache, cache.Key{Owner: s.owner, Index: int64(i)}, func() (formats.Dataset, int64, error) {
-			dataset, err := s.open(i)
+		m.dataset, m.err = cache.Value(ctx, s.cache, cache.Key{Owner: s.owner, Index: int64(i)}, func(ctx context.Context) (formats.Dataset, int64, error) {
+			dataset, err := s.open(ctx, i)
 			return dataset, memberCost, err
 		})
 	}
@@ -163,12 +164,12 @@ func get[T formats.Dataset](s *sequence, i int) (T, error) {
 }
 
 // eachChecked visits the members that check opened, and stops at an error.
-func eachChecked[T formats.Dataset](s *sequence, visit func(i int, dataset T) error) error {
+func eachChecked[T formats.Dataset](ctx context.Context, s *sequence, visit func(i int, dataset T) error) error {
 	for _, m := range s.checked {
 		if m.err != nil {
 			continue
 		}
-		dataset, err := get[T](s, m.index)
+		dataset, err := get[T](ctx, s, m.index)
 		if err == nil {
 			err = visit(m.index, dataset)
 		}

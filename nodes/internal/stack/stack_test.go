@@ -2,6 +2,7 @@ package stack
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,7 +29,7 @@ func numbered(n int) []source.Place {
 	return places
 }
 
-func asBytes(p source.Place) (formats.Dataset, error) {
+func asBytes(_ context.Context, p source.Place) (formats.Dataset, error) {
 	data, err := tiles.Plain(p.File, dtype.Uint8, []int64{p.File.Size()})
 	return &formats.Array{Data: data}, err
 }
@@ -39,18 +40,18 @@ func TestLongStackOpensASampleAndChecksTheRestWhenRead(t *testing.T) {
 	places := numbered(20_000)
 	places[3].File = source.Bytes("odd one", make([]byte, 9))
 	var opened atomic.Int64
-	ds, err := Stack(newEnv(), places, func(p source.Place) (formats.Dataset, error) {
+	ds, err := Stack(t.Context(), newEnv(), places, func(ctx context.Context, p source.Place) (formats.Dataset, error) {
 		opened.Add(1)
-		return asBytes(p)
+		return asBytes(ctx, p)
 	})
 	if err != nil || opened.Load() > maxChecked {
 		t.Fatalf("opened %d members: %v", opened.Load(), err)
 	}
 	a := ds.(*formats.Array).Data
-	if b, err := source.Read(a.Bytes(), 8*12345+4, 12); err != nil || string(b) != "234500012346" {
+	if b, err := source.Read(t.Context(), a.Bytes(), 8*12345+4, 12); err != nil || string(b) != "234500012346" {
 		t.Errorf("got %q, %v", b, err)
 	}
-	if _, err := source.ReadAll(a.Frame(3), 8); err == nil || !strings.Contains(err.Error(), "odd one") {
+	if _, err := source.ReadAll(t.Context(), a.Frame(3), 8); err == nil || !strings.Contains(err.Error(), "odd one") {
 		t.Errorf("an unequal member gives %v", err)
 	}
 }
@@ -62,28 +63,28 @@ func TestAnyRangeOfAConcatenationIsItsPartsEndToEnd(t *testing.T) {
 		for i, part := range parts {
 			places[i].File = source.Bytes("part", part)
 		}
-		ds, err := Concat(newEnv(), places, asBytes)
+		ds, err := Concat(t.Context(), newEnv(), places, asBytes)
 		if err != nil {
 			t.Fatal(err)
 		}
 		from := rapid.IntRange(0, len(want)).Draw(t, "from")
 		n := rapid.IntRange(0, len(want)-from).Draw(t, "n")
-		if got, err := source.Read(ds.(*formats.Array).Data.Bytes(), int64(from), int64(n)); err != nil || !bytes.Equal(got, want[from:from+n]) {
+		if got, err := source.Read(t.Context(), ds.(*formats.Array).Data.Bytes(), int64(from), int64(n)); err != nil || !bytes.Equal(got, want[from:from+n]) {
 			t.Fatalf("got %v, %v", got, err)
 		}
 	})
 }
 
 func TestPlainValuesBecomeAList(t *testing.T) {
-	open := func(p source.Place) (formats.Dataset, error) {
-		return &formats.Value{Load: func() (value.Value, error) { return value.List{value.Text(p.Base)}, nil }}, nil
+	open := func(_ context.Context, p source.Place) (formats.Dataset, error) {
+		return &formats.Value{Load: func(context.Context) (value.Value, error) { return value.List{value.Text(p.Base)}, nil }}, nil
 	}
 	for want, newAxis := range map[string]bool{`[["0"],["1"]]`: true, `["0","1"]`: false} {
-		ds, err := join(newEnv(), numbered(2), open, newAxis)
+		ds, err := join(t.Context(), newEnv(), numbered(2), open, newAxis)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := ds.(*formats.Value).Load(); err != nil || string(value.Append(nil, got)) != want {
+		if got, err := ds.(*formats.Value).Load(t.Context()); err != nil || string(value.Append(nil, got)) != want {
 			t.Errorf("got %v, %v; want %s", got, err, want)
 		}
 	}

@@ -1,5 +1,7 @@
 package disk
 
+import "context"
+
 // The fixed and the extensible array are lists of chunk entries. After its
 // signature and version, each of their blocks has a byte that says whether
 // chunks are filtered, and all but a header have the header's address.
@@ -16,9 +18,9 @@ const maxArrayBits = 48
 //	1  log2 of the entries in a page
 //	L  number of entries
 //	O  data block: "FADB", then the entries or the bitmap
-func (c *Chunks) fixedEntry(number int64) (Chunk, error) {
+func (c *Chunks) fixedEntry(ctx context.Context, number int64) (Chunk, error) {
 	f := c.file
-	r := f.block("fixed array", "FAHD", c.index, int64(3+f.lengthSize+f.offsetSize))
+	r := f.block(ctx, "fixed array", "FAHD", c.index, int64(3+f.lengthSize+f.offsetSize))
 	r.skip(1)
 	entrySize, pageLength := r.number(1), int64(1)<<min(r.byte(), maxArrayBits)
 	count, address := r.length(), r.address()
@@ -30,16 +32,16 @@ func (c *Chunks) fixedEntry(number int64) (Chunk, error) {
 	}
 	prefix := int64(1 + f.offsetSize)
 	if count <= pageLength {
-		r = f.block("fixed array block", "FADB", address, prefix+count*entrySize)
+		r = f.block(ctx, "fixed array block", "FADB", address, prefix+count*entrySize)
 		r.skip(int(prefix + number*entrySize))
 		return c.readEntry(r, int(entrySize))
 	}
 	bitmapSize := ((count+pageLength-1)/pageLength + 7) / 8
-	r = f.block("fixed array block", "FADB", address, prefix+bitmapSize)
+	r = f.block(ctx, "fixed array block", "FADB", address, prefix+bitmapSize)
 	if r.skip(int(prefix)); !r.bit(bitmapSize, number/pageLength) {
 		return unwritten, r.err
 	}
-	return c.pagedEntry(address+int64(len(r.data)), count, pageLength, entrySize, number)
+	return c.pagedEntry(ctx, address+int64(len(r.data)), count, pageLength, entrySize, number)
 }
 
 // bit reads a bitmap of size bytes, and returns bit i, counted from the top.
@@ -49,10 +51,10 @@ func (r *reader) bit(size, i int64) bool {
 }
 
 // pagedEntry reads entry i of the count in the pages at an address.
-func (c *Chunks) pagedEntry(address, count, pageLength, entrySize, i int64) (Chunk, error) {
+func (c *Chunks) pagedEntry(ctx context.Context, address, count, pageLength, entrySize, i int64) (Chunk, error) {
 	page := i / pageLength
 	address += page * (pageLength*entrySize + checksumSize)
-	r := c.file.checked("page of a chunk index", address, min(pageLength, count-page*pageLength)*entrySize)
+	r := c.file.checked(ctx, "page of a chunk index", address, min(pageLength, count-page*pageLength)*entrySize)
 	return c.readEntry(r.seek(int(i%pageLength*entrySize)), int(entrySize))
 }
 
@@ -77,9 +79,9 @@ type extensibleArray struct {
 //	1   log2 of the entries in a page
 //	6L  statistics; the fifth is one more than the last entry written
 //	O   index block
-func (c *Chunks) extensibleEntry(number int64) (Chunk, error) {
+func (c *Chunks) extensibleEntry(ctx context.Context, number int64) (Chunk, error) {
 	f := c.file
-	r := f.block("extensible array", "EAHD", c.index, int64(7+6*f.lengthSize+f.offsetSize))
+	r := f.block(ctx, "extensible array", "EAHD", c.index, int64(7+6*f.lengthSize+f.offsetSize))
 	r.skip(1)
 	a := extensibleArray{Chunks: c, entrySize: r.number(1), bits: r.byte(), inline: r.number(1), least: r.number(1)}
 	leastBlocks := r.number(1)
@@ -92,7 +94,7 @@ func (c *Chunks) extensibleEntry(number int64) (Chunk, error) {
 	if r.err != nil || a.indexBlock == Undefined || number >= a.written {
 		return unwritten, r.err
 	}
-	return a.entry(number)
+	return a.entry(ctx, number)
 }
 
 func (a *extensibleArray) rows() int { return 1 + a.bits - log2(a.least) }
@@ -101,10 +103,10 @@ func (a *extensibleArray) rows() int { return 1 + a.bits - log2(a.least) }
 func blocksBefore(row int) int64 { return int64(2+row%2)<<(row/2) - 2 }
 
 // The index block is "EAIB", the first entries, and its pointers.
-func (a *extensibleArray) entry(number int64) (Chunk, error) {
+func (a *extensibleArray) entry(ctx context.Context, number int64) (Chunk, error) {
 	width, direct := int64(a.file.offsetSize), blocksBefore(a.directRows)
 	pointers := direct + int64(a.rows()-a.directRows)
-	r := a.file.block("extensible array index", "EAIB", a.indexBlock, 1+width+a.inline*a.entrySize+pointers*width)
+	r := a.file.block(ctx, "extensible array index", "EAIB", a.indexBlock, 1+width+a.inline*a.entrySize+pointers*width)
 	if r.skip(int(1 + width + min(number, a.inline)*a.entrySize)); number < a.inline {
 		return a.readEntry(r, int(a.entrySize))
 	}
@@ -115,12 +117,12 @@ func (a *extensibleArray) entry(number int64) (Chunk, error) {
 		r.skip(int((blocksBefore(row) + inRow/length) * width))
 	} else {
 		r.skip(int((direct + int64(row-a.directRows)) * width))
-		r = a.secondary(r, 1<<(row/2), length, inRow)
+		r = a.secondary(ctx, r, 1<<(row/2), length, inRow)
 	}
 	if r == nil {
 		return unwritten, nil
 	}
-	return a.dataEntry(r, length, inRow%length)
+	return a.dataEntry(ctx, r, length, inRow%length)
 }
 
 // prefix is what comes first in a secondary or a data block, which also holds
@@ -129,7 +131,7 @@ func (a *extensibleArray) prefix() int64 { return int64(1 + a.file.offsetSize + 
 
 // secondary follows pointer to "EASB", its bitmap and its pointers. It returns
 // a reader of the one for an entry of the row, or nil if that was never written.
-func (a *extensibleArray) secondary(pointer *reader, blocks, length, inRow int64) *reader {
+func (a *extensibleArray) secondary(ctx context.Context, pointer *reader, blocks, length, inRow int64) *reader {
 	address := pointer.address()
 	if pointer.err != nil {
 		return pointer
@@ -142,7 +144,7 @@ func (a *extensibleArray) secondary(pointer *reader, blocks, length, inRow int64
 		bitmapSize = blocks * ((length/a.pageLength + 7) / 8)
 	}
 	width := int64(a.file.offsetSize)
-	r := a.file.block("extensible array row", "EASB", address, a.prefix()+bitmapSize+blocks*width)
+	r := a.file.block(ctx, "extensible array row", "EASB", address, a.prefix()+bitmapSize+blocks*width)
 	r.skip(int(a.prefix()))
 	if bitmapSize > 0 && !r.bit(bitmapSize, inRow/a.pageLength) && r.err == nil {
 		return nil
@@ -152,15 +154,15 @@ func (a *extensibleArray) secondary(pointer *reader, blocks, length, inRow int64
 }
 
 // dataEntry follows pointer to "EADB", a block of length entries, and reads entry i.
-func (a *extensibleArray) dataEntry(pointer *reader, length, i int64) (Chunk, error) {
+func (a *extensibleArray) dataEntry(ctx context.Context, pointer *reader, length, i int64) (Chunk, error) {
 	address := pointer.address()
 	if pointer.err != nil || address == Undefined {
 		return unwritten, pointer.err
 	}
 	if length > a.pageLength {
-		return a.pagedEntry(address+blockPrefix+a.prefix()+checksumSize, length, a.pageLength, a.entrySize, i)
+		return a.pagedEntry(ctx, address+blockPrefix+a.prefix()+checksumSize, length, a.pageLength, a.entrySize, i)
 	}
-	r := a.file.block("extensible array block", "EADB", address, a.prefix()+length*a.entrySize)
+	r := a.file.block(ctx, "extensible array block", "EADB", address, a.prefix()+length*a.entrySize)
 	r.skip(int(a.prefix() + i*a.entrySize))
 	return a.readEntry(r, int(a.entrySize))
 }

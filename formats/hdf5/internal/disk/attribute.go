@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"context"
 	"slices"
 )
 
@@ -23,10 +24,10 @@ type Attribute struct {
 //
 // A record of the index of dense attributes is a heap ID (8), the flags of a
 // message (1), the order of creation (4) and a hash.
-func (o *Object) Attributes() (all []Attribute, err error) {
+func (o *Object) Attributes(ctx context.Context) (all []Attribute, err error) {
 	seen := newVisits(o.file)
 	add := func(r *reader, order int64) {
-		a := readAttribute(r)
+		a := readAttribute(ctx, r)
 		if o.ordered {
 			a.order = order
 		}
@@ -34,17 +35,17 @@ func (o *Object) Attributes() (all []Attribute, err error) {
 	}
 	for _, m := range o.messages {
 		if m.kind == attributeMessage {
-			add(m.open(), m.order)
+			add(m.open(ctx), m.order)
 		}
 	}
 	if o.has(attributeInfoMessage) {
-		err = walkDense(o.open(attributeInfoMessage), 2, func(heap *fractalHeap, record *reader) error {
+		err = walkDense(ctx, o.open(ctx, attributeInfoMessage), 2, func(heap *fractalHeap, record *reader) error {
 			id, flags, order := record.part(record.what, 8), record.byte(), record.number(4)
 			var body *reader
 			if flags&messageIsShared != 0 {
-				body = o.file.sharedMessage(attributeMessage, id)
+				body = o.file.sharedMessage(ctx, attributeMessage, id)
 			} else {
-				body = heap.get("attribute", id)
+				body = heap.get(ctx, "attribute", id)
 			}
 			if body.err == nil {
 				seen.add(record, body.start, int64(len(body.data)))
@@ -66,7 +67,7 @@ func (o *Object) Attributes() (all []Attribute, err error) {
 //	6  sizes of the name, the datatype and the dataspace
 //	1  in version 3: character set
 //	   name, datatype, dataspace, data
-func readAttribute(r *reader) (a Attribute) {
+func readAttribute(ctx context.Context, r *reader) (a Attribute) {
 	version, flags := r.version(1, 3), r.byte()
 	nameSize, typeSize, spaceSize := r.uint16(), r.uint16(), r.uint16()
 	r.skip(version / 3)
@@ -77,7 +78,7 @@ func readAttribute(r *reader) (a Attribute) {
 	part := func(kind, size int, shared bool) *reader {
 		m := r.part(messageNames[kind], roundUp(size, align))
 		if shared {
-			return m.shared(kind)
+			return m.shared(ctx, kind)
 		}
 		return m
 	}

@@ -1,6 +1,9 @@
 package disk
 
-import "sort"
+import (
+	"context"
+	"sort"
+)
 
 // The kinds of version 1 B-tree.
 const groupTree, chunkTree = 0, 1
@@ -23,9 +26,9 @@ type node1 struct {
 }
 
 // node1 reads a node, which must be of the given level: that ends every descent.
-func (f *File) node1(address int64, kind, level, keySize int) node1 {
+func (f *File) node1(ctx context.Context, address int64, kind, level, keySize int) node1 {
 	headerSize := int64(8 + 2*f.offsetSize)
-	r := f.cached("B-tree node", address, headerSize, nil)
+	r := f.cached(ctx, "B-tree node", address, headerSize, nil)
 	r.signature("TREE")
 	found := r.byte()
 	n := node1{reader: r, level: r.byte(), count: r.uint16(), keySize: keySize}
@@ -33,7 +36,7 @@ func (f *File) node1(address int64, kind, level, keySize int) node1 {
 		r.failf("does not belong where it is in its tree")
 	}
 	if r.err == nil {
-		n.reader = f.cached(r.what, address+headerSize, int64(n.count*(keySize+f.offsetSize)), nil)
+		n.reader = f.cached(ctx, r.what, address+headerSize, int64(n.count*(keySize+f.offsetSize)), nil)
 	}
 	return n
 }
@@ -47,9 +50,9 @@ func (n node1) child(i int) int64 {
 
 // btree1Chunk finds a chunk by its first item. A key is the chunk's size (4),
 // its filter mask (4), and 8 bytes for its start along each axis and one more.
-func (f *File) btree1Chunk(root int64, start []int64) (Chunk, error) {
+func (f *File) btree1Chunk(ctx context.Context, root int64, start []int64) (Chunk, error) {
 	for address, level := root, anyLevel; ; {
-		n := f.node1(address, chunkTree, level, chunkKeySize(len(start)))
+		n := f.node1(ctx, address, chunkTree, level, chunkKeySize(len(start)))
 		compare := func(i int) int {
 			n.key(i).skip(8)
 			return n.comparePosition(start)
@@ -68,14 +71,14 @@ func (f *File) btree1Chunk(root int64, start []int64) (Chunk, error) {
 func chunkKeySize(rank int) int { return 8 + 8*(rank+1) }
 
 // walkTree1 visits each entry of the leaves below a node.
-func (f *File) walkTree1(address int64, kind, level, keySize int, seen *visits, visit func(leaf node1, i int) error) error {
-	n := f.node1(address, kind, level, keySize)
+func (f *File) walkTree1(ctx context.Context, address int64, kind, level, keySize int, seen *visits, visit func(leaf node1, i int) error) error {
+	n := f.node1(ctx, address, kind, level, keySize)
 	seen.add(n.reader, address, int64(len(n.data)))
 	for i := 0; i < n.count && n.err == nil; i++ {
 		if n.level == 0 {
 			n.fail(visit(n, i))
 		} else {
-			n.fail(f.walkTree1(n.child(i), kind, n.level-1, keySize, seen, visit))
+			n.fail(f.walkTree1(ctx, n.child(i), kind, n.level-1, keySize, seen, visit))
 		}
 	}
 	return n.err

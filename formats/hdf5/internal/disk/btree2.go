@@ -1,6 +1,9 @@
 package disk
 
-import "sort"
+import (
+	"context"
+	"sort"
+)
 
 // A btree2 is a version 2 B-tree, which has records in all of its nodes.
 type btree2 struct {
@@ -29,9 +32,9 @@ type pointer2 struct {
 //	O  root
 //	2  records in the root
 //	L  records in all
-func (f *File) btree2(address int64) *btree2 {
+func (f *File) btree2(ctx context.Context, address int64) *btree2 {
 	const nodeOverhead = blockPrefix + 1 + checksumSize
-	r := f.block("B-tree header", "BTHD", address, int64(13+f.offsetSize+f.lengthSize))
+	r := f.block(ctx, "B-tree header", "BTHD", address, int64(13+f.offsetSize+f.lengthSize))
 	t := &btree2{file: f, kind: r.byte(), pointerSizes: []int{0}}
 	room := r.number(4) - nodeOverhead
 	t.recordSize, t.root.depth = r.uint16(), r.uint16()
@@ -65,13 +68,13 @@ type node2 struct {
 	self pointer2
 }
 
-func (t *btree2) node(p pointer2) node2 {
+func (t *btree2) node(ctx context.Context, p pointer2) node2 {
 	signature := "BTIN"
 	if p.depth == 0 {
 		signature = "BTLF"
 	}
 	size := 1 + p.count*t.recordSize + (p.count+1)*t.pointerSizes[p.depth]
-	r := t.file.block("B-tree node", signature, p.address, int64(size))
+	r := t.file.block(ctx, "B-tree node", signature, p.address, int64(size))
 	if r.byte() != t.kind {
 		r.failf("belongs to another tree")
 	}
@@ -89,12 +92,12 @@ func (n node2) child(i int) pointer2 {
 
 // find returns the record for which compare gives 0, or nil. compare is
 // negative for the records before it.
-func (t *btree2) find(compare func(record *reader) int) (*reader, error) {
+func (t *btree2) find(ctx context.Context, compare func(record *reader) int) (*reader, error) {
 	if t.err != nil || t.root.address == Undefined {
 		return nil, t.err
 	}
 	for p := t.root; ; {
-		n := t.node(p)
+		n := t.node(ctx, p)
 		i, found := sort.Find(p.count, func(i int) int {
 			record := n.record(i)
 			order := compare(record)
@@ -114,14 +117,14 @@ func (t *btree2) find(compare func(record *reader) int) (*reader, error) {
 }
 
 // walk visits every record, in no useful order.
-func (t *btree2) walk(visit func(record *reader) error) error {
+func (t *btree2) walk(ctx context.Context, visit func(record *reader) error) error {
 	if t.err != nil || t.root.address == Undefined {
 		return t.err
 	}
 	seen := newVisits(t.file)
 	for todo := []pointer2{t.root}; len(todo) > 0; todo = todo[1:] {
 		p := todo[0]
-		n := t.node(p)
+		n := t.node(ctx, p)
 		seen.add(n.reader, p.address, int64(len(n.data)))
 		for i := 0; i < p.count && n.err == nil; i++ {
 			n.fail(visit(n.record(i)))

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/hdf5/internal/filter"
@@ -28,16 +29,16 @@ type Chunks struct {
 	space      Space
 	plainEdges bool // chunks that reach past the dataset are not filtered
 	index      int64
-	find       func(at []int64) (Chunk, error)
-	walk       func(visit func(at []int64) error) error // set for a tree
+	find       func(ctx context.Context, at []int64) (Chunk, error)
+	walk       func(ctx context.Context, visit func(at []int64) error) error // set for a tree
 }
 
 // Find returns the chunk at a position of the grid.
-func (c *Chunks) Find(at []int64) (Chunk, error) {
+func (c *Chunks) Find(ctx context.Context, at []int64) (Chunk, error) {
 	if c.index == Undefined {
 		return unwritten, nil
 	}
-	chunk, err := c.find(at)
+	chunk, err := c.find(ctx, at)
 	for axis := 0; c.plainEdges && axis < len(at); axis++ {
 		if (at[axis]+1)*c.Shape[axis] > c.space.Shape[axis] {
 			chunk.Skipped = ^uint32(0)
@@ -99,12 +100,12 @@ func (d *Dataset) readChunks(r *reader, version int) {
 
 func (c *Chunks) useBTree1(index int64) {
 	c.index, c.walk = index, c.walkBTree1
-	c.find = func(at []int64) (Chunk, error) {
+	c.find = func(ctx context.Context, at []int64) (Chunk, error) {
 		start := make([]int64, len(at))
 		for axis := range at {
 			start[axis] = at[axis] * c.Shape[axis]
 		}
-		return c.file.btree1Chunk(index, start)
+		return c.file.btree1Chunk(ctx, index, start)
 	}
 }
 
@@ -118,12 +119,12 @@ func (c *Chunks) useSingle(r *reader, filtered bool) {
 			r.failf("has a single chunk that does not cover its dataset")
 		}
 	}
-	c.find = func([]int64) (Chunk, error) { return Chunk{c.index, size, skipped}, nil }
+	c.find = func(context.Context, []int64) (Chunk, error) { return Chunk{c.index, size, skipped}, nil }
 }
 
 // useArray numbers chunks in C order over the maximum shape, with an unlimited
 // axis moved to the front.
-func (c *Chunks) useArray(r *reader, entry func(number int64) (Chunk, error)) {
+func (c *Chunks) useArray(r *reader, entry func(ctx context.Context, number int64) (Chunk, error)) {
 	steps, step := make([]int64, len(c.Shape)), int64(1)
 	unlimited := slices.Index(c.space.maxShape, Undefined)
 	grow := func(axis int, length int64) {
@@ -141,16 +142,16 @@ func (c *Chunks) useArray(r *reader, entry func(number int64) (Chunk, error)) {
 	if unlimited >= 0 && r.err == nil {
 		grow(unlimited, c.space.Shape[unlimited])
 	}
-	c.find = func(at []int64) (Chunk, error) {
+	c.find = func(ctx context.Context, at []int64) (Chunk, error) {
 		var number int64
 		for axis, step := range steps {
 			number += at[axis] * step
 		}
-		return entry(number)
+		return entry(ctx, number)
 	}
 }
 
-func (c *Chunks) implicitEntry(number int64) (Chunk, error) {
+func (c *Chunks) implicitEntry(_ context.Context, number int64) (Chunk, error) {
 	offset, ok := Product(number, c.Size)
 	if !ok {
 		return unwritten, c.file.damagedf(c.index, "chunk %d lies beyond any file", number)
@@ -159,10 +160,10 @@ func (c *Chunks) implicitEntry(number int64) (Chunk, error) {
 }
 
 // A record is an entry, then the chunk's position, 8 bytes for each axis.
-func (c *Chunks) findInBTree2(at []int64) (Chunk, error) {
-	tree := c.file.btree2(c.index)
+func (c *Chunks) findInBTree2(ctx context.Context, at []int64) (Chunk, error) {
+	tree := c.file.btree2(ctx, c.index)
 	entrySize := tree.recordSize - 8*len(at)
-	record, err := tree.find(func(r *reader) int { return r.seek(entrySize).comparePosition(at) })
+	record, err := tree.find(ctx, func(r *reader) int { return r.seek(entrySize).comparePosition(at) })
 	if record == nil {
 		return unwritten, err
 	}

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats/hdf5/internal/filter"
@@ -47,8 +48,8 @@ func readSpace(r *reader) (s Space) {
 }
 
 // Space returns the shape of a dataset.
-func (o *Object) Space() (Space, error) {
-	r := o.open(dataspaceMessage)
+func (o *Object) Space(ctx context.Context) (Space, error) {
+	r := o.open(ctx, dataspaceMessage)
 	s := readSpace(r)
 	return s, r.err
 }
@@ -100,15 +101,15 @@ type Extent struct {
 }
 
 // Dataset reads the messages of a dataset.
-func (o *Object) Dataset() (d *Dataset, err error) {
+func (o *Object) Dataset(ctx context.Context) (d *Dataset, err error) {
 	d = &Dataset{Address: Undefined}
-	if d.Type, err = o.Type(); err != nil {
+	if d.Type, err = o.Type(ctx); err != nil {
 		return nil, err
 	}
 	for _, step := range []struct {
 		kind     int
 		required bool
-		read     func(*reader)
+		read     func(context.Context, *reader)
 	}{
 		{dataspaceMessage, true, d.readSpace},
 		{oldFillMessage, false, d.readOldFill},
@@ -118,8 +119,8 @@ func (o *Object) Dataset() (d *Dataset, err error) {
 		{externalMessage, false, d.readExternal},
 	} {
 		if step.required || o.has(step.kind) {
-			r := o.open(step.kind)
-			if step.read(r); r.err != nil {
+			r := o.open(ctx, step.kind)
+			if step.read(ctx, r); r.err != nil {
 				return nil, r.err
 			}
 		}
@@ -127,13 +128,13 @@ func (o *Object) Dataset() (d *Dataset, err error) {
 	return d, nil
 }
 
-func (d *Dataset) readSpace(r *reader) {
+func (d *Dataset) readSpace(_ context.Context, r *reader) {
 	d.Space = readSpace(r)
 	d.Size = d.byteSize(r, d.Type)
 }
 
 // The old message is a size (4) and the value.
-func (d *Dataset) readOldFill(r *reader) {
+func (d *Dataset) readOldFill(_ context.Context, r *reader) {
 	if size := int32(r.uint32()); size > 0 {
 		if d.Fill = r.bytes(int(size)); len(d.Fill) != d.Type.Size {
 			r.failf("has %d bytes for items of %d", size, d.Type.Size)
@@ -144,7 +145,7 @@ func (d *Dataset) readOldFill(r *reader) {
 // The new message ends as the old one, if it has a value. Before that come the
 // version and a byte each for when space is allocated, when the value is
 // written and whether there is one. Version 3 has those in bits 0-1, 2-3 and 5.
-func (d *Dataset) readFill(r *reader) {
+func (d *Dataset) readFill(ctx context.Context, r *reader) {
 	const never = 1
 	var written int
 	var defined bool
@@ -154,7 +155,7 @@ func (d *Dataset) readFill(r *reader) {
 		written, defined = r.byte(), r.byte() != 0
 	}
 	if d.Fill = nil; defined && written != never {
-		d.readOldFill(r)
+		d.readOldFill(ctx, r)
 	}
 }
 
@@ -164,7 +165,7 @@ func (d *Dataset) readFill(r *reader) {
 //	Contiguous  an address and a length
 //	Chunked     see readChunks
 //	Virtual     an object of the global heap, if it has any mapping
-func (d *Dataset) readLayout(r *reader) {
+func (d *Dataset) readLayout(ctx context.Context, r *reader) {
 	version := r.version(1, 5)
 	if version < 3 {
 		d.readOldLayout(r)
@@ -181,7 +182,7 @@ func (d *Dataset) readLayout(r *reader) {
 		d.readChunks(r, version)
 	case Virtual:
 		if at := r.at; r.address() != Undefined {
-			list := r.seek(at).globalObject("list of virtual mappings")
+			list := r.seek(at).globalObject(ctx, "list of virtual mappings")
 			d.Mappings = readMappings(list)
 			r.fail(list.err)
 		}
@@ -223,7 +224,7 @@ func (d *Dataset) readInline(r *reader, size int) {
 //	2  flags
 //	2  n
 //	   the name, then n parameters (4 each), padded to 8 bytes in version 1
-func (d *Dataset) readPipeline(r *reader) {
+func (d *Dataset) readPipeline(_ context.Context, r *reader) {
 	version, count := r.version(1, 2), r.byte()
 	if version == 1 {
 		r.skip(6)
@@ -252,10 +253,10 @@ func (d *Dataset) readPipeline(r *reader) {
 //	2  n
 //	O  local heap
 //	   n times the name's place in the heap, an offset and a size, L each
-func (d *Dataset) readExternal(r *reader) {
+func (d *Dataset) readExternal(ctx context.Context, r *reader) {
 	r.version(1, 1)
 	r.skip(5)
-	count, heap := r.uint16(), r.file.localHeap(r.address())
+	count, heap := r.uint16(), r.file.localHeap(ctx, r.address())
 	left := d.Size
 	for ; count > 0 && left > 0 && r.err == nil; count-- {
 		e := Extent{File: heap.seek(int(r.length())).text(1), Offset: r.length(), Size: r.optional(r.file.lengthSize)}

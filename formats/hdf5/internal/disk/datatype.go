@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -89,8 +90,8 @@ type Member struct {
 const maxTypeDepth = 32
 
 // Type returns the datatype of a dataset, or a committed one.
-func (o *Object) Type() (*Type, error) {
-	r := o.open(datatypeMessage)
+func (o *Object) Type(ctx context.Context) (*Type, error) {
+	r := o.open(ctx, datatypeMessage)
 	t := readType(r, 0)
 	return t, r.err
 }

@@ -8,6 +8,8 @@
 package disk
 
 import (
+	"context"
+
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -39,10 +41,10 @@ type File struct {
 
 // FindSuperblock returns the first of the offsets 0, 512, 1024, ... that holds
 // the signature, or Undefined.
-func FindSuperblock(src source.Source) (int64, error) {
+func FindSuperblock(ctx context.Context, src source.Source) (int64, error) {
 	var found [len(Signature)]byte
 	for at := int64(0); at <= min(src.Size()-int64(len(found)), maxNumber); at = max(512, 2*at) {
-		if err := source.ReadFull(src, found[:], at); err != nil {
+		if err := source.ReadFull(ctx, src, found[:], at); err != nil {
 			return Undefined, err
 		}
 		if string(found[:]) == Signature {
@@ -53,8 +55,8 @@ func FindSuperblock(src source.Source) (int64, error) {
 }
 
 // Open reads the superblock of src.
-func Open(src source.Source, c *cache.Cache) (*File, error) {
-	base, err := FindSuperblock(src)
+func Open(ctx context.Context, src source.Source, c *cache.Cache) (*File, error) {
+	base, err := FindSuperblock(ctx, src)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func Open(src source.Source, c *cache.Cache) (*File, error) {
 		Source: src, base: base, extension: Undefined,
 		cache: c, blocks: cache.NewOwner(), groups: cache.NewOwner(), collections: cache.NewOwner(),
 	}
-	return f, f.readSuperblock()
+	return f, f.readSuperblock(ctx)
 }
 
 // The superblock, after its signature and version:
@@ -81,8 +83,8 @@ func Open(src source.Source, c *cache.Cache) (*File, error) {
 //	O  end of file                       4  checksum
 //	O  driver information
 //	   the root's symbol table entry
-func (f *File) readSuperblock() error {
-	r := f.peek("superblock", 0, 128)
+func (f *File) readSuperblock(ctx context.Context) error {
+	r := f.peek(ctx, "superblock", 0, 128)
 	r.skip(len(Signature))
 	version := r.version(0, 3)
 	if version < 2 {
@@ -106,7 +108,7 @@ func (f *File) readSuperblock() error {
 	}
 	// The stored base is stale where a user block was added or removed later.
 	if end += f.base - base; r.err == nil && end > f.Source.Size() {
-		if driver != Undefined || f.extensionNamesDriver() {
+		if driver != Undefined || f.extensionNamesDriver(ctx) {
 			return source.Unsupportedf(f.Source, "it is one part of a family or multi file; join the parts with h5repart")
 		}
 		f.Warnings = append(f.Warnings, source.Damagedf(f.Source, f.Source.Size(), "cut short of its %d bytes; fetch or copy it again", end))
@@ -115,8 +117,8 @@ func (f *File) readSuperblock() error {
 }
 
 // extensionNamesDriver looks where superblocks from version 2 keep their driver information.
-func (f *File) extensionNamesDriver() bool {
-	extension, err := f.Object(f.extension)
+func (f *File) extensionNamesDriver(ctx context.Context) bool {
+	extension, err := f.Object(ctx, f.extension)
 	return err == nil && extension.has(driverMessage)
 }
 
@@ -139,7 +141,7 @@ func (f *File) damagedf(address int64, format string, args ...any) error {
 }
 
 // read returns a reader of the n bytes at an address. what names them in errors.
-func (f *File) read(what string, address, n int64) *reader {
+func (f *File) read(ctx context.Context, what string, address, n int64) *reader {
 	r := &reader{file: f, what: what, start: address}
 	switch {
 	case address < 0:
@@ -147,28 +149,28 @@ func (f *File) read(what string, address, n int64) *reader {
 	case n > maxBlock && n <= f.Source.Size():
 		r.refusef("of %d bytes is past the limit of %d", n, maxBlock)
 	default:
-		r.data, r.err = source.Read(f.Source, f.base+address, n)
+		r.data, r.err = source.Read(ctx, f.Source, f.base+address, n)
 	}
 	return r
 }
 
 // peek is read for a structure of at most n bytes, which may end the file.
-func (f *File) peek(what string, address, n int64) *reader {
-	return f.read(what, address, min(n, max(f.Source.Size()-f.base-address, 1)))
+func (f *File) peek(ctx context.Context, what string, address, n int64) *reader {
+	return f.read(ctx, what, address, min(n, max(f.Source.Size()-f.base-address, 1)))
 }
 
 // cached is read for bytes that many lookups share. They pass check once.
-func (f *File) cached(what string, address, n int64, check func(*reader)) *reader {
-	load := func() ([]byte, int64, error) {
-		r := f.read(what, address, n)
+func (f *File) cached(ctx context.Context, what string, address, n int64, check func(*reader)) *reader {
+	load := func(ctx context.Context) ([]byte, int64, error) {
+		r := f.read(ctx, what, address, n)
 		if r.err == nil && check != nil {
 			check(r)
 		}
 		return r.data, n + entryCost, r.err
 	}
-	data, err := cache.Value(f.cache, cache.Key{Owner: f.blocks, Index: address}, load)
+	data, err := cache.Value(ctx, f.cache, cache.Key{Owner: f.blocks, Index: address}, load)
 	if err == nil && int64(len(data)) != n {
-		data, _, err = load()
+		data, _, err = load(ctx)
 	}
 	return &reader{file: f, what: what, start: address, data: data, err: err}
 }
@@ -177,8 +179,8 @@ func (f *File) cached(what string, address, n int64, check func(*reader)) *reade
 const entryCost = 128
 
 // checked returns a reader of n bytes that are followed by their checksum.
-func (f *File) checked(what string, address, n int64) *reader {
-	return f.cached(what, address, n+checksumSize, func(r *reader) {
+func (f *File) checked(ctx context.Context, what string, address, n int64) *reader {
+	return f.cached(ctx, what, address, n+checksumSize, func(r *reader) {
 		r.skip(int(n))
 		r.checksum()
 	})
@@ -186,8 +188,8 @@ func (f *File) checked(what string, address, n int64) *reader {
 
 // block is checked for a structure that begins with a signature and version 0.
 // n counts, and the reader begins at, the bytes after those.
-func (f *File) block(what, signature string, address, n int64) *reader {
-	r := f.checked(what, address, blockPrefix+n)
+func (f *File) block(ctx context.Context, what, signature string, address, n int64) *reader {
+	r := f.checked(ctx, what, address, blockPrefix+n)
 	r.signature(signature)
 	r.version(0, 0)
 	return r

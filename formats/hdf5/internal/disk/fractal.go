@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 
 	"github.com/arrayfs/arrayfs/internal/storage/codec"
@@ -33,14 +34,14 @@ type fractalHeap struct {
 //	L, L    sizes of the first and of the largest direct block
 //	2, 2    bits of a position, and first number of rows
 //	O, 2    root block, and its rows
-func (f *File) fractalHeap(address int64) *fractalHeap {
+func (f *File) fractalHeap(ctx context.Context, address int64) *fractalHeap {
 	const what = "fractal heap"
-	if r := f.read(what, address, 9); r.seek(7).uint16() != 0 {
+	if r := f.read(ctx, what, address, 9); r.seek(7).uint16() != 0 {
 		r.seek(0).signature("FRHP")
 		r.refusef("is compressed; rewrite the file with h5repack")
 		return &fractalHeap{file: f, err: r.err}
 	}
-	r := f.block(what, "FRHP", address, int64(17+12*f.lengthSize+3*f.offsetSize))
+	r := f.block(ctx, what, "FRHP", address, int64(17+12*f.lengthSize+3*f.offsetSize))
 	r.skip(4)
 	h := &fractalHeap{file: f, checksummed: r.byte()&2 != 0}
 	maxManaged := r.number(4)
@@ -61,17 +62,17 @@ func (f *File) fractalHeap(address int64) *fractalHeap {
 
 // get returns a reader of the object that id names. Bits 4 and 5 of an ID's
 // first byte say where that is.
-func (h *fractalHeap) get(what string, id *reader) *reader {
+func (h *fractalHeap) get(ctx context.Context, what string, id *reader) *reader {
 	const managed, huge, tiny = 0, 1, 2
 	id.fail(h.err)
 	switch first := id.byte(); {
 	case id.err != nil:
 	case first>>4 == managed:
 		if position, size := id.number(h.positionSize), id.number(h.lengthSize); id.err == nil {
-			return h.locate(position).part(what, int(size))
+			return h.locate(ctx, position).part(what, int(size))
 		}
 	case first>>4 == huge:
-		return h.huge(what, id)
+		return h.huge(ctx, what, id)
 	case first>>4 == tiny:
 		return id.part(what, first&0xf+1)
 	default:
@@ -82,12 +83,12 @@ func (h *fractalHeap) get(what string, id *reader) *reader {
 
 // locate returns a reader at a position of the heap's space. An indirect block
 // is "FHIB", a version, the heap's address, its position, and its blocks' addresses.
-func (h *fractalHeap) locate(position int64) *reader {
+func (h *fractalHeap) locate(ctx context.Context, position int64) *reader {
 	f := h.file
 	prefix := f.offsetSize + h.positionSize
 	address, size := h.root, h.first
 	for rows := h.rootRows; rows > 0; {
-		r := f.block("fractal heap table", "FHIB", address, int64(prefix+rows*int(h.width)*f.offsetSize))
+		r := f.block(ctx, "fractal heap table", "FHIB", address, int64(prefix+rows*int(h.width)*f.offsetSize))
 		row := log2(position/(h.width*h.first)) + 1
 		if row >= rows {
 			r.failf("does not reach position %d", position)
@@ -103,7 +104,7 @@ func (h *fractalHeap) locate(position int64) *reader {
 		}
 		rows = log2(size) - log2(h.first*h.width) + 1
 	}
-	return f.cached("fractal heap block", address, size, h.checkDirect).seek(int(position))
+	return f.cached(ctx, "fractal heap block", address, size, h.checkDirect).seek(int(position))
 }
 
 // A direct block begins as an indirect one, with "FHDB". The checksum that may
@@ -124,12 +125,12 @@ func (h *fractalHeap) checkDirect(r *reader) {
 
 // huge finds an object that lies outside the heap's space. The ID holds its
 // address and length if they fit, and else the key of a record that does.
-func (h *fractalHeap) huge(what string, id *reader) *reader {
+func (h *fractalHeap) huge(ctx context.Context, what string, id *reader) *reader {
 	f, record := h.file, id
 	if extent := f.offsetSize + f.lengthSize; id.left() < extent {
 		key := id.number(min(id.left(), 8))
 		var err error
-		record, err = f.btree2(h.hugeTree).find(func(r *reader) int {
+		record, err = f.btree2(ctx, h.hugeTree).find(ctx, func(r *reader) int {
 			return cmp.Compare(r.seek(extent).length(), key)
 		})
 		if id.fail(err); record == nil {
@@ -138,7 +139,7 @@ func (h *fractalHeap) huge(what string, id *reader) *reader {
 		}
 	}
 	if address, size := record.address(), record.length(); record.err == nil {
-		return f.read(what, address, size)
+		return f.read(ctx, what, address, size)
 	}
 	return record
 }

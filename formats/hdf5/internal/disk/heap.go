@@ -1,6 +1,10 @@
 package disk
 
-import "github.com/arrayfs/arrayfs/internal/resources/cache"
+import (
+	"context"
+
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+)
 
 // A nameHeap is a local heap, whose header is:
 //
@@ -15,8 +19,8 @@ type nameHeap struct {
 	err        error
 }
 
-func (f *File) localHeapHeader(address int64) nameHeap {
-	r := f.read("local heap", address, int64(8+2*f.lengthSize+f.offsetSize))
+func (f *File) localHeapHeader(ctx context.Context, address int64) nameHeap {
+	r := f.read(ctx, "local heap", address, int64(8+2*f.lengthSize+f.offsetSize))
 	r.signature("HEAP")
 	r.version(0, 0)
 	r.skip(3)
@@ -27,7 +31,7 @@ func (f *File) localHeapHeader(address int64) nameHeap {
 }
 
 // part returns a reader of at most n bytes from a place in the heap.
-func (h nameHeap) part(place, n int64) *reader {
+func (h nameHeap) part(ctx context.Context, place, n int64) *reader {
 	r := &reader{file: h.file, what: "local heap", start: h.data, err: h.err}
 	if h.data == Undefined || place > 0 && place >= h.size {
 		r.failf("has nothing at %d", place)
@@ -35,11 +39,13 @@ func (h nameHeap) part(place, n int64) *reader {
 	if r.err != nil {
 		return r
 	}
-	return h.file.read(r.what, h.data+place, min(n, h.size-place))
+	return h.file.read(ctx, r.what, h.data+place, min(n, h.size-place))
 }
 
 // localHeap returns a reader of all of a heap of names.
-func (f *File) localHeap(address int64) *reader { return f.localHeapHeader(address).part(0, maxNumber) }
+func (f *File) localHeap(ctx context.Context, address int64) *reader {
+	return f.localHeapHeader(ctx, address).part(ctx, 0, maxNumber)
+}
 
 // A collection holds the objects of one global heap, by index.
 type collection map[int][]byte
@@ -51,13 +57,13 @@ type collection map[int][]byte
 //	4  version 1, padding    6  reference count, padding
 //	L  size, with all this   L  size
 //	   objects                  data
-func (f *File) readCollection(address int64) (collection, int64, error) {
+func (f *File) readCollection(ctx context.Context, address int64) (collection, int64, error) {
 	headerSize := roundUp(8+f.lengthSize, 8)
-	r := f.read("global heap", address, int64(headerSize))
+	r := f.read(ctx, "global heap", address, int64(headerSize))
 	r.signature("GCOL")
 	r.version(1, 1)
 	if size := r.seek(8).length(); r.err == nil {
-		r = f.read(r.what, address, size).seek(headerSize)
+		r = f.read(ctx, r.what, address, size).seek(headerSize)
 	}
 	objects := collection{}
 	for r.err == nil && r.left() >= headerSize {
@@ -76,13 +82,13 @@ func (f *File) readCollection(address int64) (collection, int64, error) {
 
 // globalObject reads an address and an index, and returns a reader of the
 // global heap's object that they name.
-func (r *reader) globalObject(what string) *reader {
+func (r *reader) globalObject(ctx context.Context, what string) *reader {
 	f, address, index := r.file, r.address(), r.uint32()
 	if r.err != nil {
 		return r
 	}
-	objects, err := cache.Value(f.cache, cache.Key{Owner: f.collections, Index: address}, func() (collection, int64, error) {
-		return f.readCollection(address)
+	objects, err := cache.Value(ctx, f.cache, cache.Key{Owner: f.collections, Index: address}, func(ctx context.Context) (collection, int64, error) {
+		return f.readCollection(ctx, address)
 	})
 	object := &reader{file: f, what: what, start: address, data: objects[index], err: err}
 	if object.data == nil {
@@ -93,13 +99,13 @@ func (r *reader) globalObject(what string) *reader {
 
 // Sequence returns the elements that a variable-length item points to: a count
 // (4) and an object of the global heap. The caller must not change them.
-func (f *File) Sequence(item []byte, elementSize int) ([]byte, error) {
+func (f *File) Sequence(ctx context.Context, item []byte, elementSize int) ([]byte, error) {
 	r := &reader{file: f, what: "variable-length item", data: item}
 	count := r.uint32()
 	if count == 0 {
 		return nil, r.err
 	}
-	r = r.globalObject(r.what)
+	r = r.globalObject(ctx, r.what)
 	return r.bytes(count * elementSize), r.err
 }
 

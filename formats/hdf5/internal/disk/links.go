@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
@@ -47,17 +48,17 @@ func (l *Links) Find(name string) (Link, bool) {
 }
 
 // Links returns the links of the group at an address. Another object has none.
-func (f *File) Links(address int64) (*Links, error) {
-	return cache.Value(f.cache, cache.Key{Owner: f.groups, Index: address}, func() (*Links, int64, error) {
-		o, err := f.Object(address)
+func (f *File) Links(ctx context.Context, address int64) (*Links, error) {
+	return cache.Value(ctx, f.cache, cache.Key{Owner: f.groups, Index: address}, func(ctx context.Context) (*Links, int64, error) {
+		o, err := f.Object(ctx, address)
 		if err != nil {
 			return nil, 0, err
 		}
 		links := &Links{}
 		if o.has(linkInfoMessage) {
-			err = links.readMessages(o)
+			err = links.readMessages(ctx, o)
 		} else if o.has(symbolTableMessage) {
-			err = links.readSymbolTable(o.open(symbolTableMessage))
+			err = links.readSymbolTable(ctx, o.open(ctx, symbolTableMessage))
 		}
 		if err == nil {
 			err = links.index(o)
@@ -95,15 +96,15 @@ func (l *Links) index(o *Object) error {
 //	4   2 for a soft link
 //	4   padding
 //	16  the first 4: the place of a soft link's path
-func (l *Links) readSymbolTable(table *reader) error {
+func (l *Links) readSymbolTable(ctx context.Context, table *reader) error {
 	f, tree, heapAddress := table.file, table.address(), table.address()
 	if table.err != nil {
 		return table.err
 	}
-	heap, seen := f.localHeap(heapAddress), newVisits(f)
-	return f.walkTree1(tree, groupTree, anyLevel, f.lengthSize, seen, func(leaf node1, i int) error {
+	heap, seen := f.localHeap(ctx, heapAddress), newVisits(f)
+	return f.walkTree1(ctx, tree, groupTree, anyLevel, f.lengthSize, seen, func(leaf node1, i int) error {
 		address := leaf.child(i)
-		r := f.symbolNode(address)
+		r := f.symbolNode(ctx, address)
 		seen.add(r, address, int64(len(r.data)))
 		for r.err == nil && r.left() > 0 {
 			name := heap.seek(int(r.length())).text(1)
@@ -119,12 +120,12 @@ func (l *Links) readSymbolTable(table *reader) error {
 func (f *File) symbolSize() int { return f.lengthSize + f.offsetSize + 24 }
 
 // symbolNode returns a reader of a node's entries.
-func (f *File) symbolNode(address int64) *reader {
-	r := f.read("symbol table node", address, 8)
+func (f *File) symbolNode(ctx context.Context, address int64) *reader {
+	r := f.read(ctx, "symbol table node", address, 8)
 	r.signature("SNOD")
 	r.version(1, 1)
 	if size := int64(r.seek(6).uint16() * f.symbolSize()); r.err == nil {
-		return f.read(r.what, address+8, size)
+		return f.read(ctx, r.what, address+8, size)
 	}
 	return r
 }
@@ -143,21 +144,21 @@ func readSymbol(r *reader, heapAt func(place int64) *reader) Link {
 
 // A new group has link messages in its header, or in a heap. A record of the
 // heap's index is the hash of a name (4) and an ID.
-func (l *Links) readMessages(o *Object) error {
-	if err := l.readCompact(o); err != nil {
+func (l *Links) readMessages(ctx context.Context, o *Object) error {
+	if err := l.readCompact(ctx, o); err != nil {
 		return err
 	}
-	return walkDense(o.open(linkInfoMessage), linkCounterSize, func(heap *fractalHeap, record *reader) error {
-		return l.addMessage(heap.get("link", record.seek(4)))
+	return walkDense(ctx, o.open(ctx, linkInfoMessage), linkCounterSize, func(heap *fractalHeap, record *reader) error {
+		return l.addMessage(heap.get(ctx, "link", record.seek(4)))
 	})
 }
 
 const linkCounterSize = 8
 
-func (l *Links) readCompact(o *Object) error {
+func (l *Links) readCompact(ctx context.Context, o *Object) error {
 	for _, m := range o.messages {
 		if m.kind == linkMessage {
-			if err := l.addMessage(m.open()); err != nil {
+			if err := l.addMessage(m.open(ctx)); err != nil {
 				return err
 			}
 		}
@@ -171,12 +172,12 @@ func (l *Links) addMessage(r *reader) error {
 }
 
 // walkDense visits the records that a link info or attribute info message leads to.
-func walkDense(info *reader, counterSize int, visit func(*fractalHeap, *reader) error) error {
-	heap, tree, err := openDense(info, counterSize)
+func walkDense(ctx context.Context, info *reader, counterSize int, visit func(*fractalHeap, *reader) error) error {
+	heap, tree, err := openDense(ctx, info, counterSize)
 	if tree == nil {
 		return err
 	}
-	return tree.walk(func(record *reader) error { return visit(heap, record) })
+	return tree.walk(ctx, func(record *reader) error { return visit(heap, record) })
 }
 
 // openDense reads such a message. The tree is nil where there is none.
@@ -186,14 +187,14 @@ func walkDense(info *reader, counterSize int, visit func(*fractalHeap, *reader) 
 //	   with bit 0: a counter of counterSize bytes
 //	O  fractal heap, if any
 //	O  its index by name
-func openDense(info *reader, counterSize int) (*fractalHeap, *btree2, error) {
+func openDense(ctx context.Context, info *reader, counterSize int) (*fractalHeap, *btree2, error) {
 	info.version(0, 0)
 	info.skip(info.byte() & 1 * counterSize)
 	heapAddress, tree := info.address(), info.address()
 	if info.err != nil || heapAddress == Undefined {
 		return nil, nil, info.err
 	}
-	return info.file.fractalHeap(heapAddress), info.file.btree2(tree), nil
+	return info.file.fractalHeap(ctx, heapAddress), info.file.btree2(ctx, tree), nil
 }
 
 // A link message:

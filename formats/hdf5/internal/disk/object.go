@@ -1,5 +1,7 @@
 package disk
 
+import "context"
+
 // The types of message that matter for reading.
 const (
 	dataspaceMessage     = 0x01
@@ -66,10 +68,10 @@ func (o *Object) IsDataset() bool { return o.has(layoutMessage) }
 //
 // A continuation message names more messages: bare in version 1, and between
 // "OCHK" and a checksum in version 2.
-func (f *File) Object(address int64) (*Object, error) {
+func (f *File) Object(ctx context.Context, address int64) (*Object, error) {
 	const what = "object header"
 	o := &Object{file: f, Address: address}
-	r := f.peek(what, address, 34)
+	r := f.peek(ctx, what, address, 34)
 	modern := r.byte() != 1
 	if modern {
 		r.seek(0).signature("OHDR")
@@ -78,18 +80,18 @@ func (f *File) Object(address int64) (*Object, error) {
 		o.ordered = flags&0x04 != 0
 		r.skip(flags>>5&1*16 + flags>>4&1*4)
 		if size := r.number(1 << (flags & 3)); r.err == nil {
-			r = f.checked(what, address, int64(r.at)+size).seek(r.at)
+			r = f.checked(ctx, what, address, int64(r.at)+size).seek(r.at)
 		}
 	} else if size := r.seek(8).number(4); r.err == nil {
-		r = f.read(what, address+16, size)
+		r = f.read(ctx, what, address+16, size)
 	}
 	if err := o.readMessages(r, modern); err != nil {
 		return nil, err
 	}
-	return o, o.readContinuations(modern)
+	return o, o.readContinuations(ctx, modern)
 }
 
-func (o *Object) readContinuations(modern bool) error {
+func (o *Object) readContinuations(ctx context.Context, modern bool) error {
 	f, seen := o.file, newVisits(o.file)
 	for i := 0; i < len(o.messages); i++ { //nolint:intrange // The list grows as it is read.
 		if o.messages[i].kind != continuationMessage {
@@ -101,10 +103,10 @@ func (o *Object) readContinuations(modern bool) error {
 			return r.err
 		}
 		if modern {
-			r = f.checked(r.what, address, size-checksumSize)
+			r = f.checked(ctx, r.what, address, size-checksumSize)
 			r.signature("OCHK")
 		} else {
-			r = f.read(r.what, address, size)
+			r = f.read(ctx, r.what, address, size)
 		}
 		if err := o.readMessages(r, modern); err != nil {
 			return err
@@ -148,18 +150,18 @@ func (o *Object) first(kind int) *message {
 func (o *Object) has(kind int) bool { return o.first(kind) != nil }
 
 // open returns a reader of the object's first message of a kind.
-func (o *Object) open(kind int) *reader {
+func (o *Object) open(ctx context.Context, kind int) *reader {
 	m := o.first(kind)
 	if m == nil {
 		return &reader{file: o.file, err: o.file.damagedf(o.Address, "object header has no %s", messageNames[kind])}
 	}
-	return m.open()
+	return m.open(ctx)
 }
 
-func (m *message) open() *reader {
+func (m *message) open(ctx context.Context) *reader {
 	body := *m.body
 	if m.flags&messageIsShared != 0 {
-		return body.shared(m.kind)
+		return body.shared(ctx, m.kind)
 	}
 	return &body
 }
@@ -170,19 +172,19 @@ func (m *message) open() *reader {
 //	1    in version 3: 1 for the shared heap, 2 for another object's header
 //	6+L  in version 1: unused
 //	     the heap ID (8), or the header's address
-func (r *reader) shared(kind int) *reader {
+func (r *reader) shared(ctx context.Context, kind int) *reader {
 	version, place := r.version(1, 3), r.byte()
 	if version == 1 {
 		r.skip(6 + r.file.lengthSize)
 	}
 	if version == 3 && place == 1 {
-		return r.file.sharedMessage(kind, r.part(r.what, 8))
+		return r.file.sharedMessage(ctx, kind, r.part(r.what, 8))
 	}
 	address := r.address()
 	if r.err != nil {
 		return r
 	}
-	owner, err := r.file.Object(address)
+	owner, err := r.file.Object(ctx, address)
 	if r.fail(err); err != nil {
 		return r
 	}
@@ -202,8 +204,8 @@ func (r *reader) shared(kind int) *reader {
 //	10  thresholds and a count
 //	O   index
 //	O   fractal heap
-func (f *File) sharedMessage(kind int, id *reader) *reader {
-	extension, err := f.Object(f.extension)
+func (f *File) sharedMessage(ctx context.Context, kind int, id *reader) *reader {
+	extension, err := f.Object(ctx, f.extension)
 	if id.fail(err); id.err != nil {
 		return id
 	}
@@ -218,7 +220,7 @@ func (f *File) sharedMessage(kind int, id *reader) *reader {
 	if r.err != nil {
 		return r
 	}
-	r = f.checked(r.what, address, int64(4+count*(14+2*f.offsetSize)))
+	r = f.checked(ctx, r.what, address, int64(4+count*(14+2*f.offsetSize)))
 	r.signature("SMTB")
 	if kind == oldFillMessage {
 		kind = fillMessage
@@ -228,7 +230,7 @@ func (f *File) sharedMessage(kind int, id *reader) *reader {
 		kinds := r.uint16()
 		r.skip(10 + f.offsetSize)
 		if address := r.address(); kinds>>kind&1 != 0 {
-			return f.fractalHeap(address).get(messageNames[kind], id)
+			return f.fractalHeap(ctx, address).get(ctx, messageNames[kind], id)
 		}
 	}
 	r.failf("has no heap for a %s", messageNames[kind])

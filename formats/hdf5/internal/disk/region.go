@@ -1,14 +1,16 @@
 package disk
 
+import "context"
+
 // Region returns what a region reference points to: the address of a dataset,
 // which is Undefined for a null reference, and a selection of it. The item names
 // an object of the global heap that holds the two.
-func (f *File) Region(item []byte) (int64, Selection, error) {
+func (f *File) Region(ctx context.Context, item []byte) (int64, Selection, error) {
 	r := &reader{file: f, what: "region reference", data: item}
 	if address := r.address(); address == 0 || address == Undefined {
 		return Undefined, Selection{}, r.err
 	}
-	r = r.seek(0).globalObject(r.what)
+	r = r.seek(0).globalObject(ctx, r.what)
 	address, selection := r.address(), readSelection(r)
 	return address, selection, r.err
 }

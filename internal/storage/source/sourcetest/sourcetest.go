@@ -48,13 +48,13 @@ func Run(t *testing.T, want []byte, open func(t *testing.T) source.Source) {
 func Expect(t testing.TB, src source.Source, want []byte, off, n int) {
 	t.Helper()
 	got := make([]byte, n)
-	if err := source.ReadFull(src, got, int64(off)); err != nil || !bytes.Equal(got, want[off:off+n]) {
+	if err := source.ReadFull(t.Context(), src, got, int64(off)); err != nil || !bytes.Equal(got, want[off:off+n]) {
 		t.Errorf("%d bytes at %d are not the content; error: %v", n, off, err)
 	}
 }
 
 func readsInOrder(t *testing.T, src source.Source, want []byte) {
-	got, err := io.ReadAll(io.NewSectionReader(src, 0, math.MaxInt64))
+	got, err := io.ReadAll(io.NewSectionReader(source.ReaderAt(t.Context(), src), 0, math.MaxInt64))
 	if err != nil || !bytes.Equal(got, want) || src.Size() != int64(len(want)) {
 		t.Errorf("read %d bytes of size %d, want the %d of the content; error: %v", len(got), src.Size(), len(want), err)
 	}
@@ -72,17 +72,17 @@ func endsWithEOF(t *testing.T, src source.Source, want []byte) {
 	p := make([]byte, 10)
 	for _, off := range []int64{size + 1<<40, size, max(0, size-3), math.MaxInt64 - 10} {
 		tail := want[min(off, size):]
-		if n, err := src.ReadAt(p, off); !errors.Is(err, io.EOF) || !bytes.Equal(p[:n], tail) {
+		if n, err := src.ReadAt(t.Context(), p, off); !errors.Is(err, io.EOF) || !bytes.Equal(p[:n], tail) {
 			t.Errorf("at %d: %d bytes and %v, want %d and io.EOF", off, n, err, len(tail))
 		}
 	}
-	if n, err := src.ReadAt(nil, 0); n != 0 || err != nil && !errors.Is(err, io.EOF) {
+	if n, err := src.ReadAt(t.Context(), nil, 0); n != 0 || err != nil && !errors.Is(err, io.EOF) {
 		t.Errorf("an empty read gave %d bytes and %v", n, err)
 	}
-	if n, err := src.ReadAt(p, -1); n != 0 || err == nil || errors.Is(err, io.EOF) {
+	if n, err := src.ReadAt(t.Context(), p, -1); n != 0 || err == nil || errors.Is(err, io.EOF) {
 		t.Errorf("a negative offset gave %d bytes and %v", n, err)
 	}
-	if err := source.View(src, size, 1, func([]byte) error { return nil }); !errors.Is(err, fault.ErrDamaged) {
+	if err := source.View(t.Context(), src, size, 1, func([]byte) error { return nil }); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("a loan past the end gave %v, want damage", err)
 	}
 }
@@ -106,7 +106,7 @@ func servesManyReaders(t *testing.T, src source.Source, want []byte) {
 }
 
 func expectLent(t *testing.T, src source.Source, want []byte, off int64) {
-	if err := source.View(src, off, int64(len(want)), func(b []byte) error {
+	if err := source.View(t.Context(), src, off, int64(len(want)), func(b []byte) error {
 		if !bytes.Equal(b, want) {
 			return errors.New("they are not the content")
 		}

@@ -19,7 +19,7 @@ func TestPlainSources(t *testing.T) {
 			}
 			store := source.NewLocal(source.LocalOptions{IO: mode})
 			t.Cleanup(store.Close)
-			place, err := store.Locate(path)
+			place, err := store.Locate(t.Context(), path)
 			if err != nil {
 				t.Fatal(err)
 			}
