@@ -6,12 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sirupsen/logrus"
-
 	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/progress"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
@@ -19,16 +16,14 @@ import (
 
 // An Env is what all the datasets of one mount share.
 type Env struct {
+	*resources.Runtime
 	// Formats are tried in order; of equal matches the first wins.
 	Formats []*Format
-	Cache   *cache.Cache
 	// Store opens what a followed link names.
 	Store source.Store
-	Log   logrus.FieldLogger
-	// Indexes, Streams and Meter may each be nil.
+	// Indexes and Streams may each be nil.
 	Indexes *index.Store
 	Streams *stream.Store
-	Meter   *progress.Meter
 
 	// StopAtEndMarker reads only the first of several tars that were joined by cat.
 	StopAtEndMarker bool

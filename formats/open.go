@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
@@ -19,8 +18,6 @@ const (
 	maxStreams = 4
 	// maxNesting bounds archives inside archives, since one can be made to hold itself.
 	maxNesting = 32
-	// remoteOpeners is how many remote sources are opened at once.
-	remoteOpeners = 32
 	// bundleFormat is the format whose content is offered to formats of directories.
 	bundleFormat = "zip"
 )
@@ -54,16 +51,13 @@ func (e *Env) Open(ctx context.Context, in Input, name string) (ds Dataset, err 
 // OpenAll is Open for many inputs, on all cores. An input that is ErrUnknown
 // gives a nil dataset, and that error unless there is a graver one.
 func (e *Env) OpenAll(ctx context.Context, ins []Input, name string) ([]Dataset, error) {
-	limit := cores.Count
-	if len(ins) > 0 && source.TraitsOf(ins[0].File).Remote {
-		limit = max(remoteOpeners, limit)
-	}
+	resource := workers.For(len(ins) > 0 && source.TraitsOf(ins[0].File).Remote)
 	// Until a format announces its work on an input, all of it counts as to do.
 	for _, in := range ins {
 		e.Meter.Expect(in.storedSize())
 	}
 	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
-	err := parallel.UntilError(len(ins), limit, func(i int) error {
+	err := workers.UntilError(ctx, len(ins), resource, func(i int) error {
 		e.Meter.Expect(-ins[i].storedSize())
 		if datasets[i], errs[i] = e.Open(ctx, ins[i], name); errors.Is(errs[i], ErrUnknown) {
 			return nil

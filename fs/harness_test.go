@@ -8,7 +8,7 @@ import (
 	"github.com/sirupsen/logrus/hooks/test"
 
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -53,7 +53,7 @@ func mountFiles(t *testing.T, count int64, file func(i int64) node.File) string 
 	t.Helper()
 	log, _ := test.NewNullLogger()
 	root := &node.Numbered{Count: count, Open: func(i int64) (node.Node, error) { return file(i), nil }}
-	return mountTree(t, &node.Tree{Root: root, Sources: []string{"test"}, Cache: cache.New(1 << 20), Log: log})
+	return mountTree(t, &node.Tree{Root: root, Sources: []string{"test"}, Runtime: resources.New(resources.Options{CacheSize: 1 << 20, Log: log})})
 }
 
 func receive[T any](t *testing.T, what string, from <-chan T) T {

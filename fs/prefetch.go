@@ -9,7 +9,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -119,13 +119,13 @@ func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, 
 	for _, c := range files {
 		table.slot(c.slot).prefetch.Store(uint32(queued))
 	}
-	workers := 1
+	count := 1
 	if content, err := files[0].file.Content(ctx); err == nil && mayTakeLong(content) {
-		workers = min(cores.Count, maxWorkers)
+		count = min(workers.Cores, maxWorkers)
 	}
 	var taken atomic.Int32
 	var pool errgroup.Group
-	for range workers {
+	for range count {
 		pool.Go(func() (err error) {
 			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
 				state := &table.slot(files[i].slot).prefetch

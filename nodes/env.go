@@ -11,8 +11,6 @@ import (
 	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/progress"
 	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
@@ -23,13 +21,12 @@ import (
 func (t *Tree) newEnv(ctx context.Context, portable bool) (env *formats.Env, err error) {
 	o := t.options
 	env = &formats.Env{
-		Formats: all.Formats, Cache: cache.New(cmp.Or(o.CacheSize, cache.DefaultBudget())), Log: o.logger(), Meter: new(progress.Meter),
+		Formats: all.Formats, Runtime: t.runtime,
 		StopAtEndMarker: o.StopAtEndMarker, FollowLinks: o.FollowLinks, CheckFirst: o.CheckFirst,
 	}
 	if env.Raw, err = o.rawLayout(); err != nil {
 		return nil, err
 	}
-	env.Cache.SpillTo(cachedir.Blocks()) // the temporary directory may be memory
 	var disk *diskcache.Cache
 	if dir := cachedir.Blocks(); dir != "" && o.DiskCacheSize >= 0 {
 		disk = diskcache.New(dir, cmp.Or(o.DiskCacheSize, diskcache.DefaultLimit), env.Log)

@@ -15,17 +15,14 @@ import (
 	"github.com/arrayfs/arrayfs/internal/names/glob"
 	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-// locators is how many sources are looked for at once: each may wait for a network.
-const locators = 64
-
 func inParallel[In, Out any](ctx context.Context, inputs []In, work func(context.Context, In) (Out, error)) ([]Out, error) {
 	outputs := make([]Out, len(inputs))
-	return outputs, parallel.UntilError(len(inputs), locators, func(i int) (err error) {
+	return outputs, workers.UntilError(ctx, len(inputs), workers.Network, func(i int) (err error) {
 		outputs[i], err = work(ctx, inputs[i])
 		return err
 	})

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"cmp"
-	"io"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -95,13 +94,4 @@ func (o Options) shaping() shaping.Options {
 		Sig: o.SigDims, SyncOffset: o.SyncOffset, NavShape: o.NavShape, ROI: o.ROI,
 		Dark: o.Dark, Gain: o.Gain, ExcludedPixels: o.ExcludedPixels, Corrections: o.Corrections,
 	}
-}
-
-func (o Options) logger() logrus.FieldLogger {
-	if o.Log != nil {
-		return o.Log
-	}
-	silent := logrus.New()
-	silent.SetOutput(io.Discard)
-	return silent
 }

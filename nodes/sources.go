@@ -12,7 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/names/shardname"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
@@ -127,7 +127,7 @@ func (t *Tree) openTogether(ctx context.Context, places []source.Place, asShards
 		inputs[i].Place = place
 	}
 	// A first few show whether these are shards, and so worth opening now.
-	few := min(len(inputs), max(cores.Count, 4))
+	few := min(len(inputs), max(workers.Cores, 4))
 	parts, err := t.env.OpenAll(ctx, inputs[:few], t.options.Format)
 	if _, ok := formats.Join(places[:few], parts); ok && err == nil {
 		var rest []formats.Dataset

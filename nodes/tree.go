@@ -12,6 +12,8 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources"
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -29,6 +31,7 @@ var (
 // A Tree is the files that some sources are shown as.
 type Tree struct {
 	options Options
+	runtime *resources.Runtime
 	env     *formats.Env
 	local   *source.Local
 	served  node.Tree
@@ -54,11 +57,13 @@ func open(ctx context.Context, sources []string, options Options, portable bool)
 	}
 	t := &Tree{options: options}
 	t.local = source.NewLocal(source.LocalOptions{IO: source.IO(options.IO), FollowLinks: options.FollowLinks, MountPoint: options.MountPoint, TrackFiles: options.TrackFiles})
+	t.runtime = resources.New(resources.Options{CacheSize: options.CacheSize, SpillDir: cachedir.Blocks(), Log: options.Log})
+	t.runtime.OnClose(t.local.Close)
 	err := fault.Guard(func() (err error) {
 		if t.env, err = t.newEnv(ctx, portable); err != nil {
 			return err
 		}
-		t.served = node.Tree{OpenInside: t.openInside, Cache: t.env.Cache, Log: t.env.Log}
+		t.served = node.Tree{OpenInside: t.openInside, Runtime: t.runtime}
 		t.served.Remote = options.FollowLinks || strings.Contains(strings.Join(sources, " "), "://") // a link or a split may be a URL
 		for _, location := range sources {
 			t.served.Sources = append(t.served.Sources, remote.Redact(location))
@@ -79,9 +84,9 @@ func open(ctx context.Context, sources []string, options Options, portable bool)
 	return t, nil
 }
 
-// Close gives up the descriptors and mappings of the sources. Unmount first.
+// Close ends all work on the tree, and gives up its memory, descriptors and mappings. Unmount first.
 func (t *Tree) Close() error {
-	t.local.Close()
+	t.runtime.Close()
 	return nil
 }
 

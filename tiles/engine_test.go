@@ -19,7 +19,7 @@ import (
 
 func newCache(t testing.TB, budget int64) *cache.Cache {
 	c := cache.New(budget)
-	c.SpillTo(t.TempDir())
+	c.SpillTo(t.TempDir(), nil)
 	return c
 }
 

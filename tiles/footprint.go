@@ -35,13 +35,12 @@ func (s *selection) rowsInMemory(partSize int64) int64 {
 	return s.store.cache.Budget() / partSize / s.rowBlocks
 }
 
-// spillRoom returns the room that parts of a size need on disk, or 0 if they
-// belong in memory: because the rows fit there, or not even one does on disk.
+// spillRoom returns the size of a row of parts, or 0 if the rows in use fit memory.
 func (s *selection) spillRoom(partSize int64) int64 {
-	if s.rowsInMemory(partSize) >= rowsInUse || s.rowBlocks > s.store.cache.SpillRoom()/partSize {
+	if s.rowsInMemory(partSize) >= rowsInUse {
 		return 0
 	}
-	return (rowsInUse + 1) * s.rowBlocks * partSize
+	return min(s.rowBlocks, maxSize/partSize) * partSize
 }
 
 // window returns how many bytes of the selection to load ahead of a reader.

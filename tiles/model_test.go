@@ -192,7 +192,7 @@ func TestViewsAgreeWithAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		c := cache.New(rapid.SampledFrom([]int64{0, 4 << 10, 64 << 10, 1 << 30}).Draw(t, "budget"))
-		c.SpillTo(dir)
+		c.SpillTo(dir, nil)
 		typ := must(dtype.Parse(rapid.SampledFrom([]string{"u1", "<u2", ">u2", ">u8", "V3", "V300"}).Draw(t, "type")))
 		draw := drawTiled
 		if rapid.IntRange(0, 2).Draw(t, "layout") == 0 {

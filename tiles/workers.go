@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 // workers run loads that no reader waits for, on goroutines that last as long
 // as there is work.
-type workers struct {
+type loaders struct {
 	least int
 	queue chan load
 
@@ -27,21 +27,21 @@ type workers struct {
 }
 
 var (
-	local  = workers{queue: make(chan load, maxQueued)}
-	remote = workers{queue: make(chan load, maxQueued), least: remoteWorkers}
+	local  = loaders{queue: make(chan load, maxQueued)}
+	remote = loaders{queue: make(chan load, maxQueued), least: remoteWorkers}
 )
 
-func (s *store) workers() *workers {
+func (s *store) workers() *loaders {
 	if s.traits.Remote {
 		return &remote
 	}
 	return &local
 }
 
-func (w *workers) limit() int { return max(w.least, cores.Count) }
+func (w *loaders) limit() int { return max(w.least, workers.Cores) }
 
 // offer never waits.
-func (w *workers) offer(l load) {
+func (w *loaders) offer(l load) {
 	select {
 	case w.queue <- l:
 	default:
@@ -54,14 +54,14 @@ func (w *workers) offer(l load) {
 	}
 }
 
-func (w *workers) work(ctx context.Context) {
+func (w *loaders) work(ctx context.Context) {
 	for l, ok := w.take(); ok; l, ok = w.take() {
 		_ = fault.Guard(func() error { return l.run(ctx) }) // The read that needs the block meets the error again.
 		runtime.Gosched()                                   // Readers go first.
 	}
 }
 
-func (w *workers) take() (load, bool) {
+func (w *loaders) take() (load, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	select {

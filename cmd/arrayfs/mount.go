@@ -15,7 +15,7 @@ import (
 	"github.com/arrayfs/arrayfs/cmd/internal/export"
 	"github.com/arrayfs/arrayfs/cmd/internal/mountlog"
 	fuse "github.com/arrayfs/arrayfs/fs"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -123,7 +123,7 @@ func (job mountJob) start(ctx context.Context, sources []string, point string, l
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(server.signals, syscall.SIGHUP)
 	}
-	cores.AllowForWaiting()
+	workers.AllowForWaiting()
 	server.Server, err = fuse.Mount(tree, point, job.mount)
 	return server, logFile, err
 }

@@ -14,7 +14,7 @@ import (
 
 	fuse "github.com/arrayfs/arrayfs/fs"
 	"github.com/arrayfs/arrayfs/internal/mounts"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -170,7 +170,7 @@ func mountIsolated(sources []string, options nodes.Options, how isolation) error
 	}
 	tree, err := openTree(sources, options, newLog())
 	if err == nil {
-		cores.AllowForWaiting()
+		workers.AllowForWaiting()
 		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Dedicated: true})
 	}
 	return err

@@ -12,8 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -159,7 +158,7 @@ func (r *recording) frames(ctx context.Context) (*frames.Set, error) {
 // openParts opens every file, and returns those of the anchor's recording in order.
 func (r *recording) openParts(ctx context.Context, anchor part, stride int64) ([]part, error) {
 	parts := make([]part, len(r.members))
-	errs := parallel.Each(len(parts), 4*cores.Count, func(i int) (err error) { // Opening mostly waits.
+	errs := workers.Each(ctx, len(parts), workers.Disk, func(i int) (err error) { // Opening mostly waits.
 		parts[i], err = r.openPart(ctx, r.members[i].Name)
 		return err
 	})
@@ -222,7 +221,7 @@ func (r *recording) regularParts(ctx context.Context, stride int64) []part {
 // survey returns the origin of all the files. One that has gone fails only its own reads.
 func (r *recording) survey(ctx context.Context) (all source.Origin, err error) {
 	origins := make([]source.Origin, len(r.members))
-	errs := parallel.Each(len(origins), 4*cores.Count, func(i int) error {
+	errs := workers.Each(ctx, len(origins), workers.Disk, func(i int) error {
 		file, err := r.folder.Open(ctx, r.members[i].Name)
 		if err == nil {
 			origins[i] = source.TraitsOf(file).Origin

@@ -8,7 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/members"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -72,7 +72,7 @@ func (c *copyChecker) compare(e *members.Entry, headers []byte) error {
 
 func (c *copyChecker) checkSpots(ctx context.Context, t *members.Table) error {
 	spots := min(spotChecks, t.Len()-1)
-	return parallel.UntilError(spots, spotChecks, func(spot int) error {
+	return workers.UntilError(ctx, spots, workers.Network, func(spot int) error {
 		i := uint32((spot + 1) * (t.Len() - 1) / spots)
 		for i > members.Root && t.Entry(i).Type == members.Directory {
 			i--

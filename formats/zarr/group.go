@@ -12,7 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -63,7 +63,7 @@ func (n node) childNames(ctx context.Context) ([]string, error) {
 	}
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e source.Entry) bool { return !e.IsDir })
 	names := make([]string, len(entries))
-	err = parallel.UntilError(len(entries), probes, func(i int) error {
+	err = workers.UntilError(ctx, len(entries), workers.Network, func(i int) error {
 		// A child that cannot be read is listed, and fails when it is opened.
 		if _, err := n.child(entries[i].Name).kind(ctx); isPassing(err) {
 			return err

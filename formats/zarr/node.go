@@ -20,8 +20,6 @@ const (
 	maxDocument = 256 << 20
 	// maxDepth bounds the nesting of groups, which links can make endless.
 	maxDepth = 64
-	// probes is how many entries of a directory are tested at once for being nodes.
-	probes = 16
 )
 
 // A node is a group or an array that has not been opened.

@@ -6,10 +6,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/sirupsen/logrus"
-
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 )
 
 // OpenSuffix, added to a name, opens that file or directory as a dataset.
@@ -17,6 +15,7 @@ const OpenSuffix = ".d"
 
 // A Tree is all that a server needs.
 type Tree struct {
+	*resources.Runtime
 	Root Dir
 	// OpenInside returns the dataset that a child of dir is.
 	OpenInside func(ctx context.Context, dir Dir, name string) (Node, error)
@@ -26,8 +25,6 @@ type Tree struct {
 	Size int64
 	// Remote is set where any call may wait for a network.
 	Remote bool
-	Cache  *cache.Cache
-	Log    logrus.FieldLogger
 }
 
 // Lookup returns a child of dir, or else the dataset that NAME.d stands for.

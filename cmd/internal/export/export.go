@@ -27,8 +27,8 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
 	"github.com/arrayfs/arrayfs/internal/resources/progress"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 )
 
 // A Job is one copy.
@@ -199,10 +199,10 @@ func (d *directory) release() {
 }
 
 func (c *copier) copyTree(ctx context.Context, top *directory) {
-	workers := cmp.Or(c.Workers, 2*cores.Count)
-	c.queue = make(chan file, workers)
+	count := cmp.Or(c.Workers, 2*workers.Cores)
+	c.queue = make(chan file, count)
 	var copying sync.WaitGroup
-	for range workers {
+	for range count {
 		copying.Go(func() {
 			buffer := make([]byte, bufferSize)
 			for f := range c.queue {
@@ -211,7 +211,7 @@ func (c *copier) copyTree(ctx context.Context, top *directory) {
 			}
 		})
 	}
-	c.walkers.SetLimit(workers / 2) // with none free, a directory is walked in place
+	c.walkers.SetLimit(count / 2) // with none free, a directory is walked in place
 	top.unfinished.Add(1)           // never released: Copy closes it
 	if opened, err := c.Tree.Open(c.Path); err != nil {
 		c.fail(err)

@@ -4,6 +4,7 @@ package preview
 
 import (
 	"cmp"
+	"context"
 	"image"
 	"image/color"
 	"io/fs"
@@ -16,8 +17,7 @@ import (
 	"golang.org/x/image/math/fixed"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 )
 
 // A sheet has up to 6 x 6 cells, each a square with its label below.
@@ -45,7 +45,7 @@ func ContactSheet(tree fs.FS, dir string) (image.Image, error) {
 	sheet := image.NewRGBA(image.Rect(0, 0, gap+columns*(side+gap), gap+rows*(side+labelHeight+gap)))
 	draw.Draw(sheet, sheet.Bounds(), background, image.Point{}, draw.Src)
 
-	failures := parallel.Each(len(pictures), min(cores.Count, 8), func(i int) error {
+	failures := workers.Each(context.Background(), len(pictures), workers.CPU, func(i int) error {
 		corner := image.Pt(gap+i%columns*(side+gap), gap+i/columns*(side+labelHeight+gap))
 		cell := sheet.SubImage(image.Rect(0, 0, side, side+labelHeight).Add(corner)).(*image.RGBA)
 		return drawCell(cell, tree, pictures[i])

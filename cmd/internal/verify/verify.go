@@ -20,8 +20,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/names/shardname"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
 	"github.com/arrayfs/arrayfs/internal/resources/progress"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -53,8 +53,8 @@ type verifier struct {
 // Tree verifies tree. meter, which may be nil, learns of work as it is found.
 func Tree(ctx context.Context, tree *node.Tree, meter *progress.Meter) Report {
 	v := &verifier{tree: tree, meter: meter, groups: map[string]bool{}, sets: map[string]bool{}, warnings: map[string]bool{}}
-	if v.workers.SetLimit(cores.Count); tree.Remote {
-		v.workers.SetLimit(max(remoteReaders, cores.Count))
+	if v.workers.SetLimit(workers.Cores); tree.Remote {
+		v.workers.SetLimit(max(remoteReaders, workers.Cores))
 	}
 	v.try(".", func() error { return v.directory(ctx, ".", tree.Root) })
 	_ = v.workers.Wait() // they report to v.found

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 )
 
 // maxThreads is where ffmpeg's decoders stop gaining.
@@ -15,7 +15,7 @@ const maxThreads = 16
 var idleTime = 10 * time.Second
 
 // processes is shared by every mount of this process, as the cores are.
-var processes = newPool(min(max(2*cores.Count, 8), maxProcesses))
+var processes = newPool(min(max(2*workers.Cores, 8), maxProcesses))
 
 // A pool bounds the processes that exist. Its lock also guards every decoder's
 // position and state.
@@ -75,7 +75,7 @@ func (p *pool) take() (threads int) {
 			working--
 		}
 	}
-	return min(cores.Count/working+1, maxThreads)
+	return min(workers.Cores/working+1, maxThreads)
 }
 
 // makeRoom ends the decoder that rested longest, or else waits for any change.

@@ -6,7 +6,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"math"
@@ -16,11 +15,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sirupsen/logrus"
-
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
@@ -33,9 +30,7 @@ const (
 
 // Env returns an Env that knows the given formats, logs nothing and saves nothing.
 func Env(known ...*formats.Format) *formats.Env {
-	log := logrus.New()
-	log.SetOutput(io.Discard)
-	return &formats.Env{Formats: known, Cache: cache.New(cacheSize), Log: log}
+	return &formats.Env{Formats: known, Runtime: resources.New(resources.Options{CacheSize: cacheSize})}
 }
 
 // Input returns data as a file of the given name that has no companions.

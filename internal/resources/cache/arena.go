@@ -21,6 +21,7 @@ type arena struct {
 	file     *os.File // nil for anonymous memory
 	fileSize int64
 	unused   buffer // the rest of the newest region
+	regions  []*region
 
 	// Free buffers by size class. The warm ones still have their pages.
 	warm, cold map[int][]buffer
@@ -36,6 +37,8 @@ type buffer struct {
 type region struct {
 	data []byte
 	huge bool
+	// cleanup unmaps the region of a cache that was never closed.
+	cleanup runtime.Cleanup
 }
 
 func newArena(file *os.File) *arena {
@@ -131,8 +134,21 @@ func (a *arena) mapRegion(size int) (buffer, error) {
 	if err != nil {
 		return buffer{}, fmt.Errorf("cannot get %d bytes of memory for the cache: %w", size, err)
 	}
-	runtime.AddCleanup(a, func(data []byte) { _ = unix.Munmap(data) }, data)
 	// Faulting in small pages takes longer than a fast codec takes to fill them.
 	huge := a.file == nil && adviseHugePages(data, true)
-	return buffer{data, &region{data, huge}, offset}, nil
+	a.regions = append(a.regions, &region{data, huge, runtime.AddCleanup(a, unmap, data)})
+	return buffer{data, a.regions[len(a.regions)-1], offset}, nil
+}
+
+func unmap(data []byte) { _ = unix.Munmap(data) } // fails only for a range that is not mapped
+
+func (a *arena) close() {
+	for _, r := range a.regions {
+		r.cleanup.Stop()
+		unmap(r.data)
+	}
+	if a.file != nil {
+		a.file.Close()
+	}
+	*a = *newArena(nil)
 }

@@ -1,12 +1,15 @@
-// Package cache keeps everything decoded under one byte budget, and lets
+// Package cache is the one ledger of a tree's memory. It keeps everything
+// decoded under one byte budget, makes decodes wait for room, and lets
 // concurrent readers share one decode. It is safe for concurrent use.
 //
-// Start at Cache.Bytes and Value. Buffers lie outside the Go heap and are
-// recycled, so bytes must never be touched after their entry is released.
+// Start at Cache.Bytes and Value; room.go says who waits. Buffers lie outside
+// the Go heap and are recycled, so bytes must never be touched after their
+// entry is released.
 package cache
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -32,10 +35,10 @@ type Key struct {
 const shardBits = 6
 
 // A Cache holds decoded bytes and parsed values, and drops the least used.
-// A hit locks one shard; only a miss locks a pool.
+// A hit locks one shard; only a miss locks a tier.
 type Cache struct {
 	shards       [1 << shardBits]shard
-	memory, disk pool
+	memory, disk tier
 	spill        spill
 	retired      retirees
 }
@@ -50,12 +53,13 @@ type shard struct {
 // Stats is a snapshot of a cache's counters.
 type Stats struct {
 	Budget, Used, Hits, Misses int64
+	// Mapped is the part of Used that lies outside the Go heap.
+	Mapped int64
 	// Spilled is how many bytes lie in the spill file, beside those Used.
 	Spilled int64
 }
 
-// New returns a cache of at most budget bytes. Entries on loan are never
-// dropped, so they alone can exceed it.
+// New returns a cache that uses at most budget bytes, plus its largest entry.
 func New(budget int64) *Cache {
 	c := new(Cache)
 	for i := range c.shards {
@@ -65,12 +69,27 @@ func New(budget int64) *Cache {
 	return c
 }
 
+// Close gives back the cache's memory and its spill file. Nothing may be on loan.
+func (c *Cache) Close() {
+	for i := range c.shards {
+		s := &c.shards[i]
+		s.Lock()
+		clear(s.entries)
+		s.Unlock()
+	}
+	c.memory.close()
+	c.spill.open.Do(func() {})
+	c.disk.close()
+}
+
 // Budget returns the size that the cache was made with.
 func (c *Cache) Budget() int64 { return c.memory.budget }
 
 // Stats returns the current counters.
 func (c *Cache) Stats() Stats {
-	stats := Stats{Budget: c.Budget(), Used: c.memory.usage(), Spilled: c.disk.usage()}
+	stats := Stats{Budget: c.Budget()}
+	stats.Used, stats.Mapped = c.memory.usage()
+	stats.Spilled, _ = c.disk.usage()
 	for i := range c.shards {
 		s := &c.shards[i]
 		s.Lock()
@@ -89,21 +108,28 @@ func (c *Cache) shard(key Key) *shard {
 
 // An Entry is decoded bytes on loan from the cache. It is a source.Pin.
 type Entry struct {
-	key    Key
-	data   []byte
-	value  any
-	err    error
-	loaded sync.WaitGroup
-	pins   atomic.Int32 // rises only under the shard's lock
+	key     Key
+	data    []byte
+	value   any
+	evicted func()       // set for what Park holds
+	pins    atomic.Int32 // rises only under the shard's lock
 
 	// Under the shard's lock.
 	ready, recent bool
+	loaded        chan struct{} // made by the first reader that waits
+	err           error
 
-	// Under the pool's lock.
-	pool       *pool
+	// Under the tier's lock.
+	tier       *tier
 	buffer     buffer
 	cost       int64
 	prev, next *Entry
+}
+
+func newEntry(key Key) *Entry {
+	e := &Entry{key: key, recent: true}
+	e.pins.Store(1)
+	return e
 }
 
 // Bytes returns the entry's bytes, which are valid until Release.
@@ -113,28 +139,30 @@ func (e *Entry) Bytes() []byte { return e.data }
 func (e *Entry) Check() error { return nil }
 
 // Release ends the loan.
-func (e *Entry) Release() { e.pins.Add(-1) }
+func (e *Entry) Release() {
+	if t := e.tier; e.pins.Add(-1) == 0 && t.waiting.Load() > 0 {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.roomFreed()
+	}
+}
 
-// Bytes returns the size bytes under key. If they are absent, fill runs on the
-// calling goroutine, under fault.Guard, and must overwrite all of dst. Errors
-// are not kept. The caller releases the entry.
+// Bytes returns the size bytes under key. If they are absent it waits for room,
+// and then runs fill on the calling goroutine, under fault.Guard; fill must
+// overwrite all of dst. Errors are not kept. The caller releases the entry.
 func (c *Cache) Bytes(ctx context.Context, key Key, size int, fill func(ctx context.Context, dst []byte) error) (*Entry, error) {
-	return c.get(key, func(e *Entry) error {
-		if err := c.memory.allocate(e, size); err != nil {
-			return err
-		}
-		return fill(ctx, e.data)
-	})
+	return c.Spill(ctx, key, size, 0, fill)
 }
 
 // Value is Bytes for a parsed value, which the garbage collector keeps alive
-// for as long as it is used. load returns the value and about how much memory it holds.
-func Value[T any](ctx context.Context, c *Cache, key Key, load func(context.Context) (T, int64, error)) (T, error) {
-	e, err := c.get(key, func(e *Entry) error {
+// for as long as it is used. load returns the value and about how much memory
+// it holds. That is charged afterwards, so a load that needs much calls Reserve.
+func Value[T any](ctx context.Context, c *Cache, key Key, load func(ctx context.Context) (T, int64, error)) (T, error) {
+	e, err := c.get(ctx, key, func(*Entry) error { return nil }, func(e *Entry) error {
 		value, size, err := load(ctx)
 		if err == nil {
 			e.value = value
-			c.memory.charge(e, size)
+			c.memory.charge(e, heapCost(size))
 		}
 		return err
 	})
@@ -170,8 +198,8 @@ func (c *Cache) Has(key Key) bool {
 }
 
 // Forget drops key, unless it is on loan, so that the next decode gets a
-// buffer that the processor still has at hand.
-func (c *Cache) Forget(key Key) {
+// buffer that the processor still has at hand. It reports whether it did.
+func (c *Cache) Forget(key Key) bool {
 	s := c.shard(key)
 	s.Lock()
 	e := s.entries[key]
@@ -181,8 +209,9 @@ func (c *Cache) Forget(key Key) {
 	}
 	s.Unlock()
 	if idle {
-		e.pool.discard(e)
+		e.discard()
 	}
+	return idle
 }
 
 func (s *shard) hit(e *Entry) {
@@ -191,40 +220,101 @@ func (s *shard) hit(e *Entry) {
 	e.recent = true
 }
 
-func (c *Cache) get(key Key, load func(*Entry) error) (*Entry, error) {
+// get returns the entry under key, which it prepares and loads if nobody has
+// begun to. Room is found before the entry shows, so that a reader who shares a
+// load never waits behind the queue for room.
+func (c *Cache) get(ctx context.Context, key Key, prepare, load func(*Entry) error) (*Entry, error) {
 	s := c.shard(key)
+	for {
+		if e, err := s.join(ctx, key); e != nil || err != nil {
+			return e, err
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		e := newEntry(key)
+		switch err := prepare(e); {
+		case errors.Is(err, errLoading):
+		case err != nil:
+			return nil, err
+		case s.publish(e):
+			return s.load(ctx, e, load)
+		default:
+			e.discard()
+		}
+	}
+}
+
+// join waits for the entry under key. It returns nil and no error if there is
+// none, or if the reader that was loading it has left.
+func (s *shard) join(ctx context.Context, key Key) (*Entry, error) {
 	s.Lock()
 	e := s.entries[key]
-	if e != nil {
-		s.hit(e)
+	if e == nil {
 		s.Unlock()
-		e.loaded.Wait()
-	} else {
-		e = &Entry{key: key, recent: true}
-		e.pins.Store(1)
-		e.loaded.Add(1)
-		s.entries[key] = e
-		s.misses++
-		s.Unlock()
-		s.load(e, load)
+		return nil, nil
 	}
-	if e.err != nil {
+	if s.hit(e); e.ready {
+		s.Unlock()
+		return e, nil
+	}
+	if e.loaded == nil {
+		e.loaded = make(chan struct{})
+	}
+	loaded := e.loaded
+	s.Unlock()
+	select {
+	case <-loaded:
+	case <-ctx.Done():
+		s.Lock()
+		ready := e.ready
+		if !ready {
+			e.pins.Add(-1) // The loader still holds it.
+		}
+		s.Unlock()
+		if !ready {
+			return nil, ctx.Err()
+		}
+	}
+	if !e.ready {
 		return nil, e.err
 	}
 	return e, nil
 }
 
-func (s *shard) load(e *Entry, load func(*Entry) error) {
-	defer e.loaded.Done()
-	e.err = fault.Guard(func() error { return load(e) })
+func (s *shard) publish(e *Entry) bool {
 	s.Lock()
-	if e.ready = e.err == nil; !e.ready {
+	defer s.Unlock()
+	if s.entries[e.key] != nil {
+		return false
+	}
+	s.entries[e.key] = e
+	s.misses++
+	return true
+}
+
+func (s *shard) load(ctx context.Context, e *Entry, load func(*Entry) error) (*Entry, error) {
+	if t := e.tier; t != nil {
+		t.loadBegan(e.key)
+		defer t.loading.Add(-1)
+	}
+	err := fault.Guard(func() error { return load(e) })
+	s.Lock()
+	if e.ready = err == nil; !e.ready {
 		delete(s.entries, e.key)
 	}
-	s.Unlock()
-	if e.err != nil && e.pool != nil {
-		e.pool.discard(e)
+	if ctx.Err() == nil && !errors.Is(err, context.Canceled) { // Else another reader takes over.
+		e.err = err
 	}
+	if e.loaded != nil {
+		close(e.loaded)
+	}
+	s.Unlock()
+	if err != nil {
+		e.discard()
+		return nil, err
+	}
+	return e, nil
 }
 
 // evict removes e from its shard unless it is on loan or has been used since

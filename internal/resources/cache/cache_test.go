@@ -10,7 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/fstest"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
@@ -95,7 +94,7 @@ func TestBuffersAreRecycled(t *testing.T) {
 
 func TestBytesStayExactUnderPressure(t *testing.T) {
 	c := New(2 << 20)
-	c.SpillTo(t.TempDir())
+	c.SpillTo(t.TempDir(), nil)
 	var readers sync.WaitGroup
 	for seed := range uint64(8) {
 		readers.Go(func() {
@@ -120,39 +119,21 @@ func TestBytesStayExactUnderPressure(t *testing.T) {
 	}
 }
 
-func TestSpillUsesAnUnlinkedFileOrElseMemory(t *testing.T) {
+func TestWhatOutgrowsTheBudgetIsDecodedOnce(t *testing.T) {
 	dir := t.TempDir()
-	for place, spills := range map[string]bool{dir: true, filepath.Join(os.DevNull, "impossible"): false} {
-		c := New(1 << 20)
-		c.SpillTo(place)
-		e, err := c.Spill(t.Context(), Key{}, 1<<16, 1<<20, fillWith(7))
+	for _, place := range []string{dir, filepath.Join(os.DevNull, "impossible")} {
+		c, reported := New(1<<20), false
+		c.SpillTo(place, func(error) { reported = true })
+		for i := range int64(100) {
+			load(t, c, 7, 4<<20).Release()
+			load(t, c, 100+i, 1<<16).Release()
+		}
 		files, _ := os.ReadDir(dir)
-		if err != nil || e.Bytes()[0] != 7 || len(files) > 0 || (c.Stats().Spilled > 0) != spills {
-			t.Errorf("%s: error %v, files %v, %+v", place, err, files, c.Stats())
+		if stats, spills := c.Stats(), c.SpillRoom() > 0; stats.Misses != 101 || len(files) > 0 || (stats.Spilled > 0) != spills || reported == spills {
+			t.Errorf("%s: files %v, reported %v, %+v", place, files, reported, stats)
 		}
-	}
-}
-
-func TestCgroupsLimitMemory(t *testing.T) {
-	for name, test := range map[string]struct {
-		files map[string]string
-		want  int64
-	}{
-		"none":      {nil, 1000},
-		"unlimited": {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "max\n"}, 1000},
-		"of a parent": {map[string]string{
-			"proc/self/cgroup": "0::/job/step\n", "sys/fs/cgroup/job/memory.max": "300\n", "sys/fs/cgroup/job/step/memory.max": "500\n",
-		}, 300},
-		"version 1, in a container": {map[string]string{
-			"proc/self/cgroup": "5:cpu:/a\n4:memory:/docker/a\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "200\n",
-		}, 200},
-	} {
-		root := fstest.MapFS{}
-		for path, text := range test.files {
-			root[path] = &fstest.MapFile{Data: []byte(text)}
-		}
-		if got := limitByCgroup(root, 1000); got != test.want {
-			t.Errorf("%s: %d, want %d", name, got, test.want)
+		if c.Close(); c.Stats().Used+c.Stats().Spilled != 0 {
+			t.Errorf("%s: after Close, %+v", place, c.Stats())
 		}
 	}
 }

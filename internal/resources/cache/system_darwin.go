@@ -9,7 +9,7 @@ import (
 // adviceFree lets the kernel take anonymous pages back.
 const adviceFree = unix.MADV_FREE
 
-func installedMemory() (uint64, error) { return unix.SysctlUint64("hw.memsize") }
+func isMemory(*unix.Statfs_t) bool { return false }
 
 // reserve gives a buffer of the file its place on the disk, by writing it.
 func reserve(file *os.File, b buffer) error {

@@ -9,10 +9,9 @@ import (
 // adviceFree gives anonymous pages back at once.
 const adviceFree = unix.MADV_DONTNEED
 
-func installedMemory() (uint64, error) {
-	var info unix.Sysinfo_t
-	err := unix.Sysinfo(&info)
-	return info.Totalram * uint64(info.Unit), err
+// isMemory reports a file system whose files count against the machine's memory.
+func isMemory(disk *unix.Statfs_t) bool {
+	return uint32(disk.Type) == unix.TMPFS_MAGIC || uint32(disk.Type) == unix.RAMFS_MAGIC
 }
 
 // reserve gives a buffer of the file its place on the disk.

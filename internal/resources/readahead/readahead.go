@@ -1,13 +1,18 @@
-// Package readahead recognises readers that go through a source in order, and
-// says how far ahead of each to work. A Tracker is safe for concurrent use.
+// Package readahead recognises readers that go through a source in order. It
+// says how far ahead of each to work, and what to drop behind it. A Tracker is
+// safe for concurrent use.
 package readahead
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // maxRuns is how many readers of one source are told apart.
 const maxRuns = 64
 
-// A Policy says when to read ahead and how far, in bytes.
+// A Policy says when to read ahead and how far. Its unit is that of the reads:
+// bytes, or samples.
 type Policy struct {
 	// Gap is how far from the end of a run a read may begin and still belong to
 	// it: readers skip headers, and the kernel reorders requests.
@@ -16,10 +21,23 @@ type Policy struct {
 	After int64
 	// Max bounds the window, which grows with the run.
 	Max int64
+	// DropAfter, unless it is 0, is how far a run must have come before what lies
+	// more than Keep behind it is dropped. Those buffers are then reused, which
+	// spares page faults, and what other readers need stays cached.
+	DropAfter, Keep int64
 }
 
 // growth is the window's size over the run's length.
 const growth = 4
+
+// A Range is the offsets from From up to To.
+type Range struct{ From, To int64 }
+
+// Len returns the range's length.
+func (r Range) Len() int64 { return r.To - r.From }
+
+// Advice is what one read newly makes worth reading ahead, and dropping. Both are often empty.
+type Advice struct{ Ahead, Behind Range }
 
 // A Tracker follows the runs of reads in one source. The zero value is ready.
 type Tracker struct {
@@ -28,40 +46,50 @@ type Tracker struct {
 }
 
 type run struct {
-	end   int64 // of the furthest read
-	read  int64 // bytes read so far
-	ahead int64 // the end of what was announced
+	end     int64 // of the furthest read
+	read    int64 // so far
+	unitEnd int64 // of the unit in which it began
+	// ahead and dropped are the ends of what has been advised.
+	ahead, dropped int64
 }
 
-// Observe notes a read and returns the range, often empty, that is newly worth
-// reading ahead. Ranges come in pieces of at least a quarter of the window.
-func (t *Tracker) Observe(p Policy, off, n int64) (from, to int64) {
+// Observe notes a read. unitEnd, unless it is 0, is where the member, frame or
+// page that the read begins in ends. A reader may want that unit only, so
+// nothing past it is read ahead until the run has gone on to the next. Ranges
+// come in pieces of at least a quarter of the window, or up to that end.
+func (t *Tracker) Observe(p Policy, off, n, unitEnd int64) (advice Advice) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := t.take(p, off)
+	r := t.take(p, off, unitEnd)
 	if off+n > r.end {
 		r.read += off + n - r.end
 		r.end = off + n
 	}
 	window := min(r.read*growth, p.Max)
-	if from = max(r.ahead, r.end); r.read >= p.After && r.end+window-from >= window/4 {
-		to = r.end + window
-		r.ahead = to
+	from, to := max(r.ahead, r.end), r.end+window
+	if r.end <= r.unitEnd {
+		to = min(to, r.unitEnd)
+	}
+	if r.read >= p.After && to > from && (to-from >= window/4 || to == r.unitEnd) {
+		advice.Ahead, r.ahead = Range{from, to}, to
+	}
+	if passed := r.end - p.Keep; p.DropAfter > 0 && r.read >= p.DropAfter && passed-r.dropped > window/4 {
+		advice.Behind, r.dropped = Range{r.dropped, passed}, passed
 	}
 	t.runs = append(t.runs, r)
-	return from, max(from, to)
+	return advice
 }
 
 // take removes and returns the run that a read at off belongs to, or a new one.
-func (t *Tracker) take(p Policy, off int64) run {
-	for i := len(t.runs) - 1; i >= 0; i-- {
-		if r := t.runs[i]; off <= r.end+p.Gap && off >= r.end-max(p.Gap, min(r.read, p.Max)/growth) {
-			t.runs = append(t.runs[:i], t.runs[i+1:]...)
+func (t *Tracker) take(p Policy, off, unitEnd int64) run {
+	for i, r := range slices.Backward(t.runs) {
+		if off <= r.end+p.Gap && off >= r.end-max(p.Gap, min(r.read, p.Max)/growth) {
+			t.runs = slices.Delete(t.runs, i, i+1)
 			return r
 		}
 	}
 	if len(t.runs) == maxRuns {
-		t.runs = append(t.runs[:0], t.runs[1:]...)
+		t.runs = slices.Delete(t.runs, 0, 1)
 	}
-	return run{end: off}
+	return run{end: off, dropped: off, unitEnd: unitEnd}
 }

@@ -13,7 +13,8 @@ func TestInterleavedReadersEachGetTheirWindowOnce(t *testing.T) {
 	var ahead [3]int64
 	for off := int64(0); off < length; off += 100 {
 		for i := range ahead {
-			from, to := tracker.Observe(policy, int64(i)*apart+off, 90)
+			advice := tracker.Observe(policy, int64(i)*apart+off, 90, 0)
+			from, to := advice.Ahead.From, advice.Ahead.To
 			if to == from {
 				continue
 			}
@@ -34,8 +35,44 @@ func TestRandomReadsGetNothing(t *testing.T) {
 	var tracker Tracker
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 10_000 {
-		if from, to := tracker.Observe(policy, random.Int64N(1<<24), 100); to > from {
-			t.Fatalf("read ahead from %d to %d", from, to)
+		if advice := tracker.Observe(policy, random.Int64N(1<<24), 100, 0); advice != (Advice{}) {
+			t.Fatalf("the advice is %+v", advice)
 		}
+	}
+}
+
+func TestNothingPastAUnitIsReadAheadUntilItsReaderGoesOn(t *testing.T) {
+	var tracker Tracker
+	const unit = 10_000
+	var ahead int64
+	for off := int64(0); off < unit; off += 100 {
+		ahead = max(ahead, tracker.Observe(policy, off, 100, unit).Ahead.To)
+	}
+	if ahead != unit {
+		t.Errorf("within the first unit it read ahead to %d", ahead)
+	}
+	if got := tracker.Observe(policy, unit, 100, 2*unit).Ahead; got != (Range{unit + 100, unit + 100 + policy.Max}) {
+		t.Errorf("in the second unit it reads ahead %+v", got)
+	}
+}
+
+func TestALongRunDropsEachByteBehindItOnce(t *testing.T) {
+	var tracker Tracker
+	p := policy
+	p.DropAfter, p.Keep = 30_000, 8000
+	const start, end = 5000, 105_000
+	dropped := int64(start)
+	for off := int64(start); off < end; off += 100 {
+		behind := tracker.Observe(p, off, 100, 0).Behind
+		if behind.Len() == 0 {
+			continue
+		}
+		if behind.From != dropped || behind.To > off+100-p.Keep || off+100-start < p.DropAfter {
+			t.Fatalf("at %d it drops %+v, after %d", off, behind, dropped)
+		}
+		dropped = behind.To
+	}
+	if dropped < end-p.Keep-p.Max {
+		t.Errorf("it dropped only up to %d", dropped)
 	}
 }

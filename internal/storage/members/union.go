@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 )
 
@@ -22,9 +22,6 @@ import (
 //
 // So the entries of one path lie side by side, and the last of them wins.
 var unionKind = index.Kind{Name: fmt.Sprintf("union.%d", tableVersion), Version: 1}
-
-// loaders is how many tables are loaded at once: each may come from a URL.
-const loaders = 32
 
 // A Ref names an entry of one part of a Union. The zero Ref is its root.
 type Ref struct{ Part, Entry uint32 }
@@ -86,7 +83,7 @@ func (u *Union) build(ctx context.Context, scratch *index.Scratch) ([][]byte, er
 	describe := func(p int) error {
 		return u.describe(ctx, p, records[u.starts[p]:u.starts[p+1]], stems[firstSample[p]:firstSample[p+1]])
 	}
-	if err := parallel.UntilError(len(u.parts), loaders, describe); err != nil {
+	if err := workers.UntilError(ctx, len(u.parts), workers.Network, describe); err != nil {
 		return nil, err
 	}
 	var err error

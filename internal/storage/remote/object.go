@@ -103,7 +103,8 @@ func (o *object) Lend(ctx context.Context, loan *source.Loan, off, n int64) erro
 // each hands over the pieces of a range, and a pin for each.
 func (o *object) each(ctx context.Context, off, n int64, use func(b []byte, pin source.Pin)) error {
 	end := off + n
-	from, to := o.readers.Observe(o.store.ahead, off, n)
+	ahead := o.readers.Observe(o.store.ahead, off, n, 0).Ahead
+	from, to := ahead.From, ahead.To
 	o.dropBehind(from, to)
 	for first := off / blockSize; first*blockSize < end; first += batch {
 		last := min((end-1)/blockSize, first+batch-1)

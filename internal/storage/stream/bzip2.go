@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 )
 
 // A bzip2 stream is "BZh", a digit for the block size, and then bits, the most
@@ -104,7 +104,7 @@ func (f *bzip2Framing) begin(d *decoder) error {
 // take returns the next piece. The further a decoder has come, the more of the
 // blocks after it are decoded meanwhile on other cores.
 func (f *bzip2Framing) take(d *decoder) (*bzip2Piece, error) {
-	ahead := min(f.given/2, cores.Count, bzip2MaxAhead)
+	ahead := min(f.given/2, workers.Cores, bzip2MaxAhead)
 	for len(f.pieces) <= ahead && f.bit >= 0 {
 		p := f.scan(d)
 		if len(f.pieces) > 0 && p.bits(0, bzip2MarkerBits) == bzip2BlockMarker {

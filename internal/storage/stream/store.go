@@ -9,9 +9,9 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
 	"github.com/arrayfs/arrayfs/internal/resources/progress"
 	"github.com/arrayfs/arrayfs/internal/resources/readahead"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -64,12 +64,12 @@ func NewStore(o Options) *Store {
 	if o.Cache == nil {
 		o.Cache = cache.New(ownBudget)
 	}
-	window := min(o.Cache.Budget()/16, int64(cores.Count)*(8<<20))
+	window := min(o.Cache.Budget()/16, int64(workers.Cores)*(8<<20))
 	return &Store{
 		options:  o,
 		longSpan: longSpan,
 		ahead:    readahead.Policy{Gap: 2 * blockSize, After: 8 * blockSize, Max: window},
-		workers:  make(chan struct{}, cores.Count),
+		workers:  make(chan struct{}, workers.Cores),
 	}
 }
 

@@ -149,8 +149,8 @@ func (s *stream) each(ctx context.Context, off, n int64, use func(b []byte, pin 
 		return nil
 	}
 	s.loaded.Do(func() { s.load(ctx) })
-	if from, to := s.readers.Observe(s.store.ahead, off, n); to > from {
-		s.Prefetch(from, to-from)
+	if ahead := s.readers.Observe(s.store.ahead, off, n, 0).Ahead; ahead.Len() > 0 {
+		s.Prefetch(ahead.From, ahead.Len())
 	}
 	for n > 0 {
 		if end := s.end.Load(); end != nil && off >= end.whole {

@@ -19,7 +19,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
@@ -84,7 +84,7 @@ func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) 
 }
 
 func mount(ctx context.Context, indexes *index.Store, shards ...*counted) node.Dir {
-	env := &formats.Env{Formats: all.Formats, Cache: cache.New(64 << 20), Indexes: indexes}
+	env := &formats.Env{Formats: all.Formats, Runtime: resources.New(resources.Options{CacheSize: 64 << 20}), Indexes: indexes}
 	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: indexes})
 	var parts []*formats.Archive
 	for _, src := range shards {

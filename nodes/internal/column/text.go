@@ -7,7 +7,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -23,7 +23,7 @@ const (
 func newText(ctx context.Context, c *cache.Cache, name string, count int64, line Line) (source.Source, error) {
 	w := &writer{cache: c, owner: cache.NewOwner(), name: name, line: line}
 	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(cores.Count)
+	group.SetLimit(workers.Cores)
 	var batches []*[]source.Source
 	for from := int64(0); from < count && failed.Err() == nil; from += batchLines {
 		blocks := new([]source.Source)

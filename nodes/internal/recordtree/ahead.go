@@ -29,7 +29,8 @@ func (t *tree) parseAhead(ctx context.Context, i int64, s *sample) {
 		return
 	}
 	policy := readahead.Policy{Gap: 1, After: 4, Max: min(aheadRecords, aheadBytes/max(s.Stored.Size(), 1))}
-	from, to := t.ahead.readers.Observe(policy, i, 1)
+	next := t.ahead.readers.Observe(policy, i, 1, 0).Ahead
+	from, to := next.From, next.To
 	if from == to {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -23,7 +23,7 @@ const maxSamples = 1 << 48
 // New lays out parts as one dataset, whose samples number on through them.
 func New(ctx context.Context, env *formats.Env, parts []*formats.Records, origin source.Origin) (node.Layout, error) {
 	t := &tree{env: env, parts: parts, origin: origin, owner: cache.NewOwner(), starts: make([]int64, len(parts)+1)}
-	t.ahead.workers.SetLimit(cores.Count)
+	t.ahead.workers.SetLimit(workers.Cores)
 	for i, part := range parts {
 		if part.Count > maxSamples-t.starts[i] {
 			return node.Layout{}, fault.Unsupportedf("%s: its samples are past the limit of %d", part.Source.Name(), int64(maxSamples))

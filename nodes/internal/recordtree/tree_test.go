@@ -18,7 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
@@ -31,7 +31,7 @@ func must[T any](v T, err error) T {
 }
 
 func samplesOf(ctx context.Context, budget int64, records *formats.Records) node.Dir {
-	layout := must(New(ctx, &formats.Env{Cache: cache.New(budget)}, []*formats.Records{records}, source.Origin{}))
+	layout := must(New(ctx, &formats.Env{Runtime: resources.New(resources.Options{CacheSize: budget})}, []*formats.Records{records}, source.Origin{}))
 	return must(layout.Children[0].Open(ctx)).(node.Dir)
 }
 
@@ -78,7 +78,7 @@ func TestOnlyAColumnsOwnNameCostsAPass(t *testing.T) {
 		name := map[int64]string{1: "early/x", count - 1: "late/x"}[i]
 		return &formats.Record{Features: []formats.Feature{{Name: name}}}, nil
 	}}
-	layout := must(New(t.Context(), &formats.Env{Cache: cache.New(1 << 20)}, []*formats.Records{records}, source.Origin{}))
+	layout := must(New(t.Context(), &formats.Env{Runtime: resources.New(resources.Options{CacheSize: 1 << 20})}, []*formats.Records{records}, source.Origin{}))
 	columns := must(layout.Children[1].Open(t.Context())).(node.Dir)
 	if _, err := columns.Lookup(t.Context(), ".git"); !errors.Is(err, fs.ErrNotExist) || reads.Load() > directoryRecords {
 		t.Errorf("got %v after %d records", err, reads.Load())
@@ -172,7 +172,7 @@ func TestANamePastTheLimitIsRefused(t *testing.T) {
 // BenchmarkSample parses a record, lists it and reads its image.
 func BenchmarkSample(b *testing.B) {
 	place := must(source.NewLocal(source.LocalOptions{}).Locate(b.Context(), testenv.Testdata("records/plain.tfrecord")))
-	env := &formats.Env{Formats: all.Formats}
+	env := &formats.Env{Formats: all.Formats, Runtime: resources.New(resources.Options{})}
 	records := must(env.Open(b.Context(), formats.Input{Place: place}, "")).(*formats.Records)
 	count, record := records.Count, records.Record
 	records.Count, records.Record = 1<<40, func(ctx context.Context, i int64) (*formats.Record, error) { return record(ctx, i%count) }

@@ -11,7 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -156,7 +156,7 @@ func (j *joined) readAhead(ctx context.Context, i int) {
 		return
 	}
 	room := min(j.cache.Budget()/4, maxAhead)
-	for next := i + 1; next < min(i+1+2*cores.Count, j.count) && j.start(next+1)-j.start(i) <= room; next++ {
+	for next := i + 1; next < min(i+1+2*workers.Cores, j.count) && j.start(next+1)-j.start(i) <= room; next++ {
 		if a, err := get[*formats.Array](ctx, j.sequence, next); err == nil {
 			source.Prefetch(a.Data.Bytes(), 0, j.start(next+1)-j.start(next))
 		}

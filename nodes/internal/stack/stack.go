@@ -12,8 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/cores"
-	"github.com/arrayfs/arrayfs/internal/resources/parallel"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -134,7 +133,7 @@ func (s *sequence) openChecked(ctx context.Context) {
 		n = min(n, maxChecked)
 	}
 	s.checked, s.owner = make([]member, n), cache.NewOwner()
-	errs := parallel.Each(n, 4*cores.Count, func(k int) (err error) { // Opening mostly waits.
+	errs := workers.Each(ctx, n, workers.Disk, func(k int) (err error) { // Opening mostly waits.
 		m := &s.checked[k]
 		m.index = k * (s.count - 1) / max(n-1, 1)
 		m.dataset, err = s.open(ctx, m.index)

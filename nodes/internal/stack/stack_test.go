@@ -15,7 +15,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -34,7 +34,9 @@ func asBytes(_ context.Context, p source.Place) (formats.Dataset, error) {
 	return &formats.Array{Data: data}, err
 }
 
-func newEnv() *formats.Env { return &formats.Env{Cache: cache.New(1 << 20)} }
+func newEnv() *formats.Env {
+	return &formats.Env{Runtime: resources.New(resources.Options{CacheSize: 1 << 20})}
+}
 
 func TestLongStackOpensASampleAndChecksTheRestWhenRead(t *testing.T) {
 	places := numbered(20_000)

@@ -1,4 +1,4 @@
-package parallel
+package workers
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 )
 
 func TestEachCallKeepsItsOwnError(t *testing.T) {
-	errs := Each(100, 2, func(i int) error {
+	errs := Each(t.Context(), 100, Disk, func(i int) error {
 		if i == 0 {
 			panic("a bug")
 		}
@@ -22,7 +22,7 @@ func TestEachCallKeepsItsOwnError(t *testing.T) {
 
 func TestTheErrorIsTheFirstByNumberAndEndsTheWork(t *testing.T) {
 	overtaken := make(chan struct{})
-	err := UntilError(100, 2, func(i int) error {
+	err := UntilError(t.Context(), 100, Disk, func(i int) error {
 		switch i {
 		case 0:
 			<-overtaken
