@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/arrayfs/arrayfs/datasets/shaping"
+	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
-	"github.com/arrayfs/arrayfs/nodes/internal/shaping"
-	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
 
 // applyFlags shapes an array, and refuses flags that do not fit the dataset,

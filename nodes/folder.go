@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/names/shardname"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
-	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.

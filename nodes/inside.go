@@ -5,11 +5,11 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-	"github.com/arrayfs/arrayfs/nodes/internal/stack"
 )
 
 // openInside returns what NAME.d stands for in dir.

@@ -6,11 +6,11 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/arrayfs/arrayfs/datasets/shaping"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-	"github.com/arrayfs/arrayfs/nodes/internal/shaping"
 )
 
 // Options are the flags of `arrayfs mount`, whose help says what each means.
