@@ -53,7 +53,7 @@ func (r *readAhead) Lend(ctx context.Context, loan *source.Loan, off, n int64) e
 	r.eachPiece(ahead, func(w *walk) { w.loadLater(ahead.low - off - n) })
 	err := r.selection.Lend(ctx, loan, off, n)
 	if err == nil && r.finishes(served, n) {
-		r.eachPiece(extent{0, r.size}, func(w *walk) { r.store.cache.Retire(r.store.key(w.tile, w.block)) })
+		r.eachPiece(extent{0, r.size}, func(w *walk) { r.store.rt.Cache.Retire(r.store.key(w.tile, w.block)) })
 	}
 	return err
 }
@@ -139,13 +139,13 @@ func (s *selection) Prefetch(off, n int64) {
 // forget drops the current piece's block, if the selection is done with it.
 func (w *walk) forget(ctx context.Context) {
 	st := w.selection.store
-	if !w.leavesBlock() || !st.cache.Has(st.key(w.tile, -1)) {
+	if !w.leavesBlock() || !st.rt.Cache.Has(st.key(w.tile, -1)) {
 		return
 	}
-	st.cache.Forget(st.key(w.tile, w.block))
+	st.rt.Cache.Forget(st.key(w.tile, w.block))
 	if tile, err := st.tile(ctx, w.tile); err == nil && tile.PageSize > 0 {
 		for page := range ceilDiv(st.blockSize, int64(tile.PageSize)) {
-			st.cache.Forget(st.pageKey(w.tile, page))
+			st.rt.Cache.Forget(st.pageKey(w.tile, page))
 		}
 	}
 }

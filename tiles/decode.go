@@ -22,7 +22,7 @@ func (s *store) pageKey(tile, page int64) cache.Key { return s.key(tile, -2-page
 
 // tile opens the tile of a number, once.
 func (s *store) tile(ctx context.Context, number int64) (*Tile, error) {
-	return cache.Value(ctx, s.cache, s.key(number, -1), func(ctx context.Context) (*Tile, int64, error) {
+	return cache.Value(ctx, s.rt.Cache, s.key(number, -1), func(ctx context.Context) (*Tile, int64, error) {
 		at, rest := make([]int64, len(s.axes)), number
 		for i, x := range s.axes {
 			at[i], rest = rest/x.tileStride, rest%x.tileStride
@@ -50,7 +50,7 @@ func (s *selection) decodePart(ctx context.Context, key cache.Key, tile *Tile, p
 	if size > MaxTileSize {
 		return nil, fault.Unsupportedf("%s: a chunk of %d bytes is past the limit of %d; store it in smaller chunks", s.Name(), size, MaxTileSize)
 	}
-	return s.store.cache.Spill(ctx, key, int(size), s.spillRoom(size), func(ctx context.Context, dst []byte) error { return tile.Decode(ctx, int(part), dst) })
+	return s.store.rt.Cache.Spill(ctx, key, int(size), s.spillRoom(size), func(ctx context.Context, dst []byte) error { return tile.Decode(ctx, int(part), dst) })
 }
 
 // pages is a tile whose bytes are decoded in runs of Tile.PageSize.
@@ -104,7 +104,7 @@ type load struct {
 // reader has yet to read before the walk's range.
 func (w *walk) loadLater(lead int64) {
 	st := w.selection.store
-	if st.cache.Has(st.key(w.tile, w.block)) {
+	if st.rt.Cache.Has(st.key(w.tile, w.block)) {
 		return
 	}
 	low, high := span(w.offset, w.dims)
@@ -128,11 +128,11 @@ func (l load) run(ctx context.Context) error {
 	case tile.PageSize > 0:
 		p, size := pages{l.selection, l.tile, tile}, int64(tile.PageSize)
 		for i := l.low / size; i*size < l.high && err == nil; i++ {
-			if !st.cache.Has(st.pageKey(l.tile, i)) {
+			if !st.rt.Cache.Has(st.pageKey(l.tile, i)) {
 				err = released(p.page(ctx, i))
 			}
 		}
-	case tile.Decode != nil && !st.cache.Has(st.key(l.tile, l.block)):
+	case tile.Decode != nil && !st.rt.Cache.Has(st.key(l.tile, l.block)):
 		err = released(l.selection.decode(ctx, l.tile, tile, l.block))
 	}
 	return err

@@ -13,28 +13,28 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-func newCache(t testing.TB, budget int64) *cache.Cache {
-	c := cache.New(budget)
-	c.SpillTo(t.TempDir(), nil)
-	return c
+func newRuntime(t testing.TB, budget int64) *resources.Runtime {
+	rt := resources.New(resources.Options{CacheSize: budget, SpillDir: t.TempDir()})
+	t.Cleanup(rt.Close)
+	return rt
 }
 
 // decoding returns an array of bytes whose tiles come from decode.
-func decoding(c *cache.Cache, g Grid, decode func(at []int64, block int, dst []byte) error) *Array {
+func decoding(rt *resources.Runtime, g Grid, decode func(at []int64, block int, dst []byte) error) *Array {
 	g.Name, g.Type, g.Chunks = "test", dtype.Uint8, g.Tile
 	g.Open = func(_ context.Context, at []int64) (Tile, error) {
 		return Tile{Decode: func(_ context.Context, block int, dst []byte) error { return decode(at, block, dst) }}, nil
 	}
-	return must(Tiled(c, g))
+	return must(Tiled(rt, g))
 }
 
-func counting(c *cache.Cache, g Grid) (*Array, *atomic.Int64) {
+func counting(rt *resources.Runtime, g Grid) (*Array, *atomic.Int64) {
 	decodes := new(atomic.Int64)
-	return decoding(c, g, func(_ []int64, _ int, dst []byte) error {
+	return decoding(rt, g, func(_ []int64, _ int, dst []byte) error {
 		decodes.Add(1)
 		clear(dst)
 		return nil
@@ -53,7 +53,7 @@ func scan(ctx context.Context, src source.Source, step int64) {
 
 func TestOnlyNeededBlocksAreDecoded(t *testing.T) {
 	for text, want := range map[string]int64{"0,0": 1, "3:5,3:5": 4, "::500,7": 2, "1+2+3,999": 1, "5:5": 0, "0,:16:8": 2} {
-		a, decodes := counting(newCache(t, 1<<20), Grid{Shape: []int64{1000, 1000}, Tile: []int64{100, 100}, Block: []int64{4, 4}})
+		a, decodes := counting(newRuntime(t, 1<<20), Grid{Shape: []int64{1000, 1000}, Tile: []int64{100, 100}, Block: []int64{4, 4}})
 		if must(readAll(t.Context(), must(a.Slice(text)).Bytes())); decodes.Load() != want {
 			t.Errorf("slice %s decoded %d blocks, want %d", text, decodes.Load(), want)
 		}
@@ -61,7 +61,7 @@ func TestOnlyNeededBlocksAreDecoded(t *testing.T) {
 }
 
 func TestConcurrentReadersShareOneDecode(t *testing.T) {
-	a, decodes := counting(newCache(t, 64<<20), Grid{Shape: []int64{64, 64, 64}, Tile: []int64{16, 16, 16}})
+	a, decodes := counting(newRuntime(t, 64<<20), Grid{Shape: []int64{64, 64, 64}, Tile: []int64{16, 16, 16}})
 	var readers sync.WaitGroup
 	for range 8 {
 		readers.Go(func() { scan(t.Context(), a.Bytes(), 5000) })
@@ -74,26 +74,26 @@ func TestConcurrentReadersShareOneDecode(t *testing.T) {
 func TestReadingInOrderDecodesEachTileAboutOnce(t *testing.T) {
 	const tiles, row = 4 * 8 * 8, 64 * 256 * 256
 	for _, budget := range []int64{row / 8, row, 5 * row / 2, 7 * row / 2, 8 * row} {
-		c := newCache(t, budget)
-		a, decodes := counting(c, Grid{Shape: []int64{256, 256, 256}, Tile: []int64{64, 32, 32}})
+		rt := newRuntime(t, budget)
+		a, decodes := counting(rt, Grid{Shape: []int64{256, 256, 256}, Tile: []int64{64, 32, 32}})
 		scan(t.Context(), a.Bytes(), 128<<10)
-		if stats := c.Stats(); decodes.Load() > tiles*11/10 || stats.Used > budget || (stats.Spilled > 0) != (budget < 3*row) {
+		if stats := rt.Cache.Stats(); decodes.Load() > tiles*11/10 || stats.Used > budget || (stats.Spilled > 0) != (budget < 3*row) {
 			t.Errorf("%d tiles took %d decodes, with %+v", tiles, decodes.Load(), stats)
 		}
 	}
 }
 
 func TestALongScanLeavesTheCacheToOthers(t *testing.T) {
-	c := newCache(t, 1<<30)
-	a, _ := counting(c, Grid{Shape: []int64{512, 512, 512}, Tile: []int64{4, 256, 256}})
-	if scan(t.Context(), a.Bytes(), 1<<20); c.Stats().Used > scanSize {
-		t.Errorf("the scan left %d bytes", c.Stats().Used)
+	rt := newRuntime(t, 1<<30)
+	a, _ := counting(rt, Grid{Shape: []int64{512, 512, 512}, Tile: []int64{4, 256, 256}})
+	if scan(t.Context(), a.Bytes(), 1<<20); rt.Cache.Stats().Used > scanSize {
+		t.Errorf("the scan left %d bytes", rt.Cache.Stats().Used)
 	}
 }
 
 func TestFramesReadInOrderAreDecodedAhead(t *testing.T) {
 	decoded := make(chan int64, 100)
-	a := decoding(newCache(t, 1<<20), Grid{Shape: []int64{100, 50}, Tile: []int64{1, 50}}, func(at []int64, _ int, _ []byte) error {
+	a := decoding(newRuntime(t, 1<<20), Grid{Shape: []int64{100, 50}, Tile: []int64{1, 50}}, func(at []int64, _ int, _ []byte) error {
 		decoded <- at[0]
 		return nil
 	})
@@ -117,7 +117,7 @@ func TestReadAheadFollowsReaders(t *testing.T) {
 		"slightly disordered": {[]float64{7, 7.5, 7.25, 8, 7.75}, 12.25},
 		"among other readers": {[]float64{7, 1, 7.25, 3, 7.5, 5, 7.75, 90, 8}, 12.25},
 	} {
-		a, _ := counting(newCache(t, 1<<30), Grid{Shape: []int64{100, frame}, Tile: []int64{1, frame}})
+		a, _ := counting(newRuntime(t, 1<<30), Grid{Shape: []int64{100, frame}, Tile: []int64{1, frame}})
 		var reaches int64
 		for _, at := range test.reads {
 			if ahead, _ := a.Bytes().(*readAhead).follow(int64(at*frame), frame/4); ahead.high > ahead.low {
@@ -131,15 +131,15 @@ func TestReadAheadFollowsReaders(t *testing.T) {
 }
 
 func TestNestedArraysNeverWaitForAWorker(t *testing.T) {
-	c, grid := newCache(t, 32<<10), Grid{Shape: []int64{64, 1024}, Tile: []int64{1, 1024}}
-	a := decoding(c, grid, func(at []int64, _ int, dst []byte) error {
+	rt, grid := newRuntime(t, 32<<10), Grid{Shape: []int64{64, 1024}, Tile: []int64{1, 1024}}
+	a := decoding(rt, grid, func(at []int64, _ int, dst []byte) error {
 		copy(dst, bytes.Repeat([]byte{byte(at[0])}, len(dst)))
 		return nil
 	})
 	want := must(readAll(t.Context(), a.Bytes()))
 	for range 5 {
 		inner := a
-		a = decoding(c, grid, func(at []int64, _ int, dst []byte) error {
+		a = decoding(rt, grid, func(at []int64, _ int, dst []byte) error {
 			return source.ReadFull(t.Context(), inner.Frame(at[0]), dst, 0)
 		})
 	}
@@ -149,7 +149,7 @@ func TestNestedArraysNeverWaitForAWorker(t *testing.T) {
 }
 
 func TestOnlyReadsThatNeedABadTileFail(t *testing.T) {
-	a := decoding(newCache(t, 1<<20), Grid{Shape: []int64{6, 4}, Tile: []int64{1, 4}}, func(at []int64, _ int, _ []byte) error {
+	a := decoding(newRuntime(t, 1<<20), Grid{Shape: []int64{6, 4}, Tile: []int64{1, 4}}, func(at []int64, _ int, _ []byte) error {
 		switch at[0] {
 		case 1:
 			return fault.Damagedf("bad checksum")
@@ -180,7 +180,7 @@ func TestACutArrayFailsOnlyPastTheCut(t *testing.T) {
 func TestLongRunsAreLent(t *testing.T) {
 	data := make([]byte, 8*4*4096)
 	plain := must(Plain(source.Bytes("plain", data), dtype.Uint8, []int64{8, 4, 4096}))
-	stored := must(Tiled(newCache(t, 1<<20), Grid{
+	stored := must(Tiled(newRuntime(t, 1<<20), Grid{
 		Type: dtype.Uint8, Shape: plain.Shape(), Tile: []int64{2, 4, 4096},
 		Open: func(_ context.Context, at []int64) (Tile, error) {
 			return Tile{Stored: source.Section(plain.Bytes(), at[0]*2*4*4096, 2*4*4096)}, nil
@@ -206,11 +206,11 @@ func TestLargeTranspositionsGoThroughTiles(t *testing.T) {
 	data := noise(rand.New(rand.NewPCG(1, 2)), 2*70*45*130)
 	for _, order := range [][]int{{2, 1, 0}, {2, 0, 1}} {
 		for _, text := range []string{":", "::-1,1:,::-1"} {
-			view := func(c *cache.Cache) *Array {
+			view := func(rt *resources.Runtime) *Array {
 				shape, strides := permuted([]int64{70, 45, 130}, order), permuted([]int64{2 * 45 * 130, 2 * 130, 2}, order)
-				return must(must(Strided(c, source.Bytes("data", data), dtype.Uint16, shape, strides, 0)).Slice(text))
+				return must(must(Strided(rt, source.Bytes("data", data), dtype.Uint16, shape, strides, 0)).Slice(text))
 			}
-			tiled, direct := view(newCache(t, 1<<30)), view(nil)
+			tiled, direct := view(newRuntime(t, 1<<30)), view(nil)
 			if tiled.selection.transposed == nil || !bytes.Equal(must(readAll(t.Context(), tiled.Bytes())), must(readAll(t.Context(), direct.Bytes()))) {
 				t.Errorf("order %v, slice %s: not tiled, or wrong bytes", order, text)
 			}
@@ -219,19 +219,19 @@ func TestLargeTranspositionsGoThroughTiles(t *testing.T) {
 }
 
 func TestImpossibleArraysAreRefused(t *testing.T) {
-	c, src := newCache(t, 1<<20), source.Bytes("empty", nil)
+	rt, src := newRuntime(t, 1<<20), source.Bytes("empty", nil)
 	second := func(_ *Array, err error) error { return err }
 	tiled := func(shape, tile []int64) error {
-		return second(Tiled(c, Grid{Type: dtype.Uint8, Shape: shape, Tile: tile}))
+		return second(Tiled(rt, Grid{Type: dtype.Uint8, Shape: shape, Tile: tile}))
 	}
-	huge, _ := counting(c, Grid{Shape: []int64{1}, Tile: []int64{MaxTileSize + 1}})
+	huge, _ := counting(rt, Grid{Shape: []int64{1}, Tile: []int64{MaxTileSize + 1}})
 	for name, test := range map[string]struct{ got, want error }{
 		"too many axes":       {second(Plain(src, dtype.Uint8, make([]int64, MaxDims+1))), fault.ErrUnsupported},
 		"too many bytes":      {second(Plain(src, dtype.Uint16, []int64{1 << 32, 0, 1 << 32})), fault.ErrUnsupported},
 		"too many once cast":  {second(must(Plain(src, dtype.Uint8, []int64{maxSize})).Cast(dtype.Float64)), fault.ErrUnsupported},
 		"negative length":     {second(Plain(src, dtype.Uint8, []int64{-1})), fault.ErrDamaged},
-		"before the start":    {second(Strided(c, src, dtype.Uint8, []int64{3}, []int64{-1}, 1)), fault.ErrDamaged},
-		"overflowing strides": {second(Strided(c, src, dtype.Uint8, []int64{5}, []int64{1 << 62}, 0)), fault.ErrDamaged},
+		"before the start":    {second(Strided(rt, src, dtype.Uint8, []int64{3}, []int64{-1}, 1)), fault.ErrDamaged},
+		"overflowing strides": {second(Strided(rt, src, dtype.Uint8, []int64{5}, []int64{1 << 62}, 0)), fault.ErrDamaged},
 		"empty tiles":         {tiled([]int64{4}, []int64{0}), fault.ErrDamaged},
 		"tiles of other rank": {tiled([]int64{4}, []int64{2, 2}), fault.ErrDamaged},
 		"an empty array":      {tiled([]int64{0}, []int64{0}), nil},
@@ -246,33 +246,33 @@ func TestImpossibleArraysAreRefused(t *testing.T) {
 func BenchmarkScan(b *testing.B) {
 	shape := []int64{256, 512, 1024}
 	plain := source.Bytes("plain", bytes.Repeat([]byte{1}, int(shapes.Product(shape))))
-	for name, open := range map[string]func(c *cache.Cache) *Array{
-		"whole frames": func(c *cache.Cache) *Array {
-			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 512, 1024}})
+	for name, open := range map[string]func(rt *resources.Runtime) *Array{
+		"whole frames": func(rt *resources.Runtime) *Array {
+			a, _ := counting(rt, Grid{Shape: shape, Tile: []int64{16, 512, 1024}})
 			return a
 		},
-		"cubes": func(c *cache.Cache) *Array {
-			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 128, 256}})
+		"cubes": func(rt *resources.Runtime) *Array {
+			a, _ := counting(rt, Grid{Shape: shape, Tile: []int64{16, 128, 256}})
 			return a
 		},
-		"small blocks": func(c *cache.Cache) *Array {
-			a, _ := counting(c, Grid{Shape: shape, Tile: []int64{16, 512, 1024}, Block: []int64{4, 32, 64}})
+		"small blocks": func(rt *resources.Runtime) *Array {
+			a, _ := counting(rt, Grid{Shape: shape, Tile: []int64{16, 512, 1024}, Block: []int64{4, 32, 64}})
 			return a
 		},
-		"fortran": func(c *cache.Cache) *Array {
-			return must(Strided(c, plain, dtype.Uint16, []int64{256, 512, 512}, []int64{2, 512, 512 * 512}, 0))
+		"fortran": func(rt *resources.Runtime) *Array {
+			return must(Strided(rt, plain, dtype.Uint16, []int64{256, 512, 512}, []int64{2, 512, 512 * 512}, 0))
 		},
-		"every other": func(*cache.Cache) *Array { return must(must(Plain(plain, dtype.Uint8, shape)).Slice("...,::2")) },
-		"channels": func(*cache.Cache) *Array {
+		"every other": func(*resources.Runtime) *Array { return must(must(Plain(plain, dtype.Uint8, shape)).Slice("...,::2")) },
+		"channels": func(*resources.Runtime) *Array {
 			return must(must(Plain(plain, dtype.Uint8, []int64{256, 512, 256, 4})).Slice("...,2+1+0"))
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
-			c := newCache(b, 256<<20)
-			b.SetBytes(open(c).Bytes().Size())
+			rt := newRuntime(b, 256<<20)
+			b.SetBytes(open(rt).Bytes().Size())
 			b.ReportAllocs()
 			for b.Loop() {
-				scan(b.Context(), open(c).Bytes(), 1<<20)
+				scan(b.Context(), open(rt).Bytes(), 1<<20)
 			}
 		})
 	}

@@ -32,7 +32,7 @@ func (s *selection) measure() footprint {
 
 // rowsInMemory returns how many rows of parts of a size fit the cache.
 func (s *selection) rowsInMemory(partSize int64) int64 {
-	return s.store.cache.Budget() / partSize / s.rowBlocks
+	return s.store.rt.Cache.Budget() / partSize / s.rowBlocks
 }
 
 // spillRoom returns the size of a row of parts, or 0 if the rows in use fit memory.
@@ -48,7 +48,7 @@ func (s *selection) window() int64 {
 	st := s.store
 	blocks := max(2*int64(st.workers().limit()), min(aheadSize/st.blockSize, maxAheadBlocks))
 	rows := min(ceilDiv(blocks, s.rowBlocks), s.rowsInMemory(st.blockSize)/rowsInUse)
-	if rows == 0 && st.cache.SpillRoom()/st.blockSize/s.rowBlocks >= rowsInUse {
+	if rows == 0 && st.rt.Cache.SpillRoom()/st.blockSize/s.rowBlocks >= rowsInUse {
 		rows = 1
 	}
 	return min(rows, s.size/s.rowSize) * s.rowSize

@@ -13,7 +13,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -68,7 +68,7 @@ func drawShape(t *rapid.T, label string, dims int, most int64) []int64 {
 }
 
 // drawStrided lays the axes out in any order and direction, with gaps.
-func drawStrided(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, shape []int64) (*Array, model) {
+func drawStrided(t *rapid.T, rt *resources.Runtime, random *rand.Rand, typ dtype.Type, shape []int64) (*Array, model) {
 	strides, offset, size := make([]int64, len(shape)), int64(3), int64(typ.Size)
 	for _, i := range random.Perm(len(shape)) {
 		size += rapid.SampledFrom([]int64{0, 0, 0, 1, 300}).Draw(t, "gap")
@@ -77,7 +77,7 @@ func drawStrided(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, 
 		size *= shape[i]
 	}
 	data := noise(random, int(size)+3)
-	return must(Strided(c, source.Bytes("strided", data), typ, shape, strides, offset)), build(shape, func(at []int64) []byte {
+	return must(Strided(rt, source.Bytes("strided", data), typ, shape, strides, offset)), build(shape, func(at []int64) []byte {
 		where := offset
 		for i, stride := range strides {
 			where += at[i] * stride
@@ -87,7 +87,7 @@ func drawStrided(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, 
 }
 
 // drawTiled mixes all kinds of tile in one grid.
-func drawTiled(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, shape []int64) (*Array, model) {
+func drawTiled(t *rapid.T, rt *resources.Runtime, random *rand.Rand, typ dtype.Type, shape []int64) (*Array, model) {
 	g := Grid{Name: "tiled", Type: typ, Shape: shape, Tile: drawShape(t, "tile", len(shape), 7)}
 	g.Traits.Remote = rapid.Bool().Draw(t, "remote")
 	block := g.Tile
@@ -122,7 +122,7 @@ func drawTiled(t *rapid.T, c *cache.Cache, random *rand.Rand, typ dtype.Type, sh
 		tiles[fmt.Sprint(at)], contents[fmt.Sprint(at)] = tile, data
 	})
 	g.Open = func(_ context.Context, at []int64) (Tile, error) { return tiles[fmt.Sprint(at)], nil }
-	return must(Tiled(c, g)), build(shape, func(at []int64) []byte {
+	return must(Tiled(rt, g)), build(shape, func(at []int64) []byte {
 		var number, item int64
 		tile := make([]int64, len(at))
 		for i, index := range at {
@@ -191,15 +191,15 @@ func TestViewsAgreeWithAModel(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		c := cache.New(rapid.SampledFrom([]int64{0, 4 << 10, 64 << 10, 1 << 30}).Draw(t, "budget"))
-		c.SpillTo(dir, nil)
+		rt := resources.New(resources.Options{CacheSize: rapid.SampledFrom([]int64{1, 4 << 10, 64 << 10, 1 << 30}).Draw(t, "budget"), SpillDir: dir})
+		defer rt.Close()
 		typ := must(dtype.Parse(rapid.SampledFrom([]string{"u1", "<u2", ">u2", ">u8", "V3", "V300"}).Draw(t, "type")))
 		draw := drawTiled
 		if rapid.IntRange(0, 2).Draw(t, "layout") == 0 {
 			draw = drawStrided
 		}
 		dims := rapid.IntRange(0, 4).Draw(t, "dims")
-		a, m := draw(t, c, random, typ, drawShape(t, "shape", dims, []int64{1, 60, 30, 10, 6}[dims]))
+		a, m := draw(t, rt, random, typ, drawShape(t, "shape", dims, []int64{1, 60, 30, 10, 6}[dims]))
 		if typ.Big {
 			m = build(m.shape, func(at []int64) []byte {
 				item := slices.Clone(m.at(at))

@@ -76,7 +76,7 @@ func (r *read) fetch(ctx context.Context) (block, error) {
 	if r.scout != nil {
 		r.offer(1)
 	}
-	if entry := st.cache.Peek(st.key(r.tile, r.block)); entry != nil {
+	if entry := st.rt.Cache.Peek(st.key(r.tile, r.block)); entry != nil {
 		return block{entry: entry}, nil
 	}
 	if st.traits.Remote {
@@ -91,7 +91,7 @@ func (r *read) fetch(ctx context.Context) (block, error) {
 	case tile.Decode == nil:
 		return block{fill: tile.Fill}, nil
 	case tile.PageSize > 0:
-		if !st.cache.Has(st.pageKey(r.tile, r.offset/int64(tile.PageSize))) {
+		if !st.rt.Cache.Has(st.pageKey(r.tile, r.offset/int64(tile.PageSize))) {
 			r.sendScout()
 		}
 		return block{src: &pages{s, r.tile, tile}}, nil
@@ -105,7 +105,7 @@ func (r *read) sendScout() {
 	if r.scout == nil {
 		st := r.selection.store
 		r.scout = r.fork()
-		r.offer(min(2*int64(st.workers().limit()), st.cache.Budget()/4/st.blockSize))
+		r.offer(min(2*int64(st.workers().limit()), st.rt.Cache.Budget()/4/st.blockSize))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -28,7 +29,7 @@ type store struct {
 
 	// How to get the tiles of any other.
 	open      func(ctx context.Context, at []int64) (Tile, error)
-	cache     *cache.Cache
+	rt        *resources.Runtime
 	owner     cache.Owner
 	blockSize int64
 	// served counts the bytes that reads have asked for. Loads expire by it.
@@ -60,7 +61,7 @@ func Exact(src source.Source, t dtype.Type, shape []int64) (*Array, error) {
 // Strided returns the array whose first item is at offset in src, and whose
 // next one along each axis is a stride further, in bytes. A stride may be zero
 // or negative. Long runs stay lent from src.
-func Strided(c *cache.Cache, src source.Source, t dtype.Type, shape, strides []int64, offset int64) (*Array, error) {
+func Strided(rt *resources.Runtime, src source.Source, t dtype.Type, shape, strides []int64, offset int64) (*Array, error) {
 	size, err := sizeOf(shape, t.Size)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", src.Name(), err)
@@ -69,7 +70,7 @@ func Strided(c *cache.Cache, src source.Source, t dtype.Type, shape, strides []i
 		return nil, source.Damagedf(src, offset, "strides %v do not fit shape %v", strides, shape)
 	}
 	s := stridedStore(src, int64(t.Size), slices.Clone(shape), strides, offset)
-	s.cache = c
+	s.rt = rt
 	return newArray(s, t, nil)
 }
 
@@ -139,8 +140,8 @@ type Tile struct {
 }
 
 // Tiled returns the array that g describes. It opens no tile.
-func Tiled(c *cache.Cache, g Grid) (*Array, error) {
-	s, err := tiledStore(c, g)
+func Tiled(rt *resources.Runtime, g Grid) (*Array, error) {
+	s, err := tiledStore(rt, g)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", g.Name, err)
 	}
@@ -153,7 +154,7 @@ func Tiled(c *cache.Cache, g Grid) (*Array, error) {
 	return newArray(s, g.Type, chunks)
 }
 
-func tiledStore(c *cache.Cache, g Grid) (*store, error) {
+func tiledStore(rt *resources.Runtime, g Grid) (*store, error) {
 	if _, err := sizeOf(g.Shape, g.Type.Size); err != nil {
 		return nil, err
 	}
@@ -170,7 +171,7 @@ func tiledStore(c *cache.Cache, g Grid) (*store, error) {
 	item := int64(g.Type.Size)
 	s := &store{
 		name: g.Name, traits: g.Traits, item: item, shape: slices.Clone(g.Shape),
-		open: g.Open, cache: c, owner: cache.NewOwner(), blockSize: shapes.Product(block) * item,
+		open: g.Open, rt: rt, owner: cache.NewOwner(), blockSize: shapes.Product(block) * item,
 	}
 	s.traits.Sequential = false
 	tiles, blocks, items := stridesOf(countsOf(g.Shape, tile), 1), stridesOf(countsOf(tile, block), 1), stridesOf(block, item)

@@ -24,14 +24,14 @@ var staging = sync.Pool{New: func() any { return new([]byte) }}
 // each read of a Fortran array would take a few bytes from every page of it.
 func (s *selection) throughTiles() *selection {
 	st := s.store
-	if st.src == nil || st.cache == nil || s.size <= transposedTile || s.runSize >= cacheLine {
+	if st.src == nil || st.rt == nil || s.size <= transposedTile || s.runSize >= cacheLine {
 		return nil
 	}
 	tile := s.transposedShape()
 	if tile == nil {
 		return nil
 	}
-	tiled, err := tiledStore(st.cache, Grid{
+	tiled, err := tiledStore(st.rt, Grid{
 		Name: st.name, Traits: s.Traits(), Type: dtype.Type{Kind: dtype.Void, Size: int(st.item)}, Shape: s.shape, Tile: tile,
 		Open: func(_ context.Context, at []int64) (Tile, error) {
 			return Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return s.gatherTile(ctx, dst, at, tile) }}, nil

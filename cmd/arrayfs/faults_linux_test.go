@@ -183,7 +183,7 @@ func TestAMountPointInsideItsSourceDoesNotDeadlock(t *testing.T) {
 // panicky is a format of three chunks, the second of which cannot be decoded.
 var panicky = &formats.Format{Name: "panicky", Open: func(_ context.Context, env *formats.Env, _ formats.Input) (formats.Dataset, error) {
 	chunk := []int64{1, 8192}
-	data, err := tiles.Tiled(env.Cache, tiles.Grid{
+	data, err := tiles.Tiled(env.Runtime, tiles.Grid{
 		Type: dtype.Uint8, Shape: []int64{3, chunk[1]}, Tile: chunk, Chunks: chunk,
 		Open: func(_ context.Context, at []int64) (tiles.Tile, error) {
 			return tiles.Tile{Decode: func(_ context.Context, _ int, dst []byte) error {

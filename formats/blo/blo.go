@@ -72,7 +72,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	set.Add(set.Fit(in.File, int64(h.Frames), frameHeaderSize, 0))
-	a, err := set.Array(env.Cache, frames.Scan{Shape: []int64{int64(h.NY), int64(h.NX)}}, h.attrs(note))
+	a, err := set.Array(env.Runtime, frames.Scan{Shape: []int64{int64(h.NY), int64(h.NX)}}, h.attrs(note))
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -66,7 +66,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (_ formats.Da
 		return nil, err
 	}
 	if in.File != nil && !b2frame.HasMagic(head) {
-		return openBare(ctx, env.Cache, src)
+		return openBare(ctx, env.Runtime, src)
 	}
 	f, err := b2frame.Open(ctx, env.Cache, src, source.Snapshot(in.Dir))
 	if err != nil {
@@ -75,12 +75,12 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (_ formats.Da
 	return frame{f, src}.describe(ctx, env, in)
 }
 
-func openBare(ctx context.Context, c *cache.Cache, src source.Source) (formats.Dataset, error) {
+func openBare(ctx context.Context, rt *resources.Runtime, src source.Source) (formats.Dataset, error) {
 	g, err := b2frame.BareGrid(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	data, err := tiles.Tiled(c, g)
+	data, err := tiles.Tiled(rt, g)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (f frame) describe(ctx context.Context, env *formats.Env, in formats.Input)
 		g.Traits.Origin = g.Traits.With(source.OriginBelow(in.Dir))
 	}
 	a := &formats.Array{}
-	if a.Data, err = tiles.Tiled(env.Cache, g); err != nil {
+	if a.Data, err = tiles.Tiled(env.Runtime, g); err != nil {
 		return nil, err
 	}
 	if g.Block != nil {

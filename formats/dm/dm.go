@@ -113,7 +113,7 @@ func openImage(env *formats.Env, file source.Source, image *dmtags.Tag, damage e
 	}
 	axes := data.Find("Calibrations", "Dimension")
 	attrs := value.Object{}.With("name", image.Find("Name").Value()).With("calibrations", axes.Value()).With("tags", image.Find("ImageTags").Value())
-	a, err := set.Array(env.Cache, frames.Scan{Shape: shape[:split]}, attrs)
+	a, err := set.Array(env.Runtime, frames.Scan{Shape: shape[:split]}, attrs)
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	return set.Array(env.Cache, frames.Scan{Shape: scan}, attrs(acq.root))
+	return set.Array(env.Runtime, frames.Scan{Shape: scan}, attrs(acq.root))
 }
 
 type acquisition struct {

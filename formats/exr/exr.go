@@ -16,6 +16,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -34,7 +35,7 @@ var Format = &formats.Format{
 type part struct {
 	*header
 	src           source.Source
-	cache         *cache.Cache
+	rt            *resources.Runtime
 	owner         cache.Owner
 	number        int // -1 in a file of one part
 	tableAt       int64
@@ -49,7 +50,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	parts, names := make([]part, len(headers)), make([]string, len(headers))
 	taken := map[string]bool{"": true}
 	for i, h := range headers {
-		parts[i] = part{header: h, src: in.File, cache: env.Cache, owner: cache.NewOwner(), number: i, tableAt: tableAt}
+		parts[i] = part{header: h, src: in.File, rt: env.Runtime, owner: cache.NewOwner(), number: i, tableAt: tableAt}
 		tableAt += 8 * h.chunkCount
 		for names[i] = h.name; taken[names[i]]; {
 			names[i] += strconv.Itoa(i)
@@ -128,7 +129,7 @@ func (p *part) array(c channel) (formats.Dataset, error) {
 		found, err := p.locate(ctx, int(at[0])*p.across()+int(at[1]))
 		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return p.extract(ctx, dst, found, c) }}, err
 	}
-	data, err := tiles.Tiled(p.cache, grid)
+	data, err := tiles.Tiled(p.rt, grid)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +189,7 @@ func (p *part) extract(ctx context.Context, dst []byte, c chunk, from channel) e
 	case len(dst) == p.rawSize(c) && len(p.channels) == 1:
 		return p.decompress(ctx, dst, c)
 	}
-	entry, err := p.cache.Bytes(ctx, cache.Key{Owner: p.owner, Index: int64(c.index)}, p.rawSize(c), func(ctx context.Context, raw []byte) error { return p.decompress(ctx, raw, c) })
+	entry, err := p.rt.Cache.Bytes(ctx, cache.Key{Owner: p.owner, Index: int64(c.index)}, p.rawSize(c), func(ctx context.Context, raw []byte) error { return p.decompress(ctx, raw, c) })
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 			return s.decode(ctx, dst, first, min(first+rows, s.samples))
 		}}, nil
 	}
-	data, err := tiles.Tiled(env.Cache, grid)
+	data, err := tiles.Tiled(env.Runtime, grid)
 	if err != nil {
 		return nil, err
 	}

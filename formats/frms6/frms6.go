@@ -81,7 +81,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err := signal.AddNumbered(ctx, folder, members, 1, signal.add); err != nil {
 		return nil, err
 	}
-	a, err := signal.Array(env.Cache, frames.Scan{Shape: m.scan}, m.attrs)
+	a, err := signal.Array(env.Runtime, frames.Scan{Shape: m.scan}, m.attrs)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func dark(ctx context.Context, env *formats.Env, folder *frames.Folder, stem str
 	if err != nil {
 		return c, err
 	}
-	a, err := r.Array(env.Cache, frames.Scan{}, nil)
+	a, err := r.Array(env.Runtime, frames.Scan{}, nil)
 	if err != nil {
 		return c, err
 	}

@@ -187,7 +187,7 @@ func (d dataset) chunkedArray(item dtype.Type, inner []int64, converts bool) (*t
 		}
 		c.fill = sync.OnceValue(d.shownFill)
 	}
-	return tiles.Tiled(d.file.set.env.Cache, tiles.Grid{
+	return tiles.Tiled(d.file.set.env.Runtime, tiles.Grid{
 		Name: d.String(), Traits: traits, Type: item,
 		Shape: slices.Concat(d.Shape, inner), Tile: shape, Chunks: shape, Open: c.open,
 	})

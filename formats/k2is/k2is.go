@@ -52,7 +52,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		scan.Shape = []int64{y, x}
 		startEarlier(series, &scan)
 	}
-	a, err := series.Array(env.Cache, scan, value.Object{}.With("tags", tags.Value()))
+	a, err := series.Array(env.Runtime, scan, value.Object{}.With("tags", tags.Value()))
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		names[i] = v.name
 	}
 	group := children.Named(names, func(ctx context.Context, i int) (formats.Dataset, error) {
-		return openMatrix(ctx, env.Cache, variables[i].parts, 0)
+		return openMatrix(ctx, env.Runtime, variables[i].parts, 0)
 	})
 	group.Warnings = warnings
 	return group, nil

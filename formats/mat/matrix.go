@@ -9,7 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/dense"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -67,7 +67,7 @@ func readMatrix(ctx context.Context, parts cursor) (m matrix, err error) {
 }
 
 // openMatrix describes a matrix that lies inside depth cells and structs.
-func openMatrix(ctx context.Context, c *cache.Cache, parts cursor, depth int) (formats.Dataset, error) {
+func openMatrix(ctx context.Context, rt *resources.Runtime, parts cursor, depth int) (formats.Dataset, error) {
 	if parts.at == parts.end { // A cell or field that was never set, in the shape that scipy gives it.
 		data, err := tiles.Plain(source.Zeros(0), dtype.Float64, []int64{1, 0})
 		return &formats.Array{Data: data}, err
@@ -80,13 +80,13 @@ func openMatrix(ctx context.Context, c *cache.Cache, parts cursor, depth int) (f
 		return nil, err
 	}
 	if class, ok := numericClasses[m.class]; ok {
-		return m.numeric(ctx, c, class)
+		return m.numeric(ctx, rt, class)
 	}
 	switch m.class {
 	case cellClass:
-		return m.cells(ctx, c, depth)
+		return m.cells(ctx, rt, depth)
 	case structClass:
-		return m.structs(ctx, c, depth)
+		return m.structs(ctx, rt, depth)
 	case charClass:
 		return &formats.Value{Load: m.characters}, nil
 	case sparseClass:
@@ -97,16 +97,16 @@ func openMatrix(ctx context.Context, c *cache.Cache, parts cursor, depth int) (f
 	return nil, m.damagedf("an array has the unknown class %d", m.class)
 }
 
-func (m *matrix) numeric(ctx context.Context, c *cache.Cache, class dtype.Type) (formats.Dataset, error) {
+func (m *matrix) numeric(ctx context.Context, rt *resources.Runtime, class dtype.Type) (formats.Dataset, error) {
 	array := &formats.Array{}
 	var err error
 	switch {
 	case m.flags&complexFlag != 0:
-		array.Data, err = m.complexNumbers(ctx, c, class)
+		array.Data, err = m.complexNumbers(ctx, rt, class)
 	case m.flags&logicalFlag != 0:
-		array.Data, err = m.numbers(ctx, c, dtype.Boolean, m.shape)
+		array.Data, err = m.numbers(ctx, rt, dtype.Boolean, m.shape)
 	default:
-		array.Data, err = m.numbers(ctx, c, class, m.shape)
+		array.Data, err = m.numbers(ctx, rt, class, m.shape)
 	}
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func (m *matrix) numeric(ctx context.Context, c *cache.Cache, class dtype.Type) 
 }
 
 // numbers returns the next element as an array of type t.
-func (m *matrix) numbers(ctx context.Context, c *cache.Cache, t dtype.Type, shape []int64) (*tiles.Array, error) {
+func (m *matrix) numbers(ctx context.Context, rt *resources.Runtime, t dtype.Type, shape []int64) (*tiles.Array, error) {
 	e, err := m.next(ctx)
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (m *matrix) numbers(ctx context.Context, c *cache.Cache, t dtype.Type, shap
 		return nil, m.damagedf("an element of type %d and %d bytes does not fit the shape %d", e.kind, e.size, m.shape)
 	}
 	items := source.Section(m.src, e.off, e.size)
-	data, err := tiles.Strided(c, items, stored.WithOrder(m.big), shape, dense.FortranStrides(stored, shape), 0)
+	data, err := tiles.Strided(rt, items, stored.WithOrder(m.big), shape, dense.FortranStrides(stored, shape), 0)
 	if err != nil || stored.Equal(t) {
 		return data, err
 	}
@@ -133,7 +133,7 @@ func (m *matrix) numbers(ctx context.Context, c *cache.Cache, t dtype.Type, shap
 }
 
 // complexNumbers interleaves the real and the imaginary parts. NumPy has no complex integers.
-func (m *matrix) complexNumbers(ctx context.Context, c *cache.Cache, class dtype.Type) (*tiles.Array, error) {
+func (m *matrix) complexNumbers(ctx context.Context, rt *resources.Runtime, class dtype.Type) (*tiles.Array, error) {
 	half, whole := dtype.Float64, dtype.Complex128
 	if class.Equal(dtype.Float32) {
 		half, whole = dtype.Float32, dtype.Complex64
@@ -142,14 +142,14 @@ func (m *matrix) complexNumbers(ctx context.Context, c *cache.Cache, class dtype
 	}
 	var halves [2]source.Source
 	for i := range halves {
-		flat, err := m.numbers(ctx, c, half, []int64{m.count})
+		flat, err := m.numbers(ctx, rt, half, []int64{m.count})
 		if err != nil {
 			return nil, err
 		}
 		halves[i] = flat.Bytes()
 	}
 	strides := append(dense.FortranStrides(half, m.shape), halves[0].Size())
-	pairs, err := tiles.Strided(c, source.Concat(m.src.Name(), halves[:]...), half, append(slices.Clip(m.shape), 2), strides, 0)
+	pairs, err := tiles.Strided(rt, source.Concat(m.src.Name(), halves[:]...), half, append(slices.Clip(m.shape), 2), strides, 0)
 	if err != nil {
 		return nil, err
 	}

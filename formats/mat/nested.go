@@ -11,7 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -51,11 +51,11 @@ func (m *matrix) members(ctx context.Context, perItem int64) (*members, error) {
 	return found, nil
 }
 
-func (s *members) open(ctx context.Context, c *cache.Cache, i, depth int) (formats.Dataset, error) {
+func (s *members) open(ctx context.Context, rt *resources.Runtime, i, depth int) (formats.Dataset, error) {
 	if i >= len(s.elements) {
 		return nil, s.damage
 	}
-	return openMatrix(ctx, c, s.parent.inside(s.elements[i]), depth+1)
+	return openMatrix(ctx, rt, s.parent.inside(s.elements[i]), depth+1)
 }
 
 // byPosition returns the group of the array's items. The first that is lost is the last listed.
@@ -76,15 +76,15 @@ func (s *members) warned(group *formats.Group) *formats.Group {
 	return group
 }
 
-func (m *matrix) cells(ctx context.Context, c *cache.Cache, depth int) (formats.Dataset, error) {
+func (m *matrix) cells(ctx context.Context, rt *resources.Runtime, depth int) (formats.Dataset, error) {
 	cells, err := m.members(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
-	return cells.byPosition(1, func(ctx context.Context, i int) (formats.Dataset, error) { return cells.open(ctx, c, i, depth) }), nil
+	return cells.byPosition(1, func(ctx context.Context, i int) (formats.Dataset, error) { return cells.open(ctx, rt, i, depth) }), nil
 }
 
-func (m *matrix) structs(ctx context.Context, c *cache.Cache, depth int) (formats.Dataset, error) {
+func (m *matrix) structs(ctx context.Context, rt *resources.Runtime, depth int) (formats.Dataset, error) {
 	names, err := m.fieldNames(ctx)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (m *matrix) structs(ctx context.Context, c *cache.Cache, depth int) (format
 	}
 	one := func(i int) *formats.Group {
 		return children.Named(names, func(ctx context.Context, field int) (formats.Dataset, error) {
-			return fields.open(ctx, c, i*len(names)+field, depth)
+			return fields.open(ctx, rt, i*len(names)+field, depth)
 		})
 	}
 	if m.count == 1 {

@@ -57,7 +57,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	} else if total, _ := r.hdr.count(totalKey); total > set.Count() && len(r.members) > 1 {
 		set.Warn(fault.Damagedf("%s: it declares %d frames, but the files of its set hold %d", r.hdr.file.Name(), total, set.Count()))
 	}
-	a, err := set.Array(env.Cache, scan, append(r.model.attrs(), r.hdr.attrs...))
+	a, err := set.Array(env.Runtime, scan, append(r.model.attrs(), r.hdr.attrs...))
 	if err != nil {
 		return nil, err
 	}

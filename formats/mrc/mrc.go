@@ -114,7 +114,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	set.Add(set.Fit(in.File, headerSize+int64(h.Extended), 0, 0))
-	a, err := set.Array(env.Cache, frames.Scan{Shape: []int64{int64(h.NZ)}}, h.attrs())
+	a, err := set.Array(env.Runtime, frames.Scan{Shape: []int64{int64(h.NZ)}}, h.attrs())
 	if err != nil {
 		return nil, err
 	}

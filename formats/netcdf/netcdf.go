@@ -11,7 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/dense"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -50,7 +50,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 			warnings = []error{cut}
 		}
 	}
-	group := children.Named(names, func(_ context.Context, i int) (formats.Dataset, error) { return f.array(env.Cache, &h.variables[i]) })
+	group := children.Named(names, func(_ context.Context, i int) (formats.Dataset, error) { return f.array(env.Runtime, &h.variables[i]) })
 	group.Attrs, group.Warnings = h.attrs, warnings
 	return group, nil
 }
@@ -98,7 +98,7 @@ func (f *file) checkEnd(v *variable) error {
 	return source.CheckRange(f.src, v.begin, f.span(v))
 }
 
-func (f *file) array(c *cache.Cache, v *variable) (formats.Dataset, error) {
+func (f *file) array(rt *resources.Runtime, v *variable) (formats.Dataset, error) {
 	shape, strides := make([]int64, len(v.dimensions)), make([]int64, len(v.dimensions))
 	step := v.size
 	for axis, d := range v.dimensions {
@@ -108,7 +108,7 @@ func (f *file) array(c *cache.Cache, v *variable) (formats.Dataset, error) {
 	if v.inRecords() {
 		shape[0], strides[0] = f.records, f.recordSize
 	}
-	data, err := tiles.Strided(c, source.Section(f.src, v.begin, f.span(v)), v.item, shape, strides, 0)
+	data, err := tiles.Strided(rt, source.Section(f.src, v.begin, f.span(v)), v.item, shape, strides, 0)
 	if err != nil {
 		return nil, err
 	}

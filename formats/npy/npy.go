@@ -115,7 +115,7 @@ func open(ctx context.Context, env *formats.Env, src source.Source) (formats.Dat
 		return nil, err
 	}
 	if holdsObjects(h.descr) {
-		return unpickle.Open(ctx, env.Cache, src, h.end)
+		return unpickle.Open(ctx, env.Runtime, src, h.end)
 	}
 	t, err := dtype.FromDescr(h.descr)
 	if err != nil {
@@ -128,7 +128,7 @@ func open(ctx context.Context, env *formats.Env, src source.Source) (formats.Dat
 	}
 	size := data.Bytes().Size()
 	if h.fortran {
-		if data, err = tiles.Strided(env.Cache, items, t, h.shape, dense.FortranStrides(t, h.shape), 0); err != nil {
+		if data, err = tiles.Strided(env.Runtime, items, t, h.shape, dense.FortranStrides(t, h.shape), 0); err != nil {
 			return nil, err
 		}
 	}

@@ -27,7 +27,7 @@ var Format = &formats.Format{
 const firstOpcodes = "\x80(}]c"
 
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	ds, err := unpickle.Open(ctx, env.Cache, in.File, 0)
+	ds, err := unpickle.Open(ctx, env.Runtime, in.File, 0)
 	var first [1]byte
 	if errors.Is(err, fault.ErrDamaged) && source.ReadFull(ctx, in.File, first[:], 0) == nil && strings.IndexByte(firstOpcodes, first[0]) < 0 {
 		// A .pyd file may as well be a Windows library.

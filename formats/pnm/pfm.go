@@ -45,7 +45,7 @@ func readPFM(_ context.Context, env *formats.Env, src source.Source, at int64, w
 	}
 	row := int64(p.RowSize())
 	strides := []int64{-row, 4 * int64(channels), 4}
-	data, err := tiles.Strided(env.Cache, src, p.Type, p.Shape(), strides[:len(p.Shape())], at+int64(p.Height-1)*row)
+	data, err := tiles.Strided(env.Runtime, src, p.Type, p.Shape(), strides[:len(p.Shape())], at+int64(p.Height-1)*row)
 	if err == nil {
 		p.array, err = p.Array(data)
 	}

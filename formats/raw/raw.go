@@ -36,5 +36,5 @@ func open(_ context.Context, env *formats.Env, in formats.Input) (formats.Datase
 		return nil, fault.Damagedf("%s: its %d bytes do not hold one frame of %d; check --raw-dtype, --sig-shape and the bytes to skip",
 			in.Name(), in.File.Size(), set.FrameSize())
 	}
-	return set.Array(env.Cache, frames.Scan{}, nil)
+	return set.Array(env.Runtime, frames.Scan{}, nil)
 }

@@ -78,7 +78,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if set.Count() < int64(h.Allocated) {
 		set.Warn(fault.Damagedf("%s: its header declares %d frames but only %d are whole", in.Name(), h.Allocated, set.Count()))
 	}
-	a, err := set.Array(env.Cache, frames.Scan{}, h.attrs())
+	a, err := set.Array(env.Runtime, frames.Scan{}, h.attrs())
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	attrs := value.Object{}.With("version", value.Int(s.Version)).With("scan_axes", s.axes).With("frame_steps", e.steps())
-	a, err := set.Array(env.Cache, frames.Scan{Shape: s.scan, Stopped: set.Count() == int64(s.Valid) && s.Valid < s.Declared}, attrs)
+	a, err := set.Array(env.Runtime, frames.Scan{Shape: s.scan, Stopped: set.Count() == int64(s.Valid) && s.Valid < s.Declared}, attrs)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func stackAlike(env *formats.Env, pages []*page) (*tiles.Array, error) {
 		}
 		return p.openTile(int(at[0])*p.across() + int(at[1]))
 	}
-	return tiles.Tiled(env.Cache, grid)
+	return tiles.Tiled(env.Runtime, grid)
 }
 
 func (p *page) whyDecoded() string {

@@ -63,7 +63,7 @@ func sniffZipped(ctx context.Context, in formats.Input) formats.Match {
 
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	if in.File != nil {
-		return unpickle.OpenLegacy(ctx, env.Cache, in.File)
+		return unpickle.OpenLegacy(ctx, env.Runtime, in.File)
 	}
 	pickle, err := in.Dir.Open(ctx, pickleName)
 	if err != nil {
@@ -73,7 +73,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	return unpickle.OpenCheckpoint(ctx, env.Cache, pickle, func(key string) (source.Source, error) {
+	return unpickle.OpenCheckpoint(ctx, env.Runtime, pickle, func(key string) (source.Source, error) {
 		storage, err := in.Dir.Open(ctx, "data/"+key)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fault.Damagedf("its storage %.40q is not in the checkpoint", key)

@@ -81,7 +81,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	a, err := set.Array(env.Cache, scan, h.attrs())
+	a, err := set.Array(env.Runtime, scan, h.attrs())
 	if err != nil {
 		return nil, err
 	}

@@ -242,7 +242,7 @@ func (h *header) samples(env *formats.Env, src source.Source) (*tiles.Array, err
 			})
 		}}, nil
 	}
-	return tiles.Tiled(env.Cache, grid)
+	return tiles.Tiled(env.Runtime, grid)
 }
 
 // widen puts samples of size bytes at the top of items of type t.

@@ -51,7 +51,7 @@ func (a *array) open(ctx context.Context, n node, kind string, header formats.He
 	if len(p.levels) > 0 {
 		grid.Chunks, info = p.levels[0].inner, info.With("shards", value.Ints(a.chunks))
 	}
-	data, err := tiles.Tiled(n.cache, grid)
+	data, err := tiles.Tiled(n.rt, grid)
 	if err != nil {
 		return nil, err
 	}
@@ -169,10 +169,10 @@ func (r *reader) shard(ctx context.Context, corner []int64, depth int) (*shard, 
 	for axis, n := range l.shape {
 		key.Index = key.Index*shapes.Pieces(r.shape[axis], n) + corner[axis]/n
 	}
-	return cache.Value(ctx, r.node.cache, key, func(ctx context.Context) (*shard, int64, error) {
+	return cache.Value(ctx, r.node.rt.Cache, key, func(ctx context.Context) (*shard, int64, error) {
 		src, err := r.stored(ctx, corner, depth)
 		if src != nil && len(l.whole) > 0 {
-			src, err = l.undoWhole(ctx, r.node.cache, cache.Key{Owner: r.owner, Index: key.Index, Part: -1 - key.Part}, src)
+			src, err = l.undoWhole(ctx, r.node.rt.Cache, cache.Key{Owner: r.owner, Index: key.Index, Part: -1 - key.Part}, src)
 		}
 		if src == nil || err != nil {
 			return nil, shardCost, err

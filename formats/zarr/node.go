@@ -11,7 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -24,10 +24,10 @@ const (
 
 // A node is a group or an array that has not been opened.
 type node struct {
-	cache *cache.Cache
-	dir   source.Dir // the root of the store
-	path  string     // in dir; empty for the root
-	v3    bool
+	rt   *resources.Runtime
+	dir  source.Dir // the root of the store
+	path string     // in dir; empty for the root
+	v3   bool
 	// traits are those of the root's document, and stand for all the store.
 	traits source.Traits
 	// known is set below a group with consolidated metadata.

@@ -71,7 +71,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, fault.Unsupportedf("%s: a Zarr store is a directory or a zip file; give the directory that holds zarr.json, .zarray or .zgroup", in.Name())
 	}
 	in.Dir = source.Snapshot(in.Dir) // Env.Open takes none of a store that its document stands for.
-	root := node{cache: env.Cache, dir: in.Dir}
+	root := node{rt: env.Runtime, dir: in.Dir}
 	// A server that may not be listed refuses names that it lacks.
 	var refusal error
 	for _, name := range rootDocuments {

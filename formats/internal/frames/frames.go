@@ -18,7 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -52,7 +52,7 @@ type Scan struct {
 }
 
 // Array shows the frames as the scan, or along one axis if they are too few.
-func (s *Series) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.Array, error) {
+func (s *Series) Array(rt *resources.Runtime, scan Scan, attrs value.Object) (*formats.Array, error) {
 	left := s.Count - scan.Start
 	if left < 1 {
 		return nil, fault.Damagedf("%s: it does not hold one whole frame of %s %s; fetch or copy it again", s.Name, pyliteral.Tuple(s.Shape), s.Type)
@@ -79,24 +79,24 @@ func (s *Series) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.
 		}
 	}
 	var err error
-	if a.Data, err = s.view(c, scan.Start, nav); err != nil || a.Data.Frames() == s.Count {
+	if a.Data, err = s.view(rt, scan.Start, nav); err != nil || a.Data.Frames() == s.Count {
 		return a, err
 	}
 	a.Attrs = a.Attrs.With("recorded_frames", value.Int(s.Count)).With("scan_start", value.Int(scan.Start))
 	a.Recording = &formats.Recording{Start: scan.Start}
-	a.Recording.Frames, err = s.view(c, 0, []int64{s.Count})
+	a.Recording.Frames, err = s.view(rt, 0, []int64{s.Count})
 	return a, err
 }
 
 // view arranges the frames from start on as nav.
-func (s *Series) view(c *cache.Cache, start int64, nav []int64) (a *tiles.Array, err error) {
+func (s *Series) view(rt *resources.Runtime, start int64, nav []int64) (a *tiles.Array, err error) {
 	shape := slices.Concat(nav, s.Shape)
 	if s.stored != nil {
 		skip := start * (s.stored.Size() / s.Count)
 		size, _ := product(shape, int64(s.Type.Size))
 		a, err = tiles.Plain(source.Section(s.stored, skip, size), s.Type, shape)
 	} else {
-		a, err = tiles.Tiled(c, tiles.Grid{
+		a, err = tiles.Tiled(rt, tiles.Grid{
 			Name: s.Name, Traits: s.Traits, Type: s.Type, Shape: shape,
 			Tile: slices.Concat(slices.Repeat([]int64{1}, len(nav)), s.Shape),
 			Open: func(_ context.Context, at []int64) (tiles.Tile, error) {

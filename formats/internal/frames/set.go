@@ -9,7 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -99,7 +99,7 @@ func (s *Set) ReadHeader(ctx context.Context, frame int64, p []byte, off int64) 
 }
 
 // Array shows the frames as the scan, or along one axis if they are too few.
-func (s *Set) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.Array, error) {
+func (s *Set) Array(rt *resources.Runtime, scan Scan, attrs value.Object) (*formats.Array, error) {
 	series := s.series
 	if series.Count > maxBytes/s.size {
 		return nil, fault.Damagedf("%s: %d frames are more than any file holds", series.Name, series.Count)
@@ -109,7 +109,7 @@ func (s *Set) Array(c *cache.Cache, scan Scan, attrs value.Object) (*formats.Arr
 	} else {
 		series.Decode, series.Traits.Decoded = s.decode, s.why
 	}
-	return series.Array(c, scan, attrs)
+	return series.Array(rt, scan, attrs)
 }
 
 func (s *Set) decode(ctx context.Context, frame int64, dst []byte) error {

@@ -92,7 +92,7 @@ func (p Picture) Frames(env *formats.Env, src source.Source, coding string, coun
 		i := int(at[0])
 		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return render(ctx, dst, i) }}, nil
 	}
-	data, err := tiles.Tiled(env.Cache, grid)
+	data, err := tiles.Tiled(env.Runtime, grid)
 	if err != nil {
 		return nil, err
 	}

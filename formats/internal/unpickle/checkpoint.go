@@ -8,7 +8,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -25,14 +25,14 @@ type checkpoint struct {
 }
 
 // OpenCheckpoint describes the pickle of a checkpoint whose storages are files.
-func OpenCheckpoint(ctx context.Context, c *cache.Cache, pickle source.Source, open Storages, bigEndian bool) (formats.Dataset, error) {
+func OpenCheckpoint(ctx context.Context, rt *resources.Runtime, pickle source.Source, open Storages, bigEndian bool) (formats.Dataset, error) {
 	m := newMachine(pickle, 0, newBudget(pickle))
 	m.checkpoint = &checkpoint{open: open, bigEndian: bigEndian, storages: map[string]*storage{}}
 	root, err := m.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return show(ctx, c, pickle, root, nil)
+	return show(ctx, rt, pickle, root, nil)
 }
 
 // LegacyMagic is the integer in the first pickle of a legacy checkpoint.
@@ -42,7 +42,7 @@ const LegacyMagic = "119547037146038801333356"
 //
 //	five pickles    LegacyMagic, a version, the machine's sizes, the object, the storages' keys
 //	for each key    a count of 8 bytes, and that many items; always little-endian
-func OpenLegacy(ctx context.Context, c *cache.Cache, src source.Source) (formats.Dataset, error) {
+func OpenLegacy(ctx context.Context, rt *resources.Runtime, src source.Source) (formats.Dataset, error) {
 	root, cut, err := loadLegacy(ctx, src, newBudget(src), false)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func OpenLegacy(ctx context.Context, c *cache.Cache, src source.Source) (formats
 	if cut != nil {
 		warnings = append(warnings, cut)
 	}
-	return show(ctx, c, src, root, warnings)
+	return show(ctx, rt, src, root, warnings)
 }
 
 const countSize = 8

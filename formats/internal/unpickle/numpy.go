@@ -11,7 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -264,7 +264,7 @@ func scalar(ctx context.Context, m *machine, args *arguments) object {
 	return t.item.Value(item)
 }
 
-func (p *packedItems) open(ctx context.Context, c *cache.Cache, name string, item dtype.Type, shape []int64) (*tiles.Array, error) {
+func (p *packedItems) open(ctx context.Context, rt *resources.Runtime, name string, item dtype.Type, shape []int64) (*tiles.Array, error) {
 	content, err := contentOf(ctx, p.data, name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -277,5 +277,5 @@ func (p *packedItems) open(ctx context.Context, c *cache.Cache, name string, ite
 	for _, axis := range slices.Backward(p.axes) {
 		strides[axis], step = step, step*shape[axis]
 	}
-	return tiles.Strided(c, content, item, shape, strides, 0)
+	return tiles.Strided(rt, content, item, shape, strides, 0)
 }

@@ -11,20 +11,20 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // A presenter makes datasets of one pickle's objects, which no longer change.
 type presenter struct {
-	cache *cache.Cache
+	rt *resources.Runtime
 	survey
 	groups sync.Map // of *container to *formats.Group
 }
 
-func show(ctx context.Context, c *cache.Cache, src source.Source, root object, warnings []error) (formats.Dataset, error) {
-	s := &presenter{cache: c, survey: survey{maxChildren: spareChildren + src.Size()}}
+func show(ctx context.Context, rt *resources.Runtime, src source.Source, root object, warnings []error) (formats.Dataset, error) {
+	s := &presenter{rt: rt, survey: survey{maxChildren: spareChildren + src.Size()}}
 	s.of(root, 0)
 	ds, err := s.dataset(ctx, root, src.Name())
 	if err != nil {
@@ -65,9 +65,9 @@ func (s *presenter) array(ctx context.Context, a *array, name string) (formats.D
 	var data *tiles.Array
 	var err error
 	if a.view != nil {
-		data, err = a.view.open(s.cache, name, a.item, a.shape)
+		data, err = a.view.open(s.rt, name, a.item, a.shape)
 	} else {
-		data, err = a.packed.open(ctx, s.cache, name, a.item, a.shape)
+		data, err = a.packed.open(ctx, s.rt, name, a.item, a.shape)
 	}
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
@@ -156,7 +156,7 @@ func loadFromBytes(ctx context.Context, m *machine, args *arguments) object {
 	return loaded
 }
 
-func (v *storageView) open(c *cache.Cache, name string, item dtype.Type, shape []int64) (*tiles.Array, error) {
+func (v *storageView) open(rt *resources.Runtime, name string, item dtype.Type, shape []int64) (*tiles.Array, error) {
 	s, size := v.storage, int64(item.Size)
 	content, err := s.checkpoint.open(s.key)
 	if err == nil && content.Size() != s.size() {
@@ -175,7 +175,7 @@ func (v *storageView) open(c *cache.Cache, name string, item dtype.Type, shape [
 	for axis := range strides {
 		strides[axis] *= size
 	}
-	return tiles.Strided(c, content, item.WithOrder(s.checkpoint.bigEndian), shape, strides, s.first+v.offset*size)
+	return tiles.Strided(rt, content, item.WithOrder(s.checkpoint.bigEndian), shape, strides, s.first+v.offset*size)
 }
 
 // fits reports whether the last item is among the first count of the storage.

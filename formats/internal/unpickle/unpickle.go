@@ -11,12 +11,12 @@ import (
 	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // Open describes the pickle that begins at off.
-func Open(ctx context.Context, c *cache.Cache, src source.Source, off int64) (formats.Dataset, error) {
+func Open(ctx context.Context, rt *resources.Runtime, src source.Source, off int64) (formats.Dataset, error) {
 	m := newMachine(src, off, newBudget(src))
 	root, err := m.load(ctx)
 	if err != nil {
@@ -27,7 +27,7 @@ func Open(ctx context.Context, c *cache.Cache, src source.Source, off int64) (fo
 		// Not damage: programs dump one pickle after another.
 		warnings = append(warnings, source.Unsupportedf(src, "only the first pickle is shown; %d more bytes follow it", src.Size()-end))
 	}
-	return show(ctx, c, src, root, warnings)
+	return show(ctx, rt, src, root, warnings)
 }
 
 // A budget is the memory that parsing may still take, in bytes. Work that keeps

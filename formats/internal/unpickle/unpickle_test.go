@@ -12,13 +12,13 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/source/sourcetest"
 )
 
 func open(ctx context.Context, pickle string) (formats.Dataset, error) {
-	return Open(ctx, cache.New(1<<20), source.Bytes("a.pkl", []byte(pickle)), 0)
+	return Open(ctx, resources.New(resources.Options{}), source.Bytes("a.pkl", []byte(pickle)), 0)
 }
 
 const byteType = "cnumpy\ndtype\nVu1\n\x85R(K\x03V|\nNNNI-1\nI-1\nK\x00tb"
@@ -163,7 +163,7 @@ func TestOpeningSkipsTheItemsOfArrays(t *testing.T) {
 	length := string(binary.LittleEndian.AppendUint32(nil, size))
 	long := byteArray("B"+length+strings.Repeat("x", size), "J"+length+"\x85")
 	src := &counted{Source: source.Bytes("a.pkl", []byte("("+long+long+"t."))}
-	if _, err := Open(t.Context(), cache.New(size), src, 0); err != nil || src.bytes > 4*minWindow {
+	if _, err := Open(t.Context(), resources.New(resources.Options{}), src, 0); err != nil || src.bytes > 4*minWindow {
 		t.Errorf("read %d bytes, %v", src.bytes, err)
 	}
 }
