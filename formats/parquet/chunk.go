@@ -163,24 +163,32 @@ func (c *chunk) page(ctx context.Context, at int64, isDictionary bool) (*page, e
 	if isDictionary {
 		key.Index = -1
 	}
-	return cache.Value(ctx, c.file.cache, key, func(ctx context.Context) (p *page, cost int64, err error) {
-		h, err := c.header(ctx, at)
-		if err != nil {
-			return nil, 0, err
+	p, err := cache.Value(ctx, c.file.Cache, key, func(ctx context.Context) (*page, int64, error) {
+		p, cost, err := c.decode(ctx, at, isDictionary)
+		if errors.Is(err, fault.ErrDamaged) { // Else each of its rows would decode it again.
+			return &page{damage: err}, pageCost, nil
 		}
-		if isData := h.kind == dataPage || h.kind == dataPageV2; isDictionary && h.kind != dictionaryPage || !isDictionary && (!isData || h.count > c.values) {
-			return nil, 0, c.explain(fmt.Errorf("type %d with %d values does not belong here", h.kind, h.count), at)
-		}
-		err = source.View(ctx, c.file.src, at+h.size, h.storedSize, func(stored []byte) (err error) {
-			p, cost, err = decodePage(c.leaf, c.codec, h, stored, at+h.size)
-			return c.explain(err, at)
-		})
 		return p, cost, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return p, p.damage
+}
+
+func (c *chunk) decode(ctx context.Context, at int64, isDictionary bool) (*page, int64, error) {
+	h, err := c.header(ctx, at)
+	if err != nil {
+		return nil, 0, err
+	}
+	if isData := h.kind == dataPage || h.kind == dataPageV2; isDictionary && h.kind != dictionaryPage || !isDictionary && (!isData || h.count > c.values) {
+		return nil, 0, c.explain(fmt.Errorf("type %d with %d values does not belong here", h.kind, h.count), at)
+	}
+	return (&body{c, at, h}).decode(ctx)
 }
 
 // eachPage visits the dictionary and the data pages in order.
-func (c *chunk) eachPage(ctx context.Context, visit func(*page)) error {
+func (c *chunk) eachPage(ctx context.Context, visit func(*page) error) error {
 	if err := c.check(); err != nil {
 		return err
 	}
@@ -191,10 +199,13 @@ func (c *chunk) eachPage(ctx context.Context, visit func(*page)) error {
 		}
 		if isDictionary := h.kind == dictionaryPage && at == c.start(); isDictionary || h.count > 0 {
 			p, err := c.page(ctx, at, isDictionary)
+			if err == nil {
+				err = visit(p)
+			}
 			if err != nil {
 				return err
 			}
-			if visit(p); !isDictionary {
+			if !isDictionary {
 				seen += h.count
 			}
 		}

@@ -32,18 +32,16 @@ var compressions = map[int64]compression{
 	7: {codec.LZ4Block, 256},
 }
 
-func decompress(id int64, src []byte, size int64) ([]byte, error) {
+// checkRatio refuses an unknown codec, and a plain size that so few stored bytes cannot hold.
+func checkRatio(id, stored, plain int64) error {
 	c, known := compressions[id]
 	switch {
 	case !known:
-		return nil, fault.Unsupportedf("compression codec %d is LZO or unknown; write the file with snappy or zstd", id)
-	case size == 0:
-		return nil, nil
-	case size < 0 || size > c.ratio*int64(len(src)):
-		return nil, fmt.Errorf("%d stored bytes cannot hold %d", len(src), size)
+		return fault.Unsupportedf("compression codec %d is LZO or unknown; write the file with snappy or zstd", id)
+	case plain < 0 || plain > c.ratio*stored:
+		return fmt.Errorf("%d stored bytes cannot hold %d", stored, plain)
 	}
-	dst := make([]byte, size)
-	return dst, c.decode(dst, src)
+	return nil
 }
 
 func decodeBrotli(dst, src []byte) error {

@@ -28,7 +28,8 @@ func TestHadoopLZ4TakesBothFramings(t *testing.T) {
 		block: "abc",
 		"\x00\x00\x00\x03\x00\x00\x00\x04" + block + "\x00\x00\x00\x03\x00\x00\x00\x04" + block: "abcabc",
 	} {
-		if got, err := decompress(5, []byte(src), int64(len(want))); err != nil || !bytes.Equal(got, []byte(want)) {
+		got := make([]byte, len(want))
+		if err := decodeHadoopLZ4(got, []byte(src)); err != nil || !bytes.Equal(got, []byte(want)) {
 			t.Errorf("%q: got %q, %v", src, got, err)
 		}
 	}

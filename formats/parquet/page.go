@@ -2,13 +2,13 @@ package parquet
 
 import (
 	"bytes"
-	"errors"
+	"context"
 	"fmt"
-	"hash/crc32"
 	"math/bits"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 const (
@@ -16,6 +16,8 @@ const (
 	maxPageSize = 1<<31 - 1
 	// maxPageValues bounds the values of a page, nulls included.
 	maxPageValues = 1 << 26
+	// pageCost is about what a decoded page holds beside its levels and values.
+	pageCost = 512
 )
 
 var errPageTooLarge = fault.Unsupportedf("it is past the limit of %d bytes or %d values; write the file with smaller pages", maxPageSize, maxPageValues)
@@ -36,8 +38,10 @@ type page struct {
 	// starts has the rows that start here. It is nil where each value is a row.
 	starts []cursor
 	values
-	// storedAt, unless 0, is where the byte arrays lie in the file. Then data is nil.
-	storedAt int64
+	// lent, unless nil, has the values in place of data: a part of the file, or of a body in the cache.
+	lent source.Source
+	// damage, unless nil, is why the page cannot be decoded, and stands for all the above.
+	damage error
 }
 
 // A cursor is an entry of a page, and how many values come before it.
@@ -61,25 +65,26 @@ func (p *page) start(row int64) cursor {
 	return p.starts[row]
 }
 
-// decodePage also returns about how much memory the page holds. stored lies at
-// offset at of the file, and is not kept.
-func decodePage(l *leaf, codec int64, h pageHeader, stored []byte, at int64) (_ *page, cost int64, err error) {
-	if h.hasCRC && crc32.ChecksumIEEE(stored) != h.crc {
-		return nil, 0, errors.New("it fails its checksum")
+// view calls use with a range of the values.
+func (p *page) view(ctx context.Context, start, size int64, use func(data []byte) error) error {
+	if p.lent == nil {
+		return use(p.data[start:][:size])
 	}
+	return source.View(ctx, p.lent, start, size, use)
+}
+
+// decodePage also returns about how much memory the page holds. It keeps
+// plainBody only if there is no home, a source in which to find it again.
+func decodePage(l *leaf, h pageHeader, version2Levels, plainBody []byte, home source.Source) (_ *page, cost int64, err error) {
 	p := &page{entries: int(h.count)}
-	body := &reader{data: stored}
+	body := &reader{data: version2Levels}
 	if h.kind == dataPageV2 {
 		p.rep = levels(body, uint64(h.repSize), l.maxRep, p.entries)
 		p.def = levels(body, uint64(h.defSize), l.maxDef, p.entries)
 	}
-	isStored := codec == uncompressed || h.isUncompressed
-	if !isStored && body.err == nil {
-		if body.data, err = decompress(codec, body.data, h.plainSize-h.repSize-h.defSize); err != nil {
-			return nil, 0, err
-		}
+	if body.err == nil {
+		body.data = plainBody
 	}
-	bodySize := len(body.data)
 	if h.kind == dataPage {
 		p.rep = prefixedLevels(body, h.repEncoding, l.maxRep, p.entries)
 		p.def = prefixedLevels(body, h.defEncoding, l.maxDef, p.entries)
@@ -95,15 +100,16 @@ func decodePage(l *leaf, codec int64, h pageHeader, stored []byte, at int64) (_ 
 	}
 	held := cap(p.data)
 	switch {
-	case p.inPlace && !isStored:
-		held = bodySize
-	case p.inPlace && p.spans != nil && l.id != decimalLogical:
-		p.storedAt, p.data, held = at+int64(len(stored)-len(p.data)), nil, 0
+	case p.inPlace && home == nil:
+		held = len(plainBody)
+	case p.inPlace && p.spans != nil:
+		p.lent, p.data, held = source.Section(home, int64(len(plainBody)-len(p.data)), int64(len(p.data))), nil, 0
+	case p.inPlace && len(p.data) > min(maxHeld, p.count*minLent):
+		p.lent, p.data, held = source.Section(home, int64(len(plainBody)-len(body.data)), int64(len(p.data))), nil, 0
 	case p.inPlace:
 		p.data = bytes.Clone(p.data)
 		held = len(p.data)
 	}
-	const pageCost = 512
 	return p, int64(pageCost + held + cap(p.rep) + cap(p.def) + 8*(cap(p.starts)+cap(p.spans)) + 4*cap(p.indexes)), nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/filekind"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -60,9 +61,9 @@ func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 }
 
 type file struct {
+	*resources.Runtime
 	src    source.Source
 	base   string // its name in its directory
-	cache  *cache.Cache
 	schema *schema
 	groups []rowGroup
 	// compressesAll is set for a writer that marked compressed pages as not compressed (ARROW-10353).
@@ -75,7 +76,7 @@ type rowGroup struct {
 }
 
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	f := &file{src: in.File, base: in.Base, cache: env.Cache}
+	f := &file{Runtime: env.Runtime, src: in.File, base: in.Base}
 	at, size, err := locateFooter(ctx, f.src)
 	if err != nil {
 		return nil, err

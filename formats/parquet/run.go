@@ -81,8 +81,10 @@ func (r *run) addValues(ctx context.Context, ref pageRef, p *page, from, to int)
 		return nil
 	}
 	if r.leaf.isNumber() {
-		r.numbers = r.leaf.appendNumbers(r.numbers, p.data[from*r.leaf.width:to*r.leaf.width])
-		return nil
+		return p.view(ctx, int64(from*r.leaf.width), int64((to-from)*r.leaf.width), func(values []byte) error {
+			r.numbers = r.leaf.appendNumbers(r.numbers, values)
+			return nil
+		})
 	}
 	for i := from; i < to; i++ {
 		s := span{uint32(i * r.leaf.width), uint32(r.leaf.width)}
@@ -99,27 +101,29 @@ func (r *run) addValues(ctx context.Context, ref pageRef, p *page, from, to int)
 }
 
 func newBlob(ctx context.Context, ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
-	c := ref.chunk
+	c, blob := ref.chunk, &formats.Blob{Content: "txt"}
 	switch {
 	case c.leaf.id == decimalLogical:
-		text, err := c.leaf.decimalText(p.data[start:][:size])
-		return &formats.Blob{Data: source.Bytes(c.file.src.Name(), []byte(text)), Content: "txt"}, c.explain(err, ref.at)
-	case p.storedAt == 0 && c.leaf.isText():
-		return &formats.Blob{Data: &pageBytes{ref, start, size}, Content: "txt"}, nil
-	case p.storedAt == 0:
-		return &formats.Blob{Data: &pageBytes{ref, start, size}, Content: filekind.Of(p.data[start:][:size])}, nil
+		return blob, p.view(ctx, start, size, func(data []byte) error {
+			text, err := c.leaf.decimalText(data)
+			blob.Data = source.Bytes(c.file.src.Name(), []byte(text))
+			return c.explain(err, ref.at)
+		})
+	case p.lent != nil:
+		blob.Data = source.Section(p.lent, start, size)
+	default:
+		blob.Data = &pageBytes{ref, start, size}
 	}
-	blob := &formats.Blob{Data: source.Section(c.file.src, p.storedAt+start, size), Content: "txt"}
 	if c.leaf.isText() {
 		return blob, nil
 	}
-	return blob, source.View(ctx, blob.Data, 0, size, func(data []byte) error {
+	return blob, p.view(ctx, start, size, func(data []byte) error {
 		blob.Content = filekind.Of(data)
 		return nil
 	})
 }
 
-// pageBytes is a value that is lent from its decoded page.
+// pageBytes is a value of a page that is held on the heap.
 type pageBytes struct {
 	pageRef
 	start, size int64
