@@ -8,17 +8,13 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// An Array is a dataset of one n-dimensional array. Most formats set only Data
-// and Attrs.
+// An Array is a dataset of one n-dimensional array. Most formats set only Data.
 type Array struct {
 	Header
-	// Data holds the items, and says which axes are a frame.
-	Data  *tiles.Array
-	Attrs value.Object
+	// Data holds the items, axes and attributes, and says which axes are a frame.
+	Data *tiles.Array
 	// Info holds more keys of info.json.
 	Info value.Object
-	// PixelSize is a frame's step along y and x in metres, or 0 where unknown.
-	PixelSize [2]float64
 	// BigEndian is set where npy and raw files are to be big-endian. Data never is.
 	BigEndian bool
 

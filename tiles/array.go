@@ -15,6 +15,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
 )
@@ -31,7 +32,12 @@ type Array struct {
 	shown, stored dtype.Type
 	shape, chunks []int64
 	sig           int
+	declared      bool // sig was chosen, and is not the default
 	bytes         source.Source
+
+	axes          []Axis // nil, or one for each length of shape
+	attrs         value.Object
+	pixelSizeAttr bool
 }
 
 // newArray returns all of a store, whose items are of type t.
@@ -94,6 +100,10 @@ func (a *Array) Chunks() []int64 { return a.chunks }
 
 // Sig returns how many of the last axes make up a frame.
 func (a *Array) Sig() int { return a.sig }
+
+// DeclaresFrames reports whether a format or a user chose the frame's axes.
+// Otherwise frames are a[i].
+func (a *Array) DeclaresFrames() bool { return a.declared }
 
 // Frames returns the number of frames.
 func (a *Array) Frames() int64 { return shapes.Product(a.shape[:len(a.shape)-a.sig]) }

@@ -46,10 +46,13 @@ func (a *Array) TileAt(at []int64) (*Array, error) {
 func (a *Array) take(indexes []index) (*Array, error) {
 	s, view := a.shaped(), *a
 	origin, axes := s.origin, make([]axis, 0, len(indexes))
+	view.axes = nil
 	for i, index := range indexes {
 		x := s.axes[i].take(index)
 		if !index.drops {
-			axes = append(axes, x)
+			if axes = append(axes, x); a.axes != nil {
+				view.axes = append(view.axes, a.axes[i].taken(index))
+			}
 			continue
 		}
 		origin = origin.plus(x.segment(0).place)
@@ -60,7 +63,7 @@ func (a *Array) take(indexes []index) (*Array, error) {
 	view.selection = newSelection(s.store, origin, axes)
 	view.shape, view.chunks = view.selection.shape, nil
 	if view.sig == 0 {
-		view.sig = defaultSig(view.shape)
+		view.sig, view.declared = defaultSig(view.shape), false
 	}
 	return view.finish()
 }

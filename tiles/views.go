@@ -64,6 +64,7 @@ func (a *Array) Reshape(shape []int64) (*Array, error) {
 	if err != nil || unknown >= 0 && known == 0 || shapes.Product(view.shape) != count {
 		return nil, fault.Usagef("shape %v cannot be reshaped to %v", a.shape, shape)
 	}
+	view.axes, view.declared = reshaped(a.axes, a.shape, view.shape), false
 	return view.finish()
 }
 
@@ -73,7 +74,7 @@ func (a *Array) WithSig(n int) (*Array, error) {
 		return nil, fault.Usagef("a frame of shape %v cannot have %d axes", a.shape, n)
 	}
 	view := *a
-	view.sig = n
+	view.sig, view.declared = n, true
 	return view.finish()
 }
 
@@ -94,6 +95,9 @@ func (a *Array) View(t dtype.Type) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	view.stored = a.stored
-	return view.WithSig(a.sig)
+	axes := a.Axes()
+	axes[last] = Axis{}
+	view = view.Like(a, axes).StoredAs(a.stored)
+	view.sig, view.declared = a.sig, a.declared
+	return view.finish()
 }

@@ -87,9 +87,6 @@ func Apply(ctx context.Context, stored *formats.Array, o Options, open Opener) (
 			return nil, fmt.Errorf("--sig-dims %d: %w", *o.Sig, err)
 		}
 		shaped.Data, shaped.Recording = data, nil
-		if *o.Sig < 2 {
-			shaped.PixelSize = [2]float64{}
-		}
 	}
 	if o.Sig = nil; o.FirstFlag() == "" {
 		return &shaped, nil
@@ -113,10 +110,12 @@ func Apply(ctx context.Context, stored *formats.Array, o Options, open Opener) (
 	if err != nil {
 		return nil, err
 	}
-	if t := stored.Data.Stored(); !t.Equal(s.item) {
-		shaped.Info = slices.Clip(shaped.Info).With("stored_dtype", t.Descr())
+	// The scan's axes hold as long as its positions are the ones that the file gave.
+	axes, split := stored.Data.Axes(), len(stored.Data.Shape())-len(s.frame)
+	if o.ROI != "" || !slices.Equal(s.nav, stored.Data.Shape()[:split]) {
+		axes = append(make([]tiles.Axis, len(s.nav)), axes[split:]...)
 	}
-	shaped.Data, shaped.Recording, shaped.Corrections = data, nil, nil
+	shaped.Data, shaped.Recording, shaped.Corrections = data.Like(stored.Data, axes).StoredAs(stored.Data.Stored()), nil, nil
 	shaped.Warnings = slices.Concat(stored.Warnings, s.warnings)
 	shaped.Origin = formats.OriginOf(stored).With(s.origin)
 	return &shaped, nil

@@ -24,9 +24,9 @@ type joined struct {
 	*sequence
 	model *tiles.Array
 	rate  rate
-	// pixelSize is zero unless the members agree.
-	pixelSize [2]float64
-	traits    source.Traits
+	// axes is what the members agree on.
+	axes   []tiles.Axis
+	traits source.Traits
 	// A stack's members are each bytes long. Otherwise member i stops at ends[i].
 	each int64
 	ends []int64
@@ -35,7 +35,7 @@ type joined struct {
 }
 
 func (s *sequence) array(ctx context.Context, header formats.Header, first *formats.Array) (formats.Dataset, error) {
-	j := &joined{sequence: s, model: first.Data, rate: rateOf(first), pixelSize: first.PixelSize, each: first.Data.Bytes().Size()}
+	j := &joined{sequence: s, model: first.Data, rate: rateOf(first), axes: first.Data.Axes(), each: first.Data.Bytes().Size()}
 	shape, err := j.measure(ctx)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,26 @@ func (s *sequence) array(ctx context.Context, header formats.Header, first *form
 			return nil, err
 		}
 	}
-	return &formats.Array{Header: header, Data: data, Attrs: first.Attrs, PixelSize: j.pixelSize, BigEndian: first.BigEndian}, nil
+	if s.newAxis {
+		j.axes = slices.Insert(j.axes, 0, tiles.Axis{})
+	} else if s.count > 1 {
+		j.axes[0] = j.axes[0].Unscaled()
+	}
+	return &formats.Array{Header: header, Data: data.Like(first.Data, j.axes), BigEndian: first.BigEndian}, nil
+}
+
+// common returns what holds of both axes.
+func common(x, y tiles.Axis) tiles.Axis {
+	if x.Name != y.Name {
+		x.Name = ""
+	}
+	if x.Offset != y.Offset {
+		x.Offset = 0
+	}
+	if x.Unit != y.Unit || x.Scale != y.Scale {
+		return x.Unscaled()
+	}
+	return x
 }
 
 // measure compares the checked members, and returns the shape of the whole.
@@ -69,8 +88,8 @@ func (j *joined) measure(ctx context.Context) ([]int64, error) {
 			return fault.Usagef("%s and %s each open the same set of files; name only one of them", j.name(other), j.name(i))
 		}
 		sets[a.Set] = i
-		if a.PixelSize != j.pixelSize {
-			j.pixelSize = [2]float64{}
+		for k, axis := range a.Data.Axes() {
+			j.axes[k] = common(j.axes[k], axis)
 		}
 		bytes := a.Data.Bytes()
 		j.traits.Include(source.TraitsOf(bytes))

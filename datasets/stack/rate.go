@@ -17,11 +17,11 @@ type rate struct {
 }
 
 func rateOf(a *formats.Array) rate {
-	if samples, ok := a.Attrs.Get("sample_rate").(value.Int); ok {
+	if samples, ok := a.Data.Attrs().Get("sample_rate").(value.Int); ok {
 		return rate{float64(samples), "samples", 0}
 	}
 	// A video's rate is a mean of rounded times. This still tells 29.97 from 30.
-	if frames, ok := a.Attrs.Get("fps").(value.Float); ok && frames > 0 {
+	if frames, ok := a.Data.Attrs().Get("fps").(value.Float); ok && frames > 0 {
 		return rate{float64(frames), "frames", 0.0005}
 	}
 	return rate{}

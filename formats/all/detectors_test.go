@@ -39,10 +39,10 @@ func TestDetectorHeadersGivePixelSizeAndAttrs(t *testing.T) {
 				t.Fatal(err)
 			}
 			a := ds.(*formats.Array)
-			if a.PixelSize[0] != a.PixelSize[1] || math.Abs(a.PixelSize[0]-c.metres) > 1e-6*c.metres {
-				t.Errorf("pixel size %v, want %v", a.PixelSize, c.metres)
+			if a.Data.PixelSize()[0] != a.Data.PixelSize()[1] || math.Abs(a.Data.PixelSize()[0]-c.metres) > 1e-6*c.metres {
+				t.Errorf("pixel size %v, want %v", a.Data.PixelSize(), c.metres)
 			}
-			if attrs := string(value.Document(a.Attrs)); !strings.Contains(attrs, c.attr) || strings.Contains(attrs, "pixel_size_m") != (c.metres > 0) {
+			if attrs := string(value.Document(a.Data.Attrs())); !strings.Contains(attrs, c.attr) || strings.Contains(attrs, "pixel_size_m") != (c.metres > 0) {
 				t.Errorf("attrs %s lack %s or the pixel size", attrs, c.attr)
 			}
 		})

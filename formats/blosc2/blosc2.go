@@ -117,7 +117,8 @@ func (f frame) describe(ctx context.Context, env *formats.Env, in formats.Input)
 	a.Info = a.Info.With("cratio", value.Float(f.Ratio()))
 
 	isIron := f.IsIron()
-	if a.Attrs, err = f.Attrs(ctx); err != nil && !isIron && !fault.IsTransient(err) {
+	attrs, err := f.Attrs(ctx)
+	if a.Data = a.Data.WithAttrs(attrs); err != nil && !isIron && !fault.IsTransient(err) {
 		a.Warnings, err = append(a.Warnings, err), nil
 	} else if err == nil && isIron {
 		err = f.applyIronAttrs(ctx, env, in, a)
@@ -133,7 +134,7 @@ func (f frame) describe(ctx context.Context, env *formats.Env, in formats.Input)
 // unpackTensor gives a the type and the shape with which python-blosc2's
 // save_array or save_tensor stored it, if one of them did.
 func (f frame) unpackTensor(a *formats.Array) {
-	packed, _ := a.Attrs.Get("__pack_tensor__").(value.List)
+	packed, _ := a.Data.Attrs().Get("__pack_tensor__").(value.List)
 	if len(packed) != 3 { // the library that it came from, the shape and the descr
 		return
 	}

@@ -24,19 +24,20 @@ const (
 
 // applyIronAttrs makes a what its attributes say that it is.
 func (f frame) applyIronAttrs(ctx context.Context, env *formats.Env, in formats.Input, a *formats.Array) (err error) {
-	if target := a.Attrs.Get(proxyAttr); target != nil {
+	attrs := a.Data.Attrs()
+	if target := attrs.Get(proxyAttr); target != nil {
 		text, _ := target.(value.Text)
 		if a.Data, err = f.followProxy(ctx, env, in, string(text), a.Data.Shape()); err != nil {
 			return err
 		}
 		a.Info = nil
 	}
-	if name, ok := a.Attrs.Get(shownTypeAttr).(value.Text); ok {
+	if name, ok := attrs.Get(shownTypeAttr).(value.Text); ok {
 		if a.Data, err = asShownType(a.Data, string(name)); err != nil {
 			return fault.Unsupportedf("%s: %s: %v", f.src.Name(), shownTypeAttr, err)
 		}
 	}
-	a.Attrs = slices.DeleteFunc(a.Attrs, func(p value.Pair) bool { return p.Key == shownTypeAttr })
+	a.Data = a.Data.WithAttrs(attrs).WithoutAttrs(shownTypeAttr)
 	return nil
 }
 

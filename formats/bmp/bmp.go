@@ -172,6 +172,6 @@ func (h *header) addPalette(ctx context.Context, array *formats.Array, src sourc
 	for bgr := range slices.Chunk(stored, int(entry)) {
 		rgb = append(rgb, bgr[2], bgr[1], bgr[0])
 	}
-	array.Attrs = raster.Palette(rgb)
+	array.Data = array.Data.WithAttrs(raster.Palette(rgb))
 	return nil
 }

@@ -186,6 +186,6 @@ func (h *hdu) open(src source.Source, number int) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	array.Attrs = h.cards
+	array.Data = array.Data.WithAttrs(h.cards)
 	return array, nil
 }

@@ -93,7 +93,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Array{Header: formats.Header{Warnings: warnings}, Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(s.rate))}, nil
+	return &formats.Array{Header: formats.Header{Warnings: warnings}, Data: data.WithAttr("sample_rate", value.Int(s.rate))}, nil
 }
 
 // count sets the number of samples from the frames. If the last of them does not

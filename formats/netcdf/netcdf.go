@@ -112,7 +112,7 @@ func (f *file) array(rt *resources.Runtime, v *variable) (formats.Dataset, error
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data, Attrs: v.attrs}
+	array := &formats.Array{Data: data.WithAttrs(v.attrs)}
 	if cut := f.checkEnd(v); cut != nil {
 		array.Warnings = []error{cut}
 	}

@@ -53,7 +53,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	array.Attrs = h.values(attrFields)
+	array.Data = array.Data.WithAttrs(h.values(attrFields))
 	return array, nil
 }
 

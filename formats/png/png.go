@@ -84,7 +84,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	if h.indexed {
-		array.Attrs = raster.Palette(h.palette)
+		array.Data = array.Data.WithAttrs(raster.Palette(h.palette))
 	}
 	return array, nil
 }

@@ -78,7 +78,7 @@ func readPNM(ctx context.Context, env *formats.Env, src source.Source, at int64,
 		p, err = h.binaryPicture(ctx, env, src, at, words)
 	}
 	if err == nil && h.kind != '1' && h.kind != '4' {
-		p.array.Attrs = value.Object{}.With("maxval", value.Int(h.maxval))
+		p.array.Data = p.array.Data.WithAttrs(value.Object{}.With("maxval", value.Int(h.maxval)))
 	}
 	return p, err
 }

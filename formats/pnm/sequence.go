@@ -104,7 +104,7 @@ func stack(src source.Source, pictures []picture) (*formats.Array, error) {
 	}
 	array, err := first.Array(data)
 	if err == nil {
-		array.Attrs = first.array.Attrs
+		array.Data = array.Data.WithAttrs(first.array.Data.Attrs())
 	}
 	return array, err
 }

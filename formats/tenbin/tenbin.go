@@ -117,7 +117,7 @@ func (a array) open(ctx context.Context, src source.Source, number int) (formats
 	}
 	shown := &formats.Array{Data: data}
 	if name := text(1); name != "" {
-		shown.Attrs = shown.Attrs.With("name", value.Text(name))
+		shown.Data = data.WithAttr("name", value.Text(name))
 	}
 	return shown, nil
 }

@@ -168,7 +168,7 @@ func (doc *document) array(env *formats.Env, pages []*page) (*formats.Array, err
 		return nil, err
 	}
 	if first.palette != nil {
-		array.Attrs = raster.Palette(first.palette)
+		array.Data = array.Data.WithAttrs(raster.Palette(first.palette))
 	}
 	if doc.description != "" {
 		array.Info = value.Object{}.With("description", value.Text(doc.description))

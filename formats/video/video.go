@@ -33,8 +33,7 @@ func (c container) open(ctx context.Context, env *formats.Env, in formats.Input)
 	stream.PieceSize, stream.Origin, stream.Plans = int64(t.picture().Size()), t.keyBefore, t.plans
 	stream.Length = int64(len(t.stamps)) * stream.PieceSize
 	array := &formats.Array{
-		Attrs: value.Object{}.With("fps", value.Float(t.Rate)),
-		Info:  value.Object{}.With("codec", value.Text(t.Codec)),
+		Info: value.Object{}.With("codec", value.Text(t.Codec)),
 	}
 	frames, damage := source.Source(stream), t.damage
 	if t.incomplete {
@@ -47,6 +46,7 @@ func (c container) open(ctx context.Context, env *formats.Env, in formats.Input)
 	if array.Data, err = tiles.Plain(frames, t.picture().Type, append([]int64{frames.Size() / stream.PieceSize}, t.picture().Shape()...)); err != nil {
 		return nil, err
 	}
+	array.Data = array.Data.WithAttr("fps", value.Float(t.Rate))
 	return array, nil
 }
 

@@ -85,7 +85,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(h.rate))}
+	array := &formats.Array{Data: data.WithAttr("sample_rate", value.Int(h.rate))}
 	if err := source.CheckRange(src, h.dataAt, h.dataLen/h.step*h.step); err != nil {
 		array.Warnings = []error{err}
 	}

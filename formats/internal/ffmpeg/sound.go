@@ -78,7 +78,7 @@ func Sound(ctx context.Context, env *formats.Env, parts ...Part) (*formats.Array
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data, Attrs: value.Object{}.With("sample_rate", value.Int(whole.rate))}
+	array := &formats.Array{Data: data.WithAttr("sample_rate", value.Int(whole.rate))}
 	if damage != nil {
 		array.Warnings = []error{damage}
 	}

@@ -52,7 +52,7 @@ func (x *exercise) each(n int64, work func(i int64) error) {
 func (x *exercise) dataset(ctx context.Context, ds formats.Dataset) error {
 	switch ds := ds.(type) {
 	case *formats.Array:
-		value.Document(ds.Attrs)
+		value.Document(ds.Data.Attrs())
 		return readEnds(ctx, ds.Data.Bytes())
 	case *formats.Archive:
 		return x.archive(ctx, ds)

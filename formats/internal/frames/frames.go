@@ -57,11 +57,11 @@ func (s *Series) Array(rt *resources.Runtime, scan Scan, attrs value.Object) (*f
 	if left < 1 {
 		return nil, fault.Damagedf("%s: it does not hold one whole frame of %s %s; fetch or copy it again", s.Name, pyliteral.Tuple(s.Shape), s.Type)
 	}
-	a := &formats.Array{Attrs: attrs}
+	a := &formats.Array{}
 	a.Warnings = s.Warnings
 	nav := []int64{left}
 	if len(scan.Shape) > 0 {
-		a.Attrs = a.Attrs.With("scan_shape", value.Ints(scan.Shape))
+		attrs = attrs.With("scan_shape", value.Ints(scan.Shape))
 		switch positions, ok := product(scan.Shape, 1); {
 		case !ok || positions > left:
 			warn, state := fault.Damagedf, "are whole"
@@ -79,10 +79,13 @@ func (s *Series) Array(rt *resources.Runtime, scan Scan, attrs value.Object) (*f
 		}
 	}
 	var err error
-	if a.Data, err = s.view(rt, scan.Start, nav); err != nil || a.Data.Frames() == s.Count {
-		return a, err
+	if a.Data, err = s.view(rt, scan.Start, nav); err != nil {
+		return nil, err
 	}
-	a.Attrs = a.Attrs.With("recorded_frames", value.Int(s.Count)).With("scan_start", value.Int(scan.Start))
+	if a.Data = a.Data.WithAttrs(attrs); a.Data.Frames() == s.Count {
+		return a, nil
+	}
+	a.Data = a.Data.WithAttr("recorded_frames", value.Int(s.Count)).WithAttr("scan_start", value.Int(scan.Start))
 	a.Recording = &formats.Recording{Start: scan.Start}
 	a.Recording.Frames, err = s.view(rt, 0, []int64{s.Count})
 	return a, err
@@ -117,8 +120,7 @@ func (s *Series) view(rt *resources.Runtime, start int64, nav []int64) (a *tiles
 // SetPixelSize gives a its steps along y and x in metres, if both are plausible lengths.
 func SetPixelSize(a *formats.Array, y, x float64) {
 	if y > 0 && y < 1 && x > 0 && x < 1 {
-		a.PixelSize = [2]float64{y, x}
-		a.Attrs = a.Attrs.With("pixel_size_m", value.List{value.Float(y), value.Float(x)})
+		a.Data = a.Data.WithAxes(tiles.Axis{Name: "y", Unit: "m", Scale: y}, tiles.Axis{Name: "x", Unit: "m", Scale: x}).WithPixelSizeAttr()
 	}
 }
 

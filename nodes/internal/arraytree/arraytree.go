@@ -92,7 +92,11 @@ func (a Array) info() value.Object {
 	} else {
 		info = info.With("access", value.Text("decode")).With("access_reason", value.Text(why))
 	}
-	return append(info, a.Info...).With("attrs", a.Attrs)
+	axes := value.List{}
+	for _, axis := range a.Data.Axes() {
+		axes = append(axes, axis.Value())
+	}
+	return append(info.With("axes", axes), a.Info...).With("attrs", a.Data.Attrs())
 }
 
 // A fileKind is a way to save an array or a frame of it. Its encoder reports
@@ -108,7 +112,7 @@ var fileKinds = []fileKind{
 	{"npy", false, func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewNPY(a.fileType(), shape), true }},
 	{"raw", false, func(Array, []int64) (encode.Encoder, bool) { return encode.Raw, true }},
 	{"tif", true, func(a Array, shape []int64) (encode.Encoder, bool) {
-		return encode.NewTIFF(a.Data.Type(), shape, 1, a.PixelSize)
+		return encode.NewTIFF(a.Data.Type(), shape, 1, a.Data.PixelSize())
 	}},
 	{"png", true, func(a Array, shape []int64) (encode.Encoder, bool) { return encode.NewPNG(a.Data.Type(), shape) }},
 }
@@ -125,7 +129,7 @@ func (k fileKind) items(a Array) *tiles.Array {
 func (k fileKind) whole(a Array) (encode.Encoder, bool) {
 	encoder, ok := k.encoder(a, a.Data.Shape())
 	if !ok && k.extension == "tif" {
-		return encode.NewTIFF(a.Data.Type(), a.Data.FrameShape(), a.Data.Frames(), a.PixelSize)
+		return encode.NewTIFF(a.Data.Type(), a.Data.FrameShape(), a.Data.Frames(), a.Data.PixelSize())
 	}
 	return encoder, ok
 }

@@ -18,19 +18,17 @@ import (
 type view struct {
 	name  string
 	apply func(a *tiles.Array, argument string) (*tiles.Array, error)
-	// keepsPixels is set where the last two axes mean what they did.
-	keepsPixels bool
 	// keepsType is set where the items are what they were, in the same byte order.
 	keepsType bool
 }
 
 var views = []view{
 	{name: "slice", apply: (*tiles.Array).Slice, keepsType: true},
-	{name: "as", apply: parsing(dtype.Parse, (*tiles.Array).Cast), keepsPixels: true},
-	{name: "clip", apply: parsing(dtype.Parse, (*tiles.Array).Clip), keepsPixels: true},
-	{name: "div", apply: (*tiles.Array).Div, keepsPixels: true},
+	{name: "as", apply: parsing(dtype.Parse, (*tiles.Array).Cast)},
+	{name: "clip", apply: parsing(dtype.Parse, (*tiles.Array).Clip)},
+	{name: "div", apply: (*tiles.Array).Div},
 	{name: "reshape", apply: parsing(tiles.ParseShape, (*tiles.Array).Reshape), keepsType: true},
-	{name: "sig", apply: parsing(strconv.Atoi, (*tiles.Array).WithSig), keepsPixels: true, keepsType: true},
+	{name: "sig", apply: parsing(strconv.Atoi, (*tiles.Array).WithSig), keepsType: true},
 }
 
 func parsing[T any](parse func(string) (T, error), apply func(*tiles.Array, T) (*tiles.Array, error)) func(*tiles.Array, string) (*tiles.Array, error) {
@@ -54,12 +52,8 @@ func (a Array) views() []node.Child {
 }
 
 // derive returns the directory of a view of a.
-func (a Array) derive(data *tiles.Array, keepsPixels, bigEndian bool) node.Dir {
-	derived := &formats.Array{Header: a.Header, Data: data, Attrs: a.Attrs, BigEndian: bigEndian}
-	if keepsPixels {
-		derived.PixelSize = a.PixelSize
-	}
-	a.Array = derived
+func (a Array) derive(data *tiles.Array, bigEndian bool) node.Dir {
+	a.Array = &formats.Array{Header: a.Header, Data: data, BigEndian: bigEndian}
 	return a.Show(a)
 }
 
@@ -87,7 +81,7 @@ func (a Array) bgra32(context.Context) (node.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.derive(floats, true, false), nil
+	return a.derive(floats.Like(a.Data, a.Data.Axes()[:len(shape)-1]), false), nil
 }
 
 // A viewDir lists nothing, and opens any good argument by name.
@@ -109,5 +103,5 @@ func (d viewDir) Lookup(_ context.Context, argument string) (node.Node, error) {
 	}
 	// Only a type, as in as/>f4/, can begin with that mark.
 	bigEndian := d.keepsType && d.array.BigEndian || strings.HasPrefix(argument, ">")
-	return d.array.derive(data, d.keepsPixels, bigEndian), nil
+	return d.array.derive(data, bigEndian), nil
 }
