@@ -171,11 +171,12 @@ func (m *member) lendStored(ctx context.Context, loan *source.Loan, off, n int64
 	if err != nil {
 		return err
 	}
+	src := source.Until(m.Index.Source, start+m.Size())
 	if e, state := m.Entry(), &m.archive.states()[m.Number]; state.Load()&checkedBit == 0 {
 		if err := checkMethod(m, e); err != nil {
 			return err
 		}
-		crc, err := updateCRC(ctx, 0, m.Index.Source, start, start+e.Size)
+		crc, err := updateCRC(ctx, 0, src, start, start+e.Size)
 		if err != nil {
 			return err
 		}
@@ -184,7 +185,7 @@ func (m *member) lendStored(ctx context.Context, loan *source.Loan, off, n int64
 		}
 		state.Or(checkedBit)
 	}
-	return loan.Borrow(ctx, m.Index.Source, start+off, n)
+	return loan.Borrow(ctx, src, start+off, n)
 }
 
 // checkMethod fails for a member that cannot be read whatever its data is.

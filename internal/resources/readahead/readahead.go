@@ -48,7 +48,7 @@ type Tracker struct {
 type run struct {
 	end     int64 // of the furthest read
 	read    int64 // so far
-	unitEnd int64 // of the unit in which it began
+	unitEnd int64 // of the unit in which it became long enough to read ahead of
 	// ahead and dropped are the ends of what has been advised.
 	ahead, dropped int64
 }
@@ -61,6 +61,9 @@ func (t *Tracker) Observe(p Policy, off, n, unitEnd int64) (advice Advice) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.take(p, off, unitEnd)
+	if r.read < p.After { // What came before may have been only a header.
+		r.unitEnd = unitEnd
+	}
 	if off+n > r.end {
 		r.read += off + n - r.end
 		r.end = off + n
@@ -78,6 +81,20 @@ func (t *Tracker) Observe(p Policy, off, n, unitEnd int64) (advice Advice) {
 	}
 	t.runs = append(t.runs, r)
 	return advice
+}
+
+// Continues reports whether off is within gap of where a run has come to.
+func (t *Tracker) Continues(off, gap int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.runs, func(r run) bool { return max(off-r.end, r.end-off) <= gap })
+}
+
+// Reset forgets every run, as when what was advised has been given up.
+func (t *Tracker) Reset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.runs = nil
 }
 
 // take removes and returns the run that a read at off belongs to, or a new one.

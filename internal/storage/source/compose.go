@@ -31,11 +31,11 @@ func (m *memory) Lend(_ context.Context, loan *Loan, off, n int64) error {
 
 // Section is n bytes of src from off, under the name of src. The range may run
 // past the end of a source that was cut: reading that part is damage.
-func Section(src Source, off, n int64) Source { return &section{src: src, off: off, size: n} }
+func Section(src Source, off, n int64) Source { return Member(src, "", off, n) }
 
 // Member is a Section that messages call by its own name inside src.
 func Member(src Source, name string, off, n int64) Source {
-	return &section{src: src, name: name, off: off, size: n}
+	return &section{src: Until(src, off+n), name: name, off: off, size: n}
 }
 
 type section struct {

@@ -192,6 +192,9 @@ func View(ctx context.Context, src Source, off, n int64, use func(b []byte) erro
 // ViewParts is View for bytes that need not lie together, such as frames with
 // headers between them. It calls use with each part, a multiple of unit bytes.
 func ViewParts(ctx context.Context, src Source, off, n, unit int64, use func(b []byte) error) error {
+	if err := Settle(ctx, src); err != nil {
+		return err
+	}
 	if err := CheckRange(src, off, n); err != nil {
 		return err
 	}

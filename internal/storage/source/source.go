@@ -18,7 +18,7 @@ import (
 // A Source is a run of bytes that never changes. ReadAt is short only at the
 // end, with io.EOF; bytes that cannot be given exactly are another error.
 //
-// Lender, Prefetcher, Keyed and Described are optional, faster paths.
+// Lender, Prefetcher, Bounder, Measurer, Keyed and Described are optional, faster paths.
 type Source interface {
 	ReadAt(ctx context.Context, p []byte, off int64) (int, error)
 	// Size is the length in bytes. See Traits.Sequential for its cost.
@@ -139,6 +139,9 @@ func ReadFull(ctx context.Context, src Source, p []byte, off int64) error {
 // Read returns a copy of n bytes at off. It checks the range before it
 // allocates, so n may be a length that the file claims.
 func Read(ctx context.Context, src Source, off, n int64) ([]byte, error) {
+	if err := Settle(ctx, src); err != nil {
+		return nil, err
+	}
 	if err := CheckRange(src, off, n); err != nil {
 		return nil, err
 	}
@@ -148,6 +151,9 @@ func Read(ctx context.Context, src Source, off, n int64) ([]byte, error) {
 
 // ReadAll returns a copy of src, and refuses one longer than limit.
 func ReadAll(ctx context.Context, src Source, limit int64) ([]byte, error) {
+	if err := Settle(ctx, src); err != nil {
+		return nil, err
+	}
 	if src.Size() > limit {
 		return nil, Unsupportedf(src, "%d bytes is past the limit of %d for a file of this kind", src.Size(), limit)
 	}
