@@ -25,6 +25,9 @@ type Array struct {
 	// Series opens each of the arrays of a file that holds several, of which this is the first.
 	Series []func() (*Array, error)
 
+	// Unshaped is the array as it was before flags such as --roi shaped it, or nil.
+	Unshaped *Array
+
 	// Set is the first file of a set that any one of its files opens, or "".
 	Set string
 	// Recording is set where a detector stored more frames than its scan shows.

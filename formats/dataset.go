@@ -52,7 +52,13 @@ type Group struct {
 	Child func(ctx context.Context, name string) (Dataset, error)
 	// Indexed is set if Child gives fs.ErrNotExist for no other name, so that a lookup need not list.
 	Indexed bool
+	// Splits is set where the children are sources that the user named one by one.
+	// They are open already, and each has only its own origin.
+	Splits bool
 }
+
+// MaxGroupDepth ends a walk through groups that nest without end.
+const MaxGroupDepth = 256
 
 // A Value is plain data.
 type Value struct {

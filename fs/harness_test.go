@@ -45,7 +45,7 @@ func mountSource(t *testing.T, name string) string {
 	tree, err := nodes.Open([]string{name}, nodes.Options{})
 	check(t, err)
 	t.Cleanup(func() { check(t, tree.Close()) })
-	return mountTree(t, tree.Nodes())
+	return mountTree(t, node.TreeOf(tree))
 }
 
 // mountFiles serves count files, named as node.Number names them.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/arrayfs/arrayfs/internal/mounts"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -82,7 +83,7 @@ func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error
 	if err != nil {
 		return nil, err
 	}
-	s, err := start(newServer(tree.Nodes(), point), options)
+	s, err := start(newServer(node.TreeOf(tree), point), options)
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -30,7 +31,7 @@ func zarrInTar(t *testing.T, last *tar.Header, lost int) fs.FS {
 	if err := os.WriteFile(name, out.Bytes()[:out.Len()-lost], 0o644); err != nil {
 		t.Fatal(err)
 	}
-	tree, err := nodes.Open([]string{name}, nodes.Options{NoIndexes: true})
+	tree, err := nodes.Open([]string{name}, nodes.Options{Cache: datasets.CacheOptions{NoIndexes: true}})
 	if err != nil {
 		t.Fatal(err)
 	}

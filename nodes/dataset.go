@@ -29,6 +29,8 @@ type datasetDir struct {
 	node.Dir
 	dataset  formats.Dataset
 	warnings []error
+	// archives are the dataset, or its shards, if that is what they are.
+	archives []*formats.Archive
 	// reported is set where the warnings have been logged.
 	reported bool
 }
@@ -67,8 +69,6 @@ type site struct {
 	origin source.Origin
 	// parent is the group that the dataset is a child of, or nil.
 	parent *groupDir
-	// stored is an array before the flags that shaped it, or nil.
-	stored *formats.Array
 }
 
 func (t *Tree) report(warnings []error) {
@@ -89,9 +89,13 @@ func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datase
 	case *formats.Archive, *formats.Records:
 		return t.layOutSamples(ctx, ds, []formats.Dataset{ds}, at.origin)
 	case *formats.Shards:
-		return t.layOutSamples(ctx, ds, ds.Parts, at.origin, t.shardsChild(ds, at.origin))
+		parts, err := ds.Parts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return t.layOutSamples(ctx, ds, parts, at.origin, t.shardsChild(ds.Names, parts, at.origin))
 	case *formats.Array:
-		return newArrayDir(arraytree.Array{Array: ds, Stored: at.stored, Origin: at.origin}), nil
+		return newArrayDir(arraytree.Array{Array: ds, Stored: ds.Unshaped, Origin: at.origin}), nil
 	case *formats.Group:
 		return t.newGroupDir(ds, at), nil
 	case *formats.Value:
@@ -117,14 +121,16 @@ func (t *Tree) layOutSamples(ctx context.Context, ds formats.Dataset, parts []fo
 	if archives := only[*formats.Archive](parts); len(archives) > 0 {
 		layout, err = archivetree.New(ctx, t.env, archives, origin)
 	} else {
-		kind, origin = "records", origin.With(t.specOrigin)
+		kind, origin = "records", origin.With(t.datasets.SpecOrigin)
 		layout, err = recordtree.New(ctx, t.env, only[*formats.Records](parts), origin)
 	}
 	if err != nil {
 		return nil, err
 	}
 	layout.Children = append(layout.Children, more...)
-	return newDatasetDir(ds, kind, layout, origin), nil
+	d := newDatasetDir(ds, kind, layout, origin)
+	d.archives = only[*formats.Archive](parts)
+	return d, nil
 }
 
 func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
@@ -136,12 +142,12 @@ func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
 	return found
 }
 
-func (t *Tree) shardsChild(shards *formats.Shards, origin source.Origin) node.Child {
+func (t *Tree) shardsChild(names []string, parts []formats.Dataset, origin source.Origin) node.Child {
 	return node.Child{Name: "shards", Type: fs.ModeDir, Open: func(context.Context) (node.Node, error) {
 		return node.Lazy(origin, func(context.Context) (node.Dir, error) {
-			return nest(shards.Names, origin, func(i int, name string) []node.Child {
-				alone := func(ctx context.Context) (node.Dir, error) { return t.layOut(ctx, shards.Parts[i], site{}) }
-				return []node.Child{node.Ready(name, node.Lazy(formats.OriginOf(shards.Parts[i]), alone))}
+			return nest(names, origin, func(i int, name string) []node.Child {
+				alone := func(ctx context.Context) (node.Dir, error) { return t.layOut(ctx, parts[i], site{}) }
+				return []node.Child{node.Ready(name, node.Lazy(formats.OriginOf(parts[i]), alone))}
 			}), nil
 		}), nil
 	}}

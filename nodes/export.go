@@ -23,9 +23,9 @@ const clockSlack = 2 * time.Second
 // values once, and no file is more open than the dataset that it lies in.
 type exportView struct {
 	*Tree
-	top      string
-	started  time.Time
-	datasets sync.Map // path to *exportedDataset
+	top     string
+	started time.Time
+	entered sync.Map // path to *exportedDataset
 	// incomplete is the first cause for which the listings lack something.
 	incomplete struct {
 		sync.Mutex
@@ -39,9 +39,8 @@ type exportedDataset struct {
 	portion func() (portion, error)
 }
 
-// ForExport is how package export reaches the part of the tree at top. It needs
-// Options.TrackFiles. Its result has an internal type, and may change in any release.
-func (t *Tree) ForExport(ctx context.Context, top string) (node.Exportable, error) {
+// export is node.Tree.Export.
+func (t *Tree) export(ctx context.Context, top string) (node.Exportable, error) {
 	v := &exportView{Tree: t, top: top, started: time.Now()}
 	if _, err := t.Stat(top); err != nil {
 		return nil, err
@@ -60,7 +59,7 @@ func (v *exportView) enter(ctx context.Context, name string, dir node.Dir) (node
 	dir, err := node.Resolve(ctx, dir)
 	if d, ok := dir.(*datasetDir); ok {
 		attr, _ := d.Attr(ctx)
-		v.datasets.LoadOrStore(name, &exportedDataset{d, source.Denies(attr.Mode), sync.OnceValues(func() (portion, error) { return d.portion(ctx) })})
+		v.entered.LoadOrStore(name, &exportedDataset{d, source.Denies(attr.Mode), sync.OnceValues(func() (portion, error) { return d.portion(ctx) })})
 		if i := slices.IndexFunc(d.warnings, isDamage); i >= 0 {
 			v.noteIncomplete(fmt.Errorf("what is whole was exported, but the source is damaged: %w", d.warnings[i]))
 		}
@@ -88,7 +87,7 @@ func (v *exportView) Incomplete() error {
 // datasetOf returns the innermost dataset that holds name, or nil, and the path from there.
 func (v *exportView) datasetOf(name string) (*exportedDataset, string) {
 	for dir := name; ; dir = path.Dir(dir) {
-		if d, ok := v.datasets.Load(dir); ok {
+		if d, ok := v.entered.Load(dir); ok {
 			if dir == name {
 				return d.(*exportedDataset), ""
 			}
@@ -150,7 +149,7 @@ func (v *exportView) filter(ctx context.Context, name string, dir node.Dir, d *e
 	if d == nil {
 		return all, nil
 	}
-	if inFiles, ok := strings.CutPrefix(below+"/", "files/"); ok && len(d.archives()) > 0 && (name == v.top || inFiles == "") {
+	if inFiles, ok := strings.CutPrefix(below+"/", "files/"); ok && len(d.archives) > 0 && (name == v.top || inFiles == "") {
 		if err := d.checkFiles(ctx, inFiles, name == v.top); err != nil {
 			v.noteIncomplete(err)
 		}
@@ -206,7 +205,7 @@ func (v *exportView) versionOf(ctx context.Context, file node.File, info fs.File
 
 // Version implements node.Exportable.
 func (v *exportView) Version() string {
-	version := v.version()
+	version := v.datasets.Version()
 	if summary, err := fs.ReadFile(v.Tree, infoName); err == nil && version != "" { // a remote store's shape is in no key
 		version += string(summary)
 	}
@@ -215,7 +214,12 @@ func (v *exportView) Version() string {
 
 // ChangedSince implements node.Exportable.
 func (v *exportView) ChangedSince(ctx context.Context, then time.Time) bool {
-	return v.changedSince(ctx, then)
+	return v.datasets.ChangedSince(ctx, then)
+}
+
+// Uses implements node.Exportable.
+func (v *exportView) Uses(ctx context.Context, local string) bool {
+	return v.datasets.Uses(ctx, local)
 }
 
 // Holds implements node.Exportable.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"testing"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/nodes"
@@ -25,7 +26,7 @@ func FuzzPath(f *testing.F) {
 		f.Add(name)
 	}
 	f.Setenv("PATH", "") // ffmpeg is not ours to fuzz
-	tree, err := nodes.Open([]string{testenv.Testdata()}, nodes.Options{NoIndexes: true, DiskCacheSize: -1, CacheSize: 16 << 20})
+	tree, err := nodes.Open([]string{testenv.Testdata()}, nodes.Options{Cache: datasets.CacheOptions{NoIndexes: true, NoDisk: true, Size: 16 << 20}})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -13,9 +13,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 
-// maxGroupDepth ends a walk through groups that nest without end.
-const maxGroupDepth = 256
-
 // A groupDir adds a group's children to its info.json.
 type groupDir struct {
 	node.Dir // info.json alone
@@ -87,8 +84,8 @@ func (d *groupDir) open(ctx context.Context, name string) (node.Node, error) {
 }
 
 func (d *groupDir) child(ctx context.Context, name string) (child formats.Dataset, err error) {
-	if d.depth == maxGroupDepth {
-		return nil, fault.Unsupportedf("the group above %q is nested %d deep, which is the limit", name, maxGroupDepth)
+	if d.depth == formats.MaxGroupDepth {
+		return nil, fault.Unsupportedf("the group above %q is nested %d deep, which is the limit", name, formats.MaxGroupDepth)
 	}
 	err = fault.Guard(func() (err error) {
 		child, err = d.group.Child(ctx, name)

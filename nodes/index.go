@@ -4,26 +4,15 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
-// Index saves the indexes of sources in options.IndexDir, in a form that is
-// valid on any machine. It returns how many files they describe.
-func Index(ctx context.Context, sources []string, options Options) (int, error) {
-	if options.IndexDir == "" || remote.IsURL(options.IndexDir) {
-		return 0, fault.Usagef("--index-dir must name a local directory; copy it to a URL afterwards")
-	}
-	t, err := open(ctx, sources, options, true)
-	if err != nil {
-		return 0, err
-	}
-	defer t.Close()
+// saveIndexes is node.Tree.SaveIndexes.
+func (t *Tree) saveIndexes(ctx context.Context) (int, error) {
 	if err := openSplitsOf(ctx, t.served.Root); err != nil {
 		return 0, err
 	}
-	return t.env.Indexes.Commit(ctx)
+	return t.datasets.SaveIndexes(ctx)
 }
 
 // openSplitsOf opens the children of a group, such as a TFDS folder, that wait to be entered.

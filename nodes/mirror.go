@@ -7,13 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/names/shardname"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
 // A mirrorDir shows a directory that is no dataset as it is, with NAME.d
@@ -69,9 +66,9 @@ func (d *mirrorDir) Lookup(ctx context.Context, name string) (node.Node, error) 
 	} else if err != nil && !node.Absent(err) {
 		return nil, err
 	}
-	if stem, ok := strings.CutSuffix(name, node.OpenSuffix); ok && d.tree.isContainer(source.Entry{Name: stem}) {
+	if stem, ok := strings.CutSuffix(name, node.OpenSuffix); ok && d.tree.datasets.IsContainer(source.Entry{Name: stem}) {
 		place, err := source.Find(ctx, d.dir, stem)
-		if err == nil && d.tree.isContainer(source.Entry{Name: stem, IsDir: place.File == nil}) {
+		if err == nil && d.tree.datasets.IsContainer(source.Entry{Name: stem, IsDir: place.File == nil}) {
 			return d.tree.lazyInside(place), nil
 		} else if link, ok := d.link(ctx, stem); ok {
 			return d.insideLink(ctx, stem, link), nil
@@ -133,14 +130,6 @@ func (d *mirrorDir) insideLink(ctx context.Context, name string, link node.Link)
 	return linkInside(ctx, link)
 }
 
-// isContainer judges by name alone, so that a listing reads no file.
-func (t *Tree) isContainer(entry source.Entry) bool {
-	_, stem, _ := stream.ByExtension(entry.Name)
-	return !entry.IsDir && shardname.IsBare(stem) || slices.ContainsFunc(t.env.Formats, func(f *formats.Format) bool {
-		return !f.Leaf && (!entry.IsDir || f.SniffDir != nil) && (f.Claims(entry.Name) || f.Claims(stem))
-	})
-}
-
 func (d *mirrorDir) listing(ctx context.Context) ([]source.Entry, error) {
 	real, err := d.dir.List(ctx)
 	if err != nil {
@@ -151,7 +140,7 @@ func (d *mirrorDir) listing(ctx context.Context) ([]source.Entry, error) {
 		entries = append(entries, entry)
 		inside := source.Entry{Name: entry.Name + node.OpenSuffix, IsDir: true}
 		_, taken := slices.BinarySearchFunc(real, inside, source.ByName)
-		if !taken && d.tree.isContainer(entry) {
+		if !taken && d.tree.datasets.IsContainer(entry) {
 			entries = append(entries, inside)
 		}
 	}
@@ -188,7 +177,7 @@ func (t *Tree) sideBySide(places []source.Place, origin source.Origin) node.Dir 
 		place := places[i]
 		children := []node.Child{node.Ready(name, t.mirror(place))}
 		inside := node.Ready(name+node.OpenSuffix, t.lazyInside(place))
-		if !t.isContainer(source.Entry{Name: place.Base, IsDir: place.File == nil}) {
+		if !t.datasets.IsContainer(source.Entry{Name: place.Base, IsDir: place.File == nil}) {
 			inside.Unlisted, inside.Open = true, func(ctx context.Context) (node.Node, error) { return t.inside(ctx, place) }
 		}
 		return append(children, inside)

@@ -40,7 +40,7 @@ func (d *datasetDir) portion(ctx context.Context) (portion, error) {
 		}
 		return p, err
 	case *formats.Shards:
-		if !isArchive(ds) {
+		if len(d.archives) == 0 {
 			return only("samples"), nil
 		}
 		hidden, _, err := d.hiddenBelow(ctx, "")
@@ -70,17 +70,10 @@ func samplesNotInFiles(ctx context.Context, archive *formats.Archive) (map[strin
 	return names, nil
 }
 
-func (d *datasetDir) archives() []*formats.Archive {
-	if shards, ok := d.dataset.(*formats.Shards); ok {
-		return only[*formats.Archive](shards.Parts)
-	}
-	return only[*formats.Archive]([]formats.Dataset{d.dataset})
-}
-
 // hiddenBelow counts the members whose paths begin with prefix, and that files/ does
 // not show because another has the same path. It also returns one such path.
 func (d *datasetDir) hiddenBelow(ctx context.Context, prefix string) (count int, example string, err error) {
-	archives := d.archives()
+	archives := d.archives
 	unionWarns := len(d.warnings) > len(d.dataset.Describe().Warnings)
 	if !unionWarns && !slices.ContainsFunc(archives, func(a *formats.Archive) bool { return a.Members.Replaced > 0 }) {
 		return 0, "", nil
@@ -111,9 +104,9 @@ func (d *datasetDir) checkFiles(ctx context.Context, prefix string, alone bool) 
 	count, example, err := d.hiddenBelow(ctx, prefix)
 	if count > 0 && alone {
 		return fmt.Errorf("%s: members with equal names, such as %q, replace each other in files/, so the export lacks %d; leave out --path, or export samples/ or shards/",
-			d.archives()[0].Members.Source.Name(), example, count)
+			d.archives[0].Members.Source.Name(), example, count)
 	}
-	for _, archive := range d.archives() {
+	for _, archive := range d.archives {
 		if archive.Members.Clashes > 0 && prefix == "" {
 			return fmt.Errorf("%s: the export lacks the files that have the name of a directory, as the warnings say; extract those with another tool",
 				archive.Members.Source.Name())

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -18,13 +19,13 @@ var madeFrom = []struct {
 	options                            nodes.Options
 }{
 	{name: "a chunk", fixtures: "views", source: "cube.zarr", path: "slice/0/data.npy", part: "cube.zarr/c/1/1/0"},
-	{name: "a stacked file", fixtures: "stacks", source: "steps", path: "data.npy", part: "steps/t9.npy", options: nodes.Options{Stack: true}},
+	{name: "a stacked file", fixtures: "stacks", source: "steps", path: "data.npy", part: "steps/t9.npy", options: nodes.Options{Join: datasets.JoinOptions{Stack: true}}},
 	{name: "a stacked group", fixtures: "stacks", source: "episode.d", path: "info.json", part: "episode/1.npz"},
 	{name: "a part file", fixtures: "corrections/merlin", source: "scan.hdr", path: "data.raw", part: "scan2.mib"},
 	{name: "a header", fixtures: "corrections/merlin", source: "scan1.mib", path: "data.raw", part: "scan.hdr"},
-	{name: "a dark frame", fixtures: "corrections/merlin", source: "scan.hdr", path: "data.raw", part: "dark.mib", options: nodes.Options{Dark: "dark.mib"}},
-	{name: "a mask", fixtures: "corrections/merlin", source: "scan.hdr", path: "data.raw", part: "hot.npy", options: nodes.Options{ExcludedPixels: "hot.npy"}},
-	{name: "a companion", fixtures: "corrections/seq", source: "x.seq", path: "data.raw", part: "x.seq.gain.mrc", options: nodes.Options{Corrections: "auto"}},
+	{name: "a dark frame", fixtures: "corrections/merlin", source: "scan.hdr", path: "data.raw", part: "dark.mib", options: nodes.Options{Shape: datasets.ShapeOptions{Dark: "dark.mib"}}},
+	{name: "a mask", fixtures: "corrections/merlin", source: "scan.hdr", path: "data.raw", part: "hot.npy", options: nodes.Options{Shape: datasets.ShapeOptions{ExcludedPixels: "hot.npy"}}},
+	{name: "a companion", fixtures: "corrections/seq", source: "x.seq", path: "data.raw", part: "x.seq.gain.mrc", options: nodes.Options{Shape: datasets.ShapeOptions{Corrections: "auto"}}},
 	{name: "a virtual dataset's source", fixtures: "hdf5", source: "virtual-new.h5", path: "mixed/data.raw", part: "part1.h5"},
 	{name: "a file of a folder", fixtures: "views", source: ".", path: "cube.npy.d/data.raw", part: "cube.npy"},
 	{name: "a file of the tree", fixtures: "views", source: "cube.zarr.d/data.npy", path: "data.raw", part: "cube.zarr/c/1/1/0"},
@@ -47,7 +48,7 @@ func TestAFileHasTheTimeAndModeOfEachFileItIsMadeFrom(t *testing.T) {
 			t.Chdir(dir)
 			expect := func(modTime time.Time, mode fs.FileMode) {
 				t.Helper()
-				c.options.NoIndexes = true
+				c.options.Cache.NoIndexes = true
 				tree, err := nodes.Open([]string{c.source}, c.options)
 				if err != nil {
 					t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -117,12 +118,12 @@ func TestAStackInAShellsOrderIsRefused(t *testing.T) {
 		"f10.npy f1.npy f2.npy":       "", // LC_ALL=en_US.UTF-8
 		"z.npy f1.npy f10.npy f2.npy": "",
 	} {
-		got, err := readFrom(nodes.Options{Stack: true}, sources, "data.raw")
+		got, err := readFrom(nodes.Options{Join: datasets.JoinOptions{Stack: true}}, sources, "data.raw")
 		if got != want || errors.Is(err, nodes.ErrUsage) != (want == "") {
 			t.Errorf("%s gives %q (%v), want %q", sources, got, err, want)
 		}
 	}
-	if got, err := readFrom(nodes.Options{Concat: true, KeepOrder: true}, "f1.npy f10.npy f2.npy", "data.raw"); got != "1X2" {
+	if got, err := readFrom(nodes.Options{Join: datasets.JoinOptions{Concat: true, KeepOrder: true}}, "f1.npy f10.npy f2.npy", "data.raw"); got != "1X2" {
 		t.Errorf("with KeepOrder: %q (%v)", got, err)
 	}
 }
@@ -133,7 +134,7 @@ func TestSoundOfDifferentRatesIsNotJoined(t *testing.T) {
 		return append(data, "\x01\x00\x08\x00data\x02\x00\x00\x00ab"...)
 	}
 	inFolderOf(t, map[string][]byte{"a.wav": wav(16000), "b.wav": wav(16000), "c.wav": wav(22050)})
-	for _, options := range []nodes.Options{{Stack: true}, {Concat: true}} {
+	for _, options := range []nodes.Options{{Join: datasets.JoinOptions{Stack: true}}, {Join: datasets.JoinOptions{Concat: true}}} {
 		if got, err := readFrom(options, "a.wav b.wav", "data.raw"); got != "abab" {
 			t.Errorf("one rate gives %q (%v)", got, err)
 		}

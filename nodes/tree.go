@@ -7,15 +7,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/internal/resources"
-	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
-	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // The kinds of error, for errors.Is. What is missing is fs.ErrNotExist.
@@ -28,50 +27,53 @@ var (
 	ErrUsage = fault.ErrUsage
 )
 
+// Options are the flags of `arrayfs mount`. The zero value gives the defaults.
+type Options = datasets.Options
+
+// handle lets the other packages of this module call node.TreeOf, and exports nothing.
+type handle = node.Handle
+
 // A Tree is the files that some sources are shown as.
 type Tree struct {
-	options Options
-	runtime *resources.Runtime
-	env     *formats.Env
-	local   *source.Local
-	served  node.Tree
-	damage  atomic.Pointer[error] // the first warning of damage
-	recent  recentDirs
-	inputs  inputs
-	// specOrigin is that of the spec file, which shapes all records.
-	specOrigin source.Origin
+	handle
+	served   node.Tree
+	datasets *datasets.Opener
+	env      *formats.Env
+	damage   atomic.Pointer[error] // the first warning of damage
+	recent   recentDirs
+	// laidOut has the *datasetDir of each dataset that a source names by a path inside another. Only opening uses it.
+	laidOut sync.Map
 }
 
 // Open indexes sources, which are paths, URLs, globs, brace ranges or
 // NAME=SOURCE splits, and decodes nothing yet.
 func Open(sources []string, options Options) (*Tree, error) {
-	return open(context.Background(), sources, options, false)
+	return OpenContext(context.Background(), sources, options)
 }
 
-func open(ctx context.Context, sources []string, options Options, portable bool) (*Tree, error) {
-	if len(sources) == 0 {
-		return nil, fault.Usagef("name at least one source")
-	}
-	if err := options.check(); err != nil {
+// OpenContext is Open, and gives up when ctx ends. The tree that it returns does not depend on ctx.
+func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tree, err error) {
+	t := new(Tree)
+	if t.datasets, err = datasets.New(ctx, options, layout{t}); err != nil {
 		return nil, err
 	}
-	t := &Tree{options: options}
-	t.local = source.NewLocal(source.LocalOptions{IO: source.IO(options.IO), FollowLinks: options.FollowLinks, MountPoint: options.MountPoint, TrackFiles: options.TrackFiles})
-	t.runtime = resources.New(resources.Options{CacheSize: options.CacheSize, SpillDir: cachedir.Blocks(), Log: options.Log})
-	t.runtime.OnClose(t.local.Close)
-	err := fault.Guard(func() (err error) {
-		if t.env, err = t.newEnv(ctx, portable); err != nil {
-			return err
-		}
-		t.served = node.Tree{OpenInside: t.openInside, Runtime: t.runtime}
-		t.served.Remote = options.FollowLinks || strings.Contains(strings.Join(sources, " "), "://") // a link or a split may be a URL
-		for _, location := range sources {
-			t.served.Sources = append(t.served.Sources, remote.Redact(location))
-		}
+	t.env, t.handle = t.datasets.Env, node.NewHandle(&t.served)
+	t.served = node.Tree{Runtime: t.env.Runtime, OpenInside: t.openInside, Inputs: t.datasets, Export: t.export, SaveIndexes: t.saveIndexes}
+	t.served.Remote = options.FollowLinks || strings.Contains(strings.Join(sources, " "), "://") // a link or a split may be a URL
+	for _, location := range sources {
+		t.served.Sources = append(t.served.Sources, remote.Redact(location))
+	}
+	err = fault.Guard(func() error {
 		if options.Progress != nil {
 			defer t.env.Meter.Watch(options.Progress)()
 		}
-		t.served.Root, err = t.openRoot(ctx, sources)
+		defer t.laidOut.Clear()
+		ds, err := t.datasets.Open(ctx, sources)
+		if err != nil {
+			return err
+		}
+		t.served.Size = t.datasets.Size
+		t.served.Root, err = t.showSources(ctx, ds)
 		return err
 	})
 	if damage := t.damage.Load(); err == nil && options.Strict && damage != nil {
@@ -86,10 +88,6 @@ func open(ctx context.Context, sources []string, options Options, portable bool)
 
 // Close ends all work on the tree, and gives up its memory, descriptors and mappings. Unmount first.
 func (t *Tree) Close() error {
-	t.runtime.Close()
+	t.env.Runtime.Close()
 	return nil
 }
-
-// Nodes is how the other packages of this module reach the tree. Its result
-// has an internal type, and may change in any release.
-func (t *Tree) Nodes() *node.Tree { return &t.served }

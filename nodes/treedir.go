@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -58,6 +59,22 @@ type treeDir struct {
 }
 
 func (d *treeDir) Name() string { return d.name }
+
+// datasetDir returns the directory if it is the top of a dataset, and else nil.
+func (d *treeDir) datasetDir(ctx context.Context) (*datasetDir, error) {
+	dir, err := node.Resolve(ctx, d.dir)
+	shown, _ := dir.(*datasetDir)
+	return shown, err
+}
+
+// Dataset implements datasets.LayoutDir.
+func (d *treeDir) Dataset(ctx context.Context) (formats.Dataset, error) {
+	shown, err := d.datasetDir(ctx)
+	if shown == nil {
+		return nil, err
+	}
+	return shown.dataset, nil
+}
 
 // Traits implements source.Described.
 func (d *treeDir) Traits() source.Traits {

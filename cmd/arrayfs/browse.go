@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -22,7 +23,7 @@ func onTree(cmd *cobra.Command, work func(tree *nodes.Tree) error) *cobra.Comman
 	options := addSourceFlags(cmd)
 	cmd.Args = needs(1, "a SOURCE")
 	cmd.RunE = func(_ *cobra.Command, sources []string) error {
-		options.TrackFiles = cmd.Flags().Changed("preview") // the one file that these commands write
+		datasets.CommandOptionsOf(options).TrackFiles = cmd.Flags().Changed("preview") // the one file that these commands write
 		tree, err := openTree(sources, *options, newLog())
 		if flag := cmd.Flag("path"); err != nil && flag != nil && !flag.Changed {
 			return explainSources(sources, err)

@@ -51,7 +51,7 @@ are not harmed, and indexes that arrayfs index made for sharing are never remove
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return errors.Join(job.prune(ctx), job.show(ctx)) },
 	}
-	prune.Flags().Var(sizeFlag(&job.keep, 0), "keep", "leave up to this `SIZE` of each part (default: nothing)")
+	prune.Flags().Var(sizeFlag(func(size int64) { job.keep = size }), "keep", "leave up to this `SIZE` of each part (default: nothing)")
 	cmd.AddCommand(prune)
 	return cmd
 }

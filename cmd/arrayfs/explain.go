@@ -42,7 +42,7 @@ func explainPath(tree *nodes.Tree, err error) error {
 		if dir == "." {
 			dir = "the top of the tree"
 		}
-		text := fmt.Sprintf("%s: there is no %q in %s", tree.Nodes().Sources[0], path.Base(absent), dir)
+		text := fmt.Sprintf("%s: there is no %q in %s", node.TreeOf(tree).Sources[0], path.Base(absent), dir)
 		if names != nil {
 			text += ", which has " + strings.Join(names, ", ")
 		}

@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/arrayfs/arrayfs/cmd/internal/export"
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
 	meter "github.com/arrayfs/arrayfs/internal/resources/progress"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -45,18 +47,18 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 		}
 		log := newLog()
 		hush(log, *quiet)
-		options.TrackFiles, options.CheckFirst = true, true
+		*datasets.CommandOptionsOf(options) = datasets.CommandOptions{TrackFiles: true, CheckFirst: true}
 		tree, err := openTree(sources, *options, log)
 		if err != nil {
 			return err
 		}
 		defer tree.Close()
-		if job.Tree, err = tree.ForExport(ctx, job.Path); err != nil {
+		if job.Tree, err = node.TreeOf(tree).Export(ctx, job.Path); err != nil {
 			return explainPath(tree, err)
 		}
 		job.Identity = identity(tree, *options)
 		job.Failed = func(err error) { log.Error(err.Error()) }
-		if tree.Nodes().Remote {
+		if node.TreeOf(tree).Remote {
 			job.Workers = remoteWorkers
 		}
 
@@ -78,12 +80,9 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 
 // identity describes the command, less the flags that change no byte.
 func identity(tree *nodes.Tree, o nodes.Options) string {
-	o.IO, o.IndexDir, o.CacheSize, o.DiskCacheSize, o.RemoteTimeout = "", "", 0, 0, 0
-	flags, _ := json.Marshal(struct {
-		nodes.Options
-		Progress bool // hides the function, which JSON refuses
-	}{Options: o})
-	return fmt.Sprintf("%s %q %s", buildVersion(), tree.Nodes().Sources, flags)
+	o.IO, o.Cache, o.Remote.Timeout = "", datasets.CacheOptions{}, 0
+	flags, _ := json.Marshal(o)
+	return fmt.Sprintf("%s %q %s", buildVersion(), node.TreeOf(tree).Sources, flags)
 }
 
 func printExported(result export.Result, dest string) {

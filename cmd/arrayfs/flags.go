@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"path"
@@ -30,32 +29,32 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.VarPF(negatedFlag{&o.StopAtEndMarker}, "ignore-zeros", "", "read on past a tar's end marker, as where tars are joined by cat").NoOptDefVal = "true"
 	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")
 	f.StringVar(&o.Spec, "spec", "", "keep, reshape and cast the features that the JSON `FILE` names")
-	f.BoolVar(&o.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
-	f.BoolVar(&o.Concat, "concat", false, "join arrays along their first axis")
-	f.BoolVar(&o.KeepOrder, "keep-order", false, "stack or join sources in a shell's order, even with f10 before f2")
+	f.BoolVar(&o.Join.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
+	f.BoolVar(&o.Join.Concat, "concat", false, "join arrays along their first axis")
+	f.BoolVar(&o.Join.KeepOrder, "keep-order", false, "stack or join sources in a shell's order, even with f10 before f2")
 
-	f.StringVar(&o.RawDtype, "raw-dtype", "", "for --format raw: the NumPy `TYPE` of a pixel, such as '>u2'")
-	f.Var(shapeFlag(&o.SigShape), "sig-shape", "for --format raw: a frame's `SHAPE`, such as 256,256")
-	f.Int64Var(&o.FileHeader, "file-header", 0, "for --format raw: `BYTES` to skip at the start")
-	f.Int64Var(&o.FrameHeader, "frame-header", 0, "for --format raw: `BYTES` to skip before each frame")
-	f.Int64Var(&o.FrameFooter, "frame-footer", 0, "for --format raw: `BYTES` to skip after each frame")
+	f.StringVar(&o.Raw.Dtype, "raw-dtype", "", "for --format raw: the NumPy `TYPE` of a pixel, such as '>u2'")
+	f.Var(shapeFlag(&o.Raw.SigShape), "sig-shape", "for --format raw: a frame's `SHAPE`, such as 256,256")
+	f.Int64Var(&o.Raw.FileHeader, "file-header", 0, "for --format raw: `BYTES` to skip at the start")
+	f.Int64Var(&o.Raw.FrameHeader, "frame-header", 0, "for --format raw: `BYTES` to skip before each frame")
+	f.Int64Var(&o.Raw.FrameFooter, "frame-footer", 0, "for --format raw: `BYTES` to skip after each frame")
 
-	f.Var(parsedFlag[*int]{&o.SigDims, parseOptional}, "sig-dims", "the last `N` axes are a frame")
-	f.Int64Var(&o.SyncOffset, "sync-offset", 0, "position i shows stored frame i+`K`")
-	f.Var(shapeFlag(&o.NavShape), "nav-shape", "arrange the frames as a scan of this `SHAPE`, such as 64x64")
-	f.StringVar(&o.ROI, "roi", "", "keep the positions where the array `MASK` is true")
-	f.StringVar(&o.Dark, "dark", "", "subtract the mean frame of this `SOURCE`")
-	f.StringVar(&o.Gain, "gain", "", "then multiply by the mean frame of this `SOURCE`")
-	f.StringVar(&o.ExcludedPixels, "excluded-pixels", "", "then give pixels where `MASK` is true the mean of their neighbours")
-	f.StringVar(&o.Corrections, "corrections", "", "with `auto`, take those three from the format's companion files")
+	f.Var(parsedFlag[*int]{&o.Shape.Sig, parseOptional}, "sig-dims", "the last `N` axes are a frame")
+	f.Int64Var(&o.Shape.SyncOffset, "sync-offset", 0, "position i shows stored frame i+`K`")
+	f.Var(shapeFlag(&o.Shape.NavShape), "nav-shape", "arrange the frames as a scan of this `SHAPE`, such as 64x64")
+	f.StringVar(&o.Shape.ROI, "roi", "", "keep the positions where the array `MASK` is true")
+	f.StringVar(&o.Shape.Dark, "dark", "", "subtract the mean frame of this `SOURCE`")
+	f.StringVar(&o.Shape.Gain, "gain", "", "then multiply by the mean frame of this `SOURCE`")
+	f.StringVar(&o.Shape.ExcludedPixels, "excluded-pixels", "", "then give pixels where `MASK` is true the mean of their neighbours")
+	f.StringVar(&o.Shape.Corrections, "corrections", "", "with `auto`, take those three from the format's companion files")
 
 	f.StringVar(&o.IO, "io", "auto", "the `WAY` to read local files: mmap, pread, or auto for pread on network file systems")
-	f.StringVar(&o.IndexDir, "index-dir", "", "keep indexes in `DIR`, or find them at a URL (default: the user's cache directory)")
-	f.Var(sizeFlag(&o.CacheSize, 1), "cache-size", "the `SIZE` of memory for decoded data (default: 1GiB, at most a quarter of the memory)")
-	f.Var(sizeFlag(&o.DiskCacheSize, -1), "disk-cache-size", "the `SIZE` of disk for remote and decompressed blocks (default 10GiB)")
-	f.StringVar(&o.EndpointURL, "endpoint-url", "", "the `URL` of an S3 server other than Amazon's")
-	f.BoolVar(&o.NoSignRequest, "no-sign-request", false, "read S3 with no credentials")
-	f.DurationVar(&o.RemoteTimeout, "remote-timeout", remote.DefaultTimeout, "the `TIME` after which a failing request is given up")
+	f.StringVar(&o.Cache.IndexDir, "index-dir", "", "keep indexes in `DIR`, or find them at a URL (default: the user's cache directory)")
+	f.Var(sizeFlag(func(size int64) { o.Cache.Size = max(size, 1) }), "cache-size", "the `SIZE` of memory for decoded data (default: 1GiB, at most a quarter of the memory)")
+	f.Var(sizeFlag(func(size int64) { o.Cache.DiskSize, o.Cache.NoDisk = size, size == 0 }), "disk-cache-size", "the `SIZE` of disk for remote and decompressed blocks (default 10GiB)")
+	f.StringVar(&o.Remote.EndpointURL, "endpoint-url", "", "the `URL` of an S3 server other than Amazon's")
+	f.BoolVar(&o.Remote.NoSignRequest, "no-sign-request", false, "read S3 with no credentials")
+	f.DurationVar(&o.Remote.Timeout, "remote-timeout", remote.DefaultTimeout, "the `TIME` after which a failing request is given up")
 	return o
 }
 
@@ -80,15 +79,19 @@ func parseOptional(text string) (*int, error) {
 	return &n, err
 }
 
-// sizeFlag stores none for a size of 0, since in Options that means the default.
-func sizeFlag(to *int64, none int64) parsedFlag[int64] {
-	return parsedFlag[int64]{to, func(text string) (int64, error) {
-		size, err := humanize.ParseBytes(text)
-		if err != nil || size > math.MaxInt64 {
-			return 0, errors.New("write a size as 512MiB, 2GB or a number of bytes")
-		}
-		return cmp.Or(int64(size), none), nil
-	}}
+// A sizeFlag is called with a number of bytes, and has no default to show.
+type sizeFlag func(int64)
+
+func (sizeFlag) String() string { return "" }
+func (sizeFlag) Type() string   { return "value" }
+
+func (set sizeFlag) Set(text string) error {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 {
+		return errors.New("write a size as 512MiB, 2GB or a number of bytes")
+	}
+	set(int64(size))
+	return nil
 }
 
 // addPathFlag adds --path, and returns a function that gives it as io/fs spells it.

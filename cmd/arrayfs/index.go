@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/arrayfs/arrayfs/nodes"
+	"github.com/arrayfs/arrayfs/datasets"
+	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 func newIndex(ctx context.Context) *cobra.Command {
@@ -23,22 +24,24 @@ With no DIR it builds this user's own indexes, as a first mount would.`,
 	options := addSourceFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, sources []string) error {
 		log := newLog()
-		if options.IndexDir == "" {
-			tree, err := openTree(sources, *options, log)
-			if err != nil {
-				return err
-			}
-			if err = tree.Close(); err == nil {
-				fmt.Println("indexed for this user; `arrayfs cache` shows where")
-			}
+		portable := options.Cache.IndexDir != ""
+		datasets.CommandOptionsOf(options).PortableIndexes = portable
+		tree, err := openTree(sources, *options, log)
+		if err != nil {
 			return err
 		}
-		bar := newProgress("indexing", log)
-		options.Log, options.Progress = log, bar.update
-		count, err := nodes.Index(ctx, sources, *options)
+		defer tree.Close()
+		if !portable {
+			fmt.Println("indexed for this user; `arrayfs cache` shows where")
+			return nil
+		}
+		served, bar := node.TreeOf(tree), newProgress("indexing", log)
+		stopWatching := served.Meter.Watch(bar.update)
+		count, err := served.SaveIndexes(ctx)
+		stopWatching()
 		bar.end()
 		if err == nil {
-			fmt.Printf("files indexed in %s: %d\n", printable(options.IndexDir), count)
+			fmt.Printf("files indexed in %s: %d\n", printable(options.Cache.IndexDir), count)
 		}
 		return err
 	}

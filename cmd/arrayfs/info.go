@@ -18,6 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/cmd/internal/preview"
 	"github.com/arrayfs/arrayfs/cmd/internal/summary"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -38,7 +39,7 @@ arrayfs cat or in a mount.`,
 	return onTree(cmd, func(tree *nodes.Tree) error {
 		dir, err := summary.Locate(tree, name())
 		if err == nil && *sheet != "" {
-			err = export.CheckNoSource(ctx, *sheet, tree)
+			err = export.CheckNoSource(ctx, *sheet, node.TreeOf(tree).Inputs)
 		}
 		if err != nil {
 			return err
@@ -68,7 +69,7 @@ func printInfoFile(tree *nodes.Tree, dir string) error {
 func printSummary(tree *nodes.Tree, dir string) error {
 	var stored int64
 	if dir == "." {
-		stored = max(tree.Nodes().Size, summary.FolderSize(tree.Nodes().Sources))
+		stored = max(node.TreeOf(tree).Size, summary.FolderSize(node.TreeOf(tree).Sources))
 	}
 	sections, err := summary.Describe(tree, dir, stored)
 	for _, section := range sections {

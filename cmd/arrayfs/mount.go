@@ -14,7 +14,9 @@ import (
 
 	"github.com/arrayfs/arrayfs/cmd/internal/export"
 	"github.com/arrayfs/arrayfs/cmd/internal/mountlog"
+	"github.com/arrayfs/arrayfs/datasets"
 	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -99,16 +101,16 @@ func (job mountJob) start(ctx context.Context, sources []string, point string, l
 	if named != "" || needsLog {
 		log.AddHook(hook)
 	}
-	job.tree.MountPoint, job.tree.TrackFiles = point, named != ""
+	job.tree.MountPoint, datasets.CommandOptionsOf(job.tree).TrackFiles = point, named != ""
 	tree, err := openTree(sources, *job.tree, log)
 	if err != nil {
 		return server, nil, err
 	}
 	if named != "" { // Only the open tree can tell that the log is none of its files.
-		if err := export.CheckNoSource(ctx, named, tree); err != nil {
+		if err := export.CheckNoSource(ctx, named, node.TreeOf(tree).Inputs); err != nil {
 			return server, nil, fmt.Errorf("--log-file: %w", err)
 		}
-		tree.StopTracking()
+		node.TreeOf(tree).Inputs.StopTracking()
 	}
 	if named != "" || needsLog {
 		if logFile, err = openLog(named, point); err != nil {

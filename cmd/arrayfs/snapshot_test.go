@@ -47,7 +47,7 @@ func openQuietly(args []string) (*nodes.Tree, error) {
 	if err := cmd.ParseFlags(args); err != nil {
 		return nil, err
 	}
-	options.NoIndexes, options.CacheSize, options.DiskCacheSize = true, 64<<20, -1
+	options.Cache.NoIndexes, options.Cache.Size, options.Cache.NoDisk = true, 64<<20, true
 	return nodes.Open(cmd.Flags().Args(), *options)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/cmd/internal/verify"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
 	meter "github.com/arrayfs/arrayfs/internal/resources/progress"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -53,7 +54,7 @@ In a directory it opens each file that is named as a dataset.`,
 }
 
 func verifySources(ctx context.Context, sources []string, options nodes.Options, log *logrus.Logger) (verify.Report, error) {
-	options.Strict, options.NoIndexes, options.DiskCacheSize = false, true, -1
+	options.Strict, options.Cache.NoIndexes, options.Cache.NoDisk = false, true, true
 	tree, err := openTree(sources, options, log)
 	if errors.Is(err, fault.ErrDamaged) {
 		return verify.Report{Findings: []verify.Finding{verify.FindingOf(".", err)}}, nil
@@ -65,7 +66,7 @@ func verifySources(ctx context.Context, sources []string, options nodes.Options,
 	defer bar.end()
 	var work meter.Meter
 	defer work.Watch(bar.update)()
-	return verify.Tree(ctx, tree.Nodes(), &work), nil
+	return verify.Tree(ctx, node.TreeOf(tree), &work), nil
 }
 
 func printReport(report verify.Report) error {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/cmd/internal/verify"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/internal/testenv/fixture"
 )
@@ -82,7 +83,7 @@ func TestVerifyFindsWhatTheFixturesHold(t *testing.T) {
 		}
 		tree, err := openQuietly(c.Args)
 		check(t, err)
-		if report := verify.Tree(t.Context(), tree.Nodes(), nil); len(report.Findings) == 0 {
+		if report := verify.Tree(t.Context(), node.TreeOf(tree), nil); len(report.Findings) == 0 {
 			t.Errorf("%s/%s: nothing is found, but %q cannot be read", c.Group, c.Name, failing)
 		}
 		tree.Close()

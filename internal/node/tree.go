@@ -13,7 +13,7 @@ import (
 // OpenSuffix, added to a name, opens that file or directory as a dataset.
 const OpenSuffix = ".d"
 
-// A Tree is all that a server needs.
+// A Tree is all that a server or a command needs.
 type Tree struct {
 	*resources.Runtime
 	Root Dir
@@ -25,7 +25,33 @@ type Tree struct {
 	Size int64
 	// Remote is set where any call may wait for a network.
 	Remote bool
+
+	// Inputs and Export need datasets.CommandOptions.TrackFiles.
+	Inputs Inputs
+	// Export returns the part of the tree at a path, as it is copied out.
+	Export func(ctx context.Context, top string) (Exportable, error)
+	// SaveIndexes writes portable indexes, and returns how many files they describe.
+	SaveIndexes func(context.Context) (int, error)
 }
+
+// Inputs are the local files that a tree is made of.
+type Inputs interface {
+	// Uses reports whether writing to a local path would change one of them.
+	Uses(ctx context.Context, local string) bool
+	// StopTracking ends the cost of remembering them, for a tree that is served for long.
+	StopTracking()
+}
+
+// A Handle, embedded in a public type, leads TreeOf to a Tree and adds no exported name to that type.
+type Handle struct{ target *Tree }
+
+// NewHandle returns a handle on t.
+func NewHandle(t *Tree) Handle { return Handle{t} }
+
+func (h Handle) tree() *Tree { return h.target }
+
+// TreeOf returns the Tree behind a *nodes.Tree.
+func TreeOf(public interface{ tree() *Tree }) *Tree { return public.tree() }
 
 // Lookup returns a child of dir, or else the dataset that NAME.d stands for.
 func (t *Tree) Lookup(ctx context.Context, dir Dir, name string) (Node, error) {

@@ -15,13 +15,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
 func sheetOf(t *testing.T, name string, data []byte, options nodes.Options) image.Image {
 	t.Helper()
-	options.IndexDir = t.TempDir()
-	name = filepath.Join(options.IndexDir, name)
+	options.Cache.IndexDir = t.TempDir()
+	name = filepath.Join(options.Cache.IndexDir, name)
 	if err := os.WriteFile(name, data, 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +77,9 @@ func TestFramesAreStretchedPastAHotPixelAndNaN(t *testing.T) {
 	}
 	frames[0], frames[1] = 1e30, float32(math.NaN())
 	data, _ := binary.Append(nil, binary.LittleEndian, frames)
-	sheet := sheetOf(t, "frames", data, nodes.Options{Format: "raw", RawDtype: "<f4", SigShape: []int64{length, length}, NavShape: []int64{2, 2}})
+	sheet := sheetOf(t, "frames", data, nodes.Options{
+		Format: "raw", Raw: datasets.RawOptions{Dtype: "<f4", SigShape: []int64{length, length}}, Shape: datasets.ShapeOptions{NavShape: []int64{2, 2}},
+	})
 	for frame := range 4 {
 		for quarter := range 4 {
 			want := color.RGBA{A: 255}

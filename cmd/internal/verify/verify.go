@@ -95,7 +95,11 @@ func (v *verifier) directory(ctx context.Context, at string, dir node.Dir) error
 	case *formats.Archive, *formats.Records:
 		return v.sampled(ctx, at, dir, []formats.Dataset{ds}, nil)
 	case *formats.Shards:
-		return v.sampled(ctx, at, dir, ds.Parts, ds.Names)
+		parts, err := ds.Parts(ctx)
+		if err != nil {
+			return err
+		}
+		return v.sampled(ctx, at, dir, parts, ds.Names)
 	case *formats.Array:
 		if isFirst(v.sets, ds.Set) {
 			return v.array(ctx, at, dir, ds)

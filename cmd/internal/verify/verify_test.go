@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/cmd/internal/verify"
+	"github.com/arrayfs/arrayfs/datasets"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/nodes"
 )
@@ -111,12 +113,12 @@ func TestEachDamagedPartIsFound(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			tree, err := nodes.Open([]string{filepath.Join(dir, c.source)}, nodes.Options{NoIndexes: true})
+			tree, err := nodes.Open([]string{filepath.Join(dir, c.source)}, nodes.Options{Cache: datasets.CacheOptions{NoIndexes: true}})
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer tree.Close()
-			got := verify.Tree(t.Context(), tree.Nodes(), nil)
+			got := verify.Tree(t.Context(), node.TreeOf(tree), nil)
 			var paths []string
 			for _, f := range got.Findings {
 				paths = append(paths, f.Path)

@@ -59,7 +59,13 @@ func (x *exercise) dataset(ctx context.Context, ds formats.Dataset) error {
 	case *formats.Records:
 		x.each(ds.Count, func(i int64) error { return x.record(ctx, ds, i) })
 	case *formats.Shards:
-		x.each(int64(len(ds.Parts)), func(i int64) error { return x.dataset(ctx, ds.Parts[i]) })
+		x.each(int64(len(ds.Names)), func(i int64) error {
+			part, err := ds.Part(ctx, int(i))
+			if err != nil {
+				return err
+			}
+			return x.dataset(ctx, part)
+		})
 	case *formats.Group:
 		return x.group(ctx, ds)
 	case *formats.Value:

@@ -1,4 +1,4 @@
-package nodes
+package datasets
 
 import (
 	"context"
@@ -12,19 +12,18 @@ import (
 	"github.com/arrayfs/arrayfs/internal/names/glob"
 	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/names/shardname"
-	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-// openSources shows sources as one dataset if they are one, and else as they are.
-func (t *Tree) openSources(ctx context.Context, sources []string) (node.Dir, error) {
-	if (t.options.Stack || t.options.Concat) && !t.options.KeepOrder {
+// openSources returns the one dataset that sources are, or else Files.
+func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dataset, error) {
+	if (o.options.Join.Stack || o.options.Join.Concat) && !o.options.Join.KeepOrder {
 		if err := checkOrder(sources); err != nil {
 			return nil, err
 		}
 	}
-	found, err := inParallel(ctx, sources, t.locate)
+	found, err := inParallel(ctx, sources, o.locate)
 	if err != nil {
 		return nil, err
 	}
@@ -36,14 +35,14 @@ func (t *Tree) openSources(ctx context.Context, sources []string) (node.Dir, err
 	}
 	for _, place := range places {
 		if place.File != nil {
-			t.served.Size += place.File.Size()
+			o.Size += place.File.Size()
 		}
 	}
 	var ds formats.Dataset
-	if t.options.Stack || t.options.Concat {
-		ds, err = t.openSequence(ctx, places)
+	if o.options.Join.Stack || o.options.Join.Concat {
+		ds, err = o.openSequence(ctx, places)
 	} else {
-		ds, err = t.openWithoutMarkers(ctx, places, several)
+		ds, err = o.openWithoutMarkers(ctx, places, several)
 	}
 	if err != nil {
 		return nil, err
@@ -54,23 +53,22 @@ func (t *Tree) openSources(ctx context.Context, sources []string) (node.Dir, err
 			return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, name) })
 		}))
 	}
-	if ds == nil && t.options.Format == "raw" {
+	if ds == nil && o.options.Format == "raw" {
 		return nil, fault.Usagef("--format raw reads one array; pass --concat to join the frames of several files")
 	}
-	t.track(places, ds)
-	at := site{origin: originOf(places...)}
-	if ds, at.stored, err = t.applyFlags(ctx, ds, places[0].Name()); err != nil {
+	o.track(places, ds)
+	if ds, err = o.shape(ctx, ds, places[0].Name()); err != nil {
 		return nil, err
 	}
-	switch opened, _ := datasetAt(ctx, places[0]); {
-	case opened != nil && opened.dataset == ds && opened.reported:
-		return opened, nil
-	case ds != nil:
-		return t.show(ctx, ds, at)
-	case len(places) == 1:
-		return t.mirror(places[0]).(node.Dir), nil
+	if ds == nil {
+		return &Files{Header: formats.Header{Origin: OriginOf(places...)}, Places: places}, nil
 	}
-	return t.sideBySide(places, at.origin), nil
+	if shown, _ := shownAt(ctx, places[0]); shown == ds {
+		return ds, nil // The layout recognises it, and need not index it again.
+	}
+	header := *ds.Describe()
+	header.Origin = OriginOf(places...).With(header.Origin)
+	return formats.WithHeader(ds, header), nil
 }
 
 // withWarnings returns ds with more warnings.
@@ -96,12 +94,12 @@ func gapsIn(places []source.Place, asked func(name string) bool) []error {
 
 // openWithoutMarkers is openTogether for what 'table/*' gives: where the rest
 // are shards, it passes over files such as _metadata and _SUCCESS.
-func (t *Tree) openWithoutMarkers(ctx context.Context, places []source.Place, asShards bool) (formats.Dataset, error) {
+func (o *Opener) openWithoutMarkers(ctx context.Context, places []source.Place, asShards bool) (formats.Dataset, error) {
 	data := slices.DeleteFunc(slices.Clone(places), func(place source.Place) bool { return shardname.IsMarker(place.Base) })
 	if len(data) == 0 || len(data) == len(places) {
-		return t.openTogether(ctx, places, asShards)
+		return o.openTogether(ctx, places, asShards)
 	}
-	ds, err := t.openTogether(ctx, data, true)
+	ds, err := o.openTogether(ctx, data, true)
 	if _, isShards := ds.(*formats.Shards); isShards || err != nil && !errors.Is(err, formats.ErrUnknown) {
 		return ds, err
 	}
@@ -110,9 +108,9 @@ func (t *Tree) openWithoutMarkers(ctx context.Context, places []source.Place, as
 
 // openTogether returns the one dataset that places are, or nil if they are to
 // be mirrored. Even one archive is a shard where a pattern named it.
-func (t *Tree) openTogether(ctx context.Context, places []source.Place, asShards bool) (formats.Dataset, error) {
+func (o *Opener) openTogether(ctx context.Context, places []source.Place, asShards bool) (formats.Dataset, error) {
 	if len(places) == 1 {
-		ds, err := t.openPlace(ctx, places[0], t.options.Format)
+		ds, err := o.openPlace(ctx, places[0], o.options.Format)
 		if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
 			return nil, nil
 		}
@@ -128,10 +126,10 @@ func (t *Tree) openTogether(ctx context.Context, places []source.Place, asShards
 	}
 	// A first few show whether these are shards, and so worth opening now.
 	few := min(len(inputs), max(workers.Cores, 4))
-	parts, err := t.env.OpenAll(ctx, inputs[:few], t.options.Format)
+	parts, err := o.Env.OpenAll(ctx, inputs[:few], o.options.Format)
 	if _, ok := formats.Join(places[:few], parts); ok && err == nil {
 		var rest []formats.Dataset
-		rest, err = t.env.OpenAll(ctx, inputs[few:], t.options.Format)
+		rest, err = o.Env.OpenAll(ctx, inputs[few:], o.options.Format)
 		parts = append(parts, rest...)
 	}
 	if errors.Is(err, formats.ErrUnknown) {
@@ -145,7 +143,7 @@ func (t *Tree) openTogether(ctx context.Context, places []source.Place, asShards
 			return shards, nil
 		}
 	}
-	return t.wholeSet(ctx, parts[0], places), nil
+	return o.wholeSet(ctx, parts[0], places), nil
 }
 
 // checkSiblings refuses a file that is no dataset but is numbered like one of the
@@ -171,14 +169,14 @@ func checkSiblings(places []source.Place, parts []formats.Dataset) error {
 
 // wholeSet returns the detector's set of files that a shell's glob named, or nil.
 // Each file opens all of its set, so only the two ends of the sorted names are compared.
-func (t *Tree) wholeSet(ctx context.Context, first formats.Dataset, places []source.Place) formats.Dataset {
+func (o *Opener) wholeSet(ctx context.Context, first formats.Dataset, places []source.Place) formats.Dataset {
 	array, ok := first.(*formats.Array)
 	if !ok || array.Set == "" {
 		return nil
 	}
 	byName := func(a, b source.Place) int { return natural.Compare(a.Name(), b.Name()) }
 	for _, end := range []source.Place{slices.MinFunc(places, byName), slices.MaxFunc(places, byName)} {
-		ds, _ := t.openPlace(ctx, end, t.options.Format)
+		ds, _ := o.openPlace(ctx, end, o.options.Format)
 		if other, ok := ds.(*formats.Array); !ok || other.Set != array.Set {
 			return nil
 		}
@@ -187,13 +185,13 @@ func (t *Tree) wholeSet(ctx context.Context, first formats.Dataset, places []sou
 }
 
 // openSequence stacks or joins places, among which a folder stands for its files.
-func (t *Tree) openSequence(ctx context.Context, places []source.Place) (formats.Dataset, error) {
+func (o *Opener) openSequence(ctx context.Context, places []source.Place) (formats.Dataset, error) {
 	var items []source.Place
 	var warnings []error
 	for _, place := range places {
 		if place.File == nil {
-			if _, err := t.openPlace(ctx, place, ""); errors.Is(err, formats.ErrUnknown) {
-				contents, more, err := t.contentsOf(ctx, place)
+			if _, err := o.openPlace(ctx, place, ""); errors.Is(err, formats.ErrUnknown) {
+				contents, more, err := o.contentsOf(ctx, place)
 				if err != nil {
 					return nil, err
 				}
@@ -204,10 +202,10 @@ func (t *Tree) openSequence(ctx context.Context, places []source.Place) (formats
 		items = append(items, place)
 	}
 	join := stack.Stack
-	if t.options.Concat {
+	if o.options.Join.Concat {
 		join = stack.Concat
 	}
-	ds, err := join(ctx, t.env, items, t.opener(t.options.Format))
+	ds, err := join(ctx, o.Env, items, o.openAs(o.options.Format))
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package nodes
+package datasets
 
 import (
 	"context"
@@ -11,27 +11,31 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
-// applyFlags shapes an array, and refuses flags that do not fit the dataset,
-// which is nil for mirrored sources. stored is the array as it was.
-func (t *Tree) applyFlags(ctx context.Context, ds formats.Dataset, name string) (shown formats.Dataset, stored *formats.Array, err error) {
+// shape shapes an array, and refuses flags that do not fit the dataset,
+// which is nil for mirrored sources.
+func (o *Opener) shape(ctx context.Context, ds formats.Dataset, name string) (formats.Dataset, error) {
 	array, isArray := ds.(*formats.Array)
-	if t.env.Spec != nil && (isArray || isArchive(ds)) && !t.options.Stack {
-		t.env.Log.Warnf("%s: it holds no records, so --spec applies only to record files opened through NAME.d", name)
+	if o.Env.Spec != nil && (isArray || isArchive(ds)) && !o.options.Join.Stack {
+		o.Env.Log.Warnf("%s: it holds no records, so --spec applies only to record files opened through NAME.d", name)
 	}
-	options := t.options.shaping()
+	options := o.options.Shape
 	flag := options.FirstFlag()
 	if flag == "" {
-		return ds, nil, nil
+		return ds, nil
 	} else if !isArray {
-		return nil, nil, notAnArray(flag, name)
+		return nil, notAnArray(flag, name)
 	}
-	shown, err = shaping.Apply(ctx, array, options, t.openArray)
-	return shown, array, err
+	shaped, err := shaping.Apply(ctx, array, options, o.openArray)
+	if err != nil {
+		return nil, err
+	}
+	shaped.Unshaped = array
+	return shaped, nil
 }
 
 func isArchive(ds formats.Dataset) bool {
 	if shards, ok := ds.(*formats.Shards); ok {
-		ds = shards.Parts[0]
+		ds = shards.First
 	}
 	_, ok := ds.(*formats.Archive)
 	return ok
@@ -42,22 +46,22 @@ func notAnArray(flag, what string) error {
 }
 
 // openArray opens the mask or the reference frames that a flag names.
-func (t *Tree) openArray(ctx context.Context, location string) (*formats.Array, error) {
-	found, err := t.locate(ctx, location)
+func (o *Opener) openArray(ctx context.Context, location string) (*formats.Array, error) {
+	found, err := o.locate(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	places := found.places
-	ds, err := t.openPlace(ctx, places[0], "")
+	ds, err := o.openPlace(ctx, places[0], "")
 	if len(places) > 1 {
-		ds, err = stack.Stack(ctx, t.env, places, t.opener(""))
+		ds, err = stack.Stack(ctx, o.Env, places, o.openAs(""))
 	} else if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
-		ds, err = t.openFolder(ctx, places[0])
+		ds, err = o.openFolder(ctx, places[0])
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.track(places, ds)
+	o.track(places, ds)
 	array, ok := ds.(*formats.Array)
 	if !ok {
 		return nil, fault.Usagef("%s is not one array; name an array inside it, as in masks.npz.d/roi", remote.Redact(location))

@@ -1,4 +1,4 @@
-package nodes
+package datasets
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-// inputs is what a tree remembers of its sources under Options.TrackFiles.
+// inputs is what a tree remembers of its sources under CommandOptions.TrackFiles.
 type inputs struct {
 	mu sync.Mutex
 	// openers give the datasets that may name more files than opening them reads.
@@ -26,48 +26,48 @@ type inputs struct {
 }
 
 // trackRemote remembers the versions of places that are not local files.
-func (t *Tree) trackRemote(places []source.Place) {
-	if !t.options.TrackFiles {
+func (o *Opener) trackRemote(places []source.Place) {
+	if !o.options.command.TrackFiles {
 		return
 	}
-	t.inputs.mu.Lock()
-	defer t.inputs.mu.Unlock()
+	o.inputs.mu.Lock()
+	defer o.inputs.mu.Unlock()
 	for _, place := range places {
 		if source.TraitsOf(place.File).Remote {
-			t.inputs.remoteKeys = append(t.inputs.remoteKeys, source.KeyOf(place.File))
+			o.inputs.remoteKeys = append(o.inputs.remoteKeys, source.KeyOf(place.File))
 		}
 	}
 }
 
 // track remembers what places were opened as. ds is nil where they are mirrored.
-func (t *Tree) track(places []source.Place, ds formats.Dataset) {
-	if !t.options.TrackFiles {
+func (o *Opener) track(places []source.Place, ds formats.Dataset) {
+	if !o.options.command.TrackFiles {
 		return
 	}
-	t.inputs.mu.Lock()
-	defer t.inputs.mu.Unlock()
+	o.inputs.mu.Lock()
+	defer o.inputs.mu.Unlock()
 	_, isLocalDir := places[0].Dir.(source.Linked)
 	switch {
 	case ds == nil:
 		for _, place := range places {
 			if place.File == nil {
-				t.local.TrackMirror(place.Dir)
+				o.local.TrackMirror(place.Dir)
 			} else {
-				t.inputs.openers = append(t.inputs.openers, func(ctx context.Context) (formats.Dataset, error) { return t.openPlace(ctx, place, "") })
+				o.inputs.openers = append(o.inputs.openers, func(ctx context.Context) (formats.Dataset, error) { return o.openPlace(ctx, place, "") })
 			}
 		}
-	case isLocalDir && len(places) == 1 && places[0].File == nil && !t.options.Stack && !t.options.Concat:
+	case isLocalDir && len(places) == 1 && places[0].File == nil && !o.options.Join.Stack && !o.options.Join.Concat:
 		// A store's files are known by its directory.
-	case !source.TraitsOf(places[0].File).Remote || len(places) > 1 || t.options.FollowLinks:
-		t.inputs.openers = append(t.inputs.openers, func(context.Context) (formats.Dataset, error) { return ds, nil })
+	case !source.TraitsOf(places[0].File).Remote || len(places) > 1 || o.options.FollowLinks:
+		o.inputs.openers = append(o.inputs.openers, func(context.Context) (formats.Dataset, error) { return ds, nil })
 	}
 }
 
 // openAll has every dataset open the files that it would otherwise open only when they are read.
-func (t *Tree) openAll(ctx context.Context) {
-	t.inputs.openedAll.Do(func() {
+func (o *Opener) openAll(ctx context.Context) {
+	o.inputs.openedAll.Do(func() {
 		seen := map[string]bool{}
-		for _, open := range t.inputs.openers {
+		for _, open := range o.inputs.openers {
 			openParts(ctx, open, seen, 0)
 		}
 	})
@@ -87,7 +87,7 @@ func openParts(ctx context.Context, open func(context.Context) (formats.Dataset,
 				_, err = ds.Corrections(ctx)
 			}
 		case *formats.Group:
-			if depth == maxGroupDepth || ds.ID != "" && seen[ds.ID] {
+			if depth == formats.MaxGroupDepth || ds.ID != "" && seen[ds.ID] {
 				return nil
 			}
 			seen[ds.ID] = true
@@ -103,30 +103,30 @@ func openParts(ctx context.Context, open func(context.Context) (formats.Dataset,
 
 // Uses reports whether writing to a local path would change what the tree is made
 // of: it is one of those files under any name, even one that has not been read
-// yet, or lies in a directory that is a dataset. Uses needs Options.TrackFiles.
-func (t *Tree) Uses(ctx context.Context, path string) bool {
+// yet, or lies in a directory that is a dataset. Uses needs CommandOptions.TrackFiles.
+func (o *Opener) Uses(ctx context.Context, path string) bool {
 	if info, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.IsDir()) {
-		t.openAll(ctx)
+		o.openAll(ctx)
 	}
-	return t.local.Uses(ctx, path)
+	return o.local.Uses(ctx, path)
 }
 
-// StopTracking ends the cost of Options.TrackFiles, for a tree that is served for long.
-func (t *Tree) StopTracking() { t.local.StopTracking() }
+// StopTracking ends the cost of CommandOptions.TrackFiles, for a tree that is served for long.
+func (o *Opener) StopTracking() { o.local.StopTracking() }
 
-// version differs whenever a source that has been opened does. It is "" if that cannot be told.
-func (t *Tree) version() string {
-	t.inputs.mu.Lock()
-	defer t.inputs.mu.Unlock()
-	if slices.Contains(t.inputs.remoteKeys, "") {
+// Version differs whenever a source that has been opened does. It is "" if that cannot be told.
+func (o *Opener) Version() string {
+	o.inputs.mu.Lock()
+	defer o.inputs.mu.Unlock()
+	if slices.Contains(o.inputs.remoteKeys, "") {
 		return ""
 	}
-	slices.Sort(t.inputs.remoteKeys)
-	return t.local.Version() + "\n" + strings.Join(t.inputs.remoteKeys, "\n")
+	slices.Sort(o.inputs.remoteKeys)
+	return o.local.Version() + "\n" + strings.Join(o.inputs.remoteKeys, "\n")
 }
 
-// changedSince reports whether any local file that the tree is made of has changed since then.
-func (t *Tree) changedSince(ctx context.Context, then time.Time) bool {
-	t.openAll(ctx)
-	return t.local.ChangedSince(then)
+// ChangedSince reports whether any local file that the tree is made of has changed since then.
+func (o *Opener) ChangedSince(ctx context.Context, then time.Time) bool {
+	o.openAll(ctx)
+	return o.local.ChangedSince(then)
 }

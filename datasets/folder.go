@@ -1,4 +1,4 @@
-package nodes
+package datasets
 
 import (
 	"context"
@@ -18,12 +18,12 @@ import (
 )
 
 // openFolder returns a folder's archives or record files as shards, and else its stack.
-func (t *Tree) openFolder(ctx context.Context, folder source.Place) (formats.Dataset, error) {
-	places, warnings, err := t.contentsOf(ctx, folder)
+func (o *Opener) openFolder(ctx context.Context, folder source.Place) (formats.Dataset, error) {
+	places, warnings, err := o.contentsOf(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := t.openPossibleShards(ctx, places)
+	opened, err := o.openPossibleShards(ctx, places)
 	if err == nil {
 		err = checkSiblings(places, opened)
 	}
@@ -42,7 +42,7 @@ func (t *Tree) openFolder(ctx context.Context, folder source.Place) (formats.Dat
 	} else if len(parts) > 0 {
 		return nil, fault.Unsupportedf("%s: it holds both archives and record files; name the shards with a glob", folder.Name())
 	}
-	stacked, err := stack.Stack(ctx, t.env, places, t.opener(""))
+	stacked, err := stack.Stack(ctx, o.Env, places, o.openAs(""))
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func anyName(string) bool { return true }
 
 // openPossibleShards returns a dataset, or nil, for each place. So that a long folder of
 // pictures is not opened twice, one that is what its ending says stands for all with that ending.
-func (t *Tree) openPossibleShards(ctx context.Context, places []source.Place) ([]formats.Dataset, error) {
+func (o *Opener) openPossibleShards(ctx context.Context, places []source.Place) ([]formats.Dataset, error) {
 	opened := make([]formats.Dataset, len(places))
 	noShards := map[string]bool{} // has each ending that was tried
 	var later []int
@@ -67,16 +67,16 @@ func (t *Tree) openPossibleShards(ctx context.Context, places []source.Place) ([
 			later, inputs = append(later, i), append(inputs, formats.Input{Place: place})
 			continue
 		}
-		ds, err := t.openPlace(ctx, place, "")
+		ds, err := o.openPlace(ctx, place, "")
 		if err != nil && !errors.Is(err, formats.ErrUnknown) {
 			return nil, err
 		}
 		opened[i] = ds
-		noShards[ending] = err == nil && !hasSamples(ds) && slices.ContainsFunc(t.env.Formats, func(f *formats.Format) bool {
+		noShards[ending] = err == nil && !hasSamples(ds) && slices.ContainsFunc(o.Env.Formats, func(f *formats.Format) bool {
 			return f.Name == ds.Describe().Format && f.Claims(ending)
 		})
 	}
-	rest, err := t.env.OpenAll(ctx, inputs, "")
+	rest, err := o.Env.OpenAll(ctx, inputs, "")
 	if err != nil && !errors.Is(err, formats.ErrUnknown) {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func hasSamples(ds formats.Dataset) bool {
 
 // contentsOf returns what a folder stands for, in natural order: its files, or if it has
 // none its directories, less hidden ones and markers. A warning names the directories that are left out.
-func (t *Tree) contentsOf(ctx context.Context, folder source.Place) (places []source.Place, warnings []error, err error) {
+func (o *Opener) contentsOf(ctx context.Context, folder source.Place) (places []source.Place, warnings []error, err error) {
 	entries, err := folder.Dir.List(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -124,6 +124,15 @@ func (t *Tree) contentsOf(ctx context.Context, folder source.Place) (places []so
 	places, err = inParallel(ctx, files, func(ctx context.Context, name string) (source.Place, error) {
 		return source.Find(ctx, folder.Dir, name)
 	})
-	t.trackRemote(places)
+	o.trackRemote(places)
 	return places, warnings, err
+}
+
+// IsContainer reports whether NAME.d is listed beside an entry of a folder.
+// It judges by name alone, so that a listing reads no file.
+func (o *Opener) IsContainer(entry source.Entry) bool {
+	_, stem, _ := stream.ByExtension(entry.Name)
+	return !entry.IsDir && shardname.IsBare(stem) || slices.ContainsFunc(o.Env.Formats, func(f *formats.Format) bool {
+		return !f.Leaf && (!entry.IsDir || f.SniffDir != nil) && (f.Claims(entry.Name) || f.Claims(stem))
+	})
 }

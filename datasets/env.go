@@ -1,4 +1,4 @@
-package nodes
+package datasets
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
@@ -18,32 +19,33 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
-func (t *Tree) newEnv(ctx context.Context, portable bool) (env *formats.Env, err error) {
-	o := t.options
+func (o *Opener) newEnv(ctx context.Context, runtime *resources.Runtime) (env *formats.Env, err error) {
+	options := o.options
 	env = &formats.Env{
-		Formats: all.Formats, Runtime: t.runtime,
-		StopAtEndMarker: o.StopAtEndMarker, FollowLinks: o.FollowLinks, CheckFirst: o.CheckFirst,
+		Formats: all.Formats, Runtime: runtime,
+		StopAtEndMarker: options.StopAtEndMarker, FollowLinks: options.FollowLinks, CheckFirst: options.command.CheckFirst,
 	}
-	if env.Raw, err = o.rawLayout(); err != nil {
+	if env.Raw, err = options.Raw.layout(); err != nil {
 		return nil, err
 	}
 	var disk *diskcache.Cache
-	if dir := cachedir.Blocks(); dir != "" && o.DiskCacheSize >= 0 {
-		disk = diskcache.New(dir, cmp.Or(o.DiskCacheSize, diskcache.DefaultLimit), env.Log)
+	if dir := cachedir.Blocks(); dir != "" && !options.Cache.NoDisk {
+		disk = diskcache.New(dir, cmp.Or(options.Cache.DiskSize, diskcache.DefaultLimit), env.Log)
 	}
 	env.Store = remote.NewStore(remote.Options{
-		Cache: env.Cache, Disk: disk, Log: env.Log, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest, Timeout: o.RemoteTimeout,
-	}, t.local)
-	if env.Indexes, err = t.newIndexStore(ctx, env, portable); err != nil {
+		Cache: env.Cache, Disk: disk, Log: env.Log,
+		EndpointURL: options.Remote.EndpointURL, NoSignRequest: options.Remote.NoSignRequest, Timeout: options.Remote.Timeout,
+	}, o.local)
+	if env.Indexes, err = o.newIndexStore(ctx, env); err != nil {
 		return nil, err
 	}
 	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: env.Indexes, Disk: disk, Log: env.Log, Meter: env.Meter})
-	if o.Spec != "" {
-		place, err := env.Store.Locate(ctx, o.Spec)
+	if options.Spec != "" {
+		place, err := env.Store.Locate(ctx, options.Spec)
 		if err != nil || place.File == nil {
 			return nil, fault.Usagef("--spec: %v", cmp.Or(err, fmt.Errorf("%s is a directory", place.Base)))
 		}
-		t.specOrigin.ModTime = place.Origin().ModTime // Its mode guards no data.
+		o.SpecOrigin.ModTime = place.Origin().ModTime // Its mode guards no data.
 		if env.Spec, err = spec.Parse(ctx, place.File); err != nil {
 			return nil, err
 		}
@@ -51,12 +53,12 @@ func (t *Tree) newEnv(ctx context.Context, portable bool) (env *formats.Env, err
 	return env, nil
 }
 
-func (t *Tree) newIndexStore(ctx context.Context, env *formats.Env, portable bool) (*index.Store, error) {
-	if t.options.NoIndexes {
+func (o *Opener) newIndexStore(ctx context.Context, env *formats.Env) (*index.Store, error) {
+	if o.options.Cache.NoIndexes {
 		return nil, nil
 	}
-	options := index.Options{Dir: cachedir.Indexes(), Portable: portable, Log: env.Log}
-	switch dir := t.options.IndexDir; {
+	options := index.Options{Dir: cachedir.Indexes(), Portable: o.options.command.PortableIndexes, Log: env.Log}
+	switch dir := o.options.Cache.IndexDir; {
 	case remote.IsURL(dir):
 		dir, query := remote.CutQuery(dir)
 		place, err := env.Store.Locate(ctx, strings.TrimSuffix(dir, "/")+"/"+query)

@@ -1,4 +1,4 @@
-package nodes
+package datasets
 
 import (
 	"slices"
