@@ -3,6 +3,7 @@ package fs
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -74,15 +75,23 @@ func (s *server) fail(err error) fuse.Status {
 	return fuse.EIO
 }
 
+// maxTasks keeps a status within mounts.StatusSize.
+const maxTasks = 8
+
 func (s *server) status() mounts.Status {
 	st, cache := &s.stats, s.tree.Cache.Stats()
+	tasks := s.tree.Tasks.Running()
+	tasks = tasks[:min(len(tasks), maxTasks)]
+	for i := range tasks {
+		tasks[i].Name = fmt.Sprintf("%.200s", tasks[i].Name)
+	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	return mounts.Status{
 		PID: os.Getpid(), Started: st.started, LogFile: st.logFile,
 		MmapBytes: st.lent.Load(), DecodedBytes: st.decoded.Load(),
 		CacheSize: cache.Budget, CacheUsed: cache.Used, CacheHits: cache.Hits, CacheMisses: cache.Misses,
-		Nodes: s.table.count(), Goroutines: runtime.NumGoroutine(),
+		Nodes: s.table.count(), Goroutines: runtime.NumGoroutine(), Tasks: tasks,
 		ErrorCount: st.failed, Errors: append([]mounts.Failure{}, st.failures...),
 	}
 }

@@ -58,6 +58,9 @@ func printStatuses(statuses []mounts.Status) {
 		row("process", "%d, since %s", s.PID, s.Started.Format(time.DateTime))
 		row("served", "%s by mmap, %s by decoding", bytesText(s.MmapBytes), bytesText(s.DecodedBytes))
 		row("cache", "%s of %s, %d%% hits", bytesText(s.CacheUsed), bytesText(s.CacheSize), 100*s.CacheHits/max(s.CacheHits+s.CacheMisses, 1))
+		for _, task := range s.Tasks {
+			row("busy", "%s", task)
+		}
 		if s.LogFile != "" {
 			row("log", "%s", s.LogFile)
 		}

@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 	"unsafe"
+
+	"github.com/arrayfs/arrayfs/internal/resources/progress"
 )
 
 // A mount tells its Status through an ioctl on its root, which needs no socket
@@ -38,6 +40,8 @@ type Status struct {
 	Nodes        int   `json:"nodes"`
 	Goroutines   int   `json:"goroutines"`
 	ErrorCount   int64 `json:"error_count"`
+	// Tasks are the scans and reductions that readers are waiting for.
+	Tasks []progress.State `json:"tasks"`
 	// Errors are the last distinct ones, oldest first.
 	Errors []Failure `json:"errors"`
 }
@@ -56,7 +60,7 @@ const patience = 10 * time.Second
 func (m Entry) Status() Status {
 	answer := make(chan Status, 1)
 	go func() {
-		status := Status{Errors: []Failure{}}
+		status := Status{Tasks: []progress.State{}, Errors: []Failure{}}
 		switch err := ask(m.Point, &status); {
 		case errors.Is(err, syscall.ENOTCONN):
 			status.Unreachable = "its server has ended; unmount it, or mount over it"
@@ -69,7 +73,7 @@ func (m Entry) Status() Status {
 		}
 		answer <- status
 	}()
-	status := Status{Errors: []Failure{}, Unreachable: "its server does not answer; it may be stopped, or waiting for a disk"}
+	status := Status{Tasks: []progress.State{}, Errors: []Failure{}, Unreachable: "its server does not answer; it may be stopped, or waiting for a disk"}
 	select {
 	case status = <-answer:
 	case <-time.After(patience):

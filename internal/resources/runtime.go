@@ -24,7 +24,9 @@ type Runtime struct {
 	// Workers runs work ahead of readers, and owns every goroutine that outlives a request.
 	Workers *workers.Pool
 	Meter   *progress.Meter
-	Log     logrus.FieldLogger
+	// Tasks is the long work that the log and `status` show.
+	Tasks progress.Tasks
+	Log   logrus.FieldLogger
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -52,6 +54,7 @@ func New(o Options) *Runtime {
 		o.Log = silent
 	}
 	r := &Runtime{Cache: cache.New(cmp.Or(o.CacheSize, cache.DefaultBudget())), Meter: new(progress.Meter), Log: o.Log}
+	r.Tasks.Log = func(line string) { r.Log.Info(line) }
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.Workers = workers.NewPool(cache.Ahead(r.ctx))
 	r.Cache.SpillTo(o.SpillDir, func(cause error) {
@@ -71,6 +74,11 @@ func (r *Runtime) Do(request func(ctx context.Context) error) error {
 	r.mu.Unlock()
 	defer r.requests.Done()
 	return fault.Guard(func() error { return request(r.ctx) })
+}
+
+// Begin shows long work of total bytes, or 0 if that is unknown, until its End.
+func (r *Runtime) Begin(name string, total int64) *progress.Task {
+	return r.Tasks.New(name, total).Begin()
 }
 
 // OnClose has Close call release, once all work has ended. The last one added goes first.

@@ -61,7 +61,14 @@ func withPriority(ctx context.Context, p priority) context.Context {
 }
 
 // Ahead marks a context as that of work which no reader waits for.
-func Ahead(ctx context.Context) context.Context { return withPriority(ctx, optional) }
+func Ahead(ctx context.Context) context.Context {
+	return withPriority(context.WithValue(ctx, aheadKey{}, true), optional)
+}
+
+type aheadKey struct{}
+
+// IsAhead reports whether ctx comes from Ahead, even inside a decode.
+func IsAhead(ctx context.Context) bool { return ctx.Value(aheadKey{}) != nil }
 
 // Reserve waits for room for size bytes that the caller is about to allocate
 // itself, such as a decoder's window. They are charged until release is called,
