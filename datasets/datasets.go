@@ -28,8 +28,6 @@ type Opener struct {
 	Env *formats.Env
 	// SpecOrigin is the origin of the --spec file, which shapes all records.
 	SpecOrigin source.Origin
-	// Size is the bytes of the sources, as far as Open learned it.
-	Size int64
 
 	options Options
 	layout  Layout

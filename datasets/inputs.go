@@ -64,12 +64,15 @@ func (o *Opener) track(places []source.Place, ds formats.Dataset) {
 }
 
 // openAll has every dataset open the files that it would otherwise open only when they are read.
-func (o *Opener) openAll(ctx context.Context) {
-	o.inputs.openedAll.Do(func() {
-		seen := map[string]bool{}
-		for _, open := range o.inputs.openers {
-			openParts(ctx, open, seen, 0)
-		}
+func (o *Opener) openAll() error {
+	return o.Env.Do(func(ctx context.Context) error {
+		o.inputs.openedAll.Do(func() {
+			seen := map[string]bool{}
+			for _, open := range o.inputs.openers {
+				openParts(ctx, open, seen, 0)
+			}
+		})
+		return ctx.Err() // It ends only when the runtime is closed, and so for good.
 	})
 }
 
@@ -104,11 +107,13 @@ func openParts(ctx context.Context, open func(context.Context) (formats.Dataset,
 // Uses reports whether writing to a local path would change what the tree is made
 // of: it is one of those files under any name, even one that has not been read
 // yet, or lies in a directory that is a dataset. Uses needs CommandOptions.TrackFiles.
-func (o *Opener) Uses(ctx context.Context, path string) bool {
+func (o *Opener) Uses(path string) bool {
 	if info, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.IsDir()) {
-		o.openAll(ctx)
+		if o.openAll() != nil {
+			return true // It cannot be ruled out.
+		}
 	}
-	return o.local.Uses(ctx, path)
+	return o.local.Uses(path)
 }
 
 // StopTracking ends the cost of CommandOptions.TrackFiles, for a tree that is served for long.
@@ -126,7 +131,6 @@ func (o *Opener) Version() string {
 }
 
 // ChangedSince reports whether any local file that the tree is made of has changed since then.
-func (o *Opener) ChangedSince(ctx context.Context, then time.Time) bool {
-	o.openAll(ctx)
-	return o.local.ChangedSince(then)
+func (o *Opener) ChangedSince(then time.Time) bool {
+	return o.openAll() != nil || o.local.ChangedSince(then)
 }

@@ -33,11 +33,6 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 	for _, one := range found {
 		places, globs, several = append(places, one.places...), append(globs, one.globs...), several || one.isPattern
 	}
-	for _, place := range places {
-		if place.File != nil {
-			o.Size += place.File.Size()
-		}
-	}
 	var ds formats.Dataset
 	if o.options.Join.Stack || o.options.Join.Concat {
 		ds, err = o.openSequence(ctx, places)
@@ -61,14 +56,32 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 		return nil, err
 	}
 	if ds == nil {
-		return &Files{Header: formats.Header{Origin: OriginOf(places...)}, Places: places}, nil
+		return &Files{Header: formats.Header{Origin: OriginOf(places...), StoredSize: sizeOf(places)}, Places: places}, nil
 	}
 	if shown, _ := shownAt(ctx, places[0]); shown == ds {
 		return ds, nil // The layout recognises it, and need not index it again.
 	}
 	header := *ds.Describe()
 	header.Origin = OriginOf(places...).With(header.Origin)
+	if header.StoredSize == nil {
+		header.StoredSize = sizeOf(places)
+	}
 	return formats.WithHeader(ds, header), nil
+}
+
+// sizeOf returns a Header.StoredSize for places. Among several, a folder counts
+// for nothing, since walking them all could take long.
+func sizeOf(places []source.Place) func(context.Context) (int64, error) {
+	if len(places) == 1 && places[0].File == nil {
+		return func(ctx context.Context) (int64, error) { return source.SizeBelow(ctx, places[0].Dir) }
+	}
+	var size int64
+	for _, place := range places {
+		if place.File != nil {
+			size += place.File.Size()
+		}
+	}
+	return func(context.Context) (int64, error) { return size, nil }
 }
 
 // withWarnings returns ds with more warnings.

@@ -63,6 +63,16 @@ func (o *Opener) openSplits(ctx context.Context, names []string, splits map[stri
 		children[name] = ds
 		group.Format = cmp.Or(group.Format, ds.Describe().Format)
 	}
+	group.StoredSize = func(ctx context.Context) (total int64, _ error) {
+		for _, ds := range children {
+			size, err := formats.StoredSizeOf(ctx, ds)
+			if err != nil {
+				return 0, err
+			}
+			total += size
+		}
+		return total, nil
+	}
 	group.Names = func(context.Context) ([]string, error) { return names, nil }
 	group.Child = func(_ context.Context, name string) (formats.Dataset, error) {
 		if ds, ok := children[name]; ok {

@@ -53,3 +53,8 @@ func (d companionDir) Survey(ctx context.Context) (source.Origin, error) {
 
 // Snapshot implements source.Snapshotter.
 func (d companionDir) Snapshot() source.Dir { return companionDir{source.Snapshot(d.Dir), d.opened} }
+
+// SizeBelow implements source.Sized.
+func (d companionDir) SizeBelow(ctx context.Context) (int64, error) {
+	return source.SizeBelow(ctx, d.Dir)
+}

@@ -26,6 +26,9 @@ type Header struct {
 	// input and the companions that the format opened. An Array also has the
 	// origin of its Data, and a child that of its Group.
 	Origin source.Origin
+	// StoredSize returns the bytes that the dataset takes up, or 0 if that is unknown.
+	// A format sets it only where the size of its input is not the answer.
+	StoredSize func(context.Context) (int64, error)
 }
 
 // Describe implements Dataset.
@@ -38,6 +41,14 @@ func OriginOf(ds Dataset) source.Origin {
 		return origin.With(source.TraitsOf(array.Data.Bytes()).Origin)
 	}
 	return origin
+}
+
+// StoredSizeOf returns the bytes that ds takes up, or 0 if that is unknown.
+func StoredSizeOf(ctx context.Context, ds Dataset) (int64, error) {
+	if size := ds.Describe().StoredSize; size != nil {
+		return size(ctx)
+	}
+	return 0, nil
 }
 
 // A Group has named children, which are opened one by one.

@@ -13,31 +13,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/mounts"
 )
 
-const (
-	devicePath  = "/dev/fuse"
-	withoutFUSE = "`arrayfs ls`, `cat` and `export` work without FUSE"
-)
-
-// openDevice keeps the device out of Go's poller, since go-fuse reads it blocking.
-func openDevice() (*os.File, error) {
-	fd, err := unix.Open(devicePath, unix.O_RDWR|unix.O_CLOEXEC, 0)
-	switch {
-	case err == nil:
-		return os.NewFile(uintptr(fd), devicePath), nil
-	case errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ENODEV):
-		return nil, fmt.Errorf("there is no %s; run `modprobe fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`. %s", devicePath, withoutFUSE)
-	}
-	return nil, fmt.Errorf("open %s: %w; have root run `chmod 666 %[1]s`, or start the container with `--device /dev/fuse`. %[3]s", devicePath, err, withoutFUSE)
-}
-
-func checkDevice() error {
-	device, err := openDevice()
-	if err != nil {
-		return err
-	}
-	return device.Close()
-}
-
 // connect mounts by system call where that is allowed, and else through
 // fusermount3, and returns the device. go-fuse could mount, but it lets children
 // inherit the device, which keeps a dead mount's readers waiting, and it gives
@@ -49,11 +24,11 @@ func connect(point, name string, options Options) (*os.File, error) {
 	}
 	if os.Geteuid() == 0 {
 		return nil, fmt.Errorf("even root has no right to mount here (%w); start the container with `--cap-add SYS_ADMIN`, "+
-			"and under AppArmor with `--security-opt apparmor=unconfined`, or use `arrayfs run`. %s", err, withoutFUSE)
+			"and under AppArmor with `--security-opt apparmor=unconfined`, or use `arrayfs run`. %s", err, mounts.WithoutFUSE)
 	}
 	helper, err := mounts.Fusermount()
 	if err != nil {
-		return nil, fmt.Errorf("an ordinary user needs fusermount3; install the package fuse3, or use `arrayfs run`, which does without. %s", withoutFUSE)
+		return nil, fmt.Errorf("an ordinary user needs fusermount3; install the package fuse3, or use `arrayfs run`, which does without. %s", mounts.WithoutFUSE)
 	}
 	return mountThrough(helper, point, name, options)
 }
@@ -68,7 +43,7 @@ func mountData(options Options) string {
 }
 
 func mountDirectly(point, name string, options Options) (*os.File, error) {
-	device, err := openDevice()
+	device, err := mounts.OpenDevice()
 	if err != nil {
 		return nil, err
 	}
@@ -111,10 +86,10 @@ func mountThrough(helper, point, name string, options Options) (*os.File, error)
 	_, n, _, _, err := unix.Recvmsg(pair[0], make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
 	if messages, _ := unix.ParseSocketControlMessage(control[:n]); err == nil && len(messages) == 1 {
 		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			return os.NewFile(uintptr(fds[0]), devicePath), nil
+			return os.NewFile(uintptr(fds[0]), mounts.Device), nil
 		}
 	}
-	return nil, fmt.Errorf("%s sent no descriptor of %s; reinstall the package fuse3", helper, devicePath)
+	return nil, fmt.Errorf("%s sent no descriptor of %s; reinstall the package fuse3", helper, mounts.Device)
 }
 
 // widenReadAhead lets the kernel keep several long reads in flight (the

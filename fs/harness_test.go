@@ -7,6 +7,7 @@ import (
 
 	"github.com/sirupsen/logrus/hooks/test"
 
+	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/testenv"
@@ -29,7 +30,7 @@ func check(t *testing.T, err error) {
 func mountTree(t *testing.T, tree *node.Tree) string {
 	t.Helper()
 	testenv.FUSE(t)
-	point, err := Prepare(filepath.Join(t.TempDir(), "mnt"))
+	point, err := mounts.Prepare(filepath.Join(t.TempDir(), "mnt"))
 	check(t, err)
 	server, err := start(newServer(tree, point), Options{})
 	check(t, err)

@@ -20,8 +20,8 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
-// ErrCannotMount marks every error of Prepare and Mount, for errors.Is.
-var ErrCannotMount = errors.New("cannot mount")
+// ErrCannotMount marks every error of Mount, for errors.Is.
+var ErrCannotMount = mounts.ErrCannotMount
 
 // Options configure a mount. The zero value serves the mounting user only.
 type Options struct {
@@ -42,44 +42,10 @@ type Server struct {
 	done  chan struct{}
 }
 
-// Prepare makes the mount point if it is missing, takes away an arrayfs mount
-// there whose server has ended, and returns its real path. Mount calls it.
-// Call it yourself to learn of a bad mount point before sources are indexed.
-func Prepare(mountPoint string) (string, error) {
-	real, err := prepare(mountPoint)
-	if err != nil {
-		return "", fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
-	}
-	return real, nil
-}
-
-func prepare(mountPoint string) (string, error) {
-	if err := checkDevice(); err != nil {
-		return "", err
-	}
-	if _, err := mounts.List(); err != nil {
-		return "", err
-	}
-	for old, ok := mounts.At(mountPoint); ok; old, ok = mounts.At(mountPoint) {
-		if !old.Dead() {
-			return "", fmt.Errorf("it is busy: %s is mounted there; run `arrayfs unmount` on it, or choose another directory", old.Source)
-		}
-		if err := old.Unmount(true); err != nil {
-			return "", err
-		}
-	}
-	if err := os.MkdirAll(mountPoint, 0o755); errors.Is(err, os.ErrPermission) {
-		return "", fmt.Errorf("%w; choose a directory that you may write to", errors.Unwrap(err))
-	} else if err != nil {
-		return "", fmt.Errorf("%w; the last argument must be a directory, or a name for a new one", errors.Unwrap(err))
-	}
-	return mounts.RealPath(mountPoint)
-}
-
 // Mount shows tree at mountPoint, read-only, and returns once it is served.
 // If the mount point lies inside or above a source, name it in nodes.Options too.
 func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error) {
-	point, err := Prepare(mountPoint)
+	point, err := mounts.Prepare(mountPoint)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
@@ -169,7 +170,7 @@ func TestGoFuseStillServesItsFileForPoll(t *testing.T) {
 func TestChildrenDoNotInheritTheDevice(t *testing.T) {
 	mountFiles(t, 0, nil)
 	held, err := exec.Command("ls", "-l", "/proc/self/fd/").Output()
-	if err != nil || bytes.Contains(held, []byte(devicePath)) {
+	if err != nil || bytes.Contains(held, []byte(mounts.Device)) {
 		t.Errorf("a child holds %s (%v)", held, err)
 	}
 }

@@ -2,6 +2,7 @@ package fs
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"strings"
@@ -176,7 +177,7 @@ func unixMode(mode fs.FileMode) uint32 {
 }
 
 func (s *server) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	target := s.table.get(in.NodeId).node.(node.Link).Target(context.Background())
+	target := s.table.get(in.NodeId).node.(node.Link).Target()
 	if len(target) >= os.Getpagesize() { // a longer reply would be refused, and the reader left waiting
 		return nil, s.fail(fault.Unsupportedf("a symbolic link to %.60q... is %d bytes long, which the kernel does not allow", target, len(target)))
 	}
@@ -184,9 +185,16 @@ func (s *server) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.St
 }
 
 // StatFs shows a full disk the size of the sources.
-func (s *server) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+func (s *server) StatFs(interrupt <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	var size int64
+	if s.tree.Size != nil {
+		var err error
+		if size, err = handle(s, interrupt, in, s.tree.Size); errors.Is(err, errReaderLeft) { // After other errors df does without a size.
+			return s.fail(err)
+		}
+	}
 	*out = fuse.StatfsOut{
-		Blocks:  uint64(s.tree.Size/blockSize + 1), // df hides a file system of no blocks
+		Blocks:  uint64(size/blockSize + 1), // df hides a file system of no blocks
 		Files:   uint64(s.table.count()),
 		Bsize:   blockSize,
 		Frsize:  blockSize,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -35,19 +36,19 @@ type exportView struct {
 
 type exportedDataset struct {
 	*datasetDir
-	denied  fs.FileMode
-	portion func() (portion, error)
+	denied fs.FileMode
+	once   lazy.Value[portion]
 }
 
 // export is node.Tree.Export.
-func (t *Tree) export(ctx context.Context, top string) (node.Exportable, error) {
+func (t *Tree) export(top string) (node.Exportable, error) {
 	v := &exportView{Tree: t, top: top, started: time.Now()}
 	if _, err := t.Stat(top); err != nil {
 		return nil, err
 	}
 	for name := top; name != "."; {
 		name = path.Dir(name)
-		if _, err := at(ctx, t, "open", name, true, func(n node.Node) (node.Dir, error) { return v.enter(ctx, name, n.(node.Dir)) }); err != nil {
+		if _, err := at(t, "open", name, true, func(ctx context.Context, n node.Node) (node.Dir, error) { return v.enter(ctx, name, n.(node.Dir)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -59,7 +60,7 @@ func (v *exportView) enter(ctx context.Context, name string, dir node.Dir) (node
 	dir, err := node.Resolve(ctx, dir)
 	if d, ok := dir.(*datasetDir); ok {
 		attr, _ := d.Attr(ctx)
-		v.entered.LoadOrStore(name, &exportedDataset{d, source.Denies(attr.Mode), sync.OnceValues(func() (portion, error) { return d.portion(ctx) })})
+		v.entered.LoadOrStore(name, &exportedDataset{datasetDir: d, denied: source.Denies(attr.Mode)})
 		if i := slices.IndexFunc(d.warnings, isDamage); i >= 0 {
 			v.noteIncomplete(fmt.Errorf("what is whole was exported, but the source is damaged: %w", d.warnings[i]))
 		}
@@ -100,8 +101,7 @@ func (v *exportView) datasetOf(name string) (*exportedDataset, string) {
 
 // Open implements fs.FS.
 func (v *exportView) Open(name string) (fs.File, error) {
-	ctx := context.TODO()
-	return at(ctx, v.Tree, "open", name, true, func(n node.Node) (fs.File, error) {
+	return at(v.Tree, "open", name, true, func(ctx context.Context, n node.Node) (fs.File, error) {
 		dir, isDir := n.(node.Dir)
 		var err error
 		if isDir {
@@ -109,7 +109,7 @@ func (v *exportView) Open(name string) (fs.File, error) {
 				return nil, err
 			}
 		}
-		file, err := openNode(ctx, name, n)
+		file, err := v.openNode(ctx, name, n)
 		if err != nil {
 			return nil, err
 		}
@@ -121,10 +121,12 @@ func (v *exportView) Open(name string) (fs.File, error) {
 		}
 		if !isDir {
 			info.version = v.versionOf(ctx, n.(node.File), stored)
-			return exportedFile{file.(openFile), info}, nil
+			return openFile{opened{info}, file.(openFile).SectionReader}, nil
 		}
-		keep, err := v.filter(ctx, name, dir, d, below)
-		return exportedDir{file.(*openDir), info, keep}, err
+		listing := file.(*openDir)
+		listing.info = info
+		listing.keep, err = v.filter(ctx, name, dir, d, below)
+		return listing, err
 	})
 }
 
@@ -137,17 +139,17 @@ func (v *exportView) Stat(name string) (fs.FileInfo, error) {
 	return file.Stat()
 }
 
-// filter says which entries of dir to copy. It lies at the path below in the dataset d, which may be nil.
-func (v *exportView) filter(ctx context.Context, name string, dir node.Dir, d *exportedDataset, below string) (func(fs.DirEntry) bool, error) {
-	all := func(fs.DirEntry) bool { return true }
+// filter says which entries of dir to copy, or is nil for all.
+// It lies at the path below in the dataset d, which may be nil.
+func (v *exportView) filter(ctx context.Context, name string, dir node.Dir, d *exportedDataset, below string) (entryFilter, error) {
 	switch dir.(type) {
 	case *mirrorDir, *node.Fixed:
 		if d == nil || isSplits(d.dataset) {
-			return func(entry fs.DirEntry) bool { return !isAddedInside(ctx, dir, entry.Name()) }, nil
+			return func(ctx context.Context, entry string) bool { return !isAddedInside(ctx, dir, entry) }, nil
 		}
 	}
 	if d == nil {
-		return all, nil
+		return nil, nil
 	}
 	if inFiles, ok := strings.CutPrefix(below+"/", "files/"); ok && len(d.archives) > 0 && (name == v.top || inFiles == "") {
 		if err := d.checkFiles(ctx, inFiles, name == v.top); err != nil {
@@ -155,15 +157,15 @@ func (v *exportView) filter(ctx context.Context, name string, dir node.Dir, d *e
 		}
 	}
 	if below != "" && name == v.top {
-		return all, nil
+		return nil, nil
 	}
-	p, err := d.portion()
+	p, err := d.once.Get(ctx, d.portion)
 	if below == "" && p.names != nil {
-		return func(entry fs.DirEntry) bool { return slices.Contains(p.names, entry.Name()) }, err
+		return func(_ context.Context, entry string) bool { return slices.Contains(p.names, entry) }, err
 	} else if names := p.below[below]; names != nil {
-		return func(entry fs.DirEntry) bool { return names[entry.Name()] }, err
+		return func(_ context.Context, entry string) bool { return names[entry] }, err
 	}
-	return all, err
+	return nil, err
 }
 
 // isAddedInside reports a NAME.d that the tree lists beside a mirrored NAME.
@@ -213,18 +215,14 @@ func (v *exportView) Version() string {
 }
 
 // ChangedSince implements node.Exportable.
-func (v *exportView) ChangedSince(ctx context.Context, then time.Time) bool {
-	return v.datasets.ChangedSince(ctx, then)
-}
+func (v *exportView) ChangedSince(then time.Time) bool { return v.datasets.ChangedSince(then) }
 
 // Uses implements node.Exportable.
-func (v *exportView) Uses(ctx context.Context, local string) bool {
-	return v.datasets.Uses(ctx, local)
-}
+func (v *exportView) Uses(local string) bool { return v.datasets.Uses(local) }
 
 // Holds implements node.Exportable.
-func (v *exportView) Holds(ctx context.Context, local string) bool {
-	holds, _ := at(ctx, v.Tree, "open", v.top, true, func(n node.Node) (bool, error) { return mirrors(ctx, n, local), nil })
+func (v *exportView) Holds(local string) bool {
+	holds, _ := at(v.Tree, "open", v.top, true, func(ctx context.Context, n node.Node) (bool, error) { return mirrors(ctx, n, local), nil })
 	return holds
 }
 
@@ -257,28 +255,3 @@ func (i exportedInfo) Mode() fs.FileMode { return i.FileInfo.Mode() &^ i.denied 
 
 // Version implements node.Versioned.
 func (i exportedInfo) Version() string { return i.version }
-
-type exportedFile struct {
-	openFile
-	info fs.FileInfo
-}
-
-func (f exportedFile) Stat() (fs.FileInfo, error) { return f.info, nil }
-
-type exportedDir struct {
-	*openDir
-	info fs.FileInfo
-	keep func(fs.DirEntry) bool
-}
-
-func (d exportedDir) Stat() (fs.FileInfo, error) { return d.info, nil }
-
-func (d exportedDir) ReadDir(n int) ([]fs.DirEntry, error) {
-	for {
-		entries, err := d.openDir.ReadDir(n)
-		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !d.keep(entry) })
-		if len(entries) > 0 || err != nil || n <= 0 {
-			return entries, err
-		}
-	}
-}

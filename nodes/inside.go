@@ -32,7 +32,7 @@ func (t *Tree) openInside(ctx context.Context, dir node.Dir, name string) (node.
 // linkInside opens a link's target by leading to its NAME.d.
 func linkInside(ctx context.Context, link node.Link) node.Link {
 	attr, _ := link.Attr(ctx)
-	return node.NewLink(strings.TrimRight(link.Target(ctx), "/")+node.OpenSuffix, attr.ModTime)
+	return node.NewLink(strings.TrimRight(link.Target(), "/")+node.OpenSuffix, attr.ModTime)
 }
 
 // inside shows a file or directory as a dataset. A file that is none has no NAME.d.

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -38,15 +39,15 @@ type opened struct{ info fs.FileInfo }
 func (o opened) Stat() (fs.FileInfo, error) { return o.info, nil }
 func (o opened) Close() error               { return nil }
 
-func openNode(ctx context.Context, name string, n node.Node) (fs.File, error) {
+func (t *Tree) openNode(ctx context.Context, name string, n node.Node) (fs.File, error) {
 	info, err := infoOf(ctx, name, n)
 	if err != nil {
 		return nil, err
 	}
 	if dir, ok := n.(node.Dir); ok {
-		return &openDir{opened: opened{info}, name: name, dir: dir}, nil
+		return &openDir{opened: opened{info}, tree: t, name: name, dir: dir}, nil
 	}
-	return openFile{opened{info}, io.NewSectionReader(fileReader{name, n.(node.File), info.Size()}, 0, info.Size())}, nil
+	return openFile{opened{info}, io.NewSectionReader(fileReader{t, name, n.(node.File), info.Size()}, 0, info.Size())}, nil
 }
 
 type openFile struct {
@@ -55,6 +56,7 @@ type openFile struct {
 }
 
 type fileReader struct {
+	tree *Tree
 	name string
 	file node.File
 	size int64
@@ -62,21 +64,26 @@ type fileReader struct {
 
 func (r fileReader) ReadAt(p []byte, off int64) (int, error) {
 	return source.ReadVia(p, off, r.size, func(p []byte, off int64) error {
-		return guard("read", r.name, func() error {
-			content, err := r.file.Content(context.TODO())
+		return r.tree.request("read", r.name, func(ctx context.Context) error {
+			content, err := r.file.Content(ctx)
 			if err == nil {
-				err = source.ReadFull(context.TODO(), content, p, off)
+				err = source.ReadFull(ctx, content, p, off)
 			}
 			return node.Unreadable(err)
 		})
 	})
 }
 
+type entryFilter func(ctx context.Context, name string) bool
+
 type openDir struct {
 	opened
+	tree *Tree
 	name string
 	dir  node.Dir
 	next int64
+	// keep, if it is set, says which entries to list.
+	keep entryFilter
 }
 
 func (d *openDir) Read([]byte) (int, error) {
@@ -84,11 +91,13 @@ func (d *openDir) Read([]byte) (int, error) {
 }
 
 func (d *openDir) ReadDir(n int) (entries []fs.DirEntry, err error) {
-	err = guard("readdir", d.name, func() error {
-		return node.Unreadable(d.dir.List(context.TODO(), d.next, func(entry node.Entry) bool {
-			entries, d.next = append(entries, dirEntry{d, entry}), entry.Next
-			return len(entries) != n
-		}))
+	err = d.tree.request("readdir", d.name, func(ctx context.Context) error {
+		return cmp.Or(node.Unreadable(d.dir.List(ctx, d.next, func(entry node.Entry) bool {
+			if d.next = entry.Next; d.keep == nil || d.keep(ctx, entry.Name) {
+				entries = append(entries, dirEntry{d, entry})
+			}
+			return (n <= 0 || len(entries) < n) && ctx.Err() == nil
+		})), ctx.Err())
 	})
 	if err == nil && n > 0 && len(entries) == 0 {
 		err = io.EOF
@@ -106,14 +115,14 @@ func (e dirEntry) IsDir() bool       { return e.entry.Type.IsDir() }
 func (e dirEntry) Type() fs.FileMode { return e.entry.Type }
 
 func (e dirEntry) Info() (info fs.FileInfo, err error) {
-	err = guard("lstat", path.Join(e.parent.name, e.entry.Name), func() (err error) {
+	err = e.parent.tree.request("lstat", path.Join(e.parent.name, e.entry.Name), func(ctx context.Context) (err error) {
 		child := e.entry.Node
 		if child == nil {
-			if child, err = e.parent.dir.Lookup(context.TODO(), e.entry.Name); err != nil {
+			if child, err = e.parent.dir.Lookup(ctx, e.entry.Name); err != nil {
 				return err
 			}
 		}
-		info, err = infoOf(context.TODO(), e.entry.Name, child)
+		info, err = infoOf(ctx, e.entry.Name, child)
 		return err
 	})
 	return info, err

@@ -19,49 +19,53 @@ var (
 // maxLinks is how many symbolic links one path may lead through, as on Linux.
 const maxLinks = 40
 
+// recentDirs is how many directories a tree remembers by their paths.
+const recentDirs = 2048
+
 // Open implements fs.FS. A file is also an io.ReaderAt and an io.Seeker. Links
 // are followed as long as they stay in the tree. A name need not be UTF-8.
 func (t *Tree) Open(name string) (fs.File, error) {
-	return at(context.TODO(), t, "open", name, true, func(n node.Node) (fs.File, error) { return openNode(context.TODO(), name, n) })
+	return at(t, "open", name, true, func(ctx context.Context, n node.Node) (fs.File, error) { return t.openNode(ctx, name, n) })
 }
 
 // Stat implements fs.StatFS.
 func (t *Tree) Stat(name string) (fs.FileInfo, error) {
-	return at(context.TODO(), t, "stat", name, true, func(n node.Node) (fs.FileInfo, error) { return infoOf(context.TODO(), name, n) })
+	return at(t, "stat", name, true, func(ctx context.Context, n node.Node) (fs.FileInfo, error) { return infoOf(ctx, name, n) })
 }
 
 // Lstat implements fs.ReadLinkFS.
 func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
-	return at(context.TODO(), t, "lstat", name, false, func(n node.Node) (fs.FileInfo, error) { return infoOf(context.TODO(), name, n) })
+	return at(t, "lstat", name, false, func(ctx context.Context, n node.Node) (fs.FileInfo, error) { return infoOf(ctx, name, n) })
 }
 
 // ReadLink implements fs.ReadLinkFS.
 func (t *Tree) ReadLink(name string) (string, error) {
-	return at(context.TODO(), t, "readlink", name, false, func(n node.Node) (string, error) {
+	return at(t, "readlink", name, false, func(_ context.Context, n node.Node) (string, error) {
 		if link, ok := n.(node.Link); ok {
-			return link.Target(context.TODO()), nil
+			return link.Target(), nil
 		}
 		return "", fs.ErrInvalid
 	})
 }
 
-// at calls use with the node at a path.
-func at[T any](ctx context.Context, t *Tree, op, name string, follow bool, use func(node.Node) (T, error)) (result T, err error) {
-	err = guard(op, name, func() error {
+// at is a request that calls use with the node at a path.
+func at[T any](t *Tree, op, name string, follow bool, use func(context.Context, node.Node) (T, error)) (result T, err error) {
+	err = t.request(op, name, func(ctx context.Context) error {
 		if !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
 			return fs.ErrInvalid
 		}
 		n, _, err := (&walk{tree: t}).resolve(ctx, name, follow)
 		if err == nil {
-			result, err = use(n)
+			result, err = use(ctx, n)
 		}
 		return err
 	})
 	return result, err
 }
 
-func guard(op, name string, work func() error) error {
-	if err := fault.Guard(work); err != nil {
+// request runs one io/fs call, which Close cancels and waits for.
+func (t *Tree) request(op, name string, work func(context.Context) error) error {
+	if err := t.served.Do(work); err != nil {
 		return &fs.PathError{Op: op, Path: name, Err: err}
 	}
 	return nil
@@ -78,7 +82,7 @@ func (w *walk) resolve(ctx context.Context, name string, follow bool) (node.Node
 	if name == "." {
 		return w.tree.served.Root, ".", nil
 	}
-	if dir, ok := w.tree.recent.get(name); ok {
+	if dir, ok := w.tree.recent.Get(name); ok {
 		return dir, name, nil
 	}
 	parentName, base := ".", name
@@ -103,10 +107,10 @@ func (w *walk) resolve(ctx context.Context, name string, follow bool) (node.Node
 	child, err := w.tree.served.Lookup(ctx, dir, base)
 	switch child := child.(type) {
 	case node.Dir:
-		w.tree.recent.put(path.Join(real, base), child)
+		w.tree.recent.Add(path.Join(real, base), child)
 	case node.Link:
 		if follow {
-			return w.follow(ctx, real, child.Target(ctx))
+			return w.follow(ctx, real, child.Target())
 		}
 	}
 	return child, path.Join(real, base), err

@@ -10,10 +10,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
@@ -40,7 +43,10 @@ type Tree struct {
 	datasets *datasets.Opener
 	env      *formats.Env
 	damage   atomic.Pointer[error] // the first warning of damage
-	recent   recentDirs
+	close    func()
+	// recent does for io/fs what the kernel does for a mount: it keeps a dataset
+	// that NAME.d opened from being opened again for each file in it.
+	recent *lru.Cache[string, node.Dir]
 	// laidOut has the *datasetDir of each dataset that a source names by a path inside another. Only opening uses it.
 	laidOut sync.Map
 }
@@ -57,6 +63,8 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 	if t.datasets, err = datasets.New(ctx, options, layout{t}); err != nil {
 		return nil, err
 	}
+	t.recent, _ = lru.New[string, node.Dir](recentDirs) // It fails only for a size below 1.
+	t.close = sync.OnceFunc(t.datasets.Env.Runtime.Close)
 	t.env, t.handle = t.datasets.Env, node.NewHandle(&t.served)
 	t.served = node.Tree{Runtime: t.env.Runtime, OpenInside: t.openInside, Inputs: t.datasets, Export: t.export, SaveIndexes: t.saveIndexes}
 	t.served.Remote = options.FollowLinks || strings.Contains(strings.Join(sources, " "), "://") // a link or a split may be a URL
@@ -72,7 +80,10 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 		if err != nil {
 			return err
 		}
-		t.served.Size = t.datasets.Size
+		var size lazy.Value[int64]
+		t.served.Size = func(ctx context.Context) (int64, error) {
+			return size.Get(ctx, func(ctx context.Context) (int64, error) { return formats.StoredSizeOf(ctx, ds) })
+		}
 		t.served.Root, err = t.showSources(ctx, ds)
 		return err
 	})
@@ -86,8 +97,9 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 	return t, nil
 }
 
-// Close ends all work on the tree, and gives up its memory, descriptors and mappings. Unmount first.
+// Close cancels all work on the tree, waits for it, and gives up its memory, descriptors
+// and mappings. Later calls, on its open files too, give fs.ErrClosed. Unmount first.
 func (t *Tree) Close() error {
-	t.env.Runtime.Close()
+	t.close()
 	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -22,18 +23,25 @@ import (
 func onTree(cmd *cobra.Command, work func(tree *nodes.Tree) error) *cobra.Command {
 	options := addSourceFlags(cmd)
 	cmd.Args = needs(1, "a SOURCE")
-	cmd.RunE = func(_ *cobra.Command, sources []string) error {
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		ctx := cmd.Context()
 		datasets.CommandOptionsOf(options).TrackFiles = cmd.Flags().Changed("preview") // the one file that these commands write
-		tree, err := openTree(sources, *options, newLog())
+		tree, err := openTree(ctx, sources, *options, newLog())
 		if flag := cmd.Flag("path"); err != nil && flag != nil && !flag.Changed {
 			return explainSources(sources, err)
 		} else if err != nil {
 			return err
 		}
 		defer tree.Close()
+		defer closeOnCancel(ctx, tree)()
 		return explainPath(tree, work(tree))
 	}
-	return cmd
+	return interruptible(cmd)
+}
+
+// closeOnCancel ends the tree's io/fs calls, which take no context, when ctx ends.
+func closeOnCancel(ctx context.Context, tree *nodes.Tree) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { tree.Close() })
 }
 
 func newLs() *cobra.Command {

@@ -30,7 +30,7 @@ type cacheJob struct {
 	keep     int64
 }
 
-func newCache(ctx context.Context) *cobra.Command {
+func newCache() *cobra.Command {
 	var job cacheJob
 	cmd := &cobra.Command{
 		Use:   "cache",
@@ -38,7 +38,7 @@ func newCache(ctx context.Context) *cobra.Command {
 		Long: `Cache shows what arrayfs keeps in the user's cache directory. Each part stays
 within its limit by itself, and all of it can be made again.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return job.show(ctx) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return job.show(cmd.Context()) },
 	}
 	cmd.PersistentFlags().StringVar(&job.indexDir, "index-dir", "", "look for indexes in `DIR` (default: the user's cache directory)")
 	cmd.PersistentFlags().BoolVar(&job.asJSON, "json", false, "print a JSON list, with an object for each part")
@@ -49,7 +49,9 @@ within its limit by itself, and all of it can be made again.`,
 are not harmed, and indexes that arrayfs index made for sharing are never removed.`,
 		Example: "  arrayfs cache prune --keep 1GiB",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return errors.Join(job.prune(ctx), job.show(ctx)) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return errors.Join(job.prune(cmd.Context()), job.show(cmd.Context()))
+		},
 	}
 	prune.Flags().Var(sizeFlag(func(size int64) { job.keep = size }), "keep", "leave up to this `SIZE` of each part (default: nothing)")
 	cmd.AddCommand(prune)

@@ -35,7 +35,7 @@ func TestDocsUseRealFlags(t *testing.T) {
 	for _, page := range manualPages(t) {
 		texts[page] = strings.ReplaceAll(readText(t, page), "\\\n", " ")
 	}
-	root := newRoot(t.Context())
+	root := newRoot()
 	for _, cmd := range append(root.Commands(), root) {
 		texts[cmd.CommandPath()+" --help"] = cmd.Example
 	}
@@ -86,5 +86,5 @@ func TestDocsNameEveryCommandAndFlag(t *testing.T) {
 			}
 		}
 	}
-	visit(newRoot(t.Context()))
+	visit(newRoot())
 }

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"os/signal"
 	"syscall"
 
 	"github.com/dustin/go-humanize/english"
@@ -21,7 +21,7 @@ import (
 // remoteWorkers hides a network's latency.
 const remoteWorkers = 32
 
-func newExport(ctx context.Context) *cobra.Command {
+func newExport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [flags] SOURCE... [--path PATH] DEST",
 		Short: "Copy a part of the tree out, without mounting",
@@ -37,7 +37,11 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 	name := addPathFlag(cmd, "the `PATH` in the tree to copy (default: the whole dataset)")
 	quiet := cmd.Flags().BoolP("quiet", "q", false, "say nothing but warnings and errors")
 	options := addSourceFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// An interrupted export says how to resume it, so it does not die of the signal.
+		ctx, cancel := context.WithCancelCause(cmd.Context())
+		defer cancel(nil)
+		defer onInterrupt(func(s syscall.Signal) { cancel(fmt.Errorf("%v signal received", s)) })()
 		sources := args[:len(args)-1]
 		job := export.Job{Path: name(), Dest: args[len(args)-1], Meter: new(meter.Meter)}
 		if job.Dest == "-" {
@@ -48,12 +52,13 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 		log := newLog()
 		hush(log, *quiet)
 		*datasets.CommandOptionsOf(options) = datasets.CommandOptions{TrackFiles: true, CheckFirst: true}
-		tree, err := openTree(sources, *options, log)
+		tree, err := openTree(ctx, sources, *options, log)
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		defer tree.Close()
-		if job.Tree, err = node.TreeOf(tree).Export(ctx, job.Path); err != nil {
+		defer closeOnCancel(ctx, tree)()
+		if job.Tree, err = node.TreeOf(tree).Export(job.Path); err != nil {
 			return explainPath(tree, err)
 		}
 		job.Identity = identity(tree, *options)
@@ -62,9 +67,6 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 			job.Workers = remoteWorkers
 		}
 
-		ctx, stopListening := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-		defer stopListening()
-		context.AfterFunc(ctx, stopListening) // a second signal ends the process
 		bar := newProgress("exporting", log)
 		stopWatching := job.Meter.Watch(bar.update)
 		result, err := export.Copy(ctx, job)

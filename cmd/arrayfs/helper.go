@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +38,7 @@ var genericOptions = strings.Fields(`defaults ro rw suid nosuid dev nodev exec a
 
 // helperArgs turns a mount helper's arguments into those of `arrayfs mount`.
 // It returns none where there is nothing to do.
-func helperArgs(ctx context.Context, args []string) ([]string, error) {
+func helperArgs(args []string) ([]string, error) {
 	f := pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.SetOutput(io.Discard)
 	options := f.StringArrayP("options", "o", nil, "")
@@ -53,7 +52,7 @@ func helperArgs(ctx context.Context, args []string) ([]string, error) {
 	}
 
 	command, sources := []string{"mount", fmt.Sprint("--quiet=", !*verbose)}, []string{f.Arg(0)}
-	flags := newMount(ctx).Flags()
+	flags := newMount().Flags()
 	for _, option := range splitOptions(strings.Join(*options, ",")) {
 		name, value, hasValue := strings.Cut(option, "=")
 		switch flag := flags.Lookup(strings.ReplaceAll(name, "_", "-")); {

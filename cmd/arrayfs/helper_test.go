@@ -15,7 +15,7 @@ func TestHelperArgs(t *testing.T) {
 		"nav-shape=64,64,sig_dims=2,,sync-offset=-1":                            "--nav-shape=64,64 --sig-dims=2 --sync-offset=-1 -- a dir",
 		`dark="x,y=z.npy",source=val=b.tar`:                                     "--dark=x,y=z.npy -- a val=b.tar dir",
 	} {
-		args, err := helperArgs(t.Context(), []string{"a", "dir", "-n", "-o", options})
+		args, err := helperArgs([]string{"a", "dir", "-n", "-o", options})
 		if got := strings.Join(args, " "); err != nil || got != "mount --quiet=true "+want {
 			t.Errorf("%s: got %q, %v", options, got, err)
 		}
@@ -23,8 +23,8 @@ func TestHelperArgs(t *testing.T) {
 }
 
 func TestEveryFlagIsAnOption(t *testing.T) {
-	newMount(t.Context()).Flags().VisitAll(func(flag *pflag.Flag) {
-		args, err := helperArgs(t.Context(), []string{"a", "dir", "-o", flag.Name + "=1"})
+	newMount().Flags().VisitAll(func(flag *pflag.Flag) {
+		args, err := helperArgs([]string{"a", "dir", "-o", flag.Name + "=1"})
 		if err != nil || !slices.Contains(args, "--"+flag.Name+"=1") || slices.Contains(genericOptions, flag.Name) {
 			t.Errorf("%s: got %q, %v", flag.Name, args, err)
 		}

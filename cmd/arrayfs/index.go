@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,7 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 
-func newIndex(ctx context.Context) *cobra.Command {
+func newIndex() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "index [flags] SOURCE... [--index-dir DIR]",
 		Short: "Build indexes once, for mounts on any machine",
@@ -22,11 +21,12 @@ With no DIR it builds this user's own indexes, as a first mount would.`,
 		Args: needs(1, "a SOURCE"),
 	}
 	options := addSourceFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, sources []string) error {
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		ctx := cmd.Context()
 		log := newLog()
 		portable := options.Cache.IndexDir != ""
 		datasets.CommandOptionsOf(options).PortableIndexes = portable
-		tree, err := openTree(sources, *options, log)
+		tree, err := openTree(ctx, sources, *options, log)
 		if err != nil {
 			return err
 		}
@@ -45,5 +45,5 @@ With no DIR it builds this user's own indexes, as a first mount would.`,
 		}
 		return err
 	}
-	return cmd
+	return interruptible(cmd)
 }

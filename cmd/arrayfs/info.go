@@ -23,7 +23,7 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
-func newInfo(ctx context.Context) *cobra.Command {
+func newInfo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info [flags] SOURCE...",
 		Short: "Say what a dataset holds",
@@ -39,7 +39,7 @@ arrayfs cat or in a mount.`,
 	return onTree(cmd, func(tree *nodes.Tree) error {
 		dir, err := summary.Locate(tree, name())
 		if err == nil && *sheet != "" {
-			err = export.CheckNoSource(ctx, *sheet, node.TreeOf(tree).Inputs)
+			err = export.CheckNoSource(*sheet, node.TreeOf(tree).Inputs)
 		}
 		if err != nil {
 			return err
@@ -69,7 +69,11 @@ func printInfoFile(tree *nodes.Tree, dir string) error {
 func printSummary(tree *nodes.Tree, dir string) error {
 	var stored int64
 	if dir == "." {
-		stored = max(node.TreeOf(tree).Size, summary.FolderSize(node.TreeOf(tree).Sources))
+		served := node.TreeOf(tree)
+		_ = served.Do(func(ctx context.Context) (err error) { // The summary does without a size.
+			stored, err = served.Size(ctx)
+			return err
+		})
 	}
 	sections, err := summary.Describe(tree, dir, stored)
 	for _, section := range sections {

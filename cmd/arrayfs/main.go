@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/arrayfs/arrayfs/internal/fdlimit" // checks `ulimit -n` before any package opens a file
+	_ "github.com/arrayfs/arrayfs/cmd/internal/fdlimit" // checks `ulimit -n` before any package opens a file
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
@@ -20,22 +20,22 @@ var version string
 
 func main() {
 	hideSecrets()
-	os.Exit(run(context.Background(), os.Args))
+	os.Exit(run(os.Args))
 }
 
-func run(ctx context.Context, argv []string) int {
+func run(argv []string) int {
 	args := argv[1:]
 	if calledByMount(argv) {
 		restorePath()
 		var err error
-		if args, err = helperArgs(ctx, args); err != nil {
+		if args, err = helperArgs(args); err != nil {
 			fmt.Fprintln(os.Stderr, "arrayfs:", printable(err.Error()))
 			return exitUsage
 		} else if args == nil {
 			return 0
 		}
 	}
-	root := newRoot(ctx)
+	root := newRoot()
 	root.SetArgs(args)
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -43,7 +43,7 @@ func run(ctx context.Context, argv []string) int {
 		understood = err == nil
 		return err
 	}
-	cmd, err := root.ExecuteC()
+	cmd, err := root.ExecuteContextC(context.Background())
 	if status, passedOn := errors.AsType[exitStatus](err); passedOn || err == nil {
 		return int(status)
 	}
@@ -55,7 +55,7 @@ func run(ctx context.Context, argv []string) int {
 	return statusOf(err)
 }
 
-func newRoot(ctx context.Context) *cobra.Command {
+func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "arrayfs",
 		Short: "Mount datasets as plain files",
@@ -72,7 +72,7 @@ unsupported, 4 source damaged, 5 cannot mount.`,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
 	}
-	root.AddCommand(newMount(ctx), newUnmount(), newLs(), newCat(), newInfo(ctx), newIndex(ctx), newRun(), newVerify(ctx), newStatus(), newExport(ctx), newCache(ctx), newManual())
+	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newRun(), newVerify(), newStatus(), newExport(), newCache(), newManual())
 	return root
 }
 

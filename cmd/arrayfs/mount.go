@@ -16,6 +16,7 @@ import (
 	"github.com/arrayfs/arrayfs/cmd/internal/mountlog"
 	"github.com/arrayfs/arrayfs/datasets"
 	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/mounts"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/nodes"
@@ -29,7 +30,7 @@ type mountJob struct {
 	quiet      bool
 }
 
-func newMount(ctx context.Context) *cobra.Command {
+func newMount() *cobra.Command {
 	job := mountJob{mount: fuse.Options{Dedicated: true}}
 	cmd := &cobra.Command{
 		Use:   "mount [flags] SOURCE... MOUNTPOINT",
@@ -40,12 +41,12 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
   arrayfs mount train='train-*.tfrecord' val=val.tfrecord /tmp/data
   arrayfs mount --dark dark.npy --nav-shape 256x256 scan.mib /tmp/scan`,
 		Args: needs(2, "a SOURCE and a MOUNTPOINT"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			parent := awaitingParent()
 			if parent == nil && !job.foreground {
 				return startDaemon(job.quiet)
 			}
-			return job.serve(ctx, args[:len(args)-1], args[len(args)-1], parent)
+			return job.serve(cmd.Context(), args[:len(args)-1], args[len(args)-1], parent)
 		},
 	}
 	f := cmd.Flags()
@@ -62,7 +63,7 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
 func (job mountJob) serve(ctx context.Context, sources []string, mountPoint string, parent *parentPipe) error {
 	// A bad mount point should show before a long indexing.
 	_, lookErr := os.Lstat(mountPoint)
-	point, err := fuse.Prepare(mountPoint)
+	point, err := mounts.Prepare(mountPoint)
 	if err != nil {
 		return err
 	}
@@ -102,12 +103,12 @@ func (job mountJob) start(ctx context.Context, sources []string, point string, l
 		log.AddHook(hook)
 	}
 	job.tree.MountPoint, datasets.CommandOptionsOf(job.tree).TrackFiles = point, named != ""
-	tree, err := openTree(sources, *job.tree, log)
+	tree, err := openTree(ctx, sources, *job.tree, log)
 	if err != nil {
 		return server, nil, err
 	}
 	if named != "" { // Only the open tree can tell that the log is none of its files.
-		if err := export.CheckNoSource(ctx, named, node.TreeOf(tree).Inputs); err != nil {
+		if err := export.CheckNoSource(named, node.TreeOf(tree).Inputs); err != nil {
 			return server, nil, fmt.Errorf("--log-file: %w", err)
 		}
 		node.TreeOf(tree).Inputs.StopTracking()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"time"
 
@@ -79,9 +80,9 @@ func (p *progress) end() {
 }
 
 // openTree opens sources, with warnings and progress on log.
-func openTree(sources []string, options nodes.Options, log *logrus.Logger) (*nodes.Tree, error) {
+func openTree(ctx context.Context, sources []string, options nodes.Options, log *logrus.Logger) (*nodes.Tree, error) {
 	bar := newProgress("indexing", log)
 	defer bar.end()
 	options.Log, options.Progress = log, bar.update
-	return nodes.Open(sources, options)
+	return nodes.OpenContext(ctx, sources, options)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -75,7 +76,7 @@ It refuses a damaged source, unless given --strict=false.`,
 		os.Unsetenv(serverVariable)
 		syscall.CloseOnExec(pipe)
 		options.MountPoint = os.Getenv(mountVariable)
-		return serveCommand(sources, *options, words, how, os.NewFile(uintptr(pipe), "the pipe from arrayfs run"))
+		return serveCommand(cmd.Context(), sources, *options, words, how, os.NewFile(uintptr(pipe), "the pipe from arrayfs run"))
 	}
 	return cmd
 }
@@ -92,7 +93,7 @@ func keep(program string) error {
 		return fmt.Errorf("%w: %w; set TMPDIR to a directory that you can write", fuse.ErrCannotMount, err)
 	}
 	defer removeMountPoint(made)
-	point, err := fuse.Prepare(made)
+	point, err := mounts.Prepare(made)
 	if err != nil {
 		return err
 	}
@@ -132,12 +133,12 @@ func removeMountPoint(point string) {
 }
 
 // serveCommand is the server's whole life.
-func serveCommand(sources []string, options nodes.Options, words []string, how isolation, relay *os.File) error {
+func serveCommand(ctx context.Context, sources []string, options nodes.Options, words []string, how isolation, relay *os.File) error {
 	point := options.MountPoint
 	defer removeMountPoint(point)
 	caught, signals := catch(relayed), receiveSignals(relay)
 	served := make(chan error, 1)
-	go func() { served <- mountIsolated(sources, options, how) }()
+	go func() { served <- mountIsolated(ctx, sources, options, how) }()
 	select {
 	case s := <-signals:
 		return exitStatus(exitSignalled + int(s))
@@ -164,11 +165,11 @@ func serveCommand(sources []string, options nodes.Options, words []string, how i
 	return statusOfChild(command.Wait())
 }
 
-func mountIsolated(sources []string, options nodes.Options, how isolation) error {
+func mountIsolated(ctx context.Context, sources []string, options nodes.Options, how isolation) error {
 	if err := keepMountsInside(how); err != nil {
 		return err
 	}
-	tree, err := openTree(sources, options, newLog())
+	tree, err := openTree(ctx, sources, options, newLog())
 	if err == nil {
 		workers.AllowForWaiting()
 		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Dedicated: true})

@@ -19,7 +19,7 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
-func newVerify(ctx context.Context) *cobra.Command {
+func newVerify() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [flags] SOURCE...",
 		Short: "Read everything, and list what is damaged",
@@ -36,7 +36,8 @@ In a directory it opens each file that is named as a dataset.`,
 	for _, name := range []string{"strict", "index-dir", "disk-cache-size"} {
 		cobra.CheckErr(cmd.Flags().MarkHidden(name)) // taken, so that a mount's flags can be pasted
 	}
-	cmd.RunE = func(_ *cobra.Command, sources []string) error {
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		ctx := cmd.Context()
 		report, err := verifySources(ctx, sources, *options, newLog())
 		if err != nil {
 			return err
@@ -50,12 +51,12 @@ In a directory it opens each file that is named as a dataset.`,
 		}
 		return statusOfReport(report)
 	}
-	return cmd
+	return interruptible(cmd)
 }
 
 func verifySources(ctx context.Context, sources []string, options nodes.Options, log *logrus.Logger) (verify.Report, error) {
 	options.Strict, options.Cache.NoIndexes, options.Cache.NoDisk = false, true, true
-	tree, err := openTree(sources, options, log)
+	tree, err := openTree(ctx, sources, options, log)
 	if errors.Is(err, fault.ErrDamaged) {
 		return verify.Report{Findings: []verify.Finding{verify.FindingOf(".", err)}}, nil
 	} else if err != nil {
@@ -66,7 +67,7 @@ func verifySources(ctx context.Context, sources []string, options nodes.Options,
 	defer bar.end()
 	var work meter.Meter
 	defer work.Watch(bar.update)()
-	return verify.Tree(ctx, node.TreeOf(tree), &work), nil
+	return verify.Tree(ctx, node.TreeOf(tree), &work), ctx.Err()
 }
 
 func printReport(report verify.Report) error {

@@ -78,7 +78,11 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		file, err := in.Dir.Open(ctx, name)
 		if err == nil {
 			root.v3, root.traits = name == nodeV3, source.TraitsOf(file)
-			return root.openAs(ctx, name)
+			ds, err := root.openAs(ctx, name)
+			if err == nil && in.File != nil {
+				ds.Describe().StoredSize = func(ctx context.Context) (int64, error) { return source.SizeBelow(ctx, in.Dir) }
+			}
+			return ds, err
 		}
 		if isPassing(err) {
 			return nil, err

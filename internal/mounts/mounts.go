@@ -1,5 +1,5 @@
-// Package mounts finds, asks and ends the arrayfs mounts of this machine, from
-// outside the processes that serve them.
+// Package mounts prepares mount points, and finds, asks and ends the arrayfs
+// mounts of this machine from outside the processes that serve them.
 package mounts
 
 import (

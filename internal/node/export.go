@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"io/fs"
 	"time"
 )
@@ -11,13 +10,13 @@ import (
 type Exportable interface {
 	fs.ReadLinkFS
 	// Uses reports whether writing to a local path would change what the tree is made of.
-	Uses(ctx context.Context, local string) bool
+	Uses(local string) bool
 	// Holds reports whether a local path lies in a folder that the part shows as it is.
-	Holds(ctx context.Context, local string) bool
+	Holds(local string) bool
 	// Version differs whenever a source that opening has read does. It is "" if that cannot be told.
 	Version() string
 	// ChangedSince covers the local files that are read only later, and so may take long.
-	ChangedSince(ctx context.Context, then time.Time) bool
+	ChangedSince(then time.Time) bool
 	// Incomplete says why the directories that were opened so far lack something, or is nil.
 	Incomplete() error
 }

@@ -49,7 +49,7 @@ type File interface {
 // A Link is a symbolic link.
 type Link interface {
 	Node
-	Target(ctx context.Context) string
+	Target() string
 }
 
 // A Dir has named children.

@@ -50,7 +50,7 @@ type plainLink struct {
 	modTime time.Time
 }
 
-func (l *plainLink) Target(context.Context) string { return l.target }
+func (l *plainLink) Target() string { return l.target }
 
 func (l *plainLink) Attr(context.Context) (Attr, error) {
 	return Attr{Mode: fs.ModeSymlink | 0o777, Size: int64(len(l.target)), ModTime: l.modTime}, nil

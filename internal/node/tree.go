@@ -21,15 +21,15 @@ type Tree struct {
 	OpenInside func(ctx context.Context, dir Dir, name string) (Node, error)
 	// Sources is what the user named, without credentials.
 	Sources []string
-	// Size is the bytes of the sources, as far as opening learned it.
-	Size int64
+	// Size, unless nil, returns the bytes that the sources take up, or 0 if that is unknown.
+	Size func(context.Context) (int64, error)
 	// Remote is set where any call may wait for a network.
 	Remote bool
 
 	// Inputs and Export need datasets.CommandOptions.TrackFiles.
 	Inputs Inputs
 	// Export returns the part of the tree at a path, as it is copied out.
-	Export func(ctx context.Context, top string) (Exportable, error)
+	Export func(top string) (Exportable, error)
 	// SaveIndexes writes portable indexes, and returns how many files they describe.
 	SaveIndexes func(context.Context) (int, error)
 }
@@ -37,7 +37,7 @@ type Tree struct {
 // Inputs are the local files that a tree is made of.
 type Inputs interface {
 	// Uses reports whether writing to a local path would change one of them.
-	Uses(ctx context.Context, local string) bool
+	Uses(local string) bool
 	// StopTracking ends the cost of remembering them, for a tree that is served for long.
 	StopTracking()
 }

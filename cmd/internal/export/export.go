@@ -66,11 +66,11 @@ func Copy(ctx context.Context, job Job) (Result, error) {
 		}
 		folder, base = filepath.Dir(job.Dest), filepath.Base(job.Dest)
 	}
-	if info.IsDir() && job.Tree.Holds(ctx, folder) {
+	if info.IsDir() && job.Tree.Holds(folder) {
 		return Result{}, fault.Usagef("%s lies inside the folder that is copied; choose another destination", folder)
 	}
 	// Any name will do for the journal's, which would be new in the folder.
-	if job.Tree.Uses(ctx, filepath.Join(folder, hiddenPrefix)) {
+	if job.Tree.Uses(filepath.Join(folder, hiddenPrefix)) {
 		return Result{}, sourceError(job.Dest)
 	}
 	// Replacing a file may open more sources, and the version must not depend on that.
@@ -94,15 +94,15 @@ func Copy(ctx context.Context, job Job) (Result, error) {
 	if info.IsDir() {
 		base = ""
 	}
-	if err := c.begin(ctx, root, base, version); err != nil {
+	if err := c.begin(root, base, version); err != nil {
 		return Result{}, errors.Join(err, c.journal.close(false))
 	}
 	top := &directory{Root: root}
 	if info.IsDir() {
-		c.copyTree(ctx, top)
+		c.copyTree(top)
 	} else {
 		c.Meter.Expect(info.Size())
-		c.fail(c.copyFile(ctx, file{top, job.Path, base}, make([]byte, bufferSize)))
+		c.fail(c.copyFile(file{top, job.Path, base}, make([]byte, bufferSize)))
 	}
 	err = c.outcome()
 	closeErr := c.journal.close(err == nil)
@@ -126,14 +126,17 @@ func makeFolder(folder string, copied fs.FileInfo) error {
 }
 
 // begin goes on with the journal's run if the sources are what they were then.
-func (c *copier) begin(ctx context.Context, top *os.Root, base, version string) error {
+func (c *copier) begin(top *os.Root, base, version string) error {
 	j := c.journal
 	c.foldsCase = j.foldsCase()
 	if !j.began.IsZero() {
-		if version != "" && j.version == xxhash.Sum64String(version) && !c.Tree.ChangedSince(ctx, j.began) {
+		if version != "" && j.version == xxhash.Sum64String(version) && !c.Tree.ChangedSince(j.began) {
 			return nil
 		}
-		if c.discardEarlier(ctx, top, base); c.ctx.Err() != nil {
+		if c.ctx.Err() == nil { // An interruption makes the sources look changed.
+			c.discardEarlier(top, base)
+		}
+		if c.ctx.Err() != nil {
 			return c.outcome()
 		}
 	}
@@ -198,7 +201,7 @@ func (d *directory) release() {
 	}
 }
 
-func (c *copier) copyTree(ctx context.Context, top *directory) {
+func (c *copier) copyTree(top *directory) {
 	count := cmp.Or(c.Workers, 2*workers.Cores)
 	c.queue = make(chan file, count)
 	var copying sync.WaitGroup
@@ -206,17 +209,17 @@ func (c *copier) copyTree(ctx context.Context, top *directory) {
 		copying.Go(func() {
 			buffer := make([]byte, bufferSize)
 			for f := range c.queue {
-				c.fail(c.copyFile(ctx, f, buffer))
+				c.fail(c.copyFile(f, buffer))
 				f.dir.release()
 			}
 		})
 	}
 	c.walkers.SetLimit(count / 2) // with none free, a directory is walked in place
-	top.unfinished.Add(1)           // never released: Copy closes it
+	top.unfinished.Add(1)         // never released: Copy closes it
 	if opened, err := c.Tree.Open(c.Path); err != nil {
 		c.fail(err)
 	} else {
-		c.fail(c.copyEntries(ctx, c.Path, opened, top))
+		c.fail(c.copyEntries(c.Path, opened, top))
 		opened.Close()
 	}
 	_ = c.walkers.Wait() // they report through fail
@@ -224,7 +227,7 @@ func (c *copier) copyTree(ctx context.Context, top *directory) {
 	copying.Wait()
 }
 
-func (c *copier) copyEntries(ctx context.Context, name string, opened fs.File, to *directory) error {
+func (c *copier) copyEntries(name string, opened fs.File, to *directory) error {
 	taken := map[string]string{} // by folded name
 	for c.ctx.Err() == nil {
 		entries, err := opened.(fs.ReadDirFile).ReadDir(256)
@@ -237,7 +240,7 @@ func (c *copier) copyEntries(ctx context.Context, name string, opened fs.File, t
 				}
 				taken[folded] = entry.Name()
 			}
-			c.fail(c.copyEntry(ctx, name, entry, to))
+			c.fail(c.copyEntry(name, entry, to))
 		}
 		if errors.Is(err, io.EOF) {
 			break
@@ -248,7 +251,7 @@ func (c *copier) copyEntries(ctx context.Context, name string, opened fs.File, t
 	return nil
 }
 
-func (c *copier) copyEntry(ctx context.Context, parent string, entry fs.DirEntry, to *directory) error {
+func (c *copier) copyEntry(parent string, entry fs.DirEntry, to *directory) error {
 	base := entry.Name()
 	if base == "" || base == "." || base == ".." || strings.Contains(base, "/") {
 		return fault.Unsupportedf("%s: no file can be named %q", parent, base)
@@ -256,11 +259,11 @@ func (c *copier) copyEntry(ctx context.Context, parent string, entry fs.DirEntry
 	f := file{to, path.Join(parent, base), base}
 	switch {
 	case entry.Type() == fs.ModeSymlink:
-		return c.copyLink(ctx, f)
+		return c.copyLink(f)
 	case entry.IsDir():
 		to.unfinished.Add(1)
 		walk := func() error {
-			c.fail(c.copyDir(ctx, f))
+			c.fail(c.copyDir(f))
 			to.release()
 			return nil
 		}
@@ -275,7 +278,7 @@ func (c *copier) copyEntry(ctx context.Context, parent string, entry fs.DirEntry
 }
 
 // copyDir leaves a directory open to its owner, so that it can be filled, now and on resuming.
-func (c *copier) copyDir(ctx context.Context, f file) error {
+func (c *copier) copyDir(f file) error {
 	opened, err := c.Tree.Open(f.name)
 	if err != nil {
 		return err
@@ -290,7 +293,7 @@ func (c *copier) copyDir(ctx context.Context, f file) error {
 			return f.cannotWrite(err)
 		} else if !there.IsDir() {
 			return f.cannotWrite(errors.New("a file or a link is in the way of this directory; remove it"))
-		} else if err := CheckNoSource(ctx, filepath.Join(f.dir.Name(), f.base), c.Tree); err != nil {
+		} else if err := CheckNoSource(filepath.Join(f.dir.Name(), f.base), c.Tree); err != nil {
 			return err
 		}
 	}
@@ -301,11 +304,11 @@ func (c *copier) copyDir(ctx context.Context, f file) error {
 	dir := &directory{Root: root, modTime: info.ModTime()}
 	dir.unfinished.Add(1)
 	defer dir.release()
-	return c.copyEntries(ctx, f.name, opened, dir)
+	return c.copyEntries(f.name, opened, dir)
 }
 
-func (c *copier) copyLink(ctx context.Context, f file) error {
-	if err := c.checkReplaceable(ctx, f); err != nil {
+func (c *copier) copyLink(f file) error {
+	if err := c.checkReplaceable(f); err != nil {
 		return err
 	}
 	target, err := c.Tree.ReadLink(f.name)

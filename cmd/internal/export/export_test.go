@@ -42,11 +42,11 @@ type inMemory struct {
 
 func exportable(tree fs.ReadLinkFS) inMemory { return inMemory{tree, "1"} }
 
-func (inMemory) Uses(context.Context, string) bool            { return false }
-func (inMemory) Holds(context.Context, string) bool           { return false }
-func (m inMemory) Version() string                            { return m.version }
-func (inMemory) ChangedSince(context.Context, time.Time) bool { return false }
-func (inMemory) Incomplete() error                            { return nil }
+func (inMemory) Uses(string) bool            { return false }
+func (inMemory) Holds(string) bool           { return false }
+func (m inMemory) Version() string           { return m.version }
+func (inMemory) ChangedSince(time.Time) bool { return false }
+func (inMemory) Incomplete() error           { return nil }
 
 // A watched tree calls before ahead of each read, which fails with its error.
 type watched struct {

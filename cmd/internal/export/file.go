@@ -3,7 +3,6 @@ package export
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,11 +37,11 @@ func (f file) cannotWrite(err error) error {
 }
 
 // checkReplaceable refuses to take the place of a file that the tree is made of.
-func (c *copier) checkReplaceable(ctx context.Context, f file) error {
+func (c *copier) checkReplaceable(f file) error {
 	if _, err := f.dir.Lstat(f.base); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return CheckNoSource(ctx, filepath.Join(f.dir.Name(), f.base), c.Tree)
+	return CheckNoSource(filepath.Join(f.dir.Name(), f.base), c.Tree)
 }
 
 func (f file) publish(partial string) error {
@@ -54,7 +53,7 @@ func (f file) publish(partial string) error {
 }
 
 // copyFile reads in order, which every decoder is fastest at.
-func (c *copier) copyFile(ctx context.Context, f file, buffer []byte) error {
+func (c *copier) copyFile(f file, buffer []byte) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
@@ -72,7 +71,7 @@ func (c *copier) copyFile(ctx context.Context, f file, buffer []byte) error {
 		c.Meter.Add(size)
 		c.resumed.Add(size)
 		_ = f.dir.Remove(c.journal.partialName(f.name)) // left by a run that was killed while replacing an equal file
-	} else if err := c.checkReplaceable(ctx, f); err != nil {
+	} else if err := c.checkReplaceable(f); err != nil {
 		return err
 	} else if err := t.write(); err != nil {
 		return err

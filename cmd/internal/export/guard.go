@@ -1,7 +1,6 @@
 package export
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 
@@ -11,12 +10,12 @@ import (
 
 // A Dataset knows the local files that it is made of.
 type Dataset interface {
-	Uses(ctx context.Context, local string) bool
+	Uses(local string) bool
 }
 
 // CheckNoSource refuses to write to a file that a dataset is made of, or to add one to it.
-func CheckNoSource(ctx context.Context, dest string, dataset Dataset) error {
-	if dataset.Uses(ctx, dest) {
+func CheckNoSource(dest string, dataset Dataset) error {
+	if dataset.Uses(dest) {
 		return sourceError(dest)
 	}
 	return nil

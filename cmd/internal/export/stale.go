@@ -1,7 +1,6 @@
 package export
 
 import (
-	"context"
 	"io/fs"
 	"os"
 	"path"
@@ -12,7 +11,7 @@ import (
 // discardEarlier removes what an unfinished run wrote of a source that has changed
 // since, because the new one may have no file of the same name to replace it.
 // A file that no longer holds what that run wrote stays. base is "" for a directory's copy.
-func (c *copier) discardEarlier(ctx context.Context, top *os.Root, base string) {
+func (c *copier) discardEarlier(top *os.Root, base string) {
 	buffer := make([]byte, bufferSize)
 	_ = fs.WalkDir(top.FS(), ".", func(local string, entry fs.DirEntry, err error) error { // what cannot be read was not written
 		switch {
@@ -35,7 +34,7 @@ func (c *copier) discardEarlier(ctx context.Context, top *os.Root, base string) 
 			return nil //nolint:nilerr // it is gone
 		}
 		t := transfer{copier: c, file: file{&directory{Root: top}, name, local}, info: info, buffer: buffer}
-		if t.soundPrefix(local, true, anyVersion) == info.Size() && !c.Tree.Uses(ctx, filepath.Join(top.Name(), local)) {
+		if t.soundPrefix(local, true, anyVersion) == info.Size() && !c.Tree.Uses(filepath.Join(top.Name(), local)) {
 			for local != "." && top.Remove(local) == nil { // and each directory that is then empty
 				local = path.Dir(local)
 			}

@@ -45,9 +45,9 @@ func (v *verifier) spread(ctx context.Context, s series) {
 	}
 	var failed atomic.Int64
 	weight := func(units int64) int64 { return int64(float64(s.bytes) * float64(units) / float64(s.count)) }
-	for first := int64(0); first < s.count && failed.Load() < maxFindings; first += share {
+	for first := int64(0); first < s.count && ctx.Err() == nil && failed.Load() < maxFindings; first += share {
 		v.workers.Go(func() error {
-			for from := first; from < min(first+share, s.count); from += batch {
+			for from := first; from < min(first+share, s.count) && ctx.Err() == nil; from += batch {
 				to := min(from+batch, s.count)
 				if s.allSound == nil || !s.allSound(ctx, from, to) {
 					v.checkEach(ctx, s, from, to, &failed)
@@ -60,7 +60,7 @@ func (v *verifier) spread(ctx context.Context, s series) {
 }
 
 func (v *verifier) checkEach(ctx context.Context, s series, from, to int64, failed *atomic.Int64) {
-	for i := from; i < to && failed.Load() < maxFindings; i++ {
+	for i := from; i < to && ctx.Err() == nil && failed.Load() < maxFindings; i++ {
 		if !s.check(ctx, i) && failed.Add(1) == maxFindings {
 			v.found.add(s.at, fmt.Errorf("%d of its %d parts cannot be read, so the rest was not tried", maxFindings, s.count))
 		}
@@ -106,6 +106,9 @@ func opener(dir node.Dir, entry node.Entry) func(context.Context) (node.Node, er
 func (v *verifier) read(ctx context.Context, src source.Source) error {
 	size := src.Size()
 	for off := int64(0); off < size; off += readSize {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := source.View(ctx, src, off, min(readSize, size-off), touch); err != nil {
 			return err
 		}

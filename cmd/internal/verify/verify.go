@@ -51,6 +51,7 @@ type verifier struct {
 }
 
 // Tree verifies tree. meter, which may be nil, learns of work as it is found.
+// If ctx ends first, the report is incomplete.
 func Tree(ctx context.Context, tree *node.Tree, meter *progress.Meter) Report {
 	v := &verifier{tree: tree, meter: meter, groups: map[string]bool{}, sets: map[string]bool{}, warnings: map[string]bool{}}
 	if v.workers.SetLimit(workers.Cores); tree.Remote {
@@ -125,6 +126,9 @@ func (v *verifier) group(ctx context.Context, at string, dir node.Dir) error {
 
 // enter verifies a child that is a directory.
 func (v *verifier) enter(ctx context.Context, at string, dir node.Dir, name string) {
+	if ctx.Err() != nil {
+		return
+	}
 	at = path.Join(at, name)
 	v.try(at, func() error {
 		child, err := v.tree.Lookup(ctx, dir, name)
@@ -140,17 +144,20 @@ func (v *verifier) mirrored(ctx context.Context, at string, dir node.Dir) error 
 	entries, err := entriesOf(ctx, dir)
 	listed, leaves := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
-		listed[entry.Name], leaves[entry.Name] = true, checkLink(ctx, at, entry) != nil
+		listed[entry.Name], leaves[entry.Name] = true, checkLink(at, entry) != nil
 	}
 	if _, isFolder := dir.(backed); isFolder { // and not sources that were picked by name
 		v.checkCounted(at, entries)
 	}
 	for _, entry := range entries {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		stem, opens := strings.CutSuffix(entry.Name, node.OpenSuffix)
 		switch inside := entry.Name + node.OpenSuffix; {
 		case opens && leaves[stem] && isContainer(ctx, dir, entry.Name): // the link itself is reported
 		case entry.Type == fs.ModeSymlink:
-			v.found.add(path.Join(at, entry.Name), checkLink(ctx, at, entry))
+			v.found.add(path.Join(at, entry.Name), checkLink(at, entry))
 		case listed[inside] && isContainer(ctx, dir, inside):
 		case entry.Type == fs.ModeDir:
 			v.enter(ctx, at, dir, entry.Name)
@@ -177,12 +184,12 @@ func (v *verifier) checkCounted(at string, entries []node.Entry) {
 }
 
 // checkLink refuses a link that leaves the tree. Any other's target is verified under its own name.
-func checkLink(ctx context.Context, at string, entry node.Entry) error {
+func checkLink(at string, entry node.Entry) error {
 	link, ok := entry.Node.(node.Link)
-	if !ok || !path.IsAbs(link.Target(ctx)) && filepath.IsLocal(path.Join(at, link.Target(ctx))) {
+	if !ok || !path.IsAbs(link.Target()) && filepath.IsLocal(path.Join(at, link.Target())) {
 		return nil
 	}
-	return fault.Unsupportedf("it is a link to %q, outside the source; name that, or for a file pass --follow-links", link.Target(ctx))
+	return fault.Unsupportedf("it is a link to %q, outside the source; name that, or for a file pass --follow-links", link.Target())
 }
 
 // isContainer tells a NAME.d that the tree adds from a stored one, such as /etc/cron.d.

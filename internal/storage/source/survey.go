@@ -13,12 +13,23 @@ import (
 const (
 	maxSurveyed          = 200_000
 	maxSurveyedOnNetwork = 5_000
+	// maxSized is lower, since df waits for it.
+	maxSized = 50_000
 )
 
 // Survey implements Surveyed. The times of directories count, since they move
 // when a chunk is deleted.
-func (d *localDir) Survey(context.Context) (Origin, error) {
-	s := survey{left: maxSurveyed, seen: map[identity]bool{}}
+func (d *localDir) Survey(ctx context.Context) (Origin, error) {
+	s, err := d.survey(ctx, maxSurveyed)
+	if s.left < 0 {
+		s.ModTime = time.Now()
+	}
+	return s.Origin, err
+}
+
+// survey visits up to limit entries below d.
+func (d *localDir) survey(ctx context.Context, limit int) (*survey, error) {
+	s := &survey{left: limit, seen: map[identity]bool{}}
 	if file, err := d.open("."); err == nil {
 		if isNetwork(int(file.Fd())) {
 			s.left = maxSurveyedOnNetwork
@@ -27,22 +38,19 @@ func (d *localDir) Survey(context.Context) (Origin, error) {
 	}
 	live := *d
 	live.snapshot = time.Time{} // What was written since then fails its own reads, not every stat.
-	err := s.visit(&live)
-	if s.left < 0 {
-		s.ModTime = time.Now()
-	}
-	return s.Origin, err
+	return s, s.visit(ctx, &live)
 }
 
 type survey struct {
 	Origin
+	size int64
 	left int
 	seen map[identity]bool // directories, since links may form a cycle
 }
 
-func (s *survey) visit(d *localDir) error {
-	if s.seen[identityOf(d.info)] {
-		return nil
+func (s *survey) visit(ctx context.Context, d *localDir) error {
+	if s.seen[identityOf(d.info)] || ctx.Err() != nil {
+		return ctx.Err()
 	}
 	s.seen[identityOf(d.info)] = true
 	s.Origin = s.With(d.Traits().Origin)
@@ -62,13 +70,37 @@ func (s *survey) visit(d *localDir) error {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, fault.ErrUnsupported):
 			continue // It gives no bytes.
 		case err == nil && at.info.IsDir():
-			err = s.visit(d.below(entry.Name(), at))
+			err = s.visit(ctx, d.below(entry.Name(), at))
 		case err == nil:
 			s.Origin = s.With(Origin{ModTime: at.info.ModTime(), Denied: at.denied})
+			s.size += at.info.Size()
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Sized is a Dir that can add up the files below it.
+type Sized interface {
+	// SizeBelow returns their bytes, or 0 where counting would take long.
+	SizeBelow(ctx context.Context) (int64, error)
+}
+
+// SizeBelow returns the bytes of the files below dir, or 0 if that is unknown.
+func SizeBelow(ctx context.Context, dir Dir) (int64, error) {
+	if sized, ok := dir.(Sized); ok {
+		return sized.SizeBelow(ctx)
+	}
+	return 0, nil
+}
+
+// SizeBelow implements Sized.
+func (d *localDir) SizeBelow(ctx context.Context) (int64, error) {
+	s, err := d.survey(ctx, maxSized)
+	if err != nil || s.left < 0 {
+		return 0, err
+	}
+	return s.size, nil
 }

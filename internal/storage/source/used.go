@@ -1,7 +1,6 @@
 package source
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -58,7 +57,7 @@ func (l *Local) StopTracking() { l.used.stopped.Store(true) }
 
 // Uses reports whether path is a file that was opened or is mirrored, under any name, or
 // lies in a directory that is a dataset. It need not exist. Uses needs TrackFiles.
-func (l *Local) Uses(_ context.Context, path string) bool {
+func (l *Local) Uses(path string) bool {
 	absolute, _ := filepath.Abs(path)
 	if liesIn(&l.used.datasets, filepath.Dir(absolute)) {
 		return true

@@ -20,7 +20,10 @@ type entry struct {
 type (
 	directory entry
 	file      entry
-	link      entry
+	link      struct {
+		entry
+		target string
+	}
 )
 
 // A topDirectory is files/ itself.
@@ -59,7 +62,7 @@ func (e entry) listed(table *members.Table, next int64) node.Entry {
 	case members.Directory:
 		listed.Type, listed.Node = fs.ModeDir, &directory{e.shard, e.number}
 	case members.Symlink:
-		listed.Type, listed.Node = fs.ModeSymlink, &link{e.shard, e.number}
+		listed.Type, listed.Node = fs.ModeSymlink, &link{e, string(table.Extra(e.number))}
 	default:
 		listed.Node = &file{e.shard, e.number}
 	}
@@ -76,8 +79,8 @@ func (f *file) Attr(ctx context.Context) (node.Attr, error) {
 
 func (f *file) Content(ctx context.Context) (source.Source, error) { return entry(*f).content(ctx) }
 
-func (l *link) Attr(ctx context.Context) (node.Attr, error) { return entry(*l).attr(ctx), nil }
-func (l *link) Target(ctx context.Context) string           { return string(l.shard.loaded(ctx).Extra(l.number)) }
+func (l *link) Attr(ctx context.Context) (node.Attr, error) { return l.attr(ctx), nil }
+func (l *link) Target() string                              { return l.target }
 
 func (d *directory) Attr(ctx context.Context) (node.Attr, error) {
 	if d.number == members.Root {
