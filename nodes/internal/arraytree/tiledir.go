@@ -8,7 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/node"
-	"github.com/arrayfs/arrayfs/nodes/internal/encode"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/npy"
 )
 
 // A tileDir has a file for each chunk, named by its place in the grid.
@@ -56,8 +56,9 @@ func (d *tileDir) open(at []int64) (node.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := encode.NewNPY(d.array.fileType(), tile.Shape()).Encode(d.array.inFileOrder(tile).Bytes())
-	return node.NewFile(content, d.array.Origin), nil
+	in := d.array.input()
+	in.Data = tile
+	return npy.Output.Open(in)
 }
 
 // List leaves the nodes to Lookup: each holds a view, and a grid may have millions.

@@ -6,13 +6,16 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-// generated is a run of pieces that are written each time they are read. All
-// but the last have one length.
+// Generated is a run of pieces that are written each time they are read. All
+// but the last have one length. piece appends piece i to dst.
+func Generated(name string, size, pieceSize int64, piece func(ctx context.Context, dst []byte, i int64) ([]byte, error)) source.Source {
+	return generated{name, size, pieceSize, piece}
+}
+
 type generated struct {
 	name            string
 	size, pieceSize int64
-	// piece appends piece i to dst.
-	piece func(ctx context.Context, dst []byte, i int64) ([]byte, error)
+	piece           func(ctx context.Context, dst []byte, i int64) ([]byte, error)
 }
 
 func (g generated) Name() string { return g.name }

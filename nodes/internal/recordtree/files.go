@@ -13,6 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/npy"
 )
 
 // numbersNode makes NAME.npy or NAME.txt.
@@ -75,7 +76,7 @@ func (forms *npyForms) encode(n *formats.Numbers) source.Source {
 	slot := &forms[uint8(int(t.Kind)*7+t.Size*13+len(n.Shape)*101+int(n.Data.Size()%251))]
 	form := slot.Load()
 	if form == nil || form.kind != t.Kind || form.size != t.Size || form.unit != t.Unit || !slices.Equal(form.shape, n.Shape) {
-		form = &npyForm{encode.NewNPY(*t, n.Shape), t.Kind, t.Size, t.Unit, n.Shape}
+		form = &npyForm{npy.New(*t, n.Shape), t.Kind, t.Size, t.Unit, n.Shape}
 		slot.Store(form)
 	}
 	return form.Encode(n.Data)

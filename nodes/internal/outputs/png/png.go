@@ -1,4 +1,6 @@
-package encode
+// Package png writes PNG files, uncompressed so that their size is known. The
+// standard library cannot begin one in the middle.
+package png
 
 import (
 	"context"
@@ -8,8 +10,31 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/encode"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
 )
+
+// Output is data.png and frames/png/.
+var Output = &outputs.ForArray{
+	Extension: "png",
+	Listed:    outputs.Always,
+	Open: func(a outputs.Array) (node.Node, error) {
+		encoder, err := newEncoder(a.Data.Type(), a.Data.Shape())
+		if err != nil {
+			return nil, err
+		}
+		return a.File(a.Data, encoder), nil
+	},
+	Frames: func(a outputs.Array) (outputs.Frames, error) {
+		encoder, err := newEncoder(a.Data.Type(), a.Data.FrameShape())
+		if err != nil {
+			return nil, err
+		}
+		return a.Frames(a.Data, encoder), nil
+	},
+}
 
 // The scan lines, each a zero and big-endian samples, are cut into stored
 // deflate blocks. Each block has a chunk, and so a CRC, of its own, which lets
@@ -33,19 +58,21 @@ const (
 
 var colourTypes = map[int64]byte{1: 0, 3: 2, 4: 6}
 
-// NewPNG reports false where PNG cannot hold the picture.
-func NewPNG(t dtype.Type, shape []int64) (Encoder, bool) {
-	p, isPicture := pictureOf(shape)
-	if !isPicture || t.Kind != dtype.Uint || t.Size > 2 {
-		return nil, false
+func newEncoder(t dtype.Type, shape []int64) (encode.Encoder, error) {
+	p, isPicture := outputs.PictureOf(shape)
+	if !isPicture {
+		return nil, outputs.NoPicture("PNG", shape)
 	}
-	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(p.width)), uint32(p.height))
-	head := appendChunk([]byte("\x89PNG\r\n\x1a\n"), "IHDR", append(header, byte(8*t.Size), colourTypes[p.channels], 0, 0, 0))
+	if t.Kind != dtype.Uint || t.Size > 2 {
+		return nil, outputs.CannotHold("PNG", t, "clip/uint8/ or clip/uint16/")
+	}
+	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(p.Width)), uint32(p.Height))
+	head := appendChunk([]byte("\x89PNG\r\n\x1a\n"), "IHDR", append(header, byte(8*t.Size), colourTypes[p.Channels], 0, 0, 0))
 	w := &png{head: source.Bytes("PNG header", appendChunk(head, "IDAT", []byte{0x78, 0x01})), itemSize: int64(t.Size)}
-	w.rowSize = p.width * p.channels * w.itemSize
-	w.linesSize = p.height * (1 + w.rowSize)
+	w.rowSize = p.Width * p.Channels * w.itemSize
+	w.linesSize = p.Height * (1 + w.rowSize)
 	w.blocks = (w.linesSize + blockSize - 1) / blockSize
-	return w, true
+	return w, nil
 }
 
 func appendChunk(dst []byte, kind string, data []byte) []byte {
@@ -67,8 +94,8 @@ func (w *png) Size(int64) int64 { return w.head.Size() + w.bodySize() + pngTailS
 func (w *png) Encode(items source.Source) source.Source {
 	f := pngFile{w, items}
 	return pngSource{source.Concat(items.Name(), w.head,
-		generated{items.Name(), w.bodySize(), blockSize + blockOverhead, f.appendBlock},
-		generated{items.Name(), pngTailSize, pngTailSize, f.appendTail}), items}
+		encode.Generated(items.Name(), w.bodySize(), blockSize+blockOverhead, f.appendBlock),
+		encode.Generated(items.Name(), pngTailSize, pngTailSize, f.appendTail)), items}
 }
 
 type pngSource struct {

@@ -1,0 +1,67 @@
+package arraytree
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/all"
+)
+
+// input returns what the outputs are made from.
+func (a Array) input() outputs.Array {
+	return outputs.Array{Data: a.Data, BigEndian: a.BigEndian, Origin: a.Origin}
+}
+
+// files returns data.EXT for every output, and frames/.
+func (a Array) files() []node.Child {
+	in, children := a.input(), make([]node.Child, 0, len(all.ForArrays)+1)
+	for _, output := range all.ForArrays {
+		child := node.Child{Name: "data." + output.Extension}
+		if output.IsDir {
+			child.Type = fs.ModeDir
+		}
+		listed := output.Listed != nil && output.Listed(in, a.Data.Shape())
+		children = append(children, a.offer(child, listed, func() (node.Node, error) { return output.Open(in) }))
+	}
+	return append(children, node.Child{Name: "frames", Type: fs.ModeDir, Open: a.frames})
+}
+
+func (a Array) frames(context.Context) (node.Node, error) {
+	in, dir := a.input(), &node.Fixed{Origin: a.Origin}
+	for _, output := range all.ForArrays {
+		if output.Frames == nil {
+			continue
+		}
+		listed := output.Listed != nil && output.Listed(in, a.Data.FrameShape())
+		dir.Children = append(dir.Children, a.offer(node.Child{Name: output.Extension, Type: fs.ModeDir}, listed, func() (node.Node, error) {
+			frame, err := output.Frames(in)
+			return &node.Numbered{
+				Origin: a.Origin, Count: a.Data.Frames(), Suffix: "." + output.Extension,
+				Open: func(i int64) (node.Node, error) { return frame(i), nil },
+			}, err
+		}))
+	}
+	return dir, nil
+}
+
+// offer lists a child only if it opens. Any other is made when it is asked for,
+// so that its refusal reaches the log.
+func (a Array) offer(child node.Child, listed bool, open func() (node.Node, error)) node.Child {
+	if listed {
+		if n, err := open(); err == nil {
+			return node.Ready(child.Name, n)
+		}
+	}
+	name, data := child.Name, a.Data
+	child.Unlisted, child.Open = true, func(context.Context) (node.Node, error) {
+		n, err := open()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", data.Bytes().Name(), name, err)
+		}
+		return n, nil
+	}
+	return child
+}

@@ -1,0 +1,84 @@
+package tiff
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/internal/tiffpages"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+// The attributes in which the reader of TIFF leaves a GeoTIFF's tags.
+const geoKey, noDataKey = "geotiff", "nodata"
+
+// The tags of GeoTIFF 1.1, and GDAL's own.
+const (
+	tagPixelScale     = 33550
+	tagTiepoint       = 33922
+	tagTransformation = 34264
+	tagKeyDirectory   = 34735
+	tagDoubleParams   = 34736
+	tagASCIIParams    = 34737
+	tagNoData         = 42113
+)
+
+// geoFields keeps the keys as they were, and takes the place from the axes,
+// which views have moved. A page that is no longer a map gets neither.
+func geoFields(attrs value.Object, y, x tiles.Axis) (fields []tiffpages.Field) {
+	if text, ok := noData(attrs.Get(noDataKey)); ok {
+		fields = append(fields, tiffpages.Text(tagNoData, text))
+	}
+	geo, isGeo := attrs.Get(geoKey).(value.Object)
+	if !isGeo || y.Name != "y" || x.Name != "x" || y.Scale == 0 || x.Scale == 0 {
+		return fields
+	}
+	keys, _ := value.Lengths(geo.Get("key_directory"))
+	if len(keys) > 0 {
+		fields = append(fields, tiffpages.Shorts(tagKeyDirectory, keys...))
+	}
+	if params := floats(geo.Get("double_params")); len(params) > 0 {
+		fields = append(fields, tiffpages.Doubles(tagDoubleParams, params...))
+	}
+	if params, _ := geo.Get("ascii_params").(value.Text); params != "" {
+		fields = append(fields, tiffpages.Text(tagASCIIParams, string(params)))
+	}
+	if !pixelIsPoint(keys) { // An axis gives a pixel's centre, and the file its corner.
+		y, x = y.Stepped(-0.5, 1), x.Stepped(-0.5, 1)
+	}
+	if x.Scale > 0 && y.Scale < 0 {
+		return append(fields, tiffpages.Doubles(tagPixelScale, x.Scale, -y.Scale, 0), tiffpages.Doubles(tagTiepoint, 0, 0, 0, x.Offset, y.Offset, 0))
+	}
+	// GDAL ignores the sign of a pixel scale.
+	return append(fields, tiffpages.Doubles(tagTransformation, x.Scale, 0, 0, x.Offset, 0, y.Scale, 0, y.Offset, 0, 0, 0, 0, 0, 0, 0, 1))
+}
+
+// pixelIsPoint reads GTRasterTypeGeoKey. After a header, a key is an ID, a location, a count and a value.
+func pixelIsPoint(keys []int64) bool {
+	for i := 4; i+4 <= len(keys); i += 4 {
+		if keys[i] == 1025 {
+			return keys[i+3] == 2
+		}
+	}
+	return false
+}
+
+func noData(v value.Value) (string, bool) {
+	text := strings.Trim(string(value.Append(nil, v)), `"`)
+	_, err := strconv.ParseFloat(text, 64)
+	return strings.Replace(strings.ToLower(text), "infinity", "inf", 1), err == nil
+}
+
+func floats(v value.Value) []float64 {
+	list, _ := v.(value.List)
+	numbers := make([]float64, len(list))
+	for i, item := range list {
+		switch item := item.(type) {
+		case value.Float:
+			numbers[i] = float64(item)
+		case value.Int:
+			numbers[i] = float64(item)
+		}
+	}
+	return numbers
+}
