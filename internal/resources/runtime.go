@@ -65,21 +65,29 @@ func New(o Options) *Runtime {
 
 // Do runs one request under fault.Guard. Its context ends when the runtime is closed.
 func (r *Runtime) Do(request func(ctx context.Context) error) error {
-	r.mu.Lock()
-	if r.ctx.Err() != nil {
-		r.mu.Unlock()
-		return fs.ErrClosed
+	if err := r.Enter(); err != nil {
+		return err
 	}
-	r.requests.Add(1)
-	r.mu.Unlock()
-	defer r.requests.Done()
+	defer r.Leave()
 	return fault.Guard(func() error { return request(r.ctx) })
 }
 
-// Begin shows long work of total bytes, or 0 if that is unknown, until its End.
-func (r *Runtime) Begin(name string, total int64) *progress.Task {
-	return r.Tasks.New(name, total).Begin()
+// Context ends when the runtime is closed.
+func (r *Runtime) Context() context.Context { return r.ctx }
+
+// Enter is the start of Do, for a request that outlasts a call. Unless it fails, Close waits for Leave.
+func (r *Runtime) Enter() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return fs.ErrClosed
+	}
+	r.requests.Add(1)
+	return nil
 }
+
+// Leave ends what Enter began.
+func (r *Runtime) Leave() { r.requests.Done() }
 
 // OnClose has Close call release, once all work has ended. The last one added goes first.
 func (r *Runtime) OnClose(release func()) {

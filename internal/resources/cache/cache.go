@@ -39,6 +39,8 @@ const shardBits = 6
 type Cache struct {
 	shards       [1 << shardBits]shard
 	memory, disk tier
+	work         tier // see work.go
+	working      atomic.Int64
 	spill        spill
 	retired      retirees
 }
@@ -66,6 +68,7 @@ func New(budget int64) *Cache {
 		c.shards[i].entries = map[Key]*Entry{}
 	}
 	c.memory.init(c, budget, nil)
+	c.work.init(c, freeWork+budget/2, nil)
 	return c
 }
 

@@ -34,6 +34,9 @@ const (
 // a cancellation, so a reader that shares the work takes it over.
 var ErrNoRoom = fmt.Errorf("no room to read ahead: %w", context.Canceled)
 
+// noKey is that of memory which is no entry.
+var noKey = Key{Owner: NewOwner()}
+
 // errLoading ends a wait for room because another reader has begun that load.
 var errLoading = errors.New("it is being loaded")
 
@@ -74,15 +77,22 @@ func IsAhead(ctx context.Context) bool { return ctx.Value(aheadKey{}) != nil }
 // itself, such as a decoder's window. They are charged until release is called,
 // and work under the returned context inherits the room.
 func (c *Cache) Reserve(ctx context.Context, size int64) (_ context.Context, release func(), err error) {
-	t, e := &c.memory, newEntry(Key{})
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err := t.awaitRoom(ctx, e.key, size); err != nil {
+	if release, err = c.memory.reserve(ctx, noKey, size); err != nil {
 		return nil, nil, err
 	}
+	return withPriority(ctx, inherits), release, nil
+}
+
+func (t *tier) reserve(ctx context.Context, key Key, size int64) (release func(), err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.awaitRoom(ctx, key, size); err != nil {
+		return nil, err
+	}
+	e := newEntry(noKey)
 	t.admit(e, size)
 	t.loading.Add(1)
-	return withPriority(ctx, inherits), func() {
+	return func() {
 		t.loading.Add(-1)
 		e.discard()
 	}, nil

@@ -65,7 +65,20 @@ func (c *Cache) openSpill() error {
 // bytes lie in a mapping of an unlinked file, as do any that are large for the
 // budget by themselves. They lie in memory as usual if the disk cannot take them.
 func (c *Cache) Spill(ctx context.Context, key Key, size int, room int64, fill func(ctx context.Context, dst []byte) error) (*Entry, error) {
-	prepare := func(e *Entry) error { return c.place(ctx, e, size, room) }
+	var done func()
+	defer func() {
+		if done != nil {
+			done()
+		}
+	}()
+	prepare := func(e *Entry) (err error) {
+		if done == nil {
+			if done, err = c.awaitWork(ctx, key, int64(size)); err != nil {
+				return err
+			}
+		}
+		return c.place(ctx, e, size, room)
+	}
 	return c.get(ctx, key, prepare, func(e *Entry) error { return fill(withPriority(ctx, inherits), e.data) })
 }
 

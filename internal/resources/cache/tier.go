@@ -65,10 +65,14 @@ func (t *tier) isLarge(cost int64) bool { return cost > max(t.budget/2, neverWai
 
 // limit is how much the tier may hold.
 func (t *tier) limit() int64 {
-	if t.large == nil {
-		return t.budget
+	limit := t.budget
+	if t == &t.cache.memory {
+		limit -= t.cache.lentToWork()
 	}
-	return t.budget + t.large.cost
+	if t.large != nil {
+		limit += t.large.cost
+	}
+	return limit
 }
 
 // allocate waits for room, and gives e a buffer of size bytes with any content.
@@ -147,7 +151,7 @@ func (t *tier) admit(e *Entry, cost int64) {
 	if t.isLarge(cost) {
 		t.large = e
 	}
-	t.arena.trim(max(t.budget-t.used, 0) + spareBytes)
+	t.arena.trim(max(min(t.budget, t.limit())-t.used, 0) + spareBytes)
 }
 
 func (t *tier) remove(e *Entry) {

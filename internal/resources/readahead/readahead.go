@@ -17,6 +17,9 @@ type Policy struct {
 	// Gap is how far from the end of a run a read may begin and still belong to
 	// it: readers skip headers, and the kernel reorders requests.
 	Gap int64
+	// Disorder lets that distance grow with the run, up to this much: the kernel
+	// sends more requests at once the further a reader has come.
+	Disorder int64
 	// After is how far a run must have come before anything is read ahead.
 	After int64
 	// Max bounds the window, which grows with the run.
@@ -26,6 +29,19 @@ type Policy struct {
 	// spares page faults, and what other readers need stays cached.
 	DropAfter, Keep int64
 }
+
+// Decoded returns the policy for a read of n bytes that are decoded into the
+// cache, with a window of at most limit. The second read in a row starts it.
+func Decoded(n, limit int64) Policy {
+	return Policy{Gap: min(n, Disorder), Disorder: Disorder, After: n + 1, Max: limit, DropAfter: Scan, Keep: Disorder}
+}
+
+const (
+	// Disorder is how far apart the kernel's concurrent reads of one file arrive.
+	Disorder = 8 << 20
+	// Scan is the length from which a run is a scan, whose bytes are not wanted again.
+	Scan = 32 << 20
+)
 
 // growth is the window's size over the run's length.
 const growth = 4
@@ -46,6 +62,7 @@ type Tracker struct {
 }
 
 type run struct {
+	last    int64 // where the latest read began
 	end     int64 // of the furthest read
 	read    int64 // so far
 	unitEnd int64 // of the unit in which it became long enough to read ahead of
@@ -64,8 +81,8 @@ func (t *Tracker) Observe(p Policy, off, n, unitEnd int64) (advice Advice) {
 	if r.read < p.After { // What came before may have been only a header.
 		r.unitEnd = unitEnd
 	}
-	if off+n > r.end {
-		r.read += off + n - r.end
+	if r.last = off; off+n > r.end {
+		r.read += min(off+n-r.end, n+p.Gap)
 		r.end = off + n
 	}
 	window := min(r.read*growth, p.Max)
@@ -90,6 +107,14 @@ func (t *Tracker) Continues(off, gap int64) bool {
 	return slices.ContainsFunc(t.runs, func(r run) bool { return max(off-r.end, r.end-off) <= gap })
 }
 
+// Wants reports whether a run is reading in a range, has been advised of it, or
+// has left it by no more than margin. Work ahead that comes late asks this.
+func (t *Tracker) Wants(of Range, margin int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.runs, func(r run) bool { return of.From < max(r.ahead, r.end) && r.last-margin <= of.To })
+}
+
 // Reset forgets every run, as when what was advised has been given up.
 func (t *Tracker) Reset() {
 	t.mu.Lock()
@@ -100,7 +125,8 @@ func (t *Tracker) Reset() {
 // take removes and returns the run that a read at off belongs to, or a new one.
 func (t *Tracker) take(p Policy, off, unitEnd int64) run {
 	for i, r := range slices.Backward(t.runs) {
-		if off <= r.end+p.Gap && off >= r.end-max(p.Gap, min(r.read, p.Max)/growth) {
+		gap := max(p.Gap, min(r.read, p.Disorder))
+		if off <= r.end+gap && off >= r.end-max(gap, min(r.read, p.Max)/growth) {
 			t.runs = slices.Delete(t.runs, i, i+1)
 			return r
 		}

@@ -3,7 +3,10 @@ package scratch
 
 import (
 	"math/bits"
+	"os"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Buffer is memory for one step of a read or a decode.
@@ -35,5 +38,8 @@ func New(n int) *Buffer {
 func (s *Buffer) Release() {
 	if class := sizeClass(cap(s.Bytes)); class < len(pools) {
 		pools[class].Put(s)
+		return
 	}
+	// The collector would keep the pages until the next such buffer has its own.
+	_ = unix.Madvise(s.Bytes[:len(s.Bytes)&^(os.Getpagesize()-1)], unix.MADV_DONTNEED)
 }

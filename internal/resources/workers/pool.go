@@ -23,7 +23,7 @@ const (
 )
 
 // networkRequests hides a network's latency, which cores do not.
-const networkRequests = 32
+const networkRequests = 64
 
 // Cores is the processors that this process may use, a cgroup's limit included.
 var Cores = runtime.GOMAXPROCS(0)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -29,6 +30,9 @@ const (
 	maxSlices = 512
 	// minSlice is the length below which a copy costs less than an iovec.
 	minSlice = 256
+	// A view of over maxPinned bytes gives back each piece of at least
+	// minReturned as it copies it, and so never holds the range twice.
+	maxPinned, minReturned = 4 << 20, 64 << 10
 )
 
 // A Loan gathers the bytes of one read as a list of slices: lent ones where a
@@ -44,6 +48,10 @@ type Loan struct {
 	// checkedAfterUse is set where Check follows the use of the bytes, so that
 	// even a file that others may write to can lend its mapping.
 	checkedAfterUse bool
+	// joins is set where the pieces are bound to be copied into one slice.
+	joins bool
+	// changed is the failed check of a pin that has been released.
+	changed error
 }
 
 var loans = sync.Pool{New: func() any { return new(Loan) }}
@@ -86,6 +94,15 @@ func (l *Loan) Borrow(ctx context.Context, src Source, off, n int64) error {
 // Add adds lent bytes, and takes over pin, which is nil for bytes that the
 // garbage collector keeps alive. Nobody may write to them until the release.
 func (l *Loan) Add(b []byte, pin Pin) {
+	if l.joins && len(b) < l.size {
+		l.addCopy(b, pin)
+		if last := len(l.pins) - 1; last >= 0 && len(b) >= minReturned {
+			l.changed = cmp.Or(l.changed, l.pins[last].Check())
+			l.pins[last].Release()
+			l.pins[last], l.pins = nil, l.pins[:last]
+		}
+		return
+	}
 	if len(l.slices) >= maxSlices || len(b) < minSlice && len(b) < l.size {
 		l.addCopy(b, pin)
 		return
@@ -154,7 +171,7 @@ func (l *Loan) Check() error {
 			return err
 		}
 	}
-	return nil
+	return l.changed
 }
 
 // Release returns what was lent and ends the loan.
@@ -199,6 +216,7 @@ func ViewParts(ctx context.Context, src Source, off, n, unit int64, use func(b [
 		return err
 	}
 	loan := NewViewLoan(int(n), nil)
+	loan.joins = n > maxPinned && unit >= n
 	return loan.settle(func() error {
 		if err := loan.Borrow(ctx, src, off, n); err != nil {
 			return err
@@ -223,6 +241,7 @@ func ReadLent(ctx context.Context, src interface {
 ) (int, error) {
 	return ReadVia(p, off, src.Size(), func(p []byte, off int64) error {
 		loan := NewViewLoan(len(p), p)
+		loan.joins = len(p) > maxPinned
 		return loan.settle(func() error {
 			if err := src.Lend(ctx, loan, off, int64(len(p))); err != nil {
 				return err
