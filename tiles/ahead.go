@@ -2,21 +2,12 @@ package tiles
 
 import (
 	"context"
-	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-)
-
-const (
-	// maxCursors is how many readers of one array are followed at once.
-	maxCursors = 8
-	// maxDisorder is how far apart the kernel's concurrent reads of one file arrive.
-	maxDisorder = 8 << 20
-	// scanSize is how far a reader goes in order before the blocks that it has
-	// passed are dropped. Their buffers are then reused, which spares page
-	// faults, and what other readers need stays cached.
-	scanSize = 32 << 20
 )
 
 // readAhead is a tiled selection that notices readers who go in order. All
@@ -24,22 +15,7 @@ const (
 type readAhead struct {
 	*selection
 	frameSize int64
-
-	mu      sync.Mutex
-	cursors [maxCursors]cursor
-	clock   int64
 }
-
-// A cursor is one reader's way through the bytes.
-type cursor struct {
-	streak            int64 // how much it has read in order
-	end               int64 // of its furthest read
-	loaded, forgotten int64 // how far blocks have been offered to workers, and dropped
-	lastUse           int64
-}
-
-// An extent is the bytes from low up to high.
-type extent struct{ low, high int64 }
 
 func (r *readAhead) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	return source.ReadLent(ctx, r, p, off)
@@ -47,13 +23,17 @@ func (r *readAhead) ReadAt(ctx context.Context, p []byte, off int64) (int, error
 
 // Lend implements source.Lender.
 func (r *readAhead) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
-	ahead, behind := r.follow(off, n)
-	r.eachPiece(behind, func(w *walk) { w.forget(ctx) })
+	advice := r.follow(off, n)
+	r.eachPiece(advice.Behind, func(w *walk) {
+		if w.leavesBlock() {
+			r.store.forget(ctx, w.tile, w.block)
+		}
+	})
+	r.eachPiece(advice.Ahead, func(w *walk) { w.loadLater(false) })
 	served := r.store.served.Add(n)
-	r.eachPiece(ahead, func(w *walk) { w.loadLater(ahead.low - off - n) })
 	err := r.selection.Lend(ctx, loan, off, n)
 	if err == nil && r.finishes(served, n) {
-		r.eachPiece(extent{0, r.size}, func(w *walk) { r.store.rt.Cache.Retire(r.store.key(w.tile, w.block)) })
+		r.eachPiece(readahead.Range{To: r.size}, func(w *walk) { r.store.rt.Cache.Retire(r.store.key(w.tile, w.block)) })
 	}
 	return err
 }
@@ -61,58 +41,19 @@ func (r *readAhead) Lend(ctx context.Context, loan *source.Loan, off, n int64) e
 // finishes reports that the last n bytes of those served complete the reading of a whole
 // array that is too small for a scan, such as a picture.
 func (r *readAhead) finishes(served, n int64) bool {
-	return served >= r.size && served-n < r.size && r.size <= scanSize && r.size == shapes.Product(r.store.shape)*r.store.item
+	return served >= r.size && served-n < r.size && r.size <= readahead.Scan && r.size == shapes.Product(r.store.shape)*r.store.item
 }
 
 // follow notes a read, and returns what to load for its reader and what to drop.
-func (r *readAhead) follow(off, n int64) (ahead, behind extent) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	c := r.cursorAt(off, n)
-	r.clock++
-	window := min(r.window(), 4*c.streak)
-	c.streak, c.end, c.lastUse = c.streak+n, max(c.end, off+n), r.clock
-
-	goal := min(c.end+window, r.size)
-	if c.streak <= r.frameSize { // It may want this one frame only.
-		goal = min(goal, ceilDiv(c.end, r.frameSize)*r.frameSize)
-	}
-	// Long steps visit each block fewer times.
-	if low := max(c.loaded, c.end); goal > low && goal-low >= min(window/4, r.size-low) {
-		ahead, c.loaded = extent{low, goal}, goal
-	}
-	if passed := c.end - maxDisorder; c.streak >= scanSize && passed-c.forgotten >= r.rowSize/4 {
-		behind, c.forgotten = extent{c.forgotten, passed}, passed
-	}
-	return ahead, behind
+func (r *readAhead) follow(off, n int64) readahead.Advice {
+	return r.readers.Observe(readahead.Decoded(n, r.window()), off, n, (off/r.frameSize+1)*r.frameSize)
 }
 
-// cursorAt returns the cursor that a read continues, or else starts the stalest one anew.
-func (r *readAhead) cursorAt(off, n int64) *cursor {
-	var found *cursor
-	stalest := &r.cursors[0]
-	for i := range r.cursors {
-		c := &r.cursors[i]
-		near := c.streak > 0 && abs(off-c.end) <= min(max(n, c.streak), maxDisorder)
-		if near && (found == nil || c.streak > found.streak) {
-			found = c
-		}
-		if c.lastUse < stalest.lastUse {
-			stalest = c
-		}
-	}
-	if found != nil {
-		return found
-	}
-	*stalest = cursor{end: off, forgotten: off}
-	return stalest
-}
-
-func (s *selection) eachPiece(e extent, visit func(*walk)) {
-	if e.low >= e.high {
+func (s *selection) eachPiece(of readahead.Range, visit func(*walk)) {
+	if of.To = min(of.To, s.size); of.Len() <= 0 {
 		return
 	}
-	w := s.walk(e.low, e.high-e.low, 0)
+	w := s.walk(of.From, of.Len(), 0)
 	defer w.release()
 	for w.next() {
 		visit(w)
@@ -125,9 +66,9 @@ func (s *selection) Prefetch(off, n int64) {
 	switch {
 	case n <= 0:
 	case s.store.src == nil:
-		s.eachPiece(extent{off, off + min(n, s.window())}, func(w *walk) { w.loadLater(0) })
+		s.eachPiece(readahead.Range{From: off, To: off + min(n, s.window())}, func(w *walk) { w.loadLater(true) })
 	case s.runSize >= minLentRun:
-		s.eachPiece(extent{off, off + n}, func(w *walk) {
+		s.eachPiece(readahead.Range{From: off, To: off + n}, func(w *walk) {
 			_ = eachWindow(0, w.offset, w.dims, storedGap, func(_, _, low, high int64) error {
 				source.Prefetch(s.store.src, low, high-low)
 				return nil
@@ -136,16 +77,80 @@ func (s *selection) Prefetch(off, n int64) {
 	}
 }
 
-// forget drops the current piece's block, if the selection is done with it.
-func (w *walk) forget(ctx context.Context) {
-	st := w.selection.store
-	if !w.leavesBlock() || !st.rt.Cache.Has(st.key(w.tile, -1)) {
+// forget drops a block, or all the pages of its tile.
+func (s *store) forget(ctx context.Context, number, block int64) {
+	if !s.rt.Cache.Has(s.key(number, -1)) {
 		return
 	}
-	st.rt.Cache.Forget(st.key(w.tile, w.block))
-	if tile, err := st.tile(ctx, w.tile); err == nil && tile.PageSize > 0 {
-		for page := range ceilDiv(st.blockSize, int64(tile.PageSize)) {
-			st.rt.Cache.Forget(st.pageKey(w.tile, page))
+	s.rt.Cache.Forget(s.key(number, block))
+	if tile, err := s.tile(ctx, number); err == nil && tile.PageSize > 0 {
+		for page := range ceilDiv(s.blockSize, int64(tile.PageSize)) {
+			s.rt.Cache.Forget(s.pageKey(number, page))
 		}
 	}
+}
+
+// A load is a range of a block that a reader is expected to need.
+type load struct {
+	selection              *selection
+	tile, block, low, high int64
+	// at is the first byte of the selection that it serves.
+	at int64
+	// hinted is set if Prefetch asked for it, and so no reader has been seen yet.
+	hinted bool
+}
+
+// loadLater offers the current piece to the workers.
+func (w *walk) loadLater(hinted bool) {
+	st := w.selection.store
+	if st.rt.Cache.Has(st.key(w.tile, w.block)) {
+		return
+	}
+	low, high := span(w.offset, w.dims)
+	st.rt.Workers.Offer(st.resource(), load{w.selection, w.tile, w.block, low, high, w.start + w.at, hinted}.run)
+}
+
+func (s *store) resource() workers.Resource { return workers.For(s.traits.Remote) }
+
+// run does nothing once the reader has passed, and so has decoded the block
+// itself. If that happens meanwhile, nobody else would drop the block.
+func (l load) run(ctx context.Context) {
+	s := l.selection
+	if !l.hinted && !s.readers.Wants(readahead.Range{From: l.at, To: l.at}, readahead.Disorder/2) {
+		return
+	}
+	_ = l.decode(ctx) // The read that needs the block meets the error again.
+	if !l.hinted && !s.readers.Wants(readahead.Range{From: l.at, To: l.at + s.rowSize}, readahead.Disorder/2) {
+		s.store.forget(ctx, l.tile, l.block)
+	}
+}
+
+// decode decodes what nobody has begun to.
+func (l load) decode(ctx context.Context) error {
+	st := l.selection.store
+	tile, err := st.tile(ctx, l.tile)
+	if err != nil {
+		return err
+	}
+	switch {
+	case tile.Stored != nil:
+		source.Prefetch(tile.Stored, l.block*st.blockSize+l.low, l.high-l.low)
+	case tile.PageSize > 0:
+		p, size := pages{l.selection, l.tile, tile}, int64(tile.PageSize)
+		for i := l.low / size; i*size < l.high && err == nil; i++ {
+			if !st.rt.Cache.Has(st.pageKey(l.tile, i)) {
+				err = released(p.page(ctx, i))
+			}
+		}
+	case tile.Decode != nil && !st.rt.Cache.Has(st.key(l.tile, l.block)):
+		err = released(l.selection.decode(ctx, l.tile, tile, l.block))
+	}
+	return err
+}
+
+func released(entry *cache.Entry, err error) error {
+	if err == nil {
+		entry.Release()
+	}
+	return err
 }

@@ -50,6 +50,14 @@ func (s *selection) decodePart(ctx context.Context, key cache.Key, tile *Tile, p
 	if size > MaxTileSize {
 		return nil, fault.Unsupportedf("%s: a chunk of %d bytes is past the limit of %d; store it in smaller chunks", s.Name(), size, MaxTileSize)
 	}
+	if tile.Scratch > size && !s.store.rt.Cache.Has(key) {
+		working, done, err := s.store.rt.Cache.Work(ctx, tile.Scratch)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		ctx = working
+	}
 	return s.store.rt.Cache.Spill(ctx, key, int(size), s.spillRoom(size), func(ctx context.Context, dst []byte) error { return tile.Decode(ctx, int(part), dst) })
 }
 
@@ -89,58 +97,4 @@ func (p *pages) Lend(ctx context.Context, loan *source.Loan, off, n int64) error
 		off, n = off+int64(len(b)), n-int64(len(b))
 	}
 	return nil
-}
-
-// A load is a range of a block that a reader is expected to need.
-type load struct {
-	selection              *selection
-	tile, block, low, high int64
-	// By the time the store has served this much, the reader has decoded the
-	// block itself. Once it has dropped it too, a load would only repeat that.
-	expiry int64
-}
-
-// loadLater offers the current piece to the workers. lead is how much its
-// reader has yet to read before the walk's range.
-func (w *walk) loadLater(lead int64) {
-	st := w.selection.store
-	if st.rt.Cache.Has(st.key(w.tile, w.block)) {
-		return
-	}
-	low, high := span(w.offset, w.dims)
-	st.workers().offer(load{w.selection, w.tile, w.block, low, high, st.served.Load() + lead + w.at + maxDisorder/2})
-}
-
-// run decodes what nobody has begun to.
-func (l load) run(ctx context.Context) error {
-	st := l.selection.store
-	// Remote loads wait long in any case, while other readers move the count on.
-	if !st.traits.Remote && st.served.Load() > l.expiry {
-		return nil
-	}
-	tile, err := st.tile(ctx, l.tile)
-	if err != nil {
-		return err
-	}
-	switch {
-	case tile.Stored != nil:
-		source.Prefetch(tile.Stored, l.block*st.blockSize+l.low, l.high-l.low)
-	case tile.PageSize > 0:
-		p, size := pages{l.selection, l.tile, tile}, int64(tile.PageSize)
-		for i := l.low / size; i*size < l.high && err == nil; i++ {
-			if !st.rt.Cache.Has(st.pageKey(l.tile, i)) {
-				err = released(p.page(ctx, i))
-			}
-		}
-	case tile.Decode != nil && !st.rt.Cache.Has(st.key(l.tile, l.block)):
-		err = released(l.selection.decode(ctx, l.tile, tile, l.block))
-	}
-	return err
-}
-
-func released(entry *cache.Entry, err error) error {
-	if err == nil {
-		entry.Release()
-	}
-	return err
 }

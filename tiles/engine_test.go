@@ -9,11 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -86,22 +88,46 @@ func TestReadingInOrderDecodesEachTileAboutOnce(t *testing.T) {
 func TestALongScanLeavesTheCacheToOthers(t *testing.T) {
 	rt := newRuntime(t, 1<<30)
 	a, _ := counting(rt, Grid{Shape: []int64{512, 512, 512}, Tile: []int64{4, 256, 256}})
-	if scan(t.Context(), a.Bytes(), 1<<20); rt.Cache.Stats().Used > scanSize {
-		t.Errorf("the scan left %d bytes", rt.Cache.Stats().Used)
+	scan(t.Context(), a.Bytes(), 1<<20)
+	rt.Workers.Close() // A load that comes late holds its block until it ends.
+	if used := rt.Cache.Stats().Used; used > 2*readahead.Disorder {
+		t.Errorf("the scan left %d bytes", used)
 	}
 }
 
 func TestFramesReadInOrderAreDecodedAhead(t *testing.T) {
-	decoded := make(chan int64, 100)
-	a := decoding(newRuntime(t, 1<<20), Grid{Shape: []int64{100, 50}, Tile: []int64{1, 50}}, func(at []int64, _ int, _ []byte) error {
-		decoded <- at[0]
-		return nil
+	synctest.Test(t, func(t *testing.T) {
+		a, decodes := counting(newRuntime(t, 1<<20), Grid{Shape: []int64{100, 50}, Tile: []int64{1, 50}})
+		for i := range int64(3) {
+			must(readAll(t.Context(), a.Frame(i)))
+		}
+		if synctest.Wait(); decodes.Load() < 6 {
+			t.Errorf("after 3 frames were read, %d are decoded", decodes.Load())
+		}
 	})
-	for i := range int64(3) {
-		must(readAll(t.Context(), a.Frame(i)))
-	}
-	for <-decoded != 5 {
-	}
+}
+
+func TestALoadThatItsReaderHasPassedLeavesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const frame, slow = 1 << 20, 5
+		rt, resume := newRuntime(t, 1<<30), make(chan struct{})
+		a := decoding(rt, Grid{Shape: []int64{100, frame}, Tile: []int64{1, frame}}, func(at []int64, _ int, _ []byte) error {
+			if at[0] == slow {
+				<-resume
+			}
+			return nil
+		})
+		for i := range int64(50) {
+			if i != slow {
+				must(readAll(t.Context(), a.Frame(i)))
+			}
+			synctest.Wait()
+		}
+		close(resume)
+		if synctest.Wait(); rt.Cache.Has(a.Bytes().(*readAhead).store.key(slow, 0)) {
+			t.Error("its block stays in the cache")
+		}
+	})
 }
 
 func TestReadAheadFollowsReaders(t *testing.T) {
@@ -113,15 +139,15 @@ func TestReadAheadFollowsReaders(t *testing.T) {
 		"one read":            {[]float64{7}, 0},
 		"one frame":           {[]float64{7, 7.25, 7.5, 7.75}, 8},
 		"frames at random":    {[]float64{7, 50, 20, 3}, 0},
-		"on into the next":    {[]float64{7, 7.25, 7.5, 7.75, 8}, 12.25},
-		"slightly disordered": {[]float64{7, 7.5, 7.25, 8, 7.75}, 12.25},
-		"among other readers": {[]float64{7, 1, 7.25, 3, 7.5, 5, 7.75, 90, 8}, 12.25},
+		"on into the next":    {[]float64{7, 7.25, 7.5, 7.75, 8}, 13.25},
+		"slightly disordered": {[]float64{7, 7.5, 7.25, 8, 7.75}, 13.25},
+		"among other readers": {[]float64{7, 1, 7.25, 3, 7.5, 5, 7.75, 90, 8}, 13.25},
 	} {
 		a, _ := counting(newRuntime(t, 1<<30), Grid{Shape: []int64{100, frame}, Tile: []int64{1, frame}})
 		var reaches int64
 		for _, at := range test.reads {
-			if ahead, _ := a.Bytes().(*readAhead).follow(int64(at*frame), frame/4); ahead.high > ahead.low {
-				reaches = max(reaches, ahead.high)
+			if ahead := a.Bytes().(*readAhead).follow(int64(at*frame), frame/4).Ahead; ahead.Len() > 0 {
+				reaches = max(reaches, ahead.To)
 			}
 		}
 		if reaches != int64(test.reaches*frame) {

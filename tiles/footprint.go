@@ -46,7 +46,7 @@ func (s *selection) spillRoom(partSize int64) int64 {
 // window returns how many bytes of the selection to load ahead of a reader.
 func (s *selection) window() int64 {
 	st := s.store
-	blocks := max(2*int64(st.workers().limit()), min(aheadSize/st.blockSize, maxAheadBlocks))
+	blocks := max(2*int64(st.resource().Limit()), min(aheadSize/st.blockSize, maxAheadBlocks))
 	rows := min(ceilDiv(blocks, s.rowBlocks), s.rowsInMemory(st.blockSize)/rowsInUse)
 	if rows == 0 && st.rt.Cache.SpillRoom()/st.blockSize/s.rowBlocks >= rowsInUse {
 		rows = 1

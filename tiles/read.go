@@ -105,13 +105,13 @@ func (r *read) sendScout() {
 	if r.scout == nil {
 		st := r.selection.store
 		r.scout = r.fork()
-		r.offer(min(2*int64(st.workers().limit()), st.rt.Cache.Budget()/4/st.blockSize))
+		r.offer(min(2*int64(st.resource().Limit()), st.rt.Cache.Budget()/4/st.blockSize))
 	}
 }
 
 func (r *read) offer(pieces int64) {
 	for ; pieces > 0 && r.scout.next(); pieces-- {
-		r.scout.loadLater(0)
+		r.scout.loadLater(false)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -79,6 +80,9 @@ func (x *axis) blocks() int64 {
 // A selection is some of a store's items in some order: the source that
 // slices and transpositions come down to.
 type selection struct {
+	// readers follows those who read a tiled selection in order.
+	readers readahead.Tracker
+
 	store  *store
 	origin place   // what the axes that were indexed away add
 	shape  []int64 // the length of each of axes but the last

@@ -32,7 +32,7 @@ type store struct {
 	rt        *resources.Runtime
 	owner     cache.Owner
 	blockSize int64
-	// served counts the bytes that reads have asked for. Loads expire by it.
+	// served counts the bytes that reads have asked for.
 	served atomic.Int64
 }
 
@@ -137,6 +137,8 @@ type Tile struct {
 	// PageSize, in a grid with no Block, cuts this tile's bytes into runs of
 	// that length, the last one shorter. Decode is then asked for single runs.
 	PageSize int
+	// Scratch is about how much memory Decode needs beside dst, if that is more than dst.
+	Scratch int64
 }
 
 // Tiled returns the array that g describes. It opens no tile.

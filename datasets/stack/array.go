@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -30,8 +30,8 @@ type joined struct {
 	// A stack's members are each bytes long. Otherwise member i stops at ends[i].
 	each int64
 	ends []int64
-	// reading is one more than the member that was read last.
-	reading atomic.Int64
+	// readers follows readers in order, by the numbers of members.
+	readers readahead.Tracker
 }
 
 func (s *sequence) array(ctx context.Context, header formats.Header, first *formats.Array) (formats.Dataset, error) {
@@ -158,7 +158,7 @@ func (j *joined) Lend(ctx context.Context, loan *source.Loan, off, n int64) erro
 		if err != nil {
 			return err
 		}
-		j.readAhead(ctx, i)
+		j.readAhead(i)
 		take := min(n, j.start(i+1)-off)
 		if err := loan.Borrow(ctx, a.Data.Bytes(), off-j.start(i), take); err != nil {
 			return err
@@ -170,14 +170,21 @@ func (j *joined) Lend(ctx context.Context, loan *source.Loan, off, n int64) erro
 
 // readAhead has idle workers decode or fetch the next members for a reader that
 // has moved on to member i from the one before. No member can see that itself.
-func (j *joined) readAhead(ctx context.Context, i int) {
-	if j.traits.Decoded == "" && !j.traits.Remote || j.reading.Swap(int64(i+1)) != int64(i) || i == 0 {
+func (j *joined) readAhead(i int) {
+	if j.traits.Decoded == "" && !j.traits.Remote {
 		return
 	}
-	room := min(j.cache.Budget()/4, maxAhead)
-	for next := i + 1; next < min(i+1+2*workers.Cores, j.count) && j.start(next+1)-j.start(i) <= room; next++ {
-		if a, err := get[*formats.Array](ctx, j.sequence, next); err == nil {
-			source.Prefetch(a.Data.Bytes(), 0, j.start(next+1)-j.start(next))
-		}
+	resource, room := workers.For(j.traits.Remote), min(j.rt.Cache.Budget()/4, maxAhead)
+	members := min(int64(2*resource.Limit()), room/max(j.start(i+1)-j.start(i), 1))
+	ahead := j.readers.Observe(readahead.Policy{Gap: 1, After: 2, Max: members}, int64(i), 1, 0).Ahead
+	for next := int(ahead.From); next < min(int(ahead.To), j.count) && j.start(next+1)-j.start(i+1) <= room; next++ {
+		j.rt.Workers.Offer(resource, func(ctx context.Context) {
+			if !j.readers.Wants(readahead.Range{From: int64(next), To: int64(next)}, 0) {
+				return
+			}
+			if a, err := get[*formats.Array](ctx, j.sequence, next); err == nil {
+				source.Prefetch(a.Data.Bytes(), 0, j.start(next+1)-j.start(next))
+			}
+		})
 	}
 }

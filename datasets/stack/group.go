@@ -42,7 +42,7 @@ func (s *sequence) group(ctx context.Context, header formats.Header, first *form
 // child is the sequence of each group's child of one name.
 func (s *sequence) child(name string) *sequence {
 	return &sequence{
-		cache: s.cache, newAxis: s.newAxis, count: s.count,
+		rt: s.rt, newAxis: s.newAxis, count: s.count,
 		name: func(i int) string { return s.name(i) + ": " + name },
 		open: func(ctx context.Context, i int) (formats.Dataset, error) {
 			g, err := get[*formats.Group](ctx, s, i)

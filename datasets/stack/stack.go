@@ -11,6 +11,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -42,7 +43,7 @@ func join(ctx context.Context, env *formats.Env, places []source.Place, open Ope
 		return nil, fault.Missingf("there are no files to join")
 	}
 	s := &sequence{
-		cache: env.Cache, newAxis: newAxis, count: len(places),
+		rt: env.Runtime, newAxis: newAxis, count: len(places),
 		name: func(i int) string { return places[i].Name() },
 		open: func(ctx context.Context, i int) (formats.Dataset, error) { return open(ctx, places[i]) },
 	}
@@ -57,7 +58,7 @@ func join(ctx context.Context, env *formats.Env, places []source.Place, open Ope
 
 // A sequence is the members to join: files, or the same child of each.
 type sequence struct {
-	cache   *cache.Cache
+	rt      *resources.Runtime
 	newAxis bool
 	count   int
 	name    func(i int) string
@@ -150,7 +151,7 @@ func get[T formats.Dataset](ctx context.Context, s *sequence, i int) (T, error) 
 	if k, ok := slices.BinarySearchFunc(s.checked, i, func(m member, i int) int { return m.index - i }); ok {
 		m = s.checked[k]
 	} else {
-		m.dataset, m.err = cache.Value(ctx, s.cache, cache.Key{Owner: s.owner, Index: int64(i)}, func(ctx context.Context) (formats.Dataset, int64, error) {
+		m.dataset, m.err = cache.Value(ctx, s.rt.Cache, cache.Key{Owner: s.owner, Index: int64(i)}, func(ctx context.Context) (formats.Dataset, int64, error) {
 			dataset, err := s.open(ctx, i)
 			return dataset, memberCost, err
 		})
