@@ -42,11 +42,23 @@ func (s *server) kernelHas(capability uint64) bool {
 	return s.kernel.KernelSettings().Flags64()&capability != 0
 }
 
-func (s *server) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (s *server) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	held, long := s.table.get(in.NodeId), in.NodeId&longBit != 0
-	if long && s.passthrough.open(context.TODO(), in.NodeId, held.node.(node.File), out) {
-		s.credit.add(maxCredit, 0)
-		return fuse.OK
+	if long {
+		file := held.node.(node.File)
+		passed, err := handle(s, interrupt, &in.InHeader, func(ctx context.Context) (bool, error) {
+			return s.passthrough.open(ctx, in.NodeId, file, out), ctx.Err()
+		})
+		switch {
+		case err != nil:
+			if passed { // The kernel will send no RELEASE.
+				s.passthrough.release(&fuse.ReleaseIn{InHeader: in.InHeader, Fh: out.Fh})
+			}
+			return s.fail(err)
+		case passed:
+			s.credit.add(maxCredit, 0)
+			return fuse.OK
+		}
 	}
 	s.credit.add(0, 2)
 	switch {

@@ -41,7 +41,7 @@ func (p *passthrough) open(ctx context.Context, id uint64, file node.File, out *
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byID[id] == nil && !p.ended && !p.server.tree.Remote {
-		if err := fault.Guard(func() error { return p.register(ctx, id, file) }); err != nil {
+		if err := fault.Guard(func() error { return p.register(ctx, id, file) }); err != nil && ctx.Err() == nil {
 			p.ended = true
 			p.server.tree.Log.Debugf("no passthrough: %v", err)
 		}

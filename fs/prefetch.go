@@ -1,14 +1,13 @@
 package fs
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -31,16 +30,11 @@ import (
 type prefetcher struct {
 	server *server
 	clock  atomic.Uint32 // counts reads, to tell a recent expectation from a stale one
-	runs   errgroup.Group
 }
 
 const (
 	windowFiles = 128
 	windowBytes = 8 << 20
-	// maxPrefetches bounds the readers that are served ahead at one moment.
-	maxPrefetches = 16
-	// maxWorkers bounds the files that are fetched or decoded at once for one of them.
-	maxWorkers = 4
 	// maxGap is how many reads by others may come between two of one reader.
 	maxGap = 32
 )
@@ -74,10 +68,8 @@ func (p *prefetcher) noteRead(number, reader uint32) {
 	expect := expectedOnce
 	switch {
 	case state == marker || state.step() == expectedTwice && recent:
-		p.runs.TryGo(func() error {
-			// Whatever fails here fails again when it is read, and is reported then.
-			_ = fault.Guard(func() error { return p.advance(context.TODO(), next, state == marker, reader) })
-			return nil
+		p.server.tree.Workers.Try(workers.Disk, func(ctx context.Context) {
+			_ = p.advance(ctx, next, state == marker, reader) // What fails here fails again when it is read.
 		})
 		return
 	case state.step() == expectedOnce && recent:
@@ -99,7 +91,7 @@ type candidate struct {
 }
 
 // advance prefetches the two windows from a slot on, or only the second.
-func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, reader uint32) error {
+func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, reader uint32) (err error) {
 	table := p.server.table
 	_, at := table.peek(first)
 	files, next := p.window(ctx, nil, first, at.parent)
@@ -110,7 +102,7 @@ func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, 
 		table.slot(next).prefetch.Store(uint32(marker))
 		files, _ = p.window(ctx, files, table.slot(next).next.Load(), at.parent)
 	}
-	files, err := p.withPaths(ctx, files, at.parent)
+	files, err = p.withPaths(ctx, files, at.parent)
 	if err != nil || len(files) == 0 {
 		return err
 	}
@@ -119,27 +111,24 @@ func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, 
 	for _, c := range files {
 		table.slot(c.slot).prefetch.Store(uint32(queued))
 	}
-	count := 1
+	defer func() {
+		for i := 0; err != nil && i < len(files); i++ {
+			table.slot(files[i].slot).prefetch.CompareAndSwap(uint32(queued), uint32(idle))
+		}
+	}()
+	load := func(i int) error {
+		if prefetchState(table.slot(files[i].slot).prefetch.Load()) != queued {
+			return nil // The reader was first.
+		}
+		return files[i].load(ctx, p.server.tree.Runtime, mount)
+	}
 	if content, err := files[0].file.Content(ctx); err == nil && mayTakeLong(content) {
-		count = min(workers.Cores, maxWorkers)
+		return workers.UntilError(ctx, len(files), workers.CPU, load)
 	}
-	var taken atomic.Int32
-	var pool errgroup.Group
-	for range count {
-		pool.Go(func() (err error) {
-			for i := int(taken.Add(1)) - 1; i < len(files); i = int(taken.Add(1)) - 1 {
-				state := &table.slot(files[i].slot).prefetch
-				if err == nil && prefetchState(state.Load()) == queued { // else the reader was first
-					err = fault.Guard(func() error { return files[i].load(ctx, mount) })
-				}
-				if err != nil {
-					state.CompareAndSwap(uint32(queued), uint32(idle))
-				}
-			}
-			return err
-		})
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = cmp.Or(ctx.Err(), load(i))
 	}
-	return pool.Wait()
+	return err
 }
 
 // window appends the files of the window that begins at a slot, and returns the slot after it.
@@ -189,13 +178,13 @@ func mayTakeLong(content source.Source) bool {
 // load has the kernel read a file. What may take long is first brought into our
 // own cache: the kernel would ask for a whole window at once, and a reader that
 // waits for a page of our asking could not be freed by a signal.
-func (c candidate) load(ctx context.Context, mount ownMount) error {
+func (c candidate) load(ctx context.Context, rt *resources.Runtime, mount ownMount) error {
 	content, err := c.file.Content(ctx)
 	if err != nil {
 		return err
 	}
 	if mayTakeLong(content) {
-		r, err := borrow(ctx, c.file, 0, c.size, nil)
+		r, err := borrow(ctx, rt, c.file, 0, c.size, nil)
 		if err != nil {
 			return err
 		}

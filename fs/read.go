@@ -11,6 +11,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -22,6 +23,7 @@ const wholeFetch = 4 << 20
 // They go to writev as they lie, so mapped bytes are never copied in Go.
 type reply struct {
 	loan    *source.Loan
+	runtime *resources.Runtime // which must not be closed before Done
 	size    int
 	decoded bool
 	atEnd   bool // it holds the file's last byte
@@ -37,13 +39,14 @@ func (r *reply) Bytes([]byte) ([]byte, fuse.Status) { return bytes.Join(r.loan.S
 
 func (r *reply) Done() {
 	r.loan.Release()
+	r.runtime.Leave()
 	*r = reply{}
 	replies.Put(r)
 }
 
 // borrow gathers a range of a file. It is short only at the end of the file,
 // since the kernel takes a short reply for that.
-func borrow(ctx context.Context, file node.File, off, n int64, scratch []byte) (*reply, error) {
+func borrow(ctx context.Context, rt *resources.Runtime, file node.File, off, n int64, scratch []byte) (*reply, error) {
 	content, err := file.Content(ctx)
 	if err != nil {
 		return nil, err
@@ -54,8 +57,11 @@ func borrow(ctx context.Context, file node.File, off, n int64, scratch []byte) (
 	}
 	left := max(content.Size()-off, 0)
 	n = min(n, left)
+	if err := rt.Enter(); err != nil {
+		return nil, err
+	}
 	r := replies.Get().(*reply)
-	*r = reply{source.NewLoan(int(n), scratch), int(n), traits.Decoded != "", n == left}
+	*r = reply{source.NewLoan(int(n), scratch), rt, int(n), traits.Decoded != "", n == left}
 	err = fault.Guard(func() error { return r.loan.Borrow(ctx, content, off, n) })
 	if changed := r.loan.Check(); changed != nil {
 		err = changed
@@ -75,7 +81,7 @@ func (s *server) Read(interrupt <-chan struct{}, in *fuse.ReadIn, scratch []byte
 	held, began := s.table.get(in.NodeId), time.Now()
 	file := held.node.(node.File)
 	r, err := handle(s, interrupt, &in.InHeader, func(ctx context.Context) (*reply, error) {
-		return borrow(ctx, file, int64(in.Offset), int64(in.Size), scratch)
+		return borrow(ctx, s.tree.Runtime, file, int64(in.Offset), int64(in.Size), scratch)
 	})
 	if err != nil {
 		if r != nil {

@@ -55,8 +55,7 @@ func newServer(tree *node.Tree, point string) *server {
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 	}
 	s.prefetcher.server, s.passthrough.server = s, s
-	s.prefetcher.runs.SetLimit(maxPrefetches)
-	s.watchdog.pending = map[*request]struct{}{}
+	s.watchdog.ctx = tree.Context()
 	s.stats.started = time.Now()
 	return s
 }
@@ -176,8 +175,12 @@ func unixMode(mode fs.FileMode) uint32 {
 	return bits | syscall.S_IFREG
 }
 
-func (s *server) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	target := s.table.get(in.NodeId).node.(node.Link).Target()
+func (s *server) Readlink(interrupt <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	link := s.table.get(in.NodeId).node.(node.Link)
+	target, err := handle(s, interrupt, in, func(context.Context) (string, error) { return link.Target(), nil })
+	if err != nil {
+		return nil, s.fail(err)
+	}
 	if len(target) >= os.Getpagesize() { // a longer reply would be refused, and the reader left waiting
 		return nil, s.fail(fault.Unsupportedf("a symbolic link to %.60q... is %d bytes long, which the kernel does not allow", target, len(target)))
 	}
