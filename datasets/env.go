@@ -32,14 +32,14 @@ func (o *Opener) newEnv(ctx context.Context, runtime *resources.Runtime) (env *f
 	if dir := cachedir.Blocks(); dir != "" && !options.Cache.NoDisk {
 		disk = diskcache.New(dir, cmp.Or(options.Cache.DiskSize, diskcache.DefaultLimit), env.Log)
 	}
-	env.Store = remote.NewStore(remote.Options{
-		Cache: env.Cache, Disk: disk, Log: env.Log,
+	env.Store = remote.NewClient(remote.Options{
+		Runtime: env.Runtime, Disk: disk,
 		EndpointURL: options.Remote.EndpointURL, NoSignRequest: options.Remote.NoSignRequest, Timeout: options.Remote.Timeout,
 	}, o.local)
 	if env.Indexes, err = o.newIndexStore(ctx, env); err != nil {
 		return nil, err
 	}
-	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: env.Indexes, Disk: disk, Log: env.Log, Meter: env.Meter})
+	env.Streams = stream.NewPool(stream.Options{Runtime: env.Runtime, Indexes: env.Indexes, Disk: disk})
 	if options.Spec != "" {
 		place, err := env.Store.Locate(ctx, options.Spec)
 		if err != nil || place.File == nil {

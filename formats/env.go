@@ -23,7 +23,7 @@ type Env struct {
 	Store source.Store
 	// Indexes and Streams may each be nil.
 	Indexes *index.Store
-	Streams *stream.Store
+	Streams *stream.Pool
 
 	// StopAtEndMarker reads only the first of several tars that were joined by cat.
 	StopAtEndMarker bool

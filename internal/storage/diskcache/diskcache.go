@@ -6,7 +6,6 @@
 package diskcache
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -68,17 +67,6 @@ func (c *Cache) Limit() int64 {
 		return 0
 	}
 	return c.limit
-}
-
-var processID = sync.OnceValue(rand.Text)
-
-// BlockKey returns the key of a source's block. A source with no key of its own
-// is told by owner, and its blocks serve this process only.
-func BlockKey(source string, owner uint64, block int64) string {
-	if source == "" {
-		return fmt.Sprint(processID(), "#", owner, "#", block)
-	}
-	return fmt.Sprint(source, "#", block)
 }
 
 // makePrivate creates dir, and refuses one in which another user could read or

@@ -71,7 +71,7 @@ func (s *Store) Open(ctx context.Context, src source.Source, kind Kind, build fu
 // may lie in the Scratch.
 func (s *Store) OpenLarge(ctx context.Context, src source.Source, kind Kind, build func(context.Context, *Scratch) ([][]byte, error)) (*Index, error) {
 	x := &Index{store: s, subject: src.Name(), build: func(ctx context.Context, scratch *Scratch) ([][]byte, error) {
-		return buildSettled(src, func() ([][]byte, error) { return build(ctx, scratch) })
+		return buildSettled(ctx, src, func() ([][]byte, error) { return build(ctx, scratch) })
 	}}
 	key := source.KeyOf(src)
 	if s == nil || key == "" {
@@ -95,13 +95,13 @@ func (s *Store) Find(ctx context.Context, src source.Source, kind Kind) (*Index,
 
 // buildSettled builds again if a stream turns out to be corrupt. How much the
 // first try saw of the bad part depends on how far ahead the decoder was.
-func buildSettled(src source.Source, build func() ([][]byte, error)) (sections [][]byte, err error) {
+func buildSettled(ctx context.Context, src source.Source, build func() ([][]byte, error)) (sections [][]byte, err error) {
 	err = source.Undisturbed(source.Place{File: src}, func() error {
 		unsettled := source.TraitsOf(src).Sequential
 		if sections, err = build(); err != nil || !unsettled {
 			return err
 		}
-		if src.Size(); source.TraitsOf(src).Retracted { // Size ends the pass.
+		if err = source.Settle(ctx, src); err == nil && source.TraitsOf(src).Retracted {
 			sections, err = build()
 		}
 		return err

@@ -27,8 +27,8 @@ var landmarks = []string{"zarr.json", ".zarray", ".zgroup", ".zmetadata", "datas
 
 // A dir is a prefix in a bucket, or a directory on a web server.
 type dir struct {
-	store *store
-	at    address
+	client *client
+	at     address
 	// snapshot is shared by the directories of a dataset. Any other has a witness.
 	snapshot *snapshot
 	witness  atomic.Pointer[witness]
@@ -51,7 +51,7 @@ func (d *dir) note(err *error) {
 	}
 }
 
-func (d *dir) below(at address) *dir { return &dir{store: d.store, at: at, snapshot: d.snapshot} }
+func (d *dir) below(at address) *dir { return &dir{client: d.client, at: at, snapshot: d.snapshot} }
 
 func (d *dir) Name() string { return d.at.name() }
 
@@ -86,8 +86,8 @@ func (d *dir) Open(ctx context.Context, rel string) (_ source.Source, err error)
 // object returns the file at an address below d. If soon is set, the request
 // that asks for its size also fetches its first block.
 func (d *dir) object(ctx context.Context, at address, soon bool) (*object, error) {
-	return d.store.remember(at, func() (*object, error) {
-		file, err := d.store.probe(ctx, at, soon)
+	return d.client.remember(ctx, at, func(ctx context.Context) (*object, error) {
+		file, err := d.client.probe(ctx, at, soon)
 		if _, isS3 := at.(s3Address); isS3 && err == nil && file.Size() == 0 {
 			// Some tools mark a directory with an empty object of its name.
 			if found, err := d.below(at.join(".", true)).holdsAny(ctx); found {
@@ -153,7 +153,7 @@ func (d *dir) Sub(ctx context.Context, rel string) (_ source.Dir, err error) {
 // has already said that it knows nothing of that name.
 func subAt(ctx context.Context, d *dir, at address) (*dir, error) {
 	sub := d.below(at)
-	if err := sub.confirm(ctx, !d.store.denied(at)); err != nil {
+	if err := sub.confirm(ctx, !d.client.denied(at)); err != nil {
 		return nil, d.proven(ctx, at, err)
 	}
 	return sub, nil
@@ -196,7 +196,7 @@ func (d *dir) pages(ctx context.Context, prefix string, size int32, visit func(p
 	seen := map[string]bool{}
 	for token, listed := "", 0; ; {
 		var p page
-		if err := d.store.retry(ctx, d.at, func(a *attempt) (err error) {
+		if err := d.client.retry(ctx, d.at, func(a *attempt) (err error) {
 			p, err = d.at.list(a, prefix, token, size)
 			return err
 		}); err != nil {
@@ -254,5 +254,5 @@ func (d *dir) listed(ctx context.Context, it item) (*object, error) {
 	if it.version == nil {
 		return d.object(ctx, at, false)
 	}
-	return d.store.remember(at, func() (*object, error) { return d.store.newObject(at, *it.version), nil })
+	return d.client.remember(ctx, at, func(context.Context) (*object, error) { return d.client.newObject(at, *it.version), nil })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
@@ -49,12 +50,13 @@ func (o *object) decoded(ctx context.Context) (source.Source, error) {
 		return nil, source.Unsupportedf(o, "the server sends it with Content-Encoding: %s, which arrayfs cannot undo; download it with curl --compressed", o.version.Encoding)
 	}
 	return o.content.Get(ctx, func(ctx context.Context) (source.Source, error) {
-		content, err := o.store.streams.Open(o, codec, -1)
+		content, err := o.client.streams.Open(o, codec, -1)
 		if err != nil {
 			return nil, err
 		}
-		// Only a stream whose last byte can be read has its true size.
-		if _, err := source.Read(ctx, content, max(content.Size()-1, 0), min(content.Size(), 1)); err != nil {
+		if _, err := source.Measure(ctx, content); fault.IsTransient(err) {
+			return nil, err
+		} else if err != nil {
 			return nil, source.Unsupportedf(o, "cannot undo its Content-Encoding: %s: %v", o.version.Encoding, err)
 		}
 		return content, nil

@@ -35,7 +35,7 @@ func TestContentEncoding(t *testing.T) {
 		s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			rewrite(w, r, server, func(h http.Header) { h.Set("Content-Encoding", c.encoding) })
 		})
-		place, err := s.store().Locate(t.Context(), s.Root+c.name)
+		place, err := s.client().Locate(t.Context(), s.Root+c.name)
 		if c.want == nil && (!errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "Content-Encoding")) ||
 			c.want != nil && (err != nil || !bytes.Equal(must(source.ReadAll(t.Context(), place.File, 1<<20)), c.want)) {
 			t.Errorf("%s as %s gave %v, or other bytes", c.name, c.encoding, err)

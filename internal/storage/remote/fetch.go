@@ -9,7 +9,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/scratch"
+	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 )
 
 var (
@@ -17,92 +18,78 @@ var (
 	errReplaced   = permanent{errors.New("it was replaced or deleted after it was opened; mount it again")}
 )
 
-// request starts fetching blocks, which are in order and expected, with near
-// ones merged. Reading ahead gives way when too many requests are open. The
-// caller holds the lock.
-func (o *object) request(blocks []int64, ahead bool) {
-	if len(blocks) > 0 && o.version.NoRanges {
-		o.wakeDownload()
-		return
-	}
-	for len(blocks) > 0 {
-		n := 1
-		for n < len(blocks) && blocks[n]-blocks[n-1] <= maxGap+1 && blocks[n]-blocks[0] < maxRequest {
-			n++
+// fetchBlocks gets a flight's blocks with one request, if all goes well.
+func (o *object) fetchBlocks(ctx context.Context, f *flight) error {
+	return o.transfer(ctx, f, func(b int64, data []byte) bool {
+		// A pass over more than the disk cache holds would only push its own start out.
+		if f.why != forRun || o.fitsOnDisk() {
+			o.blocks.Save(b, data)
 		}
-		run := blocks[:n]
-		blocks = blocks[n:]
-		if !ahead {
-			go o.fetch(context.TODO(), run)
-			continue
+		if o.deliver(ctx, f.layer, b, data); f.why == forRun {
+			o.endIfDeserted(f)
 		}
-		select {
-		case o.store.slots <- struct{}{}:
-			go func() {
-				o.fetch(context.TODO(), run)
-				<-o.store.slots
-			}()
-		default:
-			for _, b := range run {
-				delete(o.awaited, b)
-			}
-		}
-	}
-}
-
-// fetch gets a run of blocks with one request, if all goes well.
-func (o *object) fetch(ctx context.Context, run []int64) {
-	next := run[0]
-	err := o.transfer(ctx, next, run[len(run)-1], func(b int64, data []byte) bool {
-		o.deliver(ctx, b, data, false)
-		next = b + 1
 		return true
 	})
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, b := range run {
-		if b >= next {
-			o.abandon(b, err)
-		}
-	}
 }
 
-// transfer hands blocks first to last to use, until that returns false. After
-// a failure it asks for the rest only, if it can tell that the version is the same.
-func (o *object) transfer(ctx context.Context, first, last int64, use func(b int64, data []byte) bool) error {
-	buffer := buffers.Get().(*[blockSize]byte)
-	defer buffers.Put(buffer)
-	off, end := first*blockSize, last*blockSize+int64(o.length(last))
-	furthest := off
-	return fault.Guard(func() error {
-		return o.store.retry(ctx, o.at, func(a *attempt) error {
-			if !o.version.validated() {
-				off = 0
+// fetchPieces gets a flight's pieces. On disk they are one file, which the same range finds again.
+func (o *object) fetchPieces(ctx context.Context, f *flight) error {
+	start, name := f.first*pieceSize, f.first*maxPieces+f.last-f.first
+	buffer := scratch.New(maxPieces * pieceSize)
+	defer buffer.Release()
+	all := buffer.Bytes[:min((f.last+1)*pieceSize, o.Size())-start]
+	if !o.pieces.Read(name, all) {
+		if err := o.transfer(ctx, f, func(p int64, data []byte) bool {
+			copy(all[p*pieceSize-start:], data)
+			return true
+		}); err != nil {
+			return err
+		}
+		o.pieces.Save(name, all)
+	}
+	for p := f.first; p <= f.last; p++ {
+		o.deliver(ctx, f.layer, p, all[p*pieceSize-start:][:o.length(f.layer, p)])
+	}
+	return nil
+}
+
+// transfer hands a flight's blocks to use, until that returns false. After a
+// failure it asks for the rest only, if it can tell that the version is the same.
+func (o *object) transfer(ctx context.Context, f *flight, use func(b int64, data []byte) bool) error {
+	buffer, l := blocks.NewBuffer(), f.layer
+	defer buffer.Release()
+	off, end := f.first*l.size, f.last*l.size+int64(o.length(l, f.last))
+	furthest, again := off, false
+	return o.client.retry(ctx, o.at, func(a *attempt) error {
+		if again || f.why == forRun {
+			o.endIfDeserted(f)
+		}
+		if again = true; !o.version.validated() {
+			off = 0
+		}
+		body, err := o.openAt(a, off, end)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		for off < end {
+			b := off / l.size
+			block := buffer[:o.length(l, b)]
+			n, err := io.ReadFull(a.watch(body), block[off%l.size:])
+			if off += int64(n); off > furthest {
+				furthest, a.progressed = off, true
 			}
-			body, err := o.openAt(a, off, end)
 			if err != nil {
-				return err
+				return fmt.Errorf("offset %d: the answer broke off: %w", off, err)
 			}
-			defer body.Close()
-			for off < end {
-				b := off / blockSize
-				block := buffer[:o.length(b)]
-				n, err := io.ReadFull(a.watch(body), block[off%blockSize:])
-				if off += int64(n); off > furthest {
-					furthest, a.progressed = off, true
-				}
-				if err != nil {
-					return fmt.Errorf("offset %d: the answer broke off: %w", off, err)
-				}
-				if !o.matches(b, block) {
-					return errReplaced
-				}
-				if !use(b, block) {
-					break
-				}
+			if !o.matches(b, block) {
+				return errReplaced
 			}
-			return nil
-		})
+			if !use(b, block) {
+				break
+			}
+		}
+		return nil
 	})
 }
 
@@ -146,55 +133,54 @@ func (o *object) openAt(a *attempt, off, end int64) (io.ReadCloser, error) {
 	return r.body, nil
 }
 
-// wakeDownload serves the expected blocks from a server that ignores ranges.
-// The caller holds the lock.
-func (o *object) wakeDownload() {
+// wakeDownload returns the flight that serves all blocks from a server that
+// ignores ranges, and tells it that more are expected. It needs the lock.
+func (o *object) wakeDownload() *flight {
 	if o.download == nil {
-		o.download = make(chan struct{}, 1)
-		go o.downloadWhole(context.TODO(), o.download)
+		o.download = &flight{layer: &o.blocks, last: o.lastBlock(), wake: make(chan struct{}, 1)}
 	}
 	select {
-	case o.download <- struct{}{}:
+	case o.download.wake <- struct{}{}:
 	default:
 	}
+	return o.download
 }
 
 // downloadWhole goes through the object for as long as blocks are expected.
-func (o *object) downloadWhole(ctx context.Context, wake <-chan struct{}) {
-	if o.blocks() > maxRequest {
-		o.store.advised.Do(func() {
+func (o *object) downloadWhole(ctx context.Context, f *flight) error {
+	if f.last >= maxRequest {
+		o.client.advised.Do(func() {
 			cause := "ignores range requests"
 			if !o.version.validated() {
 				cause = "gives no strong ETag or Last-Modified with which to join ranges"
 			}
-			o.store.Log.Warnf("%s: the server %s, so files are downloaded from their start into the disk cache; keep --disk-cache-size above their size, or use another server", o.Name(), cause)
+			o.client.Log.Warnf("%s: the server %s, so files are downloaded from their start into the disk cache; keep --disk-cache-size above their size, or use another server", o.Name(), cause)
 		})
 	}
 	for more := true; more; {
-		err := o.transfer(ctx, 0, o.blocks()-1, func(b int64, data []byte) bool {
-			o.deliver(ctx, b, data, false)
-			return b == o.blocks()-1 || o.wantedAfter(b, wake)
-		})
-		o.mu.Lock()
-		if err != nil {
-			for b := range o.awaited {
-				o.abandon(b, err)
-			}
+		if err := o.transfer(ctx, f, func(b int64, data []byte) bool {
+			o.blocks.Save(b, data)
+			o.deliver(ctx, f.layer, b, data)
+			return b == f.last || o.wantedAfter(ctx, f, b)
+		}); err != nil {
+			return err
 		}
-		if more = len(o.awaited) > 0; !more {
-			o.download = nil
+		o.mu.Lock()
+		if more = !f.ended && len(o.blocks.awaited) > 0; !more {
+			o.end(f, nil)
 		}
 		o.mu.Unlock()
 	}
+	return nil
 }
 
 // wantedAfter reports whether a download should go on after block b. If nothing
 // is expected it holds the connection for a while, as starting again is costly.
-func (o *object) wantedAfter(b int64, wake <-chan struct{}) bool {
+func (o *object) wantedAfter(ctx context.Context, f *flight, b int64) bool {
 	for {
 		o.mu.Lock()
-		expected, later := len(o.awaited) > 0, false
-		for other := range o.awaited {
+		expected, later := len(o.blocks.awaited) > 0, false
+		for other := range o.blocks.awaited {
 			later = later || other > b
 		}
 		o.mu.Unlock()
@@ -202,8 +188,10 @@ func (o *object) wantedAfter(b int64, wake <-chan struct{}) bool {
 			return later
 		}
 		select {
-		case <-wake:
-		case <-time.After(o.store.Timeout / stallsPerTimeout):
+		case <-f.wake:
+		case <-ctx.Done():
+			return false
+		case <-time.After(o.client.Timeout / stallsPerTimeout):
 			return false
 		}
 	}

@@ -78,7 +78,7 @@ func (d *dir) named(items []item) []item {
 		}
 		_, isTaken := files[it.name]
 		if !isPlain(it.name) || it.name != it.part && (isTaken || dirs[it.name] || !it.isDir && dirs[it.part] || it.part == "" && !it.isDir) {
-			d.store.Log.Warnf("%s: %q is left out, as no path can stand for it; copy it to another key", d.Name(), it.part)
+			d.client.Log.Warnf("%s: %q is left out, as no path can stand for it; copy it to another key", d.Name(), it.part)
 			continue
 		}
 		all = append(all, it)

@@ -18,7 +18,7 @@ type prelisting struct {
 }
 
 // prelist is called before the version of the object at an address is looked up.
-func (s *store) prelist(ctx context.Context, at s3Address) {
+func (s *client) prelist(ctx context.Context, at s3Address) {
 	parent := at.join("..", true).(s3Address)
 	shared, _ := s.prelistings.LoadOrStore(parent.id(), new(prelisting))
 	v := shared.(*prelisting)
@@ -31,12 +31,12 @@ func (s *store) prelist(ctx context.Context, at s3Address) {
 		return
 	}
 	var p page
-	_, err := try(newStopwatch(s.Timeout), s.Timeout/stallsPerTimeout, func(a *attempt) (err error) {
+	_, err := try(ctx, newStopwatch(s.Timeout), s.Timeout/stallsPerTimeout, func(a *attempt) (err error) {
 		p, err = parent.listAfter(a, at.key)
 		return err
 	})
-	v.refused = err != nil && !worthRetrying(err, true)
-	d := &dir{store: s, at: parent}
+	v.refused = err != nil && ctx.Err() == nil && !worthRetrying(err, true)
+	d := &dir{client: s, at: parent}
 	for _, it := range p.items {
 		if it.version != nil && isPlain(it.part) {
 			_, _ = d.listed(ctx, it)
@@ -44,8 +44,13 @@ func (s *store) prelist(ctx context.Context, at s3Address) {
 	}
 }
 
-func (s *store) knows(at address) bool {
+func (s *client) knows(at address) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.known[at.id()] != nil
+	l := s.known[at.id()]
+	if l == nil {
+		return false
+	}
+	_, answered := l.answer.Peek()
+	return answered
 }

@@ -7,24 +7,29 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 )
 
 // maxSavedVersion bounds the JSON of a version in the disk cache.
 const maxSavedVersion = 1024
 
 // probe asks for an object's version, and if soon is set for its first block.
-func (s *store) probe(ctx context.Context, at address, soon bool) (*object, error) {
+func (s *client) probe(ctx context.Context, at address, soon bool) (*object, error) {
 	file, err := s.probeOnce(ctx, at, soon)
-	if err == nil && file.blocks() > 1 && !file.version.validated() && file.version.fresh() {
+	if err == nil && file.Size() > blockSize && !file.version.validated() && file.version.fresh() {
 		// In a moment its time will tell versions apart, and ranges can be used.
-		time.Sleep(settling - file.version.Seen.Sub(file.version.Modified))
+		select {
+		case <-time.After(settling - file.version.Seen.Sub(file.version.Modified)):
+		case <-ctx.Done():
+		}
 		return s.probeOnce(ctx, at, soon)
 	}
 	return file, err
 }
 
 // probeOnce needs the server only to confirm a version that an earlier mount left on disk.
-func (s *store) probeOnce(ctx context.Context, at address, soon bool) (file *object, err error) {
+func (s *client) probeOnce(ctx context.Context, at address, soon bool) (file *object, err error) {
 	var want request
 	var saved version
 	if soon {
@@ -65,7 +70,7 @@ func getFirst(a *attempt, at address, want request) (*response, error) {
 }
 
 // currentVersion asks what a known object is like now.
-func (s *store) currentVersion(ctx context.Context, o *object) (v version, err error) {
+func (s *client) currentVersion(ctx context.Context, o *object) (v version, err error) {
 	err = s.retry(ctx, o.at, func(a *attempt) error {
 		r, err := getFirst(a, o.at, request{acceptsGzip: o.version.Encoding == "gzip"})
 		if err == nil {
@@ -78,7 +83,7 @@ func (s *store) currentVersion(ctx context.Context, o *object) (v version, err e
 }
 
 // measure makes an object of an answer that does not give its size.
-func (s *store) measure(a *attempt, at address, r *response) (_ *object, err error) {
+func (s *client) measure(a *attempt, at address, r *response) (_ *object, err error) {
 	v := r.version
 	if !r.NoRanges {
 		if r, err = getStored(a, at, request{whole: true}); err != nil {
@@ -97,22 +102,25 @@ func (s *store) measure(a *attempt, at address, r *response) (_ *object, err err
 }
 
 // accept makes an object of the answer to a probe.
-func (s *store) accept(ctx context.Context, at address, r *response, body io.Reader, soon bool) (*object, error) {
+func (s *client) accept(ctx context.Context, at address, r *response, body io.Reader, soon bool) (*object, error) {
 	file := s.newObject(at, r.version)
 	if !soon || r.Size == 0 {
 		_, _ = io.CopyN(io.Discard, body, 2) // to the end of a one-byte answer
 		return file, nil
 	}
-	buffer := buffers.Get().(*[blockSize]byte)
-	defer buffers.Put(buffer)
-	first := buffer[:file.length(0)]
+	buffer := blocks.NewBuffer()
+	defer buffer.Release()
+	first := buffer[:file.length(&file.blocks, 0)]
 	if _, err := io.ReadFull(body, first); errors.Is(err, io.ErrUnexpectedEOF) {
 		return file, nil // A read knows how to go on from a short answer.
 	} else if err != nil {
 		return nil, err
 	}
 	file.matches(0, first)
-	file.deliver(ctx, 0, first, true)
+	file.blocks.Save(0, first)
+	if kept, err := file.blocks.Keep(ctx, 0, first); err == nil {
+		kept.Release()
+	}
 	if text, err := json.Marshal(r.version); err == nil && r.hasStrongETag() && len(text) <= maxSavedVersion {
 		s.Disk.Put(versionKey(at), text)
 	}
@@ -121,7 +129,7 @@ func (s *store) accept(ctx context.Context, at address, r *response, body io.Rea
 
 func versionKey(at address) string { return diskPrefix + "version of " + at.lastingID() }
 
-func (s *store) savedVersion(at address) (v version) {
+func (s *client) savedVersion(at address) (v version) {
 	var text [maxSavedVersion]byte
 	if n, ok := s.Disk.Get(versionKey(at), text[:]); !ok || json.Unmarshal(text[:n], &v) != nil {
 		return version{}

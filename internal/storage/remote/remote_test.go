@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -28,13 +27,13 @@ func TestObjectsAreSources(t *testing.T) {
 		for _, size := range []int{0, 1, blockSize, len(content)} {
 			s.Put("file", content[:size])
 			t.Run(fmt.Sprint("located/", size), func(t *testing.T) {
-				s.options.Cache, s.options.Disk = nil, nil
+				s.options.Runtime, s.options.Disk = nil, nil
 				sourcetest.Run(t, content[:size], func(*testing.T) source.Source { return s.file(t.Context()) })
 			})
 			t.Run(fmt.Sprint("opened with small caches/", size), func(t *testing.T) {
-				s.options.Cache, s.options.Disk = cache.New(1), diskcache.New(t.TempDir(), 5*blockSize, nil)
+				s.options.Runtime, s.options.Disk = sized(1), diskcache.New(t.TempDir(), 5*blockSize, nil)
 				sourcetest.Run(t, content[:size], func(*testing.T) source.Source {
-					return must(must(s.store().Locate(t.Context(), s.Root)).Dir.Open(t.Context(), "file"))
+					return must(must(s.client().Locate(t.Context(), s.Root)).Dir.Open(t.Context(), "file"))
 				})
 			})
 		}
@@ -52,7 +51,7 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 				s.options.Timeout = DefaultTimeout
 				file := s.file(t.Context()).(*object)
 				if strings.Contains(name, "stall") {
-					file.store.Timeout = 2 * time.Second
+					file.client.Timeout = 2 * time.Second
 				}
 				s.Inject(1, m)
 				sourcetest.Expect(t, file, content, 100, 600_000)
@@ -61,7 +60,7 @@ func TestPassingMishapsAreOutlived(t *testing.T) {
 		s.Inject(3, remotetest.Status(503))
 		s.file(t.Context())
 		s.Inject(3, remotetest.Reset)
-		must(must(s.store().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
+		must(must(s.client().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
 	})
 }
 
@@ -81,7 +80,7 @@ func TestShortAnswersAreResumed(t *testing.T) {
 func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
-		store := s.store()
+		store := s.client()
 		place := must(store.Locate(t.Context(), s.Root+"file"))
 		for name, m := range map[string]remotetest.Mishap{
 			"400": remotetest.Status(400), "403": remotetest.Status(403), "410": remotetest.Status(410), "503": remotetest.Status(503), "reset": remotetest.Reset, "stall": remotetest.Stall, "no body": remotetest.BreakAfter(0, false),
@@ -113,7 +112,7 @@ func TestReplacedObjectNeverMixes(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		for name, other := range map[string][]byte{"same size": make([]byte, len(content)), "shorter": content[:10], "deleted": nil} {
 			s.Put("file", content)
-			place := must(s.store().Locate(t.Context(), s.Root+"file"))
+			place := must(s.client().Locate(t.Context(), s.Root+"file"))
 			sourcetest.Expect(t, place.File, content, 0, 10)
 			s.Put("file", other)
 			sourcetest.Expect(t, place.File, content, 10, 10)
@@ -182,9 +181,10 @@ func TestReadingInOrderFetchesAheadInParallel(t *testing.T) {
 func TestReadingInOrderLeavesItsTrailOnDisk(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content)
-	s.options = Options{Cache: cache.New(1 << 30), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
+	s.options = Options{Runtime: sized(1 << 30), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
 	file := s.file(t.Context()).(*object)
-	file.store.ahead.Max = 4 * blockSize
+	ahead := &file.client.ahead
+	ahead.Max, ahead.DropAfter, ahead.Keep = 4*blockSize, 2*blockSize, 2*blockSize
 	for range 2 {
 		for off := 0; off < len(content); off += blockSize {
 			sourcetest.Expect(t, file, content, off, min(blockSize, len(content)-off))
@@ -199,7 +199,7 @@ func TestNextMountReadsFromDisk(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.options.Disk = diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)
 		mount := func(want []byte) (bytes int64) {
-			dir := must(s.store().Locate(t.Context(), s.Root)).Dir
+			dir := must(s.client().Locate(t.Context(), s.Root)).Dir
 			s.Traffic()
 			file := must(dir.Open(t.Context(), "file")).(*object)
 			sourcetest.Expect(t, file, want, 0, len(want))
@@ -221,7 +221,7 @@ func TestDirectories(t *testing.T) {
 		for _, name := range []string{"a.zarr/zarr.json", "a.zarr/c/0/0", "a.zarr/" + odd, "a.zarr2"} {
 			s.Put(name, []byte(name))
 		}
-		store := s.store()
+		store := s.client()
 		for _, location := range []string{"a.zarr", "a.zarr/", "a.zarr/c/../"} {
 			place := must(store.Locate(t.Context(), s.Root+location))
 			want := []source.Entry{{Name: "c", IsDir: true}, {Name: odd}, {Name: "zarr.json"}}
@@ -253,7 +253,7 @@ func TestDirectories(t *testing.T) {
 }
 
 func TestLocalPathsStartNothing(t *testing.T) {
-	s := NewStore(Options{}, source.NewLocal(source.LocalOptions{})).(*store)
+	s := NewClient(Options{}, source.NewLocal(source.LocalOptions{})).(*client)
 	s.web, s.s3 = nil, nil
 	must(s.Locate(t.Context(), "."))
 	must(s.Glob(t.Context(), "*.go"))

@@ -134,7 +134,7 @@ type server struct {
 	gaveUp atomic.Pointer[time.Time]
 }
 
-func (s *store) serverOf(at address) *server {
+func (s *client) serverOf(at address) *server {
 	known, _ := s.servers.LoadOrStore(at.origin(), new(server))
 	return known.(*server)
 }
@@ -142,7 +142,7 @@ func (s *store) serverOf(at address) *server {
 // allowance returns how long a request may go without progress. One that follows
 // a request that gave up is most often part of the same read, such as the
 // kernel's second try, so it gets only the time that a healthy server needs.
-func (s *store) allowance(server *server) time.Duration {
+func (s *client) allowance(server *server) time.Duration {
 	if at := server.gaveUp.Load(); at != nil && time.Since(*at) < s.Timeout/2 {
 		return min(s.Timeout, max(s.Timeout/graceDivisor, time.Second))
 	}
@@ -150,13 +150,16 @@ func (s *store) allowance(server *server) time.Duration {
 }
 
 // retry repeats work, with growing pauses, until it succeeds, fails for good,
-// or has made no progress for the timeout. Its error names the address.
-func (s *store) retry(_ context.Context, at address, work func(*attempt) error) error {
+// or has made no progress for the timeout. Its error names the address, unless it is ctx's.
+func (s *client) retry(ctx context.Context, at address, work func(*attempt) error) error {
 	server, clock := s.serverOf(at), newStopwatch(s.Timeout)
 	allowed := s.allowance(server)
 	deadline, pause := allowed, firstPause
 	for attempts := 1; ; attempts++ {
-		progressed, err := try(clock, min(s.Timeout/stallsPerTimeout, deadline-clock.elapsed()), work)
+		progressed, err := try(ctx, clock, min(s.Timeout/stallsPerTimeout, deadline-clock.elapsed()), work)
+		if err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		status, answered := errors.AsType[*statusError](err)
 		if err == nil || answered || progressed {
 			server.reached.Store(true)
@@ -186,14 +189,14 @@ func (s *store) retry(_ context.Context, at address, work func(*attempt) error) 
 			return redacted{at.name(), fmt.Errorf("gave up after %d attempts in %s: %w", attempts, allowed, err)}
 		}
 		s.Log.Debugf("%v; trying again", redacted{at.name(), err})
-		clock.sleep(wait)
+		clock.sleep(ctx, wait)
 		pause = min(2*pause, s.Timeout/pausesPerTimeout)
 	}
 }
 
 // try runs work once, and cancels it when it has waited for the server too long.
-func try(clock *stopwatch, patience time.Duration, work func(*attempt) error) (progressed bool, err error) {
-	ctx, cancel := context.WithCancel(context.Background())
+func try(ctx context.Context, clock *stopwatch, patience time.Duration, work func(*attempt) error) (progressed bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	a := &attempt{Context: ctx, clock: clock}
 	a.waiting.Store(int64(clock.elapsed()))

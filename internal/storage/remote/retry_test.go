@@ -17,7 +17,7 @@ func stall(a *attempt) error {
 
 func TestAStalledServerCostsOneTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := NewStore(Options{}, nil).(*store)
+		s := NewClient(Options{}, nil).(*client)
 		expect := func(want time.Duration) {
 			t.Helper()
 			start := time.Now()
@@ -37,7 +37,7 @@ func TestAStalledServerCostsOneTimeout(t *testing.T) {
 func TestASuspensionIsNotCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		attempts := 0
-		err := NewStore(Options{}, nil).(*store).retry(t.Context(), nowhere, func(a *attempt) error {
+		err := NewClient(Options{}, nil).(*client).retry(t.Context(), nowhere, func(a *attempt) error {
 			// To a process that was stopped for an hour, its last reading is an hour old.
 			a.clock.mu.Lock()
 			a.clock.last = a.clock.last.Add(-time.Hour)

@@ -37,7 +37,12 @@ func newS3Service(o Options) (*s3Service, error) {
 	if u, err := url.Parse(o.EndpointURL); o.EndpointURL != "" && (err != nil || u.Host == "") {
 		return nil, fault.Usagef("--endpoint-url needs a URL such as https://s3.example.org")
 	}
-	client := awshttp.NewBuildableClient().WithTransportOptions(tune)
+	connections := new(connections)
+	o.OnClose(connections.close)
+	client := awshttp.NewBuildableClient().WithTransportOptions(tune, func(t *http.Transport) {
+		// The SDK clones the transport, so its connections can be reached only as they are made.
+		t.DialContext = connections.dialer(t.DialContext)
+	})
 	configure := func(ctx context.Context) (aws.Config, error) {
 		return config.LoadDefaultConfig(ctx, config.WithDefaultRegion(firstRegion), config.WithLogger(logging.Nop{}), config.WithHTTPClient(client))
 	}

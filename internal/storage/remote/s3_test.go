@@ -31,7 +31,7 @@ func TestGlob(t *testing.T) {
 		"a/t-1.tar/*": "",
 	} {
 		var got []string
-		for _, place := range must(s.store().Glob(t.Context(), s.Root+pattern)) {
+		for _, place := range must(s.client().Glob(t.Context(), s.Root+pattern)) {
 			name := strings.TrimPrefix(place.Name(), s.Root)
 			if got = append(got, name); place.File != nil {
 				sourcetest.Expect(t, place.File, []byte(name), 0, len(name))
@@ -42,11 +42,11 @@ func TestGlob(t *testing.T) {
 		}
 	}
 	s.Traffic()
-	must(s.store().Glob(t.Context(), s.Root+"a/*.tar"))
+	must(s.client().Glob(t.Context(), s.Root+"a/*.tar"))
 	if requests, _ := s.Traffic(); requests != 1 {
 		t.Errorf("a glob took %d requests", requests)
 	}
-	if _, err := s.store().Glob(t.Context(), s.Root+"a/["); !errors.Is(err, fault.ErrUsage) {
+	if _, err := s.client().Glob(t.Context(), s.Root+"a/["); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a bad pattern gave %v", err)
 	}
 }
@@ -62,7 +62,7 @@ func TestListingIsPagedThrough(t *testing.T) {
 	for i := range files {
 		s.Put(fmt.Sprint(i), []byte{1})
 	}
-	entries := must(must(s.store().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
+	entries := must(must(s.client().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
 	if requests, _ := s.Traffic(); len(entries) != files || requests < files/2 {
 		t.Errorf("%d entries in %d requests", len(entries), requests)
 	}
@@ -82,7 +82,7 @@ func TestARunOfNamesIsFoundByListing(t *testing.T) {
 		server.ServeHTTP(w, r)
 	}
 	for _, want := range []int64{askedPerPage + 1, files + 1} {
-		store := s.store()
+		store := s.client()
 		for i := range files {
 			if size := must(store.Locate(t.Context(), s.Root+name(i))).File.Size(); size != int64(i+1) {
 				t.Errorf("%s has %d bytes", name(i), size)
@@ -101,7 +101,7 @@ func TestCredentials(t *testing.T) {
 	private.Put("file", content[:10])
 	refused := func(want string) {
 		t.Helper()
-		_, err := private.store().Locate(t.Context(), private.Root+"file")
+		_, err := private.client().Locate(t.Context(), private.Root+"file")
 		if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -117,10 +117,10 @@ func TestCredentials(t *testing.T) {
 }
 
 // mockS3 returns a store whose S3 service is answer.
-func mockS3(t *testing.T, answer http.HandlerFunc) *store {
+func mockS3(t *testing.T, answer http.HandlerFunc) *client {
 	t.Setenv("AWS_ACCESS_KEY_ID", "id")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
-	return NewStore(Options{EndpointURL: remotetest.NewProxy(t, answer).URL}, nil).(*store)
+	return NewClient(Options{EndpointURL: remotetest.NewProxy(t, answer).URL}, nil).(*client)
 }
 
 func TestBucketInAnotherRegion(t *testing.T) {

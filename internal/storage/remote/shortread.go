@@ -11,10 +11,10 @@ import (
 // Probe implements source.Prober.
 func (o *object) Probe(ctx context.Context, p []byte, off int64) error {
 	end := off + int64(len(p))
-	if o.version.NoRanges || o.has(off/blockSize) {
+	if o.version.NoRanges || o.blocks.Has(off/blockSize) {
 		return source.ReadFull(ctx, o, p, off)
 	}
-	return o.store.retry(ctx, o.at, func(a *attempt) error {
+	return o.client.retry(ctx, o.at, func(a *attempt) error {
 		body, err := o.openAt(a, off, end)
 		if err != nil {
 			return err

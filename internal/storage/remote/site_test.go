@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -28,6 +29,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func sized(budget int64) *resources.Runtime {
+	return resources.New(resources.Options{CacheSize: budget})
+}
+
 // A site is a server and the options with which to read it.
 type site struct {
 	*remotetest.Site
@@ -44,9 +49,9 @@ func everywhere(t *testing.T, test func(t *testing.T, s *site)) {
 	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) { test(t, siteOf(s)) })
 }
 
-func (s *site) store() *store { return NewStore(s.options, nil).(*store) }
+func (s *site) client() *client { return NewClient(s.options, nil).(*client) }
 
 // file opens the object named "file" in a new store.
 func (s *site) file(ctx context.Context) source.Source {
-	return must(s.store().Locate(ctx, s.Root+"file")).File
+	return must(s.client().Locate(ctx, s.Root+"file")).File
 }

@@ -36,7 +36,7 @@ func (w *witness) ask(ctx context.Context) (version, error) {
 	// Those who waited for a request that failed do not each wait for another.
 	if !w.asked.After(called) {
 		w.asked = time.Now()
-		if w.current, w.err = w.file.store.currentVersion(ctx, w.file); fault.IsTransient(w.err) {
+		if w.current, w.err = w.file.client.currentVersion(ctx, w.file); fault.IsTransient(w.err) {
 			w.asked = time.Now()
 		}
 	}
@@ -61,7 +61,7 @@ func (d *dir) Snapshot() source.Dir {
 	if d.snapshot != nil {
 		return d
 	}
-	return &dir{store: d.store, at: d.at, snapshot: &snapshot{of: d, taken: time.Now(), witnesses: map[string]*witness{}}}
+	return &dir{client: d.client, at: d.at, snapshot: &snapshot{of: d, taken: time.Now(), witnesses: map[string]*witness{}}}
 }
 
 // admit notes a file that was opened, and refuses one that is newer than the snapshot.

@@ -19,7 +19,7 @@ func dataset(ctx context.Context, s *site) source.Dir {
 	for _, name := range []string{"zarr.json", "c/0", "c/1"} {
 		s.Put("a/"+name, []byte(name))
 	}
-	dir := source.Snapshot(must(s.store().Locate(ctx, s.Root+"a/")).Dir)
+	dir := source.Snapshot(must(s.client().Locate(ctx, s.Root+"a/")).Dir)
 	must(dir.Open(ctx, "zarr.json"))
 	return dir
 }
@@ -80,7 +80,7 @@ func TestAPlainDirectoryMayChangeButNotVanish(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("a/one", content[:1])
 		s.Put("a/two", content[:1])
-		first, second := must(s.store().Locate(t.Context(), s.Root+"a/one")).Dir, must(s.store().Locate(t.Context(), s.Root+"a/one")).Dir
+		first, second := must(s.client().Locate(t.Context(), s.Root+"a/one")).Dir, must(s.client().Locate(t.Context(), s.Root+"a/one")).Dir
 		s.Put("a/one", nil)
 		if _, err := first.Open(t.Context(), "absent"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent file gave %v", err)
@@ -94,7 +94,7 @@ func TestAPlainDirectoryMayChangeButNotVanish(t *testing.T) {
 func TestAListedFileIsNeverAbsent(t *testing.T) {
 	s := newWebSite(t)
 	s.Put("file", content[:1])
-	dir := must(s.store().Locate(t.Context(), s.Root)).Dir
+	dir := must(s.client().Locate(t.Context(), s.Root)).Dir
 	must(dir.List(t.Context()))
 	s.Put("file", nil)
 	_, err := dir.Open(t.Context(), "file")
@@ -106,7 +106,7 @@ func TestAMissingBucketIsAbsentOnlyAsASource(t *testing.T) {
 		s3Error(w, http.StatusNotFound, "NoSuchBucket")
 	}
 	proxy := remotetest.NewProxy(t, flatBucket{"a/0": "chunk"})
-	store := NewStore(Options{EndpointURL: proxy.URL, NoSignRequest: true}, nil)
+	store := NewClient(Options{EndpointURL: proxy.URL, NoSignRequest: true}, nil)
 	dir := must(store.Locate(t.Context(), "s3://bucket/a/")).Dir
 	proxy.Inject(remotetest.Always, gone)
 	_, err := dir.Open(t.Context(), "0")

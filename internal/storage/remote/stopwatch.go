@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -31,8 +32,12 @@ func (w *stopwatch) elapsed() time.Duration {
 	return w.total
 }
 
-func (w *stopwatch) sleep(d time.Duration) {
+func (w *stopwatch) sleep(ctx context.Context, d time.Duration) {
 	for end := w.elapsed() + d; d > 0; d = end - w.elapsed() {
-		time.Sleep(min(d, w.tick))
+		select {
+		case <-time.After(min(d, w.tick)):
+		case <-ctx.Done():
+			return
+		}
 	}
 }

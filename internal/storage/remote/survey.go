@@ -17,7 +17,7 @@ func (d *dir) Survey(ctx context.Context) (source.Origin, error) {
 	var p page
 	for i := 0; isS3 && i < maxSurveyedPages; i++ {
 		token := p.next
-		err := d.store.retry(ctx, at, func(a *attempt) (err error) {
+		err := d.client.retry(ctx, at, func(a *attempt) (err error) {
 			p, err = at.listBelow(a, token)
 			return err
 		})

@@ -23,7 +23,7 @@ const (
 
 // tune fits a transport to many parallel reads of stored bytes.
 func tune(t *http.Transport) {
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = 2*maxAhead, 2*maxAhead
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = maxIdle, maxIdle
 	t.DisableCompression = true
 	// HTTP/2 would put all requests on one connection, and so on one server.
 	t.Protocols = new(http.Protocols)
@@ -32,9 +32,10 @@ func tune(t *http.Transport) {
 
 type webService struct{ client http.Client }
 
-func newWebService() *webService {
+func newWebService(o Options) *webService {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: DefaultTimeout}
 	tune(transport)
+	o.OnClose(transport.CloseIdleConnections)
 	return &webService{http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 

@@ -19,7 +19,7 @@ import (
 	"github.com/sirupsen/logrus/hooks/test"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -43,7 +43,7 @@ func TestPlainServersAreSources(t *testing.T) {
 			s, data := newWebSite(t), content[:1_500_000]
 			s.Put("file", data)
 			s.Inject(remotetest.Always, m)
-			s.options.Cache = cache.New(2 * blockSize)
+			s.options.Runtime = sized(2 * blockSize)
 			sourcetest.Run(t, data, func(*testing.T) source.Source { return s.file(t.Context()) })
 		})
 	}
@@ -54,7 +54,7 @@ func TestServerThatIgnoresRangesIsDownloadedOnce(t *testing.T) {
 	s.Put("file", content)
 	s.Inject(remotetest.Always, remotetest.Without("Range"))
 	log, lines := test.NewNullLogger()
-	s.options = Options{Cache: cache.New(1), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil), Log: log}
+	s.options = Options{Runtime: resources.New(resources.Options{CacheSize: 1, Log: log}), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
 	file := s.file(t.Context())
 	s.Traffic()
 	for _, off := range []int{2 << 20, 0, len(content) - 10, 1 << 20, 4 << 20} {
@@ -100,10 +100,10 @@ func TestDirectoryOnAServerWithNoListings(t *testing.T) {
 				w.WriteHeader(code)
 			}
 		})
-		if _, err := must(s.store().Locate(t.Context(), s.Root+"a.zarr")).Dir.List(t.Context()); !errors.Is(err, fault.ErrUnsupported) {
+		if _, err := must(s.client().Locate(t.Context(), s.Root+"a.zarr")).Dir.List(t.Context()); !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("%d: listing gave %v", code, err)
 		}
-		if _, err := s.store().Locate(t.Context(), s.Root+"b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
+		if _, err := s.client().Locate(t.Context(), s.Root+"b.zarr"); err == nil || errors.Is(err, fs.ErrNotExist) != (code == 404) {
 			t.Errorf("%d: an absent directory gave %v", code, err)
 		}
 	}
@@ -121,10 +121,10 @@ func TestSecretsReachOnlyTheServer(t *testing.T) {
 	})
 	log, lines := test.NewNullLogger()
 	log.SetLevel(logrus.DebugLevel)
-	s.options.Log = log
-	store, signed := s.store(), strings.Replace(s.Root, "://", "://me:hush@", 1)+"%s?X-Amz-Signature=hush"
+	s.options.Runtime = resources.New(resources.Options{Log: log})
+	store, signed := s.client(), strings.Replace(s.Root, "://", "://me:hush@", 1)+"%s?X-Amz-Signature=hush"
 	place := must(store.Locate(t.Context(), fmt.Sprintf(signed, "file")))
-	if again := must(s.store().Locate(t.Context(), fmt.Sprintf(signed, "file")+"-again")); source.KeyOf(again.File) != source.KeyOf(place.File) {
+	if again := must(s.client().Locate(t.Context(), fmt.Sprintf(signed, "file")+"-again")); source.KeyOf(again.File) != source.KeyOf(place.File) {
 		t.Error("a new signature changes the key")
 	}
 	_, absent := store.Locate(t.Context(), fmt.Sprintf(signed, "absent"))
@@ -155,7 +155,7 @@ func TestQueryTellsObjectsApart(t *testing.T) {
 		w.Header().Set("ETag", `"the same for all"`)
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(r.URL.RawQuery+r.Header.Get("Authorization")))
 	})
-	store := s.store()
+	store := s.client()
 	withUser := func(user string) string { return strings.Replace(s.Root, "://", "://"+user+"@", 1) + "file" }
 	for url, sharesKey := range map[string]bool{
 		s.Root + "file?id=#": false, s.Root + "file?sig=#": false, s.Root + "file?signature=a&st=#": false,
@@ -186,7 +186,7 @@ func TestWeakETagNeverJoinsVersions(t *testing.T) {
 			})
 		})
 		s.Put("file", content)
-		file := must(must(s.store().Locate(t.Context(), s.Root)).Dir.Open(t.Context(), "file"))
+		file := must(must(s.client().Locate(t.Context(), s.Root)).Dir.Open(t.Context(), "file"))
 		sourcetest.Expect(t, file, content, 0, 10)
 		s.Put("file", make([]byte, len(content)))
 		age.Add(1)
@@ -232,7 +232,7 @@ func TestHopelessServersFailAtOnce(t *testing.T) {
 	defer untrusted.Close()
 	plain := strings.Replace(newWebSite(t).URL, "http:", "https:", 1)
 	for _, url := range []string{untrusted.URL, plain} {
-		if _, err := NewStore(Options{}, nil).Locate(t.Context(), url+"/file"); err == nil || strings.Contains(err.Error(), "gave up") {
+		if _, err := NewClient(Options{}, nil).Locate(t.Context(), url+"/file"); err == nil || strings.Contains(err.Error(), "gave up") {
 			t.Errorf("%s gave %v", url, err)
 		}
 	}

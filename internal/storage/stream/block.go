@@ -7,7 +7,6 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -30,7 +29,7 @@ func (t *table) span(b int64) (from, next point) {
 func (s *stream) spooled(b int64) bool {
 	from, next := s.span(b)
 	known := int64(len(s.sums))
-	return b < known && min(next.out, known*blockSize)-from.out > s.store.longSpan
+	return b < known && min(next.out, known*blockSize)-from.out > s.pool.longSpan
 }
 
 // length returns the size of a block that the first pass has been through.
@@ -47,74 +46,64 @@ func (s *stream) length(b int64) int {
 // A reader never starts a decoder where one is already on its way to the block:
 // it takes that one if it is idle, and else waits for it.
 func (s *stream) block(ctx context.Context, b int64) (*cache.Entry, error) {
-	if entry := s.peek(b); entry != nil {
+	if entry := s.blocks.Peek(b); entry != nil {
 		return entry, nil
 	}
-	if entry, ok := s.unspool(ctx, b); ok {
+	if entry := s.unspool(ctx, b); entry != nil {
 		return entry, nil
 	}
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
 	for {
 		if s.end.Load() != nil && b >= int64(len(s.sums)) {
 			return nil, nil
 		}
-		if entry := s.peek(b); entry != nil {
+		if entry := s.blocks.Peek(b); entry != nil {
 			return entry, nil
 		}
-		c := s.cursorFor(ctx, b)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		c := s.cursorFor(b)
 		if c.busy {
 			c.keepFrom = min(c.keepFrom, b)
-			s.moved.Wait()
+			s.awaitMove(ctx)
 			continue
 		}
 		return c.run(ctx, b)
 	}
 }
 
-func (s *stream) peek(b int64) *cache.Entry {
-	return s.store.options.Cache.Peek(cache.Key{Owner: s.owner, Index: b})
-}
-
-// publish puts a copy of block b in the cache.
-func (s *stream) publish(ctx context.Context, b int64, content []byte) (*cache.Entry, error) {
-	return s.store.options.Cache.Bytes(ctx, cache.Key{Owner: s.owner, Index: b}, len(content), func(_ context.Context, dst []byte) error {
-		copy(dst, content)
-		return nil
+// awaitMove waits until a cursor has finished a block, or ctx ends. It needs the lock.
+func (s *stream) awaitMove(ctx context.Context) {
+	stop := context.AfterFunc(ctx, func() {
+		s.pool.mu.Lock()
+		defer s.pool.mu.Unlock()
+		s.moved.Broadcast()
 	})
+	defer stop()
+	s.moved.Wait()
 }
 
 // dropBehind keeps a first pass that has reached block b from filling the cache
 // with what is quick to decode again. Fresh memory costs about as much as
 // inflating does (the benchmark "first mount of a tar.gz").
 func (s *stream) dropBehind(b int64) {
-	b -= (s.store.longSpan + s.store.ahead.Max) / blockSize
+	b -= (s.pool.longSpan + s.pool.ahead.Max) / blockSize
 	if slow := s.codec == XZ || s.codec == LZMA || s.codec == Bzip2; b >= 0 && !slow && !s.spooled(b) {
-		s.store.options.Cache.Forget(cache.Key{Owner: s.owner, Index: b})
+		s.blocks.Forget(b)
 	}
 }
 
-func (s *stream) diskKey(b int64) string { return diskcache.BlockKey(s.Key(), uint64(s.owner), b) }
-
 // unspool looks for block b in the disk cache.
-func (s *stream) unspool(ctx context.Context, b int64) (*cache.Entry, bool) {
-	if s.store.options.Disk == nil {
-		return nil, false
-	}
-	s.store.mu.Lock()
+func (s *stream) unspool(ctx context.Context, b int64) *cache.Entry {
+	s.pool.mu.Lock()
 	spooled, sums := s.spooled(b), s.sums
-	s.store.mu.Unlock()
+	s.pool.mu.Unlock()
 	if !spooled {
-		return nil, false
+		return nil
 	}
-	scratch := scratches.Get().(*scratch)
-	defer scratches.Put(scratch)
-	n, ok := s.store.options.Disk.Get(s.diskKey(b), scratch[:])
-	if !ok || s.checkSum(scratch[:n], b, sums[b]) != nil {
-		return nil, false
-	}
-	entry, err := s.publish(ctx, b, scratch[:n])
-	return entry, err == nil
+	return s.blocks.Load(ctx, b, s.length(b), func(content []byte) bool { return s.checkSum(content, b, sums[b]) == nil })
 }
 
 // checkSum holds every later decode to what the first pass saw and verified.
@@ -123,12 +112,4 @@ func (s *stream) checkSum(content []byte, b int64, want uint32) error {
 		return fault.Damagedf("%s: its content at offset %d is not what was indexed; if it was replaced, index and mount it again", s.Name(), b*blockSize)
 	}
 	return nil
-}
-
-// spool keeps a block that is far from any seek point in the disk cache.
-func (s *stream) spool(b int64, content []byte) {
-	s.store.advise(s)
-	if disk, key := s.store.options.Disk, s.diskKey(b); !disk.Has(key) {
-		disk.Put(key, content)
-	}
 }

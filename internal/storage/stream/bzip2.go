@@ -108,7 +108,7 @@ func (f *bzip2Framing) take(d *decoder) (*bzip2Piece, error) {
 	for len(f.pieces) <= ahead && f.bit >= 0 {
 		p := f.scan(d)
 		if len(f.pieces) > 0 && p.bits(0, bzip2MarkerBits) == bzip2BlockMarker {
-			go func() { _, _ = p.content() }()
+			d.spawn(func() { _, _ = p.content() })
 		}
 		f.pieces = append(f.pieces, p)
 	}

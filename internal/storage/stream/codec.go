@@ -1,6 +1,6 @@
 // Package stream gives random access to the content of a compressed stream.
 //
-// Start at Store.Open. The first pass over a stream notes seek points, at which
+// Start at Pool.Open. The first pass over a stream notes seek points, at which
 // a decoder can start; they are saved as an index. Everything but the readers
 // that NewReader returns is safe for concurrent use.
 package stream

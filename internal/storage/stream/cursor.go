@@ -1,48 +1,53 @@
 package stream
 
 import (
-	"container/list"
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // maxFetch bounds the stored bytes that a new decoder asks a remote source for at once.
 const maxFetch = 4 << 20
 
-// A scratch holds a block, and one byte to show that content runs past its size.
-type scratch [blockSize + 1]byte
+// A storedReader reads a stream's stored bytes in order, for whoever runs its cursor.
+type storedReader struct {
+	ctx context.Context // nil between runs
+	src source.Source
+	off int64
+}
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+func (r *storedReader) Read(p []byte) (int, error) {
+	n, err := r.src.ReadAt(r.ctx, p, r.off)
+	r.off += int64(n)
+	return n, err
+}
 
 // A cursor is a decoder that stops between blocks. Its decoder and buffer belong
-// to the goroutine that made it busy; the rest is under the store's lock.
+// to the goroutine that made it busy; the rest is under the pool's lock.
 type cursor struct {
 	stream  *stream
 	d       *decoder
-	scratch *scratch
+	stored  storedReader
+	scratch *blocks.Buffer
 	last    []byte // block next-1, if this cursor decoded it
 
 	next     int64 // the block that it decodes next
 	keepFrom int64 // the first block on its way that is worth caching
 	busy     bool
-	idle     *list.Element
-	parked   time.Time
-	memory   int64
+	parked   *parking
 }
 
 // cursorFor returns the cursor that is nearest before block b, or a new one if
 // a seek point is nearer.
-func (s *stream) cursorFor(ctx context.Context, b int64) *cursor {
+func (s *stream) cursorFor(b int64) *cursor {
 	// The first pass may have noted a point beyond the blocks it has finished.
 	from, _ := s.span(min(b, int64(len(s.sums))))
 	first := (from.out + blockSize - 1) / blockSize
@@ -55,97 +60,87 @@ func (s *stream) cursorFor(ctx context.Context, b int64) *cursor {
 		}
 	}
 	if best == nil {
-		stored := io.NewSectionReader(source.ReaderAt(ctx, s.src), from.bit/8, never-from.bit/8)
-		best = &cursor{stream: s, d: newDecoder(s.codec, stored, from, s.declared), scratch: scratches.Get().(*scratch), next: first}
+		best = &cursor{stream: s, stored: storedReader{src: s.src, off: from.bit / 8}, scratch: blocks.NewBuffer(), next: first}
+		best.d = newDecoder(s.codec, &best.stored, from, s.declared)
+		best.d.spawn = func(work func()) { s.pool.options.Workers.Go(func(context.Context) { work() }) }
 		s.cursors = append(s.cursors, best)
 	}
 	return best
 }
 
-// costly reports whether replacing the cursor could mean decoding much again, or
-// allocating a long window for each block. One that gave a single block, as when
-// a format is recognised, is not.
-func (c *cursor) costly() bool {
-	s := c.stream
-	exploring := s.end.Load() == nil && c.next == int64(len(s.sums))
-	return c.d.out-c.d.start.out > blockSize && (exploring || s.spooled(c.next) || c.d.memory > longSpan)
-}
-
 func (c *cursor) drop() {
 	s := c.stream
 	s.cursors = slices.DeleteFunc(s.cursors, func(other *cursor) bool { return other == c })
+	s.pool.garbage.Add(c.d.memory)
 	c.d.close()
-	scratches.Put(c.scratch)
+	c.scratch.Release()
 }
 
 // run decodes up to block b and returns it, or nil if the stream ends first.
-// It is called with the store's lock, which it gives up while it works.
+// It is called with the pool's lock, which it gives up while it works.
 func (c *cursor) run(ctx context.Context, b int64) (entry *cache.Entry, err error) {
 	s := c.stream
-	if c.idle != nil {
-		s.store.unpark(c)
+	if c.parked != nil {
+		s.pool.unpark(c)
 	}
-	c.busy, c.keepFrom = true, b-min(s.store.longSpan, s.store.options.Cache.Budget()/8)/blockSize
-	s.store.mu.Unlock()
-	err = fault.Guard(func() (err error) {
+	c.busy, c.keepFrom = true, b-min(s.pool.longSpan, s.pool.options.Cache.Budget()/8)/blockSize
+	s.pool.mu.Unlock()
+	err = fault.Guard(func() error {
+		release, err := c.charge(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
 		entry, err = c.advance(ctx, b)
 		return err
 	})
-	s.store.mu.Lock()
+	s.pool.mu.Lock()
 	c.busy = false
-	if err != nil || s.end.Load() != nil && c.next >= int64(len(s.sums)) {
+	// A decoder cannot go on after its input has failed, but can after its reader has left.
+	interrupted := c.d.raw.err != nil && !errors.Is(c.d.raw.err, fault.ErrDamaged)
+	failed := err != nil && (c.d.err != nil || !errors.Is(err, ctx.Err()))
+	if interrupted || failed || s.end.Load() != nil && c.next >= int64(len(s.sums)) {
 		c.drop()
 	} else {
-		s.store.park(c)
+		s.pool.park(c)
 	}
 	s.moved.Broadcast()
 	return entry, err
 }
 
 func (c *cursor) advance(ctx context.Context, b int64) (*cache.Entry, error) {
-	s := c.stream
 	if err := c.align(); err != nil {
 		return nil, err
 	}
 	for c.next <= b {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		if more, err := c.decode(ctx); err != nil || !more {
 			return nil, err
 		}
-		if c.next == b {
-			entry, err := s.publish(ctx, b, c.last)
-			c.step()
+		if entry, err := c.step(ctx); err != nil || c.next > b {
 			return entry, err
-		}
-		if err := c.pass(ctx); err != nil {
-			return nil, err
+		} else if entry != nil {
+			entry.Release()
 		}
 	}
-	return s.publish(ctx, b, c.last)
+	return c.stream.blocks.Keep(ctx, b, c.last)
 }
 
-// pass moves on from a block that was decoded on the way to another.
-func (c *cursor) pass(ctx context.Context) error {
+// step moves on from a decoded block. It returns that, unless it is not worth caching.
+func (c *cursor) step(ctx context.Context) (entry *cache.Entry, err error) {
 	s := c.stream
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
 	if c.next >= c.keepFrom {
-		s.store.mu.Unlock()
-		entry, err := s.publish(ctx, c.next, c.last)
-		s.store.mu.Lock()
-		if err != nil {
-			return err
-		}
-		defer entry.Release()
+		s.pool.mu.Unlock()
+		entry, err = s.blocks.Keep(ctx, c.next, c.last)
+		s.pool.mu.Lock()
 	}
 	c.next++
 	s.moved.Broadcast()
-	return nil
-}
-
-func (c *cursor) step() {
-	c.stream.store.mu.Lock()
-	defer c.stream.store.mu.Unlock()
-	c.next++
+	return entry, err
 }
 
 // align takes a new decoder from its seek point to the start of a block.
@@ -154,9 +149,9 @@ func (c *cursor) align() error {
 		return nil
 	}
 	s := c.stream
-	s.store.mu.Lock()
+	s.pool.mu.Lock()
 	_, next := s.span(c.next)
-	s.store.mu.Unlock()
+	s.pool.mu.Unlock()
 	if next.bit != never && source.TraitsOf(s.src).Remote {
 		source.Prefetch(s.src, c.d.offset(), min(next.bit/8-c.d.offset(), maxFetch))
 	}
@@ -178,9 +173,9 @@ func (c *cursor) explain(err error) error {
 // decode reads block next into last, unless the stream has ended.
 func (c *cursor) decode(ctx context.Context) (more bool, err error) {
 	s, b := c.stream, c.next
-	s.store.mu.Lock()
+	s.pool.mu.Lock()
 	sums, ended := s.sums, s.end.Load() != nil
-	s.store.mu.Unlock()
+	s.pool.mu.Unlock()
 	switch {
 	case b < int64(len(sums)):
 		n, err := c.d.fill(c.scratch[:s.length(b)])
@@ -197,16 +192,17 @@ func (c *cursor) decode(ctx context.Context) (more bool, err error) {
 			return false, err
 		}
 	}
-	s.store.mu.Lock()
+	s.pool.mu.Lock()
 	s.addPoints(c.d.found)
 	c.d.found = nil
 	spooled := s.spooled(b)
 	if !ended {
 		s.dropBehind(b)
 	}
-	s.store.mu.Unlock()
+	s.pool.mu.Unlock()
 	if spooled {
-		s.spool(b, c.last)
+		s.pool.advise(s)
+		s.blocks.Save(b, c.last)
 	}
 	return true, nil
 }
@@ -238,7 +234,7 @@ func (c *cursor) explore(ctx context.Context) error {
 	if s.record(c, crc32.Checksum(c.last, castagnoli), end) && end != nil {
 		defer s.saving.Done()
 		if c.d.raw.err == nil {
-			s.save(ctx)
+			s.save(context.WithoutCancel(ctx))
 		}
 	}
 	return nil
@@ -269,8 +265,8 @@ func (s *stream) record(c *cursor, sum uint32, end *ending) bool {
 	if s.declared < 0 && !source.TraitsOf(s.src).Sequential {
 		stored = s.src.Size()
 	}
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
 	if c.next != int64(len(s.sums)) || s.end.Load() != nil {
 		return false
 	}
@@ -282,7 +278,7 @@ func (s *stream) record(c *cursor, sum uint32, end *ending) bool {
 		s.saving.Add(1)
 		s.end.Store(end)
 	}
-	if meter := s.store.options.Meter; stored >= 0 {
+	if meter := s.pool.options.Meter; stored >= 0 {
 		done := c.d.offset()
 		if end != nil {
 			done = stored

@@ -143,7 +143,7 @@ func FuzzStream(f *testing.F) {
 		if len(want) == limit {
 			return
 		}
-		s := open(Options{Cache: tiny()}, source.Bytes("stored", stored), c, -1)
+		s := open(Options{Runtime: tiny()}, source.Bytes("stored", stored), c, -1)
 		got, err := readAll(t, s)
 		if (err == nil) != (wantErr == nil) || err != nil && !isRefusal(err) || !bytes.HasPrefix(want, got) || err == nil && len(got) != len(want) {
 			t.Fatalf("%d bytes and %v, but in order %d and %v", len(got), err, len(want), wantErr)

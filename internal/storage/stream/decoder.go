@@ -48,6 +48,10 @@ type decoder struct {
 	unchecked int64
 	// memory is about how much the framing holds.
 	memory int64
+	// reserve waits for room for a window, unless it is nil.
+	reserve func(window int64) error
+	// spawn runs work on another core.
+	spawn func(work func())
 
 	due   int64 // the least offset of the next seek point
 	found []point
@@ -78,6 +82,7 @@ var inputs = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, inputBu
 // newDecoder starts at a seek point. r begins with the byte that holds its bit.
 func newDecoder(c Codec, r io.Reader, at point, size int64) *decoder {
 	d := &decoder{codec: c, raw: input{r: r, off: at.bit / 8}, start: at, size: size, out: at.out, unchecked: -1, due: at.due()}
+	d.spawn = func(work func()) { go work() }
 	d.in = inputs.Get().(*bufio.Reader)
 	d.in.Reset(&d.raw)
 	switch c {
@@ -131,6 +136,18 @@ func (d *decoder) fill(p []byte) (n int, err error) {
 		n += more
 	}
 	return n, err
+}
+
+// need is called before a framing allocates a window.
+func (d *decoder) need(window int64) error {
+	if window > d.memory && d.reserve != nil {
+		if err := d.reserve(window); err != nil {
+			d.raw.err = err // It is no fault of the stream's.
+			return err
+		}
+	}
+	d.memory = max(d.memory, window)
+	return nil
 }
 
 // offset is that of the next compressed byte.

@@ -105,9 +105,9 @@ func (w *watched) passes() float64 { return float64(w.read.Swap(0)) / float64(le
 
 // open reads nothing ahead, so that a test sees only the work that it causes.
 func open(o Options, src source.Source, c Codec, size int64) *stream {
-	store := NewStore(o)
-	store.ahead.Max = 0
-	return must(store.Open(src, c, size)).(*stream)
+	pool := NewPool(o)
+	pool.ahead.Max = 0
+	return must(pool.Open(src, c, size)).(*stream)
 }
 
 // readAll returns what a source gives in order, and why it gives no more.

@@ -70,8 +70,7 @@ func (f *lz4Framing) next(d *decoder) (io.Reader, error) {
 	if f.frame.Flags&(lz4HasSum|lz4HasBlockSums) == lz4HasSum {
 		d.unchecked = f.frame.Start
 	}
-	d.memory = max(d.memory, 2*int64(f.frame.MaxBlock))
-	return f, nil
+	return f, d.need(2 * int64(f.frame.MaxBlock))
 }
 
 func (f *lz4Framing) beginFrame() error {

@@ -34,23 +34,24 @@ func (f *lzmaFraming) next(d *decoder) (io.Reader, error) {
 	if binary.LittleEndian.Uint16(b[2:]) != 5 {
 		return nil, errors.New("its header is corrupt")
 	}
-	if d.memory, err = lzmaWindow(uint64(binary.LittleEndian.Uint32(b[5:])), uint64(d.size)); err != nil {
+	window, err := d.lzmaWindow(uint64(binary.LittleEndian.Uint32(b[5:])), uint64(d.size))
+	if err != nil {
 		return nil, err
 	}
 	// The library reads the header of a .lzma file.
-	header := binary.LittleEndian.AppendUint32([]byte{b[4]}, uint32(d.memory))
+	header := binary.LittleEndian.AppendUint32([]byte{b[4]}, uint32(window))
 	header = binary.LittleEndian.AppendUint64(header, uint64(d.size))
-	content, err := lzma.ReaderConfig{DictCap: int(d.memory)}.NewReader(bufio.NewReader(io.MultiReader(bytes.NewReader(header), d.in)))
+	content, err := lzma.ReaderConfig{DictCap: int(window)}.NewReader(bufio.NewReader(io.MultiReader(bytes.NewReader(header), d.in)))
 	return content, unexpected(err)
 }
 
 // lzmaWindow returns the window to keep, which need be no larger than the content.
-func lzmaWindow(declared, content uint64) (int64, error) {
+func (d *decoder) lzmaWindow(declared, content uint64) (int64, error) {
 	window := max(min(declared, content), lzma.MinDictCap)
 	if window > maxWindow {
 		return 0, fault.Unsupportedf("an LZMA dictionary of %d bytes is past the limit of %d", window, int64(maxWindow))
 	}
-	return int64(window), nil
+	return int64(window), d.need(int64(window))
 }
 
 // lzma2ContentSize returns how much LZMA2 data holds, or never if b does not show

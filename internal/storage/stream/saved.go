@@ -33,17 +33,17 @@ var errNoIndex = errors.New("no index is saved")
 
 // load takes the table from a saved index, if there is a sound one.
 func (s *stream) load(ctx context.Context) {
-	if s.store.options.Indexes == nil || s.declared >= 0 && s.declared < minIndexed {
+	if s.pool.options.Indexes == nil || s.declared >= 0 && s.declared < minIndexed {
 		return
 	}
 	_ = fault.Guard(func() error {
-		sections, err := s.store.options.Indexes.Load(ctx, s, indexKind, func(context.Context) ([][]byte, error) { return nil, errNoIndex })
+		sections, err := s.pool.options.Indexes.Load(ctx, s, indexKind, func(context.Context) ([][]byte, error) { return nil, errNoIndex })
 		if err != nil {
 			return err
 		}
 		if t, end, ok := parseIndex(s.Name(), sections); ok && (s.declared < 0 || s.declared == end.content) {
-			s.store.mu.Lock()
-			defer s.store.mu.Unlock()
+			s.pool.mu.Lock()
+			defer s.pool.mu.Unlock()
 			s.table = t
 			s.end.Store(end)
 		}
@@ -55,17 +55,17 @@ func (s *stream) load(ctx context.Context) {
 // states, which takes them off the heap.
 func (s *stream) save(ctx context.Context) {
 	end := s.end.Load()
-	if s.store.options.Indexes == nil || end.content < minIndexed || errors.Is(end.err, fault.ErrUnsupported) {
+	if s.pool.options.Indexes == nil || end.content < minIndexed || errors.Is(end.err, fault.ErrUnsupported) {
 		return
 	}
-	s.store.mu.Lock()
+	s.pool.mu.Lock()
 	t := s.table
-	s.store.mu.Unlock()
-	_, err := s.store.options.Indexes.Load(ctx, s, indexKind, func(context.Context) ([][]byte, error) { return formatIndex(s.Name(), t, end), nil })
+	s.pool.mu.Unlock()
+	_, err := s.pool.options.Indexes.Load(ctx, s, indexKind, func(context.Context) ([][]byte, error) { return formatIndex(s.Name(), t, end), nil })
 	if err == nil {
 		s.load(ctx)
-	} else if log := s.store.options.Log; log != nil {
-		log.Warn(err)
+	} else {
+		s.pool.options.Log.Warn(err)
 	}
 }
 

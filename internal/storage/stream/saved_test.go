@@ -21,7 +21,7 @@ import (
 var update = flag.Bool("update", false, "write the golden indexes of a new version")
 
 func saving(ctx context.Context, dir string) Options {
-	return Options{Cache: tiny(), Indexes: index.NewStore(ctx, index.Options{Dir: dir})}
+	return Options{Runtime: tiny(), Indexes: index.NewStore(ctx, index.Options{Dir: dir})}
 }
 
 func TestSavedIndexIsSmallAndSparesThePass(t *testing.T) {
@@ -92,7 +92,7 @@ func indexed(f fixture, sections [][]byte) *stream {
 	if !ok {
 		return nil
 	}
-	s := open(Options{Cache: tiny()}, source.Bytes(f.name, f.stored), f.codec, -1)
+	s := open(Options{Runtime: tiny()}, source.Bytes(f.name, f.stored), f.codec, -1)
 	s.table = t
 	s.end.Store(end)
 	return s

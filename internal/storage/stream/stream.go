@@ -7,33 +7,33 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/readahead"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
+	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // A stream is the content of a compressed source, served in blocks from the cache.
 type stream struct {
-	store    *Store
+	pool     *Pool
 	src      source.Source
 	codec    Codec
 	declared int64 // the size, or -1
-	owner    cache.Owner
+	blocks   blocks.Set
 
-	loaded sync.Once
+	loaded lazy.Value[struct{}]
 	// unfinished is why Size had to end the first pass early.
 	unfinished source.LastFailure
 	end        atomic.Pointer[ending] // nil until the first pass is over
-	readers    readahead.Tracker
+	readers    blocks.Readers
 	// saving holds back news of the end until the index is saved, since a worker
 	// may be saving it and the reader may be about to exit.
 	saving sync.WaitGroup
 
-	// Under store.mu:
+	// Under pool.mu:
 	table
 	cursors []*cursor
 	moved   sync.Cond // a cursor has finished a block
-	queue   []blockRange
 	metered int64
 }
 
@@ -69,12 +69,20 @@ func (s *stream) Traits() source.Traits {
 	return t
 }
 
+// Size should follow Measure. Else it makes the pass itself, and as a size can
+// neither fail nor change, a failure then ends the stream for good. Its traits say
+// so, and whoever is opening or indexing it discards it and its size.
 func (s *stream) Size() int64 {
 	if s.declared >= 0 {
 		return s.declared
 	}
 	if s.end.Load() == nil {
-		s.finishPass(context.TODO())
+		if err := s.pool.options.Do(s.finishPass); err != nil {
+			s.pool.mu.Lock()
+			content := int64(len(s.sums)) * blockSize
+			s.end.CompareAndSwap(nil, &ending{content, content, s.unfinished.Note(err)})
+			s.pool.mu.Unlock()
+		}
 	}
 	s.saving.Wait()
 	end := s.end.Load()
@@ -84,29 +92,67 @@ func (s *stream) Size() int64 {
 	return end.content
 }
 
-// finishPass decodes to the end. A size can neither fail nor change, so an
-// error that a read might have outlived ends the stream for good. Its traits say
-// so, and whoever is opening or indexing it then discards it and its size.
-func (s *stream) finishPass(ctx context.Context) {
-	s.loaded.Do(func() { s.load(ctx) })
+// Measure implements source.Measurer.
+func (s *stream) Measure(ctx context.Context) error {
+	if s.declared >= 0 {
+		return nil
+	}
+	if err := s.finishPass(ctx); err != nil {
+		return err
+	}
+	s.saving.Wait()
+	return s.end.Load().err
+}
+
+// finishPass decodes to the end, which may be damage.
+func (s *stream) finishPass(ctx context.Context) error {
+	if err := s.open(ctx); err != nil {
+		return err
+	}
 	for s.end.Load() == nil {
-		s.store.mu.Lock()
+		s.pool.mu.Lock()
 		next := int64(len(s.sums))
-		s.store.mu.Unlock()
-		entry, err := s.block(ctx, next)
-		if entry != nil {
+		s.pool.mu.Unlock()
+		if entry, err := s.block(ctx, next); err != nil {
+			return err
+		} else if entry != nil {
 			entry.Release()
 		}
-		if err != nil {
-			s.store.mu.Lock()
-			content := int64(len(s.sums)) * blockSize
-			s.end.CompareAndSwap(nil, &ending{content, content, s.unfinished.Note(err)})
-			s.store.mu.Unlock()
-		}
 	}
+	return nil
+}
+
+// open looks for a saved index, once.
+func (s *stream) open(ctx context.Context) error {
+	_, err := s.loaded.Get(ctx, func(ctx context.Context) (struct{}, error) {
+		s.load(ctx)
+		return struct{}{}, ctx.Err()
+	})
+	return err
 }
 
 func (s *stream) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
+	return bounded{s, 0}.ReadAt(ctx, p, off)
+}
+
+// Until implements source.Bounder.
+func (s *stream) Until(end int64) source.Source { return bounded{s, end} }
+
+// bounded is a stream as a reader sees it whose unit ends at unitEnd.
+type bounded struct {
+	*stream
+	unitEnd int64
+}
+
+func (s bounded) Until(end int64) source.Source {
+	return bounded{s.stream, blocks.Nearer(s.unitEnd, end)}
+}
+
+func (s bounded) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
+	return s.each(ctx, off, n, s.unitEnd, loan.Add)
+}
+
+func (s bounded) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	if off < 0 {
 		return 0, source.Damagedf(s, off, "an offset is negative")
 	}
@@ -115,7 +161,7 @@ func (s *stream) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 		want = min(want, s.declared-off)
 	}
 	n := 0
-	err := s.each(ctx, off, want, func(b []byte, pin source.Pin) {
+	err := s.each(ctx, off, want, s.unitEnd, func(b []byte, pin source.Pin) {
 		n += copy(p[n:], b)
 		pin.Release()
 	})
@@ -140,18 +186,20 @@ func (s *stream) failure() error {
 }
 
 func (s *stream) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
-	return s.each(ctx, off, n, loan.Add)
+	return s.each(ctx, off, n, 0, loan.Add)
 }
 
 // each hands over the pieces of a range, and a pin for each.
-func (s *stream) each(ctx context.Context, off, n int64, use func(b []byte, pin source.Pin)) error {
+func (s *stream) each(ctx context.Context, off, n, unitEnd int64, use func(b []byte, pin source.Pin)) error {
 	if n <= 0 {
 		return nil
 	}
-	s.loaded.Do(func() { s.load(ctx) })
-	if ahead := s.readers.Observe(s.store.ahead, off, n, 0).Ahead; ahead.Len() > 0 {
-		s.Prefetch(ahead.From, ahead.Len())
+	if err := s.open(ctx); err != nil {
+		return err
 	}
+	ahead := s.readers.Begin(&s.blocks, s.pool.ahead, off, n, unitEnd)
+	defer s.readers.End()
+	s.Prefetch(ahead.From, ahead.Len())
 	for n > 0 {
 		if end := s.end.Load(); end != nil && off >= end.whole {
 			return s.failure()
@@ -179,55 +227,37 @@ func (s *stream) each(ctx context.Context, off, n int64, use func(b []byte, pin 
 	return nil
 }
 
-// A blockRange is blocks that one decoder reads ahead.
-type blockRange struct{ from, to int64 }
-
-// maxQueue bounds the ranges that wait for a worker. The oldest are dropped.
-const maxQueue = 256
-
 // Prefetch decodes a range on idle workers, one for each seek point in it.
 func (s *stream) Prefetch(off, n int64) {
-	if n = min(n, s.store.ahead.Max); off < 0 || n <= 0 || off > never-n-blockSize {
+	if n = min(n, s.pool.ahead.Max); off < 0 || n <= 0 || off > never-n-blockSize {
 		return
 	}
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
+	s.readers.Touch()
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
 	known := s.end.Load() != nil
-	if !known && off/blockSize > int64(len(s.sums))+s.store.ahead.Max/blockSize {
+	if !known && off/blockSize > int64(len(s.sums))+s.pool.ahead.Max/blockSize {
 		return
 	}
 	for b, last := off/blockSize, (off+n-1)/blockSize; b <= last; {
 		_, next := s.span(b)
 		to := min(last, (next.out-1)/blockSize) + 1
-		s.queue = append(s.queue[max(0, len(s.queue)-maxQueue):], blockRange{b, to})
+		from := b
+		s.pool.options.Workers.Offer(workers.CPU, func(ctx context.Context) { s.decodeAhead(ctx, from, to) })
 		b = to
-		select {
-		case s.store.workers <- struct{}{}:
-			go s.work(context.TODO())
-		default:
-		}
 	}
 }
 
-// work empties the queue. Errors are left for the reader that needs the block.
-func (s *stream) work(ctx context.Context) {
-	defer func() { <-s.store.workers }()
-	s.loaded.Do(func() { s.load(ctx) })
-	for {
-		s.store.mu.Lock()
-		if len(s.queue) == 0 {
-			s.store.mu.Unlock()
+// decodeAhead leaves errors for the reader that needs the block.
+func (s *stream) decodeAhead(ctx context.Context, from, to int64) {
+	if s.open(ctx) != nil {
+		return
+	}
+	for b := from; b < to && !s.readers.Gone(); b++ {
+		entry, _ := s.block(ctx, b)
+		if entry == nil {
 			return
 		}
-		r := s.queue[0]
-		s.queue = s.queue[1:]
-		s.store.mu.Unlock()
-		for b := r.from; b < r.to; b++ {
-			entry, _ := s.block(ctx, b)
-			if entry == nil {
-				break
-			}
-			entry.Release()
-		}
+		entry.Release()
 	}
 }

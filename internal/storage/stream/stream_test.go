@@ -18,21 +18,25 @@ import (
 	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
 
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
-	"github.com/arrayfs/arrayfs/internal/resources/progress"
+	"github.com/arrayfs/arrayfs/internal/resources"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/source/sourcetest"
 )
 
-// tiny returns a cache that keeps next to nothing, so that reads must decode.
-func tiny() *cache.Cache { return cache.New(1) }
+func sized(budget int64) *resources.Runtime {
+	return resources.New(resources.Options{CacheSize: budget})
+}
+
+// tiny returns a runtime that keeps next to nothing, so that reads must decode.
+func tiny() *resources.Runtime { return sized(1) }
 
 func TestFixturesAreSources(t *testing.T) {
 	for _, f := range fixtures() {
 		t.Run(f.name, func(t *testing.T) {
 			sourcetest.Run(t, f.content, func(*testing.T) source.Source {
-				return must((*Store)(nil).Open(source.Bytes(f.name, f.stored), f.codec, -1))
+				return must((*Pool)(nil).Open(source.Bytes(f.name, f.stored), f.codec, -1))
 			})
 			if got, err := io.ReadAll(NewReader(f.codec, bytes.NewReader(f.stored))); err != nil || !bytes.Equal(got, f.content) {
 				t.Errorf("NewReader gave %d bytes and %v", len(got), err)
@@ -49,7 +53,7 @@ func TestSizesAndCachesDoNotMatter(t *testing.T) {
 			for _, budget := range []int64{1, 64 << 20} {
 				t.Run(fmt.Sprint(c, "/", size, "/", budget), func(t *testing.T) {
 					sourcetest.Run(t, content, func(*testing.T) source.Source {
-						return must(NewStore(Options{Cache: cache.New(budget)}).Open(stored, c, declared))
+						return must(NewPool(Options{Runtime: sized(budget)}).Open(stored, c, declared))
 					})
 				})
 			}
@@ -76,8 +80,8 @@ func TestDecodingResumesAtEverySeekPoint(t *testing.T) {
 
 func TestScanAndSizeAreOnePass(t *testing.T) {
 	content := sourcetest.Content(6 << 20)
-	src, meter := &watched{stored: pack(Gzip, content)}, new(progress.Meter)
-	s := must(NewStore(Options{Meter: meter}).Open(src, Gzip, -1))
+	src, rt := &watched{stored: pack(Gzip, content)}, sized(64<<20)
+	s := must(NewPool(Options{Runtime: rt}).Open(src, Gzip, -1))
 	if !source.TraitsOf(s).Sequential || source.KeyOf(s) == "" || src.passes() != 0 {
 		t.Error("a new stream is not Sequential, has no key, or has been read")
 	}
@@ -87,17 +91,17 @@ func TestScanAndSizeAreOnePass(t *testing.T) {
 	if size, passes := s.Size(), src.passes(); size != int64(len(content)) || passes != 1 {
 		t.Errorf("size %d after %.2f passes", size, passes)
 	}
-	if done, total := meter.Read(); done != src.Size() || total != done {
+	if done, total := rt.Meter.Read(); done != src.Size() || total != done {
 		t.Errorf("the meter shows %d of %d, want %d", done, total, src.Size())
 	}
 }
 
 func TestFirstPassLeavesTheCacheFree(t *testing.T) {
-	content, held := sourcetest.Content(16<<20), cache.New(1<<30)
-	s := open(Options{Cache: held}, source.Bytes("stored", pack(Gzip, content)), Gzip, -1)
-	s.store.longSpan = 4 << 20
-	if s.Size(); held.Stats().Used > 5<<20 {
-		t.Errorf("the cache holds %d bytes", held.Stats().Used)
+	content, held := sourcetest.Content(16<<20), sized(1<<30)
+	s := open(Options{Runtime: held}, source.Bytes("stored", pack(Gzip, content)), Gzip, -1)
+	s.pool.longSpan = 4 << 20
+	if s.Size(); held.Cache.Stats().Used > 5<<20 {
+		t.Errorf("the cache holds %d bytes", held.Cache.Stats().Used)
 	}
 	sourcetest.Expect(t, s, content, 1<<20, 1<<20)
 }
@@ -106,7 +110,7 @@ func TestEachReaderKeepsItsDecoder(t *testing.T) {
 	const part, step = 1 << 20, 64 << 10
 	content := sourcetest.Content(4 * part)
 	src := &watched{stored: pack(Zstd, content)}
-	s := open(Options{Cache: tiny()}, src, Zstd, -1)
+	s := open(Options{Runtime: tiny()}, src, Zstd, -1)
 	for off := 0; off < part; off += step {
 		for reader := 3; reader >= 0; reader-- {
 			sourcetest.Expect(t, s, content, reader*part+off, step)
@@ -122,8 +126,8 @@ func TestStreamWithNoSeekPointsGoesToDisk(t *testing.T) {
 	content := sourcetest.Content(4 << 20)
 	src := &watched{stored: pack(Zstd, content)}
 	log, lines := test.NewNullLogger()
-	s := open(Options{Cache: tiny(), Disk: diskcache.New(t.TempDir(), 1<<30, log), Log: log}, src, Zstd, -1)
-	s.store.longSpan = 2 * blockSize
+	s := open(Options{Runtime: resources.New(resources.Options{CacheSize: 1, Log: log}), Disk: diskcache.New(t.TempDir(), 1<<30, log)}, src, Zstd, -1)
+	s.pool.longSpan = 2 * blockSize
 	s.Size()
 	for off := len(content) - 100; off > 0; off -= 200_000 {
 		sourcetest.Expect(t, s, content, off, 100)
@@ -140,21 +144,21 @@ func TestDiskCacheSmallerThanTheStream(t *testing.T) {
 	content := sourcetest.Content(2 << 20)
 	stored := source.Bytes("stored", pack(Zstd, content))
 	sourcetest.Run(t, content, func(t *testing.T) source.Source {
-		s := open(Options{Cache: tiny(), Disk: diskcache.New(t.TempDir(), 3*blockSize, nil)}, stored, Zstd, -1)
-		s.store.longSpan = blockSize
+		s := open(Options{Runtime: tiny(), Disk: diskcache.New(t.TempDir(), 3*blockSize, nil)}, stored, Zstd, -1)
+		s.pool.longSpan = blockSize
 		return s
 	})
 }
 
 func TestIdleDecodersAreBounded(t *testing.T) {
-	store := NewStore(Options{Cache: tiny()})
+	pool := NewPool(Options{Runtime: sized(1 << 30)})
 	stored := source.Bytes("stored", pack(Gzip, make([]byte, 2*blockSize)))
-	limit := max(maxIdle, 4*cap(store.workers))
+	limit := max(maxIdle, 4*workers.Cores)
 	for range limit + 5 {
-		must(must(store.Open(stored, Gzip, -1)).ReadAt(t.Context(), make([]byte, 1), 0))
+		must(must(pool.Open(stored, Gzip, -1)).ReadAt(t.Context(), make([]byte, 1), 0))
 	}
-	if store.idle.Len() != limit {
-		t.Errorf("%d decoders are idle, want %d", store.idle.Len(), limit)
+	if pool.idle.Len() != limit {
+		t.Errorf("%d decoders are idle, want %d", pool.idle.Len(), limit)
 	}
 }
 
@@ -191,22 +195,10 @@ func TestShortStreamGetsAShortWindow(t *testing.T) {
 	}
 }
 
-func TestAGlanceKeepsFewLongWindows(t *testing.T) {
-	const window = 64 << 20
-	store := NewStore(Options{Cache: tiny()})
-	stored := source.Bytes("stored", packWithWindow(Zstd, sourcetest.Content(2<<20), window))
-	for range 8 {
-		must(must(store.Open(stored, Zstd, -1)).ReadAt(t.Context(), make([]byte, 1), 0))
-	}
-	if kept := store.idle.Len(); kept*window > maxIdleMemory {
-		t.Errorf("%d windows are kept", kept)
-	}
-}
-
 func TestReadOutlivesAFailingSource(t *testing.T) {
 	content := sourcetest.Content(3 << 20)
 	src := &watched{stored: pack(Gzip, content)}
-	s := open(Options{Cache: tiny()}, src, Gzip, -1)
+	s := open(Options{Runtime: tiny()}, src, Gzip, -1)
 	sourcetest.Expect(t, s, content, 1<<20, 10)
 	outage := errors.New("outage")
 	src.failure.Store(&outage)
@@ -254,7 +246,7 @@ func TestByExtension(t *testing.T) {
 
 func BenchmarkRandomRead(b *testing.B) {
 	const size, read = 64 << 20, 32 << 10
-	s := open(Options{Cache: tiny()}, source.Bytes("stored", pack(Gzip, sourcetest.Content(size))), Gzip, -1)
+	s := open(Options{Runtime: tiny()}, source.Bytes("stored", pack(Gzip, sourcetest.Content(size))), Gzip, -1)
 	s.Size()
 	p := make([]byte, read)
 	for off := int64(0); b.Loop(); off = (off + 23_456_789) % (size - read) {

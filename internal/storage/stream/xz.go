@@ -124,10 +124,11 @@ func (f *xzFraming) beginBlock(headerSize int) error {
 	} else if f.check != nil {
 		d.unchecked = d.out
 	}
-	if d.memory, err = lzmaWindow(header.window, min(header.content, lzma2ContentSize(d.buffered()))); err != nil {
+	window, err := d.lzmaWindow(header.window, min(header.content, lzma2ContentSize(d.buffered())))
+	if err != nil {
 		return err
 	}
-	f.content, err = lzma.Reader2Config{DictCap: int(d.memory)}.NewReader2(d.in)
+	f.content, err = lzma.Reader2Config{DictCap: int(window)}.NewReader2(d.in)
 	for _, distance := range slices.Backward(header.deltas) {
 		f.content = &deltaReader{r: f.content, distance: distance}
 	}

@@ -69,7 +69,9 @@ func (f *zstdFraming) next(d *decoder) (io.Reader, error) {
 			window, head[zstdWindowByte] = 1<<log, byte(log-10)<<3
 		}
 	}
-	d.memory = max(d.memory, int64(window)+4*zstdMaxBlock)
+	if err := d.need(int64(window) + 4*zstdMaxBlock); err != nil {
+		return nil, err
+	}
 	if header.HasCheckSum {
 		d.unchecked = d.out
 	}

@@ -85,7 +85,7 @@ func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) (int, error) 
 
 func mount(ctx context.Context, indexes *index.Store, shards ...*counted) node.Dir {
 	env := &formats.Env{Formats: all.Formats, Runtime: resources.New(resources.Options{CacheSize: 64 << 20}), Indexes: indexes}
-	env.Streams = stream.NewStore(stream.Options{Cache: env.Cache, Indexes: indexes})
+	env.Streams = stream.NewPool(stream.Options{Runtime: env.Runtime, Indexes: indexes})
 	var parts []*formats.Archive
 	for _, src := range shards {
 		place := source.Place{File: src, Dir: source.MapDir(".", nil), Base: path.Base(src.Name())}

@@ -1,6 +1,6 @@
 // Package remote reads http://, https:// and s3:// locations as sources.
 //
-// Start at NewStore. An object is pinned to the version that was first seen and
+// Start at NewClient. An object is pinned to the version that was first seen and
 // read in blocks, which are kept in memory and in the disk cache. No name or
 // error holds a password or a query. Everything is safe for concurrent use.
 package remote
@@ -9,17 +9,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/sirupsen/logrus"
-
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/resources/readahead"
+	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
@@ -30,24 +29,23 @@ const DefaultTimeout = time.Minute
 
 const (
 	// blockSize is the unit in which objects are fetched and cached.
-	blockSize = 256 << 10
+	blockSize = blocks.Size
+	// pieceSize is that unit for a scattered range, of at most maxPieces.
+	pieceSize, maxPieces = 16 << 10, 64
 	// maxRequest is the most blocks in one request; longer runs go in parallel.
 	maxRequest = 16
-	// maxAhead is the most requests at once that no reader waits for yet.
-	maxAhead = 64
+	// maxIdle is how many connections are kept between requests.
+	maxIdle = 128
 	// maxWindow is the furthest that one reader is read ahead of.
 	maxWindow = 64 << 20
 	// maxKnown bounds the names whose version or absence is remembered.
 	maxKnown = 1 << 19
-	// ownBudget is the cache of a store that was given none.
-	ownBudget = 256 << 20
 )
 
-// Options configure a store. The zero value works.
+// Options configure a client. The zero value works.
 type Options struct {
-	Cache *cache.Cache
-	Disk  *diskcache.Cache
-	Log   logrus.FieldLogger
+	*resources.Runtime
+	Disk *diskcache.Cache
 	// EndpointURL is an S3 service other than Amazon's.
 	EndpointURL string
 	// NoSignRequest reads S3 without credentials.
@@ -56,42 +54,37 @@ type Options struct {
 	Timeout time.Duration
 }
 
-type store struct {
+// A client is what the remote files of one mount share.
+type client struct {
 	Options
 	local       source.Store
 	web         func() *webService
 	s3          func() (*s3Service, error)
 	ahead       readahead.Policy
-	slots       chan struct{} // a token for each request that reads ahead
-	streams     *stream.Store // undoes a Content-Encoding
-	servers     sync.Map      // by origin
-	prelistings sync.Map      // by prefix
+	streams     *stream.Pool // undoes a Content-Encoding
+	servers     sync.Map     // by origin
+	prelistings sync.Map     // by prefix
 	advised     sync.Once
 
 	mu    sync.Mutex
 	known map[string]*lookup
 }
 
-// NewStore returns a store of URLs that leaves all other locations to local.
+// NewClient finds URLs, and leaves all other locations to local.
 // It reads no configuration and makes no connection until it is given a URL.
-func NewStore(o Options, local source.Store) source.Store {
-	if o.Cache == nil {
-		o.Cache = cache.New(ownBudget)
-	}
-	if o.Log == nil {
-		silent := logrus.New()
-		silent.SetOutput(io.Discard)
-		o.Log = silent
+func NewClient(o Options, local source.Store) source.Store {
+	if o.Runtime == nil {
+		o.Runtime = resources.New(resources.Options{})
 	}
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
-	return &store{
+	window := min(maxWindow, o.Cache.Budget()/4)
+	return &client{
 		Options: o,
 		local:   local,
-		web:     sync.OnceValue(newWebService),
+		web:     sync.OnceValue(func() *webService { return newWebService(o) }),
 		s3:      sync.OnceValues(func() (*s3Service, error) { return newS3Service(o) }),
-		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: min(maxWindow, o.Cache.Budget()/4)},
-		slots:   make(chan struct{}, maxAhead),
-		streams: stream.NewStore(stream.Options{Cache: o.Cache, Disk: o.Disk, Log: o.Log}),
+		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: window, DropAfter: window / 2, Keep: window / 2},
+		streams: stream.NewPool(stream.Options{Runtime: o.Runtime, Disk: o.Disk}),
 		known:   map[string]*lookup{},
 	}
 }
@@ -111,7 +104,7 @@ func CutQuery(location string) (before, query string) {
 	return location, ""
 }
 
-func (s *store) parse(location string) (address, error) {
+func (s *client) parse(location string) (address, error) {
 	switch scheme, rest, _ := strings.Cut(location, "://"); strings.ToLower(scheme) {
 	case "http", "https":
 		return s.web().parse(location)
@@ -126,7 +119,7 @@ func (s *store) parse(location string) (address, error) {
 }
 
 // Locate implements source.Store.
-func (s *store) Locate(ctx context.Context, location string) (source.Place, error) {
+func (s *client) Locate(ctx context.Context, location string) (source.Place, error) {
 	if !IsURL(location) {
 		return s.local.Locate(ctx, location)
 	}
@@ -147,13 +140,13 @@ func missingBucket(err error) error {
 	return err
 }
 
-func (s *store) locate(ctx context.Context, at address) (_ source.Place, err error) {
+func (s *client) locate(ctx context.Context, at address) (_ source.Place, err error) {
 	if !at.isDir() {
 		if at, ok := at.(s3Address); ok {
 			s.prelist(ctx, at)
 		}
 		var file *object
-		parent := &dir{store: s, at: at.join("..", true)}
+		parent := &dir{client: s, at: at.join("..", true)}
 		if file, err = parent.object(ctx, at, false); err == nil {
 			return parent.filePlace(ctx, file, at.base())
 		}
@@ -162,7 +155,7 @@ func (s *store) locate(ctx context.Context, at address) (_ source.Place, err err
 			return source.Place{}, err
 		}
 	}
-	d := &dir{store: s, at: at.join(".", true)}
+	d := &dir{client: s, at: at.join(".", true)}
 	if dirErr := d.confirm(ctx, at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
 		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, fs.ErrPermission) {
 			err = dirErr
@@ -173,7 +166,7 @@ func (s *store) locate(ctx context.Context, at address) (_ source.Place, err err
 }
 
 // Glob implements source.Store.
-func (s *store) Glob(ctx context.Context, pattern string) ([]source.Place, error) {
+func (s *client) Glob(ctx context.Context, pattern string) ([]source.Place, error) {
 	if !IsURL(pattern) {
 		return s.local.Glob(ctx, pattern)
 	}
@@ -185,7 +178,7 @@ func (s *store) Glob(ctx context.Context, pattern string) ([]source.Place, error
 		// What comes before the first wildcard is taken as it is written.
 		root := at
 		root.key = at.key[:strings.LastIndexByte(at.key[:strings.IndexAny(at.key+"*", `*?[\`)], '/')+1]
-		places, err := (&dir{store: s, at: root}).glob(ctx, at.key[len(root.key):])
+		places, err := (&dir{client: s, at: root}).glob(ctx, at.key[len(root.key):])
 		return places, missingBucket(err)
 	}
 	// In a web address, ? begins the query and brackets may hold the host.
@@ -201,15 +194,19 @@ func (s *store) Glob(ctx context.Context, pattern string) ([]source.Place, error
 
 // A lookup is the one answer that a name gets.
 type lookup struct {
-	once sync.Once
+	answer lazy.Value[answer]
+
+	denied bool // under the client's lock
+}
+
+// An answer is an object, or its absence.
+type answer struct {
 	file *object
 	err  error
-
-	denied bool // under the store's lock
 }
 
 // denied reports whether a request for the address has been answered with 404.
-func (s *store) denied(at address) bool {
+func (s *client) denied(at address) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := s.known[at.id()]
@@ -217,7 +214,7 @@ func (s *store) denied(at address) bool {
 }
 
 // remember calls find unless the object, or its absence, is known already.
-func (s *store) remember(at address, find func() (*object, error)) (*object, error) {
+func (s *client) remember(ctx context.Context, at address, find func(context.Context) (*object, error)) (*object, error) {
 	id := at.id()
 	s.mu.Lock()
 	l, ok := s.known[id]
@@ -232,18 +229,15 @@ func (s *store) remember(at address, find func() (*object, error)) (*object, err
 		s.known[id] = l
 	}
 	s.mu.Unlock()
-	l.once.Do(func() {
-		l.err = fault.Guard(func() (err error) {
-			l.file, err = find()
-			return err
-		})
+	found, err := l.answer.Get(ctx, func(ctx context.Context) (answer, error) {
+		file, err := find(ctx)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return answer{file: file}, err
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if errors.Is(l.err, fs.ErrNotExist) {
-			l.denied = !errors.Is(l.err, errDirectory)
-		} else if l.err != nil {
-			delete(s.known, id)
-		}
+		l.denied = !errors.Is(err, errDirectory)
+		return answer{err: err}, nil
 	})
-	return l.file, l.err
+	return found.file, cmp.Or(err, found.err)
 }

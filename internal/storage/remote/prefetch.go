@@ -1,0 +1,69 @@
+package remote
+
+// Prefetch implements source.Prefetcher. The range waits in the workers' queue,
+// unless a reader comes for it first.
+func (o *object) Prefetch(off, n int64) {
+	if n = min(n, o.Size()-off, o.client.ahead.Max); off < 0 || n <= 0 {
+		return
+	}
+	o.readers.Touch()
+	if !o.inPieces(off, off+n) && !o.prefetchPieces(off, off+n) {
+		o.prefetch(off, n, forHint)
+	}
+}
+
+// prefetch queues the blocks of a range that are nowhere.
+func (o *object) prefetch(off, n int64, why purpose) {
+	if n = min(n, o.Size()-off); n <= 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var missing []int64
+	for b := off / blockSize; b*blockSize < off+n; b++ {
+		if o.blocks.awaited[b] == nil && !o.blocks.Has(b) {
+			missing, n = append(missing, b), max(n, min(minFetch, o.Size()-off))
+		}
+	}
+	o.plan(&o.blocks, missing, why)
+}
+
+// prefetchPieces queues a range in pieces, and reports whether it did. It leaves
+// to blocks one that nearly fills them, or that follows another, as the rest will be read too.
+func (o *object) prefetchPieces(off, end int64) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	follows := max(off-o.hinted, o.hinted-off) <= pieceSize || o.readers.Continues(off, pieceSize)
+	o.hinted = end
+	first, last := off/pieceSize, (end-1)/pieceSize
+	inBlocks := min(((end-1)/blockSize+1)*blockSize, o.Size()) - off/blockSize*blockSize
+	if follows || o.version.NoRanges || end-off < pieceSize || last-first >= maxPieces || 4*inBlocks <= 5*(end-off) {
+		return false
+	}
+	for b := off / blockSize; b*blockSize < end; b++ {
+		if o.blocks.awaited[b] == nil && !o.blocks.Has(b) {
+			f := &flight{layer: &o.pieces, first: first, last: last, why: forHint}
+			for p := first; p <= last; p++ {
+				o.expect(f, p)
+			}
+			o.queue(f)
+			break
+		}
+	}
+	return true
+}
+
+// inPieces reports whether all of a range is in pieces that are in memory or on their way.
+func (o *object) inPieces(off, end int64) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.pieces.awaited == nil {
+		return false
+	}
+	for p := off / pieceSize; p*pieceSize < end; p++ {
+		if o.pieces.awaited[p] == nil && !o.pieces.InMemory(p) {
+			return false
+		}
+	}
+	return true
+}
