@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -29,6 +30,8 @@ type Options struct {
 	AllowOther bool
 	// NoExec keeps files from being run.
 	NoExec bool
+	// Overlay, unless it is nil, makes the mount writable and takes the changes.
+	Overlay *Overlay
 	// LogFile is where the tree's log goes, for `arrayfs status` to name.
 	LogFile string
 	// Dedicated promises that this process opens no file of the mount. Mount can
@@ -38,18 +41,23 @@ type Options struct {
 
 // A Server is a live mount. Its methods are safe for concurrent use.
 type Server struct {
-	entry mounts.Entry
+	entry atomic.Pointer[mounts.Entry]
 	done  chan struct{}
 }
 
-// Mount shows tree at mountPoint, read-only, and returns once it is served.
+// Mount shows tree at mountPoint, and returns once it is served. It is read-only without an overlay.
 // If the mount point lies inside or above a source, name it in nodes.Options too.
 func Mount(tree *nodes.Tree, mountPoint string, options Options) (*Server, error) {
 	point, err := mounts.Prepare(mountPoint)
 	if err != nil {
 		return nil, err
 	}
-	s, err := start(newServer(node.TreeOf(tree), point), options)
+	var s *Server
+	if options.Overlay != nil {
+		s, err = mountOverlaid(node.TreeOf(tree), point, options)
+	} else {
+		s, err = start(newServer(node.TreeOf(tree), point), options)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMount, mountPoint, err)
 	}
@@ -74,11 +82,12 @@ func start(handler *server, options Options) (*Server, error) {
 		defer device.Close()
 		kernel.Serve()
 	}()
-	s.entry, _ = mounts.AtRealPath(handler.point) // gVisor asks a mount for its line, so it must be served by now
+	entry, _ := mounts.AtRealPath(handler.point) // gVisor asks a mount for its line, so it must be served by now
+	s.entry.Store(&entry)
 	if !options.Dedicated {
 		refusePoll(handler.point)
 	}
-	widenReadAhead(s.entry)
+	widenReadAhead(entry)
 	if !handler.onLinux() { // gVisor does not tell a server that its mount has ended
 		go func() {
 			defer end()
@@ -136,8 +145,9 @@ func (d debugLog) Write(line []byte) (int, error) {
 func (s *Server) Done() <-chan struct{} { return s.done }
 
 func (s *Server) mounted() bool {
-	now, ok := mounts.AtRealPath(s.entry.Point)
-	return ok && now == s.entry
+	entry := *s.entry.Load()
+	now, ok := mounts.AtRealPath(entry.Point)
+	return ok && now == entry
 }
 
 // Unmount takes the mount out of the directory tree. Files that are still
@@ -146,5 +156,5 @@ func (s *Server) Unmount() error {
 	if !s.mounted() {
 		return nil // someone else did, and may have mounted anew
 	}
-	return s.entry.Unmount(true)
+	return s.entry.Load().Unmount(true)
 }

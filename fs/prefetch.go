@@ -60,7 +60,7 @@ func (p *prefetcher) noteRead(number, reader uint32) {
 	table := p.server.table
 	held := table.slot(number)
 	state, next := prefetchState(held.prefetch.Swap(uint32(idle))), held.next.Load()
-	if next == 0 || state == queued || !p.server.openRefused.Load() || !p.server.flushRefused.Load() {
+	if next == 0 || state == queued || !p.server.openRefused.Load() || !p.server.flushRefused.Load() || p.server.overlayDir != "" {
 		return
 	}
 	now := prefetchState(p.clock.Add(1) << stepBits)

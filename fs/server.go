@@ -35,6 +35,8 @@ type server struct {
 	owner  fuse.Owner
 	kernel *fuse.Server
 	point  string
+	// overlayDir is set where the mount is the lower layer of an overlay, and has no path.
+	overlayDir string
 
 	watchdog     watchdog
 	slowFailures slowFailures
@@ -87,7 +89,7 @@ func (s *server) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name strin
 				return stat(ctx, n)
 			}
 		}
-		n, err := s.tree.Lookup(ctx, dir, name)
+		n, err := s.lookup(ctx, dir, name)
 		if err != nil {
 			return found{}, err
 		}
@@ -108,6 +110,13 @@ func (s *server) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name strin
 		return s.fail(err)
 	}
 	return fuse.OK
+}
+
+func (s *server) lookup(ctx context.Context, dir node.Dir, name string) (node.Node, error) {
+	if s.overlayDir != "" {
+		return s.lookupForOverlay(ctx, dir, name)
+	}
+	return s.tree.Lookup(ctx, dir, name)
 }
 
 // enter hands a node to the kernel, which holds it until it says FORGET.

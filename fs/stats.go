@@ -88,7 +88,7 @@ func (s *server) status() mounts.Status {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	return mounts.Status{
-		PID: os.Getpid(), Started: st.started, LogFile: st.logFile,
+		PID: os.Getpid(), Started: st.started, LogFile: st.logFile, Overlay: s.overlayDir,
 		MmapBytes: st.lent.Load(), DecodedBytes: st.decoded.Load(),
 		CacheSize: cache.Budget, CacheUsed: cache.Used, CacheHits: cache.Hits, CacheMisses: cache.Misses,
 		Nodes: s.table.count(), Goroutines: runtime.NumGoroutine(), Tasks: tasks,

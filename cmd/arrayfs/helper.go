@@ -31,7 +31,7 @@ func restorePath() {
 }
 
 // genericOptions are for mount(8) or systemd, or change nothing on a file
-// system that is always ro, nosuid and nodev. mount(8) passes rw by default.
+// system that is nosuid and nodev, and ro without an overlay. mount(8) passes rw by default.
 var genericOptions = strings.Fields(`defaults ro rw suid nosuid dev nodev exec auto noauto nofail _netdev comment
 	user nouser users owner group atime noatime diratime nodiratime relatime norelatime strictatime nostrictatime
 	lazytime nolazytime sync async dirsync iversion noiversion mand nomand silent loud default_permissions nonempty`)
@@ -70,8 +70,9 @@ func helperArgs(args []string) ([]string, error) {
 			return nil, fmt.Errorf("unknown option %q; the options are the flags of `arrayfs mount --help`, without the dashes", name)
 		}
 	}
-	// `mount -a` skips what is mounted, but does not know the table's name for several sources.
-	if old, ok := mounts.At(f.Arg(1)); *fake || ok && len(sources) > 1 && old.Source == mounts.Name(sources) && !old.Dead() {
+	// `mount -a` skips what is mounted, but does not know the table's name for several sources, or for an overlay.
+	if old, ok := mounts.At(f.Arg(1)); *fake || ok && (len(sources) > 1 || old.Overlaid) && !old.Dead() &&
+		old.Status().Source == mounts.Name(sources) {
 		return nil, nil
 	}
 	return slices.Concat(command, []string{"--"}, sources, []string{f.Arg(1)}), nil

@@ -26,6 +26,7 @@ import (
 type mountJob struct {
 	tree       *nodes.Options
 	mount      fuse.Options
+	overlay    string
 	foreground bool
 	quiet      bool
 }
@@ -55,6 +56,7 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
 	f.StringVar(&job.mount.LogFile, "log-file", "", "append the causes of errors to `FILE` (default: one in the user's cache directory)")
 	f.BoolVar(&job.mount.AllowOther, "allow-other", false, "let other users in, as far as each file's mode allows")
 	f.BoolVar(&job.mount.NoExec, "noexec", false, "keep files from being run")
+	addOverlayFlag(cmd, &job.overlay)
 	job.tree = addSourceFlags(cmd)
 	return cmd
 }
@@ -97,6 +99,9 @@ func (job mountJob) start(ctx context.Context, sources []string, point string, l
 	named := job.mount.LogFile
 	if err := export.CheckNotForgotten(named, sources); err != nil {
 		return server, nil, fmt.Errorf("--log-file: %w", err)
+	}
+	if job.mount.Overlay, err = openOverlay(job.overlay, point, sources); err != nil {
+		return server, nil, err
 	}
 	hook := new(fileHook)
 	if named != "" || needsLog {

@@ -61,6 +61,8 @@ It refuses a damaged source, unless given --strict=false.`,
 			return nil
 		},
 	}
+	var overlay string
+	addOverlayFlag(cmd, &overlay)
 	options := addSourceFlags(cmd)
 	// Nobody may be watching a batch job, which would run on what is left of a damaged source.
 	strict := cmd.Flags().Lookup("strict")
@@ -71,18 +73,18 @@ It refuses a damaged source, unless given --strict=false.`,
 		var how isolation
 		var pipe int
 		if _, err := fmt.Sscan(os.Getenv(serverVariable), &how, &pipe); err != nil {
-			return keep(words[0])
+			return keep(words[0], overlay != "")
 		}
 		os.Unsetenv(serverVariable)
 		syscall.CloseOnExec(pipe)
 		options.MountPoint = os.Getenv(mountVariable)
-		return serveCommand(cmd.Context(), sources, *options, words, how, os.NewFile(uintptr(pipe), "the pipe from arrayfs run"))
+		return serveCommand(cmd.Context(), sources, *options, overlay, words, how, os.NewFile(uintptr(pipe), "the pipe from arrayfs run"))
 	}
 	return cmd
 }
 
 // keep is the keeper's whole life.
-func keep(program string) error {
+func keep(program string, overlaid bool) error {
 	// A mistyped command should show before a long indexing.
 	if _, err := exec.LookPath(program); err != nil && !errors.Is(err, exec.ErrDot) {
 		return cannotRun(program, errors.Unwrap(err))
@@ -111,7 +113,7 @@ func keep(program string) error {
 	if err != nil {
 		return err
 	}
-	server, err := startIsolated(func(how isolation) *exec.Cmd {
+	server, err := startIsolated(overlaid, func(how isolation) *exec.Cmd {
 		env := append(os.Environ(), mountVariable+"="+point, fmt.Sprint(serverVariable, "=", how, inherited))
 		return &exec.Cmd{Path: self, Args: os.Args, Env: env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	})
@@ -133,12 +135,12 @@ func removeMountPoint(point string) {
 }
 
 // serveCommand is the server's whole life.
-func serveCommand(ctx context.Context, sources []string, options nodes.Options, words []string, how isolation, relay *os.File) error {
+func serveCommand(ctx context.Context, sources []string, options nodes.Options, overlay string, words []string, how isolation, relay *os.File) error {
 	point := options.MountPoint
 	defer removeMountPoint(point)
 	caught, signals := catch(relayed), receiveSignals(relay)
 	served := make(chan error, 1)
-	go func() { served <- mountIsolated(ctx, sources, options, how) }()
+	go func() { served <- mountIsolated(ctx, sources, options, overlay, how) }()
 	select {
 	case s := <-signals:
 		return exitStatus(exitSignalled + int(s))
@@ -165,14 +167,18 @@ func serveCommand(ctx context.Context, sources []string, options nodes.Options, 
 	return statusOfChild(command.Wait())
 }
 
-func mountIsolated(ctx context.Context, sources []string, options nodes.Options, how isolation) error {
+func mountIsolated(ctx context.Context, sources []string, options nodes.Options, overlayDir string, how isolation) error {
 	if err := keepMountsInside(how); err != nil {
+		return err
+	}
+	overlay, err := openOverlay(overlayDir, options.MountPoint, sources)
+	if err != nil {
 		return err
 	}
 	tree, err := openTree(ctx, sources, options, newLog())
 	if err == nil {
 		workers.AllowForWaiting()
-		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Dedicated: true})
+		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Overlay: overlay, Dedicated: true})
 	}
 	return err
 }

@@ -7,7 +7,9 @@ import (
 
 // Mounting needs Linux, and `arrayfs run` says so before it would call these.
 
-func startIsolated(func(isolation) *exec.Cmd) (*exec.Cmd, error) { return nil, errors.ErrUnsupported }
+func startIsolated(bool, func(isolation) *exec.Cmd) (*exec.Cmd, error) {
+	return nil, errors.ErrUnsupported
+}
 
 func keepMountsInside(isolation) error { return errors.ErrUnsupported }
 

@@ -16,7 +16,7 @@ import (
 
 // startIsolated starts the server with the best isolation that this user may
 // have. A user namespace comes last, since setuid programs do not work in one.
-func startIsolated(prepare func(isolation) *exec.Cmd) (*exec.Cmd, error) {
+func startIsolated(overlaid bool, prepare func(isolation) *exec.Cmd) (*exec.Cmd, error) {
 	server := prepare(mountNamespace)
 	server.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS}
 	if err := server.Start(); !errors.Is(err, syscall.EPERM) {
@@ -32,6 +32,9 @@ func startIsolated(prepare func(isolation) *exec.Cmd) (*exec.Cmd, error) {
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
+	}
+	if overlaid { // overlayfs makes its work directory with no permissions. Here this covers the user's own files alone.
+		server.SysProcAttr.AmbientCaps = append(server.SysProcAttr.AmbientCaps, unix.CAP_DAC_OVERRIDE)
 	}
 	if err := server.Start(); err != nil {
 		return nil, noNamespace(errors.Unwrap(err))
@@ -70,7 +73,7 @@ func keepMountsInside(how isolation) error {
 }
 
 // startCommand starts a command that cannot outlive the server, and that lacks
-// the capability which the server was given to mount.
+// the capabilities which the server was given to mount.
 func startCommand(command *exec.Cmd, how isolation) error {
 	runtime.LockOSThread() // for good: both are properties of the thread that starts it
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

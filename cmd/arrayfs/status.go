@@ -61,6 +61,9 @@ func printStatuses(statuses []mounts.Status) {
 		for _, task := range s.Tasks {
 			row("busy", "%s", task)
 		}
+		if s.Overlay != "" {
+			row("overlay", "%s", s.Overlay)
+		}
 		if s.LogFile != "" {
 			row("log", "%s", s.LogFile)
 		}

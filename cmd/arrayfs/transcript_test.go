@@ -103,7 +103,7 @@ func provide(t *testing.T, scratch, script string) {
 	if mentions("arrayfs (mount|run)") {
 		testenv.FUSE(t)
 	}
-	for _, program := range []string{"ffmpeg", "rsync", "cc", "gfortran", "systemd-analyze"} {
+	for _, program := range []string{"ffmpeg", "rsync", "cc", "gfortran", "systemd-analyze", "fuse-overlayfs"} {
 		if mentions(program) {
 			testenv.Program(t, program)
 		}

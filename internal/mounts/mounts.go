@@ -20,11 +20,20 @@ import (
 // Subtype follows "fuse." in the mount table.
 const Subtype = "arrayfs"
 
+// An overlay of ours is known by the start of its source if it is the kernel's.
+// fuse-overlayfs takes no source, and shows its subtype there.
+const (
+	OverlayPrefix  = Subtype + ":"
+	OverlaySubtype = Subtype + "-overlay"
+)
+
 // An Entry is one of our lines in the mount table.
 type Entry struct {
 	Point, Source string
 	// Device is "major:minor".
 	Device string
+	// Overlaid is set where the line is that of an overlay above the tree.
+	Overlaid bool
 }
 
 // Name is what the mount table shows as the source. The kernel refuses a long one.
@@ -44,7 +53,11 @@ func isOurs(line *mountinfo.Info) bool {
 	if line.FSType == "fuse" && line.Source == "none" { // gVisor keeps no subtype or source, so the options must tell
 		return strings.Contains(line.VFSOptions+",", fmt.Sprintf(",max_read=%d,", MaxRead))
 	}
-	return line.FSType == "fuse."+Subtype
+	return line.FSType == "fuse."+Subtype || isOverlay(line)
+}
+
+func isOverlay(line *mountinfo.Info) bool {
+	return line.FSType == "overlay" && strings.HasPrefix(line.Source, OverlayPrefix) || line.FSType == "fuse."+OverlaySubtype
 }
 
 // List returns our mounts, oldest first.
@@ -55,7 +68,11 @@ func List() ([]Entry, error) {
 	}
 	var entries []Entry
 	for _, line := range lines {
-		entries = append(entries, Entry{line.Mountpoint, line.Source, fmt.Sprintf("%d:%d", line.Major, line.Minor)})
+		entry := Entry{line.Mountpoint, line.Source, fmt.Sprintf("%d:%d", line.Major, line.Minor), isOverlay(line)}
+		if entry.Overlaid {
+			entry.Source = strings.TrimPrefix(entry.Source, OverlayPrefix)
+		}
+		entries = append(entries, entry)
 	}
 	return entries, nil
 }
@@ -105,10 +122,14 @@ func Holding(name string) string {
 	return name
 }
 
-// Dead reports whether the mount's server has ended. statfs always asks it.
+// Dead reports whether the mount's server has ended.
 func (m Entry) Dead() bool {
-	var status syscall.Statfs_t
-	err := syscall.Statfs(m.Point, &status)
+	var err error
+	if m.Overlaid { // it answers statfs itself
+		_, err = os.Lstat(m.statusFile())
+	} else {
+		err = syscall.Statfs(m.Point, new(syscall.Statfs_t))
+	}
 	return errors.Is(err, syscall.ENOTCONN) || errors.Is(err, syscall.ECONNABORTED)
 }
 

@@ -2,8 +2,12 @@ package mounts
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 	"unsafe"
@@ -21,6 +25,12 @@ const (
 	StatusRequest = 2<<30 | StatusSize<<16 | 'A'<<8 | 'S'
 )
 
+// StatusDir is an unlisted directory in the root of a mount with an overlay.
+// Any name in it holds the Status. The kernel caches names, so each is used once.
+const StatusDir = ".arrayfs-status"
+
+func (m Entry) statusFile() string { return filepath.Join(m.Point, StatusDir, rand.Text()) }
+
 // Status is what a live mount has done. Its JSON keys are part of `arrayfs status --json`.
 type Status struct {
 	MountPoint string `json:"mount_point"`
@@ -30,6 +40,7 @@ type Status struct {
 	PID         int       `json:"pid"`
 	Started     time.Time `json:"started"`
 	LogFile     string    `json:"log_file"`
+	Overlay     string    `json:"overlay,omitempty"`
 	// Bytes that the kernel's cache served again are not counted.
 	MmapBytes    int64 `json:"mmap_bytes"`
 	DecodedBytes int64 `json:"decoded_bytes"`
@@ -61,7 +72,7 @@ func (m Entry) Status() Status {
 	answer := make(chan Status, 1)
 	go func() {
 		status := Status{Tasks: []progress.State{}, Errors: []Failure{}}
-		switch err := ask(m.Point, &status); {
+		switch err := m.ask(&status); {
 		case errors.Is(err, syscall.ENOTCONN):
 			status.Unreachable = "its server has ended; unmount it, or mount over it"
 		case errors.Is(err, syscall.EACCES):
@@ -78,12 +89,19 @@ func (m Entry) Status() Status {
 	case status = <-answer:
 	case <-time.After(patience):
 	}
-	status.MountPoint, status.Source = m.Point, m.Source
+	status.MountPoint, status.Source = m.Point, cmp.Or(status.Source, m.Source)
 	return status
 }
 
-func ask(point string, status *Status) error {
-	fd, err := syscall.Open(point, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+func (m Entry) ask(status *Status) error {
+	if m.Overlaid {
+		text, err := os.ReadFile(m.statusFile())
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(text, status)
+	}
+	fd, err := syscall.Open(m.Point, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}

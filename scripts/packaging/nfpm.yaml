@@ -11,7 +11,7 @@ description: |-
   Shows the samples, fields and frames inside WebDataset shards, TFRecord,
   Parquet, Zarr, Blosc2, HDF5 and detector files through FUSE.
 recommends: [fuse3]
-suggests: [ffmpeg]
+suggests: [ffmpeg, fuse-overlayfs]
 umask: 0o022
 contents:
   - {src: arrayfs, dst: /usr/bin/arrayfs}

@@ -7,6 +7,7 @@ set -eu
 mount --make-rprivate /
 mount -t tmpfs -o mode=755 tmpfs /run
 umount --all --lazy --no-canonicalize --types fuse.arrayfs || true # our copies of other tests' mounts
+findmnt -rno TARGET,SOURCE | awk '$2 ~ /^arrayfs:/ {print $1}' | xargs -r umount --lazy --no-canonicalize || true
 mkdir /run/{bin,sbin,real-sbin,work,home}
 cp -L "$(command -v arrayfs)" /run/bin/
 cp testdata/{archives/shards/*,views/cube.npy,corrections/{frames,darks}.npy} /run/work/

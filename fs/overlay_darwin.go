@@ -1,0 +1,3 @@
+package fs
+
+func (*Overlay) mount(string, string, Options) error { return errLinuxOnly }
