@@ -79,3 +79,26 @@ func TestLinksLeadNowhereOutsideTheTree(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryCallAfterCloseIsErrClosed(t *testing.T) {
+	tree := open(t, "views/cube.npy")
+	file, fileErr := tree.Open("data.npy")
+	dir, dirErr := tree.Open(".")
+	entries, listErr := fs.ReadDir(tree, ".")
+	if err := errors.Join(fileErr, dirErr, listErr, tree.Close(), tree.Close()); err != nil {
+		t.Fatal(err)
+	}
+	errs := map[string]error{}
+	_, errs["Open"] = tree.Open("info.json")
+	_, errs["Stat"] = tree.Stat(".")
+	_, errs["Lstat"] = tree.Lstat(".")
+	_, errs["ReadLink"] = tree.ReadLink(".")
+	_, errs["Read"] = file.Read(make([]byte, 1))
+	_, errs["ReadDir"] = dir.(fs.ReadDirFile).ReadDir(-1)
+	_, errs["Info"] = entries[0].Info()
+	for call, err := range errs {
+		if !errors.Is(err, fs.ErrClosed) {
+			t.Errorf("%s gives %v", call, err)
+		}
+	}
+}

@@ -92,3 +92,13 @@ func TestSignalDuringIndexingLeavesNoServer(t *testing.T) {
 		t.Error("it is mounted")
 	}
 }
+
+func TestDfShowsTheSizeOfAFolderStore(t *testing.T) {
+	const size = 4 << 20
+	store := writeAll(t, contents{".zarray": zarrayOf("2, 2", "2, 2"), "0.0": make([]byte, size)})
+	var disk syscall.Statfs_t
+	check(t, syscall.Statfs(mounted(t, store), &disk))
+	if got := int64(disk.Blocks) * int64(disk.Bsize); got < size || got > 2*size { //nolint:unconvert // Bsize is narrower on macOS
+		t.Errorf("df shows %d bytes, want about %d", got, size)
+	}
+}

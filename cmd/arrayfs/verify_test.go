@@ -2,10 +2,8 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,12 +14,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/testenv"
 	"github.com/arrayfs/arrayfs/internal/testenv/fixture"
 )
-
-func flipped(data []byte, at int) []byte {
-	data = slices.Clone(data)
-	data[at] ^= 1
-	return data
-}
 
 func TestVerifyPrintsEachFinding(t *testing.T) {
 	zipped := zipOf(noisyMembers("m", 3, 3000))
@@ -42,20 +34,6 @@ func TestVerifyPrintsEachFinding(t *testing.T) {
 		if asJSON.status != status || asText.status != status || (len(got.Findings) == 0) != (status == 0) {
 			t.Errorf("exit status %d with %+v, want %d", asJSON.status, got, status)
 		}
-	}
-}
-
-// A Hugging Face cache is such a folder.
-func TestVerifyDoesNotPassAFolderOfLinksUnread(t *testing.T) {
-	t.Parallel()
-	dir := writeAll(t, contents{"blob": flipped(zipOf(noisyMembers("m", 1, 3000)), 99), "folder/other": nil})
-	folder := filepath.Join(dir, "folder")
-	check(t, errors.Join(os.Symlink("../blob", filepath.Join(folder, "a.zip")), os.Symlink("other", filepath.Join(folder, "inside"))))
-	if got := arrayfs(t, "verify", folder); got.status != exitUnsupported || !strings.HasSuffix(got.stdout, ": 1 unsupported\n") {
-		t.Errorf("%+v, want one link refused", got)
-	}
-	if got := arrayfs(t, "verify", "--follow-links", folder); got.status != exitDamaged {
-		t.Errorf("%+v, want the damage found", got)
 	}
 }
 

@@ -1,13 +1,9 @@
 package verify_test
 
 import (
-	"archive/tar"
-	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -15,110 +11,66 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/cmd/internal/verify"
-	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/internal/testenv/generate"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
 func TestMain(m *testing.M) { testenv.RunWithOwnCache(m) }
 
-// contents maps paths to bytes. The standard library writes the sources, and writes to memory cannot fail.
-type contents map[string][]byte
+func reportOn(t *testing.T, source string, options nodes.Options) verify.Report {
+	t.Helper()
+	options.Cache.NoIndexes = true
+	tree, err := nodes.Open([]string{source}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tree.Close()
+	return verify.Tree(t.Context(), node.TreeOf(tree), nil)
+}
 
+// noise does not compress, so that an offset in a zip file lies in a known member.
 func noise(size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data
 }
 
-func flipped(data []byte, at int) []byte {
-	data = slices.Clone(data)
-	data[at] ^= 1
-	return data
-}
-
-func tarOf(members contents) []byte {
-	var out bytes.Buffer
-	w := tar.NewWriter(&out)
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		_ = w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(members[name]))})
-		_, _ = w.Write(members[name])
-	}
-	w.Close()
-	return out.Bytes()
-}
-
-func zipOf(members contents) []byte {
-	var out bytes.Buffer
-	w := zip.NewWriter(&out)
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		member, _ := w.Create(name)
-		_, _ = member.Write(members[name])
-	}
-	w.Close()
-	return out.Bytes()
-}
-
-func gzipOf(data []byte) []byte {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write(data)
-	w.Close()
-	return out.Bytes()
-}
-
-func zarrayOf(shape string) []byte {
-	return fmt.Appendf(nil, `{"zarr_format": 2, "shape": [%s], "chunks": [20, 20], "dtype": "|u1", "order": "C",
-		"compressor": {"id": "gzip", "level": 1}, "filters": null, "fill_value": 0}`, shape)
-}
-
 func TestEachDamagedPartIsFound(t *testing.T) {
-	members, chunk := contents{"0.bin": noise(3000), "1.bin": noise(3000), "2.bin": noise(3000)}, gzipOf(noise(400))
-	zipped, loose := zipOf(members), zipOf(contents{"README": noise(3000)})
-	long := zipOf(contents{"long.bin": make([]byte, 17<<20)})
+	members, chunk := generate.Files{"0.bin": noise(3000), "1.bin": noise(3000), "2.bin": noise(3000)}, generate.Gzip(noise(400))
+	zipped, loose := generate.Zip(members), generate.Zip(generate.Files{"README": noise(3000)})
+	long := generate.Zip(generate.Files{"long.bin": make([]byte, 17<<20)})
 	const npyHeader = "{'descr': '|u1', 'fortran_order': False, 'shape': (4, 10)}\n"
 	for _, c := range []struct {
 		name   string
-		files  contents
+		files  generate.Files
 		source string
 		want   verify.Report
 		paths  []string
 	}{
-		{"a sound archive", contents{"a.tar": tarOf(members)}, "a.tar", verify.Report{Samples: 3}, nil},
-		{"a sample in a second shard", contents{"0.zip": zipped, "1.zip": flipped(zipped, len(zipped)/2)}, "*.zip",
+		{"a sound archive", generate.Files{"a.tar": generate.Tar(members)}, "a.tar", verify.Report{Samples: 3}, nil},
+		{"a sample in a second shard", generate.Files{"0.zip": zipped, "1.zip": generate.Flipped(zipped, len(zipped)/2)}, "*.zip",
 			verify.Report{Samples: 6}, []string{"samples/00000004/sample.bin"}},
-		{"a member that is in no sample", contents{"0.zip": flipped(loose, 99), "1.zip": loose}, "*.zip",
+		{"a member that is in no sample", generate.Files{"0.zip": generate.Flipped(loose, 99), "1.zip": loose}, "*.zip",
 			verify.Report{Files: 2}, []string{"shards/0.zip/files/README"}},
-		{"the checksum of a long member", contents{"a.zip": flipped(long, bytes.LastIndex(long, []byte("PK\x01\x02"))+16)}, "a.zip",
+		{"the checksum of a long member", generate.Files{"a.zip": generate.Flipped(long, bytes.LastIndex(long, []byte("PK\x01\x02"))+16)}, "a.zip",
 			verify.Report{Samples: 1}, []string{"samples/00000000/sample.bin"}},
-		{"a compressed field", contents{"a.tar": tarOf(contents{"a.txt.gz": flipped(chunk, 99), "b.txt.gz": chunk})}, "a.tar",
+		{"a compressed field", generate.Files{"a.tar": generate.Tar(generate.Files{"a.txt.gz": generate.Flipped(chunk, 99), "b.txt.gz": chunk})}, "a.tar",
 			verify.Report{Samples: 2}, []string{"samples/00000000/sample.txt"}},
-		{"chunks", contents{".zarray": zarrayOf("40, 60"), "0.0": chunk, "0.2": flipped(chunk, 99), "1.1": chunk[:50]}, ".",
+		{"chunks", generate.Files{".zarray": generate.Zarray("40, 60", "20, 20"), "0.0": chunk, "0.2": generate.Flipped(chunk, 99), "1.1": chunk[:50]}, ".",
 			verify.Report{Chunks: 3}, []string{"tiles/0.2.npy", "tiles/1.1.npy"}},
-		{"two chunks among a million million", contents{".zarray": zarrayOf("20000000, 20000000"), "0.0": chunk, "999999.7": chunk[:50]}, ".",
+		{"two chunks among a million million", generate.Files{".zarray": generate.Zarray("20000000, 20000000", "20, 20"), "0.0": chunk, "999999.7": chunk[:50]}, ".",
 			verify.Report{Chunks: 2}, []string{"tiles/999999.7.npy"}},
-		{"frames", contents{"a.npy": fmt.Appendf(nil, "\x93NUMPY\x01\x00%c\x00%s%25s", len(npyHeader), npyHeader, "")}, "a.npy",
+		{"frames", generate.Files{"a.npy": fmt.Appendf(nil, "\x93NUMPY\x01\x00%c\x00%s%25s", len(npyHeader), npyHeader, "")}, "a.npy",
 			verify.Report{Frames: 4}, []string{".", "frames/npy/00000002.npy", "frames/npy/00000003.npy"}},
-		{"a folder", contents{"cron.d/a.zip": flipped(zipped, 99), "cron": nil}, ".",
+		{"a folder", generate.Files{"cron.d/a.zip": generate.Flipped(zipped, 99), "cron": nil}, ".",
 			verify.Report{Files: 1, Samples: 3}, []string{"cron.d/a.zip.d/samples/00000000/sample.bin"}},
-		{"a gap in a glob", contents{"t-0-of-2.zip": zipped}, "t-*", verify.Report{Samples: 3}, []string{"."}},
-		{"a gap in a folder", contents{"d/t-0-of-2.zip": zipped}, ".", verify.Report{Samples: 3}, []string{"d"}},
+		{"a gap in a glob", generate.Files{"t-0-of-2.zip": zipped}, "t-*", verify.Report{Samples: 3}, []string{"."}},
+		{"a gap in a folder", generate.Files{"d/t-0-of-2.zip": zipped}, ".", verify.Report{Samples: 3}, []string{"d"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			dir := t.TempDir()
-			for name, data := range c.files {
-				name = filepath.Join(dir, name)
-				if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, data, 0o644)); err != nil {
-					t.Fatal(err)
-				}
-			}
-			tree, err := nodes.Open([]string{filepath.Join(dir, c.source)}, nodes.Options{Cache: datasets.CacheOptions{NoIndexes: true}})
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer tree.Close()
-			got := verify.Tree(t.Context(), node.TreeOf(tree), nil)
+			got := reportOn(t, filepath.Join(generate.Folder(t, c.files), c.source), nodes.Options{})
 			var paths []string
 			for _, f := range got.Findings {
 				paths = append(paths, f.Path)
@@ -128,5 +80,19 @@ func TestEachDamagedPartIsFound(t *testing.T) {
 				t.Errorf("got %+v\nwant %+v and damage at %q", got, c.want, c.paths)
 			}
 		})
+	}
+}
+
+// A Hugging Face cache is such a folder.
+func TestAFolderOfLinksDoesNotPassUnread(t *testing.T) {
+	folder := filepath.Join(generate.Folder(t, generate.Files{"blob": generate.Flipped(generate.Zip(generate.Files{"m.bin": noise(3000)}), 99), "folder/other": nil}), "folder")
+	if err := errors.Join(os.Symlink("../blob", filepath.Join(folder, "a.zip")), os.Symlink("other", filepath.Join(folder, "inside"))); err != nil {
+		t.Fatal(err)
+	}
+	if got := reportOn(t, folder, nodes.Options{}); len(got.Findings) != 1 || got.Count(verify.Unsupported) != 1 {
+		t.Errorf("%+v, want one link refused", got)
+	}
+	if got := reportOn(t, folder, nodes.Options{FollowLinks: true}); got.Count(verify.Damaged) == 0 {
+		t.Errorf("%+v, want the damage found", got)
 	}
 }
