@@ -51,8 +51,9 @@ func (o *Opener) openFolder(ctx context.Context, folder source.Place) (formats.D
 
 func anyName(string) bool { return true }
 
-// openPossibleShards returns a dataset, or nil, for each place. So that a long folder of
-// pictures is not opened twice, one that is what its ending says stands for all with that ending.
+// openPossibleShards returns a dataset, or nil, for each place. If the first file with an
+// extension is of that extension's format and no shard, the others with that extension are
+// skipped. That keeps a long folder of pictures from being opened twice.
 func (o *Opener) openPossibleShards(ctx context.Context, places []source.Place) ([]formats.Dataset, error) {
 	opened := make([]formats.Dataset, len(places))
 	noShards := map[string]bool{} // has each ending that was tried

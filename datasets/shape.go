@@ -11,8 +11,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
-// shape shapes an array, and refuses flags that do not fit the dataset,
-// which is nil for mirrored sources.
+// shape applies the flags that shape an array, and refuses them for any other
+// dataset. ds is nil for sources that are not one dataset.
 func (o *Opener) shape(ctx context.Context, ds formats.Dataset, name string) (formats.Dataset, error) {
 	array, isArray := ds.(*formats.Array)
 	if o.Env.Spec != nil && (isArray || isArchive(ds)) && !o.options.Join.Stack {

@@ -160,7 +160,7 @@ func (o *Opener) openTogether(ctx context.Context, places []source.Place, asShar
 }
 
 // checkSiblings refuses a file that is no dataset but is numbered like one of the
-// shards, so that a bad one cannot pass for a plain file. parts has nil for such files.
+// shards, so that a damaged shard is not shown as a plain file. parts has nil for such files.
 func checkSiblings(places []source.Place, parts []formats.Dataset) error {
 	shards := map[string]string{}
 	for i, part := range parts {

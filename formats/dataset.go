@@ -8,7 +8,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-// A Dataset is an *Archive, *Records, *Shards, *Array, *Group or *Value.
+// A Dataset is an *Archive, *Records, *Shards, *Array, *Group or *Value. Package
+// datasets adds one more kind, for sources that are shown as they are.
 type Dataset interface {
 	// Describe returns what every kind of dataset has.
 	Describe() *Header

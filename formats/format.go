@@ -4,7 +4,7 @@
 //
 // Datasets are safe for concurrent use and need no closing.
 //
-// This package is for package nodes alone. It is built on internal types, and
+// This package is for packages datasets and nodes. It is built on internal types, and
 // may change in any release. To read a dataset from a Go program, use nodes.
 package formats
 

@@ -115,8 +115,8 @@ func (e *Env) openWith(ctx context.Context, f *Format, in Input) (Dataset, error
 	return ds, err
 }
 
-// checkToEnd reads the last byte of a stream. That meets its checksum, after which
-// reads of what it condemns fail. The damage becomes a warning, unless one tells of some.
+// checkToEnd reads the last byte of a stream. That checks its checksum, and if that fails, so do
+// later reads of the bytes it covers. The damage becomes a warning, unless there is one of damage already.
 func checkToEnd(ctx context.Context, content source.Source, header *Header) error {
 	size := content.Size()
 	_, err := source.Read(ctx, content, max(size-1, 0), min(size, 1))
@@ -149,7 +149,7 @@ type recipe struct {
 	inner  Input
 }
 
-// note spells a recipe for the catalog of portable indexes.
+// note encodes a recipe for the catalog of portable indexes.
 func (r recipe) note() []byte {
 	note := append([]byte(r.format.Name), 0)
 	for _, codec := range r.codecs {

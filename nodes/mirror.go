@@ -78,7 +78,7 @@ func (d *mirrorDir) Lookup(ctx context.Context, name string) (node.Node, error) 
 }
 
 // opensOnlyByName reports a NAME.d that a local directory has but does not list,
-// because it lies in an arrayfs mount. Mirroring those would make a tree without end.
+// because that directory is itself in an arrayfs mount. Showing those would make the tree infinite.
 func (d *mirrorDir) opensOnlyByName(ctx context.Context, name string) bool {
 	if _, isLocal := d.dir.(source.Linked); !isLocal || !strings.HasSuffix(name, node.OpenSuffix) {
 		return false

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -88,3 +89,18 @@ func TestDocsNameEveryCommandAndFlag(t *testing.T) {
 	}
 	visit(newRoot())
 }
+
+func TestTheExampleFormatCompiles(t *testing.T) {
+	example := regexp.MustCompile("(?s)```go\n(// Package grid .*?)```").FindSubmatch(readFile(t, testenv.Path("CONTRIBUTING.md")))
+	if example == nil {
+		t.Fatal("CONTRIBUTING.md has no package grid")
+	}
+	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {testenv.Path("formats/grid/grid.go"): writeOne(t, "grid.go", example[1])}})
+	check(t, err)
+	build := command(t, testenv.Program(t, "go"), "build", "-overlay", writeOne(t, "overlay.json", overlay), "./formats/grid")
+	build.Dir, build.Env = testenv.Path(), startEnviron
+	finish(t, build).succeeded(t)
+}
+
+// startEnviron is from before TestMain moves the cache directory, in which Go keeps what it has built.
+var startEnviron = os.Environ()

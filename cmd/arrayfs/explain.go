@@ -17,7 +17,7 @@ import (
 const namesShown = 13
 
 // explainPath replaces what io/fs says of a --path that is not in the tree
-// with where it goes astray, and what is there. Other errors stay as they are.
+// with the first name that is missing, and what is there. Other errors stay as they are.
 func explainPath(tree *nodes.Tree, err error) error {
 	failed, ok := errors.AsType[*fs.PathError](err)
 	switch {

@@ -50,7 +50,7 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 			return err
 		}
 		log := newLog()
-		hush(log, *quiet)
+		setQuiet(log, *quiet)
 		*datasets.CommandOptionsOf(options) = datasets.CommandOptions{TrackFiles: true, CheckFirst: true}
 		tree, err := openTree(ctx, sources, *options, log)
 		if err != nil {

@@ -31,6 +31,7 @@ var layers = [][]string{
 
 // keptFrom lists, for an import, the folders that must not have it although they lie above.
 var keptFrom = map[string][]string{
+	"datasets":      {"cmd/internal/export", "cmd/internal/preview", "cmd/internal/summary", "fs"},
 	"formats":       {"cmd/arrayfs", "cmd/internal/export", "cmd/internal/preview", "cmd/internal/summary", "fs"},
 	"tiles":         {"fs"},
 	"internal/node": {"datasets", "formats", "tiles"},
@@ -78,6 +79,7 @@ func objection(pkg, target string) string {
 }
 
 // importable lists the folders whose packages other modules can import.
+// Users of nodes need datasets for the types of its options.
 var importable = []string{"datasets", "formats", "fs", "nodes", "tiles"}
 
 func TestImportsPointDown(t *testing.T) {

@@ -32,8 +32,8 @@ func newLog() *logrus.Logger {
 	return log
 }
 
-// hush keeps a quiet command's log to warnings and errors.
-func hush(log *logrus.Logger, quiet bool) {
+// setQuiet keeps a quiet command's log to warnings and errors.
+func setQuiet(log *logrus.Logger, quiet bool) {
 	if log.SetLevel(logrus.InfoLevel); quiet {
 		log.SetLevel(logrus.WarnLevel)
 	}

@@ -61,7 +61,7 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
 	return cmd
 }
 
-// serve is a mount's whole life. parent is nil in the foreground.
+// serve opens the sources, mounts them and waits for the unmount. parent is nil in the foreground.
 func (job mountJob) serve(ctx context.Context, sources []string, mountPoint string, parent *parentPipe) error {
 	// A bad mount point should show before a long indexing.
 	_, lookErr := os.Lstat(mountPoint)
@@ -70,7 +70,7 @@ func (job mountJob) serve(ctx context.Context, sources []string, mountPoint stri
 		return err
 	}
 	log := newLog()
-	hush(log, job.quiet)
+	setQuiet(log, job.quiet)
 	server, logFile, err := job.start(ctx, sources, point, log, parent != nil)
 	if err != nil {
 		if errors.Is(lookErr, os.ErrNotExist) {
@@ -80,7 +80,7 @@ func (job mountJob) serve(ctx context.Context, sources []string, mountPoint stri
 	}
 	if parent != nil {
 		log.SetOutput(io.Discard)
-		hush(log, false)
+		setQuiet(log, false)
 		if err := parent.detach(logFile.File, fmt.Sprintf("mounted at %s; the log is %s", point, logFile.Name())); err != nil {
 			return errors.Join(err, server.Unmount())
 		}

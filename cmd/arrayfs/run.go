@@ -22,9 +22,9 @@ import (
 // `arrayfs run` is three processes, since a Go program can only give a new
 // namespace to a child:
 //
-//	keeper   owns the mount point, and relays signals through a pipe
-//	server   this program again, in the namespace: serves the mount
-//	command  the server's child
+//	supervisor  owns the mount point, and relays signals through a pipe
+//	server      this program again, in the namespace: serves the mount
+//	command     the server's child
 //
 // Whichever of the first two is killed, the other cleans up.
 const (
@@ -73,7 +73,7 @@ It refuses a damaged source, unless given --strict=false.`,
 		var how isolation
 		var pipe int
 		if _, err := fmt.Sscan(os.Getenv(serverVariable), &how, &pipe); err != nil {
-			return keep(words[0], overlay != "")
+			return supervise(words[0], overlay != "")
 		}
 		os.Unsetenv(serverVariable)
 		syscall.CloseOnExec(pipe)
@@ -83,8 +83,8 @@ It refuses a damaged source, unless given --strict=false.`,
 	return cmd
 }
 
-// keep is the keeper's whole life.
-func keep(program string, overlaid bool) error {
+// supervise makes the mount point, starts the server and waits for it.
+func supervise(program string, overlaid bool) error {
 	// A mistyped command should show before a long indexing.
 	if _, err := exec.LookPath(program); err != nil && !errors.Is(err, exec.ErrDot) {
 		return cannotRun(program, errors.Unwrap(err))
@@ -134,7 +134,7 @@ func removeMountPoint(point string) {
 	}
 }
 
-// serveCommand is the server's whole life.
+// serveCommand mounts the sources, runs the command and waits for it.
 func serveCommand(ctx context.Context, sources []string, options nodes.Options, overlay string, words []string, how isolation, relay *os.File) error {
 	point := options.MountPoint
 	defer removeMountPoint(point)

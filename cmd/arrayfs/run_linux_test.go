@@ -102,7 +102,7 @@ func TestRunServesACommandThatHandlesASignal(t *testing.T) {
 func TestRunDoesNotRepeatCtrlC(t *testing.T) {
 	r := runScript(t, `trap 'echo interrupted' INT; trap 'exit 0' TERM; echo; while :; do sleep 0.05; done`)
 	r.line(t)
-	// While the keeper is stopped, the script and the server have their own first.
+	// While the supervisor is stopped, the script and the server have their own first.
 	_ = r.Process.Signal(syscall.SIGSTOP)
 	_ = syscall.Kill(-r.Process.Pid, syscall.SIGINT)
 	r.line(t)
@@ -112,10 +112,10 @@ func TestRunDoesNotRepeatCtrlC(t *testing.T) {
 }
 
 func TestRunLeavesNothingWhoeverIsKilled(t *testing.T) {
-	for victim, status := range map[string]int{"keeper": -1, "server": 137, "command": 137} {
+	for victim, status := range map[string]int{"supervisor": -1, "server": 137, "command": 137} {
 		t.Run(victim, func(t *testing.T) {
 			r := runScript(t, `cd "$1"; echo $PPID; echo $$; exec sleep 1000`)
-			pids := map[string]int{"keeper": r.Process.Pid}
+			pids := map[string]int{"supervisor": r.Process.Pid}
 			for _, name := range []string{"server", "command"} {
 				if pids[name], _ = strconv.Atoi(r.line(t)); pids[name] <= 1 {
 					t.Fatalf("the %s has no process id", name)

@@ -13,7 +13,7 @@ var relayed = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
 }
 
-// echoWithin is how far apart the keeper and the server may notice one signal.
+// echoWithin is how far apart the supervisor and the server may notice one signal.
 const echoWithin = 200 * time.Millisecond
 
 // sendSignals writes each signal's number as a byte.
@@ -23,7 +23,7 @@ func sendSignals(signals <-chan os.Signal, relay io.Writer) {
 	}
 }
 
-// receiveSignals gives what the keeper relays, and SIGKILL if it is killed.
+// receiveSignals gives what the supervisor relays, and SIGKILL if it is killed.
 func receiveSignals(relay io.Reader) <-chan syscall.Signal {
 	signals := make(chan syscall.Signal)
 	go func() {
@@ -41,8 +41,8 @@ func receiveSignals(relay io.Reader) <-chan syscall.Signal {
 // passSignals sends relayed signals to the command. A terminal sends Ctrl-C and
 // Ctrl-\ to all three processes, and to many programs a second one means "skip
 // the cleanup". So those two are left out where the server has caught them too.
-func passSignals(command *os.Process, fromKeeper <-chan syscall.Signal, caught <-chan os.Signal) {
-	for s := range fromKeeper {
+func passSignals(command *os.Process, fromSupervisor <-chan syscall.Signal, caught <-chan os.Signal) {
+	for s := range fromSupervisor {
 		if s != syscall.SIGINT && s != syscall.SIGQUIT || !arrives(s, caught) {
 			_ = command.Signal(s) // it may have ended
 		}

@@ -12,7 +12,7 @@ func TestAURLsSecretsLeaveTheCommandLine(t *testing.T) {
 	testenv.FUSE(t)
 	server := serveFile(t, "a.tar", tarOf(contents{"a": []byte("a")}))
 	url := strings.Replace(server.url, "//", "//user:hunter2@", 1) + "?token=hunter2"
-	// The command's parent is the server, whose parent is the keeper.
+	// The command's parent is the server, whose parent is the supervisor.
 	const script = `cat /proc/$PPID/cmdline /proc/$(awk '/^PPid/ {print $2}' /proc/$PPID/status)/cmdline`
 	shown := arrayfs(t, "run", url, "--", "sh", "-c", script).succeeded(t)
 	shown += readText(t, fmt.Sprintf("/proc/%d/cmdline", statusAt(t, mounted(t, url)).PID))

@@ -1,5 +1,5 @@
 // Package all lists every format that arrayfs reads. Like package formats, it
-// is for package nodes alone, and may change in any release.
+// is for package datasets alone, and may change in any release.
 package all
 
 import (

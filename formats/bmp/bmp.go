@@ -1,4 +1,6 @@
 // Package bmp reads a Windows or OS/2 bitmap as an array.
+//
+// x/image/bmp is not used because it has no run-length coding and no OS/2 header.
 package bmp
 
 import (

@@ -1,4 +1,6 @@
 // Package gif reads a GIF picture or animation as RGB, composited as Pillow does.
+//
+// image/gif is not used because it decodes an animation only as a whole.
 package gif
 
 import (

@@ -4,6 +4,9 @@
 // the cache; uncompressed bytes values stay ranges of the source.
 //
 // The specification is github.com/apache/parquet-format.
+//
+// parquet-go is not used because, without an offset index, it starts a column chunk again
+// for each seek.
 package parquet
 
 import (

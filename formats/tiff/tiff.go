@@ -1,5 +1,7 @@
 // Package tiff reads TIFF and BigTIFF files as arrays of their stored samples,
 // with the types that tifffile gives. Equal pages gain a first axis.
+//
+// x/image/tiff is not used because it has no floats, pages or BigTIFF.
 package tiff
 
 import (

@@ -1,5 +1,8 @@
 // Package zip reads zip files: zip64, data descriptors, bytes before the archive,
 // six methods of storing a member, and files that were cut short.
+//
+// archive/zip is not used because it refuses a file that is cut short, and keeps a struct in
+// memory for each member.
 package zip
 
 import (

@@ -72,7 +72,7 @@ type LinkScope interface {
 	At(place uint64) Dir
 }
 
-// A Doubtful directory may have lost names, as one in an archive that is cut.
+// A Doubtful directory may lack names that it should have, as in an archive that is cut short.
 type Doubtful interface {
 	// ProveAbsent takes a name that Lookup does not find, and fails if it may
 	// have been there.

@@ -65,11 +65,11 @@ func (t *Tree) Lookup(ctx context.Context, dir Dir, name string) (Node, error) {
 // Absent reports whether err says that a name does not exist.
 func Absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
-// PlainlyAbsent reports an absence that has no cause worth logging.
+// PlainlyAbsent reports whether err is fs.ErrNotExist itself, with no cause to log.
 func PlainlyAbsent(err error) bool { return err == fs.ErrNotExist } //nolint:errorlint // wrapping adds the cause
 
-// Unreadable keeps the failure of something that is listed from passing for
-// its absence, as when a companion file is missing.
+// Unreadable turns fs.ErrNotExist into an error of another kind. A name that is listed
+// but cannot be read, as when a companion file is missing, must not give ENOENT.
 func Unreadable(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Unsupportedf("%s", err.Error())

@@ -67,7 +67,7 @@ func (c *copier) copyFile(f file, buffer []byte) error {
 		return err
 	}
 	t := transfer{c, f, from.(io.ReaderAt), info, buffer}
-	if size := info.Size(); size > 0 && t.soundPrefix(f.base, true, t.sameVersion) == size {
+	if size := info.Size(); size > 0 && t.intactPrefix(f.base, true, t.sameVersion) == size {
 		c.Meter.Add(size)
 		c.resumed.Add(size)
 		_ = f.dir.Remove(c.journal.partialName(f.name)) // left by a run that was killed while replacing an equal file
@@ -105,8 +105,8 @@ func (t transfer) sameVersion(p piece) bool {
 
 func anyVersion(piece) bool { return true }
 
-// soundPrefix returns how much of a local file an earlier run wrote and the disk has kept.
-func (t transfer) soundPrefix(local string, finished bool, fits func(piece) bool) (sound int64) {
+// intactPrefix returns how much of a local file an earlier run wrote and the disk has kept.
+func (t transfer) intactPrefix(local string, finished bool, fits func(piece) bool) (intact int64) {
 	if !t.journal.has(t.name, t.info.Size()) {
 		return 0
 	}
@@ -118,23 +118,23 @@ func (t transfer) soundPrefix(local string, finished bool, fits func(piece) bool
 		return 0
 	}
 	defer written.Close()
-	for sound < t.info.Size() && t.ctx.Err() == nil {
-		size, sum := min(pieceSize, t.info.Size()-sound), xxhash.New()
-		want, ok := t.journal.earlier[pieceKey(t.name, t.info.Size(), sound)]
+	for intact < t.info.Size() && t.ctx.Err() == nil {
+		size, sum := min(pieceSize, t.info.Size()-intact), xxhash.New()
+		want, ok := t.journal.earlier[pieceKey(t.name, t.info.Size(), intact)]
 		if !ok || !fits(want) {
 			break
 		}
 		if n, _ := io.CopyBuffer(sum, io.LimitReader(written, size), t.buffer); n != size || sum.Sum64() != want.sum {
 			break
 		}
-		sound += size
+		intact += size
 	}
-	return sound
+	return intact
 }
 
 func (t transfer) write() error {
 	partial := t.journal.partialName(t.name)
-	start := t.soundPrefix(partial, false, t.sameVersion)
+	start := t.intactPrefix(partial, false, t.sameVersion)
 	if err := t.ctx.Err(); err != nil {
 		return err
 	}

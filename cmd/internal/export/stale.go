@@ -34,7 +34,7 @@ func (c *copier) discardEarlier(top *os.Root, base string) {
 			return nil //nolint:nilerr // it is gone
 		}
 		t := transfer{copier: c, file: file{&directory{Root: top}, name, local}, info: info, buffer: buffer}
-		if t.soundPrefix(local, true, anyVersion) == info.Size() && !c.Tree.Uses(filepath.Join(top.Name(), local)) {
+		if t.intactPrefix(local, true, anyVersion) == info.Size() && !c.Tree.Uses(filepath.Join(top.Name(), local)) {
 			for local != "." && top.Remove(local) == nil { // and each directory that is then empty
 				local = path.Dir(local)
 			}

@@ -55,7 +55,7 @@ func (v *verifier) sampled(ctx context.Context, at string, dir node.Dir, parts [
 		}}
 		archive, isArchive := part.(*formats.Archive)
 		if !isArchive || v.try(alone, func() error { return v.addLooseMembers(ctx, &s, archive) }) {
-			v.spread(ctx, s)
+			v.schedule(ctx, s)
 		}
 	}
 	return nil
@@ -108,9 +108,9 @@ func (v *verifier) array(ctx context.Context, at string, dir node.Dir, array *fo
 	}
 	v.meter.Expect(size)
 	frameSize := size / data.Frames()
-	v.spread(ctx, series{
+	v.schedule(ctx, series{
 		at: at, count: data.Frames(), bytes: size,
-		allSound: func(ctx context.Context, from, to int64) bool {
+		allIntact: func(ctx context.Context, from, to int64) bool {
 			v.frames.Add(to - from)
 			return fault.Guard(func() error { return v.read(ctx, source.Section(data.Bytes(), from*frameSize, (to-from)*frameSize)) }) == nil
 		},
@@ -131,10 +131,10 @@ func (v *verifier) chunked(ctx context.Context, at string, dir node.Dir, array *
 	data := array.Data
 	grid := shapes.Grid(data.Shape(), data.Chunks())
 	total := shapes.Product(grid)
-	spread := func(count int64, numberOf func(i int64) int64) {
+	schedule := func(count int64, numberOf func(i int64) int64) {
 		bytes := data.Bytes().Size() / total * count
 		v.meter.Expect(bytes)
-		v.spread(ctx, series{at: at, count: count, bytes: bytes, check: func(ctx context.Context, i int64) bool {
+		v.schedule(ctx, series{at: at, count: count, bytes: bytes, check: func(ctx context.Context, i int64) bool {
 			v.chunks.Add(1)
 			err := fault.Guard(func() error {
 				tile, err := data.TileAt(shapes.Position(numberOf(i), grid))
@@ -148,13 +148,13 @@ func (v *verifier) chunked(ctx context.Context, at string, dir node.Dir, array *
 	}
 	if array.StoredChunks != nil {
 		err := inBatches(ctx, array.StoredChunks, grid, func(numbers []int64) {
-			spread(int64(len(numbers)), func(i int64) int64 { return numbers[i] })
+			schedule(int64(len(numbers)), func(i int64) int64 { return numbers[i] })
 		})
 		if !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 	}
-	spread(total, func(i int64) int64 { return i })
+	schedule(total, func(i int64) int64 { return i })
 	return nil
 }
 

@@ -31,12 +31,12 @@ type series struct {
 	serial bool
 	// check makes findings of unit i, and reports whether there were none.
 	check func(ctx context.Context, i int64) bool
-	// allSound, if set, tests many units at less cost, and makes no findings.
-	allSound func(ctx context.Context, from, to int64) bool
+	// allIntact, if set, tests many units at less cost, and makes no findings.
+	allIntact func(ctx context.Context, from, to int64) bool
 }
 
-// spread hands a series to the workers. The caller has told the meter of it.
-func (v *verifier) spread(ctx context.Context, s series) {
+// schedule hands a series to the workers. The caller has told the meter of it.
+func (v *verifier) schedule(ctx context.Context, s series) {
 	unit := max(s.bytes/max(s.count, 1), 1)
 	batch := max(min(batchBytes/unit, batchUnits), 1)
 	share := batch
@@ -49,7 +49,7 @@ func (v *verifier) spread(ctx context.Context, s series) {
 		v.workers.Go(func() error {
 			for from := first; from < min(first+share, s.count) && ctx.Err() == nil; from += batch {
 				to := min(from+batch, s.count)
-				if s.allSound == nil || !s.allSound(ctx, from, to) {
+				if s.allIntact == nil || !s.allIntact(ctx, from, to) {
 					v.checkEach(ctx, s, from, to, &failed)
 				}
 				v.meter.Add(weight(to) - weight(from))
@@ -69,7 +69,7 @@ func (v *verifier) checkEach(ctx context.Context, s series, from, to int64, fail
 
 // readAll reads a file, or all that a directory lists, and reports whether it could.
 func (v *verifier) readAll(ctx context.Context, at string, open func(context.Context) (node.Node, error)) bool {
-	sound := true
+	intact := true
 	return v.try(at, func() error {
 		opened, err := open(ctx)
 		if err != nil {
@@ -85,12 +85,12 @@ func (v *verifier) readAll(ctx context.Context, at string, open func(context.Con
 		case node.Dir:
 			entries, err := entriesOf(ctx, opened)
 			for _, entry := range entries {
-				sound = v.readAll(ctx, path.Join(at, entry.Name), opener(opened, entry)) && sound
+				intact = v.readAll(ctx, path.Join(at, entry.Name), opener(opened, entry)) && intact
 			}
 			return err
 		}
 		return nil
-	}) && sound
+	}) && intact
 }
 
 func opener(dir node.Dir, entry node.Entry) func(context.Context) (node.Node, error) {

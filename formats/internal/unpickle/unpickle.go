@@ -4,6 +4,8 @@
 //
 // Start at Open. Long strings, and so the items of arrays, stay in the source.
 // The datasets are safe for concurrent use.
+//
+// gopickle is not used because it loads whole tensors.
 package unpickle
 
 import (

@@ -3,7 +3,6 @@ package zfp
 import (
 	"slices"
 
-	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -77,11 +76,11 @@ func DecodeWithHeader(dst, src []byte) error {
 }
 
 func (h Header) fill(dst []byte, in bitReader) error {
-	lengths := []int64{int64(h.size)}
+	size := int64(h.size)
 	for _, n := range h.shape {
-		lengths = append(lengths, int64(n))
+		size *= int64(n)
 	}
-	if size := shapes.Product(lengths); size != int64(len(dst)) {
+	if size != int64(len(dst)) {
 		return fault.Damagedf("zfp data holds %d bytes where %d are expected", size, len(dst))
 	}
 	return h.decode(dst, in)
