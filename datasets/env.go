@@ -72,5 +72,7 @@ func (o *Opener) newIndexStore(ctx context.Context, env *formats.Env) (*index.St
 			return nil, err
 		}
 	}
-	return index.NewStore(ctx, options), nil
+	indexes := index.NewStore(options)
+	env.OnClose(indexes.Close)
+	return indexes, nil
 }

@@ -26,6 +26,9 @@ type Format struct {
 	// Flat marks a format that takes the names in a zip file as they are, and not
 	// as paths. Open then finds every member at the top of Dir.
 	Flat bool
+	// Scans marks a format whose Open reads a Sequential source through before it asks
+	// for its size. For any other, a compressed stream is measured first.
+	Scans bool
 	// Sniff judges a file by head, its first HeadSize bytes or all it has. It
 	// reads more only once head fits. It is nil for a format of directories.
 	Sniff func(ctx context.Context, in Input, head []byte) Match

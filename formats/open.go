@@ -100,6 +100,10 @@ func (e *Env) formatNames() string {
 func (e *Env) openWith(ctx context.Context, f *Format, in Input) (Dataset, error) {
 	if in.File == nil {
 		in.Dir = source.Snapshot(in.Dir)
+	} else if !f.Scans {
+		if err := source.Settle(ctx, in.File); err != nil {
+			return nil, err
+		}
 	}
 	opened := &companions{origin: source.TraitsOf(in.File).Origin}
 	in.Dir = companionDir{in.Dir, opened}
@@ -118,6 +122,9 @@ func (e *Env) openWith(ctx context.Context, f *Format, in Input) (Dataset, error
 // checkToEnd reads the last byte of a stream. That checks its checksum, and if that fails, so do
 // later reads of the bytes it covers. The damage becomes a warning, unless there is one of damage already.
 func checkToEnd(ctx context.Context, content source.Source, header *Header) error {
+	if err := source.Settle(ctx, content); err != nil {
+		return err
+	}
 	size := content.Size()
 	_, err := source.Read(ctx, content, max(size-1, 0), min(size, 1))
 	isDamage := func(err error) bool { return errors.Is(err, fault.ErrDamaged) }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"syscall"
 	"time"
 
@@ -94,6 +95,7 @@ func (d *openDir) ReadDir(n int) (entries []fs.DirEntry, err error) {
 	err = d.tree.request("readdir", d.name, func(ctx context.Context) error {
 		return cmp.Or(node.Unreadable(d.dir.List(ctx, d.next, func(entry node.Entry) bool {
 			if d.next = entry.Next; d.keep == nil || d.keep(ctx, entry.Name) {
+				entry.Name = strings.Clone(entry.Name) // It may lie in an index, which Close unmaps.
 				entries = append(entries, dirEntry{d, entry})
 			}
 			return (n <= 0 || len(entries) < n) && ctx.Err() == nil

@@ -42,7 +42,7 @@ func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
 func (t *Tree) ReadLink(name string) (string, error) {
 	return at(t, "readlink", name, false, func(_ context.Context, n node.Node) (string, error) {
 		if link, ok := n.(node.Link); ok {
-			return link.Target(), nil
+			return strings.Clone(link.Target()), nil // It may lie in an index, which Close unmaps.
 		}
 		return "", fs.ErrInvalid
 	})

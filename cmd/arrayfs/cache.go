@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
@@ -38,7 +37,7 @@ func newCache() *cobra.Command {
 		Long: `Cache shows what arrayfs keeps in the user's cache directory. Each part stays
 within its limit by itself, and all of it can be made again.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return job.show(cmd.Context()) },
+		RunE: func(*cobra.Command, []string) error { return job.show() },
 	}
 	cmd.PersistentFlags().StringVar(&job.indexDir, "index-dir", "", "look for indexes in `DIR` (default: the user's cache directory)")
 	cmd.PersistentFlags().BoolVar(&job.asJSON, "json", false, "print a JSON list, with an object for each part")
@@ -49,8 +48,8 @@ within its limit by itself, and all of it can be made again.`,
 are not harmed, and indexes that arrayfs index made for sharing are never removed.`,
 		Example: "  arrayfs cache prune --keep 1GiB",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return errors.Join(job.prune(cmd.Context()), job.show(cmd.Context()))
+		RunE: func(*cobra.Command, []string) error {
+			return errors.Join(job.prune(), job.show())
 		},
 	}
 	prune.Flags().Var(sizeFlag(func(size int64) { job.keep = size }), "keep", "leave up to this `SIZE` of each part (default: nothing)")
@@ -58,13 +57,13 @@ are not harmed, and indexes that arrayfs index made for sharing are never remove
 	return cmd
 }
 
-func (job cacheJob) indexes(ctx context.Context) (*index.Store, string) {
+func (job cacheJob) indexes() (*index.Store, string) {
 	dir := cmp.Or(job.indexDir, cachedir.Indexes())
-	return index.NewStore(ctx, index.Options{Dir: dir}), dir
+	return index.NewStore(index.Options{Dir: dir}), dir
 }
 
-func (job cacheJob) prune(ctx context.Context) error {
-	store, _ := job.indexes(ctx)
+func (job cacheJob) prune() error {
+	store, _ := job.indexes()
 	_, err := store.Prune(job.keep)
 	if cachedir.Blocks() == "" {
 		return err
@@ -73,18 +72,18 @@ func (job cacheJob) prune(ctx context.Context) error {
 	return errors.Join(err, blocksErr, mountlog.Prune(cachedir.Logs(), job.keep))
 }
 
-func (job cacheJob) show(ctx context.Context) error {
-	store, indexDir := job.indexes(ctx)
+func (job cacheJob) show() error {
+	store, indexDir := job.indexes()
 	indexes, indexErr := store.Usage()
 	blocks, blocksErr := diskcache.Measure(cachedir.Blocks())
-	logFiles, logBytes, logsErr := mountlog.Measure(cachedir.Logs())
+	logs, logsErr := mountlog.Measure(cachedir.Logs())
 	if err := cmp.Or(indexErr, blocksErr, logsErr); err != nil {
 		return err
 	}
 	parts := []cacheUsage{
 		{"indexes", indexes.Files, indexes.Bytes, index.DefaultLimit, indexDir},
-		{"blocks", int64(blocks.Blocks), blocks.Bytes, diskcache.DefaultLimit, cachedir.Blocks()},
-		{"logs", logFiles, logBytes, mountlog.Limit, cachedir.Logs()},
+		{"blocks", blocks.Files, blocks.Bytes, diskcache.DefaultLimit, cachedir.Blocks()},
+		{"logs", logs.Files, logs.Bytes, mountlog.Limit, cachedir.Logs()},
 	}
 	if job.asJSON {
 		return printJSON(parts)

@@ -18,6 +18,7 @@ import (
 var Format = &formats.Format{
 	Name:       "tar",
 	Extensions: []string{".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.lz4"},
+	Scans:      true,
 	Sniff:      sniff,
 	Open:       open,
 }

@@ -23,6 +23,7 @@ import (
 var Format = &formats.Format{
 	Name:       "tfrecord",
 	Extensions: []string{".tfrecord", ".tfrecords", ".tfrec"},
+	Scans:      true,
 	Sniff:      sniff,
 	Open:       open,
 }

@@ -97,7 +97,7 @@ func TestACutFileKeepsItsWholeRecordsInOnePass(t *testing.T) {
 
 func TestASavedIndexSparesTheScanAndNeverMisleads(t *testing.T) {
 	env := formattest.Env()
-	env.Indexes = index.NewStore(t.Context(), index.Options{Dir: t.TempDir()})
+	env.Indexes = index.NewStore(index.Options{Dir: t.TempDir()})
 	short, long := []byte("a"), []byte("long")
 	if _, err := openSource(t.Context(), env, &watched{Source: source.Bytes("a", frame(short, long)), key: "k"}); err != nil {
 		t.Fatal(err)

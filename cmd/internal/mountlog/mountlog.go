@@ -12,6 +12,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 )
 
 const (
@@ -69,21 +71,16 @@ func (l *Log) Write(line []byte) (int, error) {
 }
 
 // Measure counts the logs in dir.
-func Measure(dir string) (files, bytes int64, err error) {
+func Measure(dir string) (cachedir.Usage, error) {
 	logs, err := list(dir)
-	for _, log := range logs {
-		bytes += log.Size()
-	}
-	return int64(len(logs)), bytes, err
+	return cachedir.UsageOf(logs), err
 }
 
 // Prune keeps the newest logs in dir that fit in keep bytes, and those of live mounts.
 func Prune(dir string, keep int64) error {
 	logs, err := list(dir)
-	for _, log := range logs {
-		if keep -= max(log.Size(), 1); keep < 0 || time.Since(log.ModTime()) > keptFor {
-			err = errors.Join(err, removeUnused(filepath.Join(dir, log.Name())))
-		}
+	if err == nil {
+		_, err = cachedir.Prune(logs, keep, removeUnused)
 	}
 	return err
 }
@@ -100,17 +97,9 @@ func removeUnused(name string) error {
 	return os.Remove(name)
 }
 
-// list returns the logs in dir, newest first.
-func list(dir string) (logs []fs.FileInfo, err error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && filepath.Ext(info.Name()) == ".log" {
-			logs = append(logs, info)
-		}
-	}
-	slices.SortFunc(logs, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	return logs, err
+func list(dir string) ([]cachedir.File, error) {
+	return cachedir.List(dir, func(_ fs.FileInfo, log *cachedir.File) bool {
+		log.Expired = time.Since(log.Used) > keptFor
+		return filepath.Ext(log.Path) == ".log"
+	})
 }

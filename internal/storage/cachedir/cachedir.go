@@ -1,4 +1,5 @@
-// Package cachedir says where arrayfs keeps a user's files between runs.
+// Package cachedir says where arrayfs keeps a user's files between runs, and
+// deletes the oldest of them to make room.
 package cachedir
 
 import (

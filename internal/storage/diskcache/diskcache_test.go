@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus/hooks/test"
+
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 )
 
 // value fills one page, with its checksum.
@@ -68,7 +70,7 @@ func TestManyHandlesKeepOneBound(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if usage, err := Measure(dir); err != nil || usage.Bytes > limit || usage.Blocks == 0 {
+	if usage, err := Measure(dir); err != nil || usage.Bytes > limit || usage.Files == 0 {
 		t.Errorf("usage %+v, error %v", usage, err)
 	}
 }
@@ -121,7 +123,7 @@ func TestFullDiskIsLoggedOnceAndLeavesNothing(t *testing.T) {
 	c.Put("a", make([]byte, 2<<20))
 	c.Put("b", make([]byte, 2<<20))
 	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
-	if usage, _ := Measure(c.dir); usage.Blocks != 0 || len(lines.Entries) != 1 {
+	if usage, _ := Measure(c.dir); usage.Files != 0 || len(lines.Entries) != 1 {
 		t.Errorf("usage %+v, %d lines logged", usage, len(lines.Entries))
 	}
 	if c.Put("c", value("c")); !holds(t, c, "c") {
@@ -157,7 +159,7 @@ func TestPruneSparesOtherFiles(t *testing.T) {
 	path, _ := c.locate("a")
 	other := filepath.Join(filepath.Dir(path), "notes.txt")
 	must(t, os.WriteFile(other, nil, 0o600))
-	if left, err := Prune(c.dir, 0); err != nil || left != (Usage{}) || holds(t, c, "a") {
+	if left, err := Prune(c.dir, 0); err != nil || left != (cachedir.Usage{}) || holds(t, c, "a") {
 		t.Errorf("left %+v, error %v", left, err)
 	}
 	must(t, os.Remove(other))

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/arrayfs/arrayfs/internal/storage/cachedir"
 )
 
 const (
@@ -93,26 +93,20 @@ func (c *Cache) reserve(folder string, size int64) (*os.File, error) {
 	return file, nil
 }
 
-// A Usage says how much a cache holds.
-type Usage struct {
-	Blocks int
-	Bytes  int64
-}
-
 // Measure returns what the cache in dir holds.
-func Measure(dir string) (Usage, error) {
-	_, usage, err := scan(dir)
-	return usage, err
+func Measure(dir string) (cachedir.Usage, error) {
+	blocks, err := scan(dir)
+	return cachedir.UsageOf(blocks), err
 }
 
 // Prune drops the least recently used blocks in dir until at most keep bytes
 // are left, and returns what is left. Running mounts are not disturbed.
-func Prune(dir string, keep int64) (Usage, error) {
+func Prune(dir string, keep int64) (cachedir.Usage, error) {
 	l, err := lockLedger(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Usage{}, nil
+		return cachedir.Usage{}, nil
 	} else if err != nil {
-		return Usage{}, err
+		return cachedir.Usage{}, err
 	}
 	defer l.Close()
 	left, err := evict(dir, keep)
@@ -122,58 +116,37 @@ func Prune(dir string, keep int64) (Usage, error) {
 	return left, l.set(left.Bytes)
 }
 
-func evict(dir string, keep int64) (Usage, error) {
-	blocks, usage, err := scan(dir)
+func evict(dir string, keep int64) (left cachedir.Usage, err error) {
+	blocks, err := scan(dir)
 	if err != nil {
-		return usage, err
+		return left, err
 	}
-	slices.SortFunc(blocks, func(a, b block) int { return a.used.Compare(b.used) })
-	for _, b := range blocks {
-		if usage.Bytes <= keep {
-			break
-		}
-		if err := os.Remove(b.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return usage, err
-		}
-		usage.Blocks--
-		usage.Bytes -= b.space
-	}
-	return usage, nil
-}
-
-type block struct {
-	path  string
-	space int64
-	used  time.Time
+	held := cachedir.UsageOf(blocks)
+	removed, err := cachedir.Prune(blocks, keep, os.Remove)
+	return cachedir.Usage{Files: held.Files - removed.Files, Bytes: held.Bytes - removed.Bytes}, err
 }
 
 // scan lists the blocks in dir. It passes over what the cache did not write,
 // which therefore is never removed.
-func scan(dir string) (blocks []block, usage Usage, err error) {
+func scan(dir string) (blocks []cachedir.File, err error) {
 	folders, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, usage, nil
+		return nil, nil
 	}
 	for _, folder := range folders {
 		if !folder.IsDir() || !isHex(folder.Name(), 2) {
 			continue
 		}
-		files, err := os.ReadDir(filepath.Join(dir, folder.Name()))
+		files, err := cachedir.List(filepath.Join(dir, folder.Name()), func(info fs.FileInfo, file *cachedir.File) bool {
+			file.Size = footprint(file.Size)
+			return isHex(info.Name(), 62) || strings.HasPrefix(info.Name(), draftPrefix)
+		})
 		if err != nil {
-			return nil, usage, err
+			return nil, err
 		}
-		for _, file := range files {
-			info, err := file.Info()
-			if err != nil || !isHex(file.Name(), 62) && !strings.HasPrefix(file.Name(), draftPrefix) {
-				continue
-			}
-			b := block{filepath.Join(dir, folder.Name(), file.Name()), footprint(info.Size()), info.ModTime()}
-			blocks = append(blocks, b)
-			usage.Blocks++
-			usage.Bytes += b.space
-		}
+		blocks = append(blocks, files...)
 	}
-	return blocks, usage, err
+	return blocks, err
 }
 
 func isHex(name string, length int) bool {

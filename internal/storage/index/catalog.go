@@ -105,8 +105,16 @@ func parseCatalog(data []byte) (storedCatalog, error) {
 	return c, nil
 }
 
-func (s *Store) loadCatalog(ctx context.Context) *catalog {
+// catalog fails only if ctx ends. One that cannot be read is empty.
+func (s *Store) catalog(ctx context.Context) (*catalog, error) {
+	return s.loaded.Get(ctx, s.loadCatalog)
+}
+
+func (s *Store) loadCatalog(ctx context.Context) (*catalog, error) {
 	c, err := s.readCatalog(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if err != nil && (!absent || s.remote != nil) {
 		s.log.Warnf("cannot use the catalog of portable indexes, which arrayfs index writes: %v", err)
@@ -115,7 +123,7 @@ func (s *Store) loadCatalog(ctx context.Context) *catalog {
 	for _, r := range c.Sources {
 		cat.records[r.identity] = append(cat.records[r.identity], r)
 	}
-	return cat
+	return cat, nil
 }
 
 // find returns the bound file that key, a file's own or a derived one, begins with.
@@ -156,10 +164,14 @@ func (cat *catalog) derivedSlot(key string, kind Kind) slot {
 // Recall ties a file named base to its portable indexes, and those of every
 // source whose key begins with its key. It returns what Remember noted.
 func (s *Store) Recall(ctx context.Context, src source.Source, base string) (note []byte, err error) {
-	if s == nil || len(s.catalog().records) == 0 && !s.portable {
+	if s == nil {
 		return nil, nil
 	}
-	cat, key := s.catalog(), source.KeyOf(src)
+	cat, err := s.catalog(ctx)
+	if err != nil || len(cat.records) == 0 && !s.portable {
+		return nil, err
+	}
+	key := source.KeyOf(src)
 	if key == "" || source.TraitsOf(src).Sequential {
 		return nil, nil
 	}
@@ -171,7 +183,7 @@ func (s *Store) Recall(ctx context.Context, src source.Source, base string) (not
 		defer cat.mu.Unlock()
 		return a.Note, nil
 	}
-	a, err := s.match(ctx, src, identity{strings.ToValidUTF8(base, "?"), src.Size()}, digest(key))
+	a, err := s.match(ctx, cat, src, identity{strings.ToValidUTF8(base, "?"), src.Size()}, digest(key))
 	if err != nil || a.record == nil {
 		return nil, err
 	}
@@ -186,7 +198,10 @@ func (s *Store) Remember(src source.Source, note []byte) {
 	if s == nil || !s.portable {
 		return
 	}
-	cat := s.catalog()
+	cat, recalled := s.loaded.Peek()
+	if !recalled {
+		return
+	}
 	if a, rest, ok := cat.find(source.KeyOf(src)); ok && rest == "" {
 		cat.mu.Lock()
 		defer cat.mu.Unlock()

@@ -39,7 +39,11 @@ func (s *Store) commit(ctx context.Context) (int, error) {
 	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
 
 	c, _ := s.readCatalog(ctx) // A corrupt one is replaced.
-	n := s.catalog().mergeInto(&c)
+	cat, err := s.catalog(ctx)
+	if err != nil {
+		return 0, err
+	}
+	n := cat.mergeInto(&c)
 	data, err := json.Marshal(c)
 	if err != nil {
 		return 0, err

@@ -9,11 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
-
-	"github.com/edsrzf/mmap-go"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -26,20 +23,11 @@ const (
 
 	// minMapped is the size below which a file is read and not mapped.
 	minMapped = 16 << 10
-	// maxMappings is the indexes' share of vm.max_map_count, which is 65,530.
-	maxMappings = 24_000
 	// maxFetched bounds a file that comes from a URL.
 	maxFetched = 16 << 30
 	// touchInterval is how exact the time of last use is.
 	touchInterval = time.Hour
 )
-
-// mappings holds the sections of every mapped file by their checksum. They are
-// never unmapped, so that nodes can point into them without counting.
-var mappings = struct {
-	sync.Mutex
-	sections map[uint64][][]byte
-}{sections: map[uint64][][]byte{}}
 
 // openLocal opens a file of the store's directory and checks its head.
 func (s *Store) openLocal(name string) (*os.File, int64, head, bool) {
@@ -80,7 +68,9 @@ func (s *Store) read(ctx context.Context, name string, sum uint64) ([][]byte, bo
 		return s.readLocal(name, sum)
 	}
 	sections, h, err := s.fetch(ctx, name)
-	if err != nil || h.sum != sum {
+	if ctx.Err() != nil {
+		return nil, false
+	} else if err != nil || h.sum != sum {
 		s.log.Warnf("cannot use the index %s of %s, so its source is indexed again", name, s.remote.Name())
 		return nil, false
 	}
@@ -105,15 +95,12 @@ func (s *Store) readLocal(name string, sum uint64) ([][]byte, bool) {
 	if h.sum != sum {
 		return nil, false
 	}
-	mappings.Lock()
-	sections, known := mappings.sections[sum]
-	full := len(mappings.sections) >= maxMappings
-	mappings.Unlock()
-	if known && isSound(sections, sum) {
+	sections, room := s.mappings.find(sum)
+	if sections != nil && isSound(sections, sum) {
 		return sections, true
 	}
-	if size >= minMapped && !full {
-		return mapSections(file, h)
+	if size >= minMapped && room {
+		return s.mappings.add(file, h)
 	}
 	data := make([]byte, size)
 	if _, err := file.ReadAt(data, 0); err != nil {
@@ -130,25 +117,6 @@ func isSound(sections [][]byte, sum uint64) (ok bool) {
 		ok = checksum(sections) == sum
 		return nil
 	}) == nil && ok
-}
-
-func mapSections(file *os.File, h head) (sections [][]byte, ok bool) {
-	data, err := mmap.Map(file, mmap.RDONLY, 0)
-	if err != nil {
-		return nil, false
-	}
-	err = fault.Guard(func() error {
-		sections, ok = h.split(data)
-		return nil
-	})
-	if err != nil || !ok {
-		_ = data.Unmap()
-		return nil, false
-	}
-	mappings.Lock()
-	defer mappings.Unlock()
-	mappings.sections[h.sum] = sections
-	return sections, true
 }
 
 // fetch reads a whole file of portable indexes into memory.

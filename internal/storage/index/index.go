@@ -11,11 +11,11 @@ package index
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 )
 
 // A Kind is one sort of index.
@@ -42,8 +42,8 @@ type Index struct {
 	foreign bool
 	build   func(context.Context, *Scratch) ([][]byte, error)
 
-	mu       sync.Mutex
-	sections atomic.Pointer[[][]byte]
+	sections atomic.Pointer[[][]byte] // as they were built, unless they are read from their file
+	loaded   lazy.Value[[][]byte]
 }
 
 // Summary returns the first section.
@@ -57,28 +57,25 @@ func (x *Index) Checksum() uint64 { return x.sum }
 func (x *Index) Foreign() bool { return x.foreign }
 
 // Sections returns all sections, which start at multiples of 8 bytes and stay
-// valid for the life of the process. If their file is gone or corrupt, they are
+// valid until the store is closed. If their file is gone or corrupt, they are
 // built again.
 func (x *Index) Sections(ctx context.Context) ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if sections := x.sections.Load(); sections != nil {
-		return *sections, nil
+	if sections, ok := x.loaded.Peek(); ok { // This spares a hot path the closure.
+		return sections, nil
 	}
-	sections, err := x.Peek(ctx)
-	if err == nil {
-		x.sections.Store(&sections)
-	}
-	return sections, err
+	return x.loaded.Get(ctx, x.Peek)
 }
 
 // Peek is Sections for a pass over many indexes: x does not hold on to them.
 func (x *Index) Peek(ctx context.Context) ([][]byte, error) {
 	if sections := x.sections.Load(); sections != nil {
 		return *sections, nil
+	}
+	if sections, ok := x.loaded.Peek(); ok {
+		return sections, nil
 	}
 	sections, same, err := x.load(ctx)
 	if err == nil && !same {

@@ -84,7 +84,7 @@ func TestAnIndexIsBuiltOnceForEachKey(t *testing.T) {
 		key, text string
 		builds    int
 	}{{"k1", "one", 1}, {"k1", "one", 0}, {"k2", "two", 1}, {"k1", "one", 0}, {"", "none", 1}, {"", "none", 1}} {
-		if got := load(t, NewStore(t.Context(), Options{Dir: dir}), newKeyed("a", step.key, ""), step.text); got != step.builds {
+		if got := load(t, NewStore(Options{Dir: dir}), newKeyed("a", step.key, ""), step.text); got != step.builds {
 			t.Errorf("step %d built it %d times, want %d", i, got, step.builds)
 		}
 	}
@@ -100,8 +100,8 @@ func TestAStoreThatCannotSaveStillServes(t *testing.T) {
 	check(os.WriteFile(blocker, nil, 0o600))
 	for name, s := range map[string]*Store{
 		"nil":        nil,
-		"unwritable": NewStore(t.Context(), Options{Dir: filepath.Join(blocker, "indexes")}),
-		"too small":  NewStore(t.Context(), Options{Dir: t.TempDir(), Limit: 100}),
+		"unwritable": NewStore(Options{Dir: filepath.Join(blocker, "indexes")}),
+		"too small":  NewStore(Options{Dir: t.TempDir(), Limit: 100}),
 	} {
 		if got := load(t, s, newKeyed("a", "k", ""), name); got != 1 {
 			t.Errorf("%s: built %d times", name, got)
@@ -117,10 +117,10 @@ func TestACorruptFileIsBuiltAgainAndReplaced(t *testing.T) {
 			"f": func(b []byte) []byte { b[at] ^= 1; return b },
 		} {
 			dir, src, text := t.TempDir(), newKeyed("a", "k", ""), fmt.Sprintf("%s%06d", kind, at)
-			load(t, NewStore(t.Context(), Options{Dir: dir}), src, text)
+			load(t, NewStore(Options{Dir: dir}), src, text)
 			path := filesIn(dir, privateSuffix)[0]
 			check(os.WriteFile(path, spoil(must(os.ReadFile(path))), 0o600))
-			if first, second := load(t, NewStore(t.Context(), Options{Dir: dir}), src, text), load(t, NewStore(t.Context(), Options{Dir: dir}), src, text); first != 1 || second != 0 {
+			if first, second := load(t, NewStore(Options{Dir: dir}), src, text), load(t, NewStore(Options{Dir: dir}), src, text); first != 1 || second != 0 {
 				t.Errorf("%s: built %d times and then %d", text, first, second)
 			}
 		}
@@ -128,7 +128,7 @@ func TestACorruptFileIsBuiltAgainAndReplaced(t *testing.T) {
 }
 
 func TestAnIndexThatIsPrunedWhileOpenIsBuiltAgain(t *testing.T) {
-	s, text := NewStore(t.Context(), Options{Dir: t.TempDir()}), "pruned"
+	s, text := NewStore(Options{Dir: t.TempDir()}), "pruned"
 	build := func(context.Context) ([][]byte, error) { return sectionsOf(text), nil }
 	same, changed := must(s.Open(t.Context(), newKeyed("a", "k1", ""), testKind, build)), must(s.Open(t.Context(), newKeyed("b", "k2", ""), testKind, build))
 	if removed := must(s.Prune(0)); removed.Files != 2 {
@@ -145,7 +145,7 @@ func TestStoresShareADirectory(t *testing.T) {
 	dir := t.TempDir()
 	var group sync.WaitGroup
 	for range 8 {
-		group.Go(func() { load(t, NewStore(t.Context(), Options{Dir: dir}), newKeyed("a", "k", ""), "shared") })
+		group.Go(func() { load(t, NewStore(Options{Dir: dir}), newKeyed("a", "k", ""), "shared") })
 	}
 	group.Wait()
 	if files := filesIn(dir, ""); len(files) != 1 {
@@ -162,7 +162,7 @@ func TestTheDirectoryStaysWithinItsLimit(t *testing.T) {
 		}
 	}
 	limit := 5 * encodedSize(sectionsOf("00"))
-	s := NewStore(t.Context(), Options{Dir: dir, Limit: limit})
+	s := NewStore(Options{Dir: dir, Limit: limit})
 	for i := range 20 {
 		load(t, s, newKeyed("a", fmt.Sprint(i), ""), fmt.Sprintf("%02d", i))
 		if usage := must(s.Usage()); usage.Bytes > limit || usage.Files == 0 {
@@ -182,7 +182,7 @@ func TestTheDirectoryStaysWithinItsLimit(t *testing.T) {
 // publish writes the portable index of each source, whose summary is its name.
 func publish(t *testing.T, dir string, note []byte, sources ...*keyed) {
 	t.Helper()
-	s := NewStore(t.Context(), Options{Dir: dir, Portable: true})
+	s := NewStore(Options{Dir: dir, Portable: true})
 	for _, src := range sources {
 		must(s.Recall(t.Context(), src, filepath.Base(src.Name())))
 		load(t, s, src, src.Name())
@@ -207,7 +207,7 @@ func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {
 	publish(t, dir, []byte("note"), newKeyed("/data/train/0.tar", "k1", "abc"))
 	publish(t, dir, []byte("note"), newKeyed("/data/val/0.tar", "k2", "def"))
 	for name, o := range map[string]Options{"local": {Dir: dir}, "remote": {Dir: t.TempDir(), Remote: remoteOf(dir)}} {
-		s := NewStore(t.Context(), o)
+		s := NewStore(o)
 		for split, content := range map[string]string{"train": "abc", "val": "def"} {
 			src := newKeyed("s3://bucket/"+split+"/0.tar", "etag-"+split, content)
 			note := must(s.Recall(t.Context(), src, "0.tar"))
@@ -241,7 +241,7 @@ func TestPortableIndexesAreNotGuessed(t *testing.T) {
 		{"no note and other bytes", newKeyed("/a.npy.gz", "n4", "abd"), 1},
 		{"no note and the same bytes", newKeyed("/a.npy.gz", "n5", "abc"), 0},
 	} {
-		s := NewStore(t.Context(), Options{Dir: dir})
+		s := NewStore(Options{Dir: dir})
 		must(s.Recall(t.Context(), c.src, filepath.Base(c.src.Name())))
 		if got := load(t, s, c.src, c.src.Name()); got != c.builds {
 			t.Errorf("%s: built %d times, want %d", c.why, got, c.builds)
@@ -254,7 +254,7 @@ func TestALostPortableFileIsBuiltAgain(t *testing.T) {
 	publish(t, dir, []byte("note"), src)
 	path := filepath.Join(dir, portableName(checksum(sectionsOf(src.Name()))))
 	check(os.Remove(path))
-	s := NewStore(t.Context(), Options{Dir: dir})
+	s := NewStore(Options{Dir: dir})
 	must(s.Recall(t.Context(), src, "lost.tar"))
 	if got := load(t, s, src, src.Name()); got != 1 {
 		t.Errorf("built %d times", got)
@@ -269,10 +269,10 @@ func TestAnEarlierVersionServesWhereItsKindKeepsIt(t *testing.T) {
 	next := Kind{Name: testKind.Name, Version: testKind.Version + 1, Keeps: func(summary []byte) bool { return string(summary) == "/sound" }}
 	for name, want := range map[string]string{"/sound": "/sound", "/damaged": "built again"} {
 		private, portable, src := t.TempDir(), t.TempDir(), newKeyed(name, "k", "abc")
-		load(t, NewStore(t.Context(), Options{Dir: private}), src, name)
+		load(t, NewStore(Options{Dir: private}), src, name)
 		publish(t, portable, nil, src)
 		for _, dir := range []string{private, portable} {
-			s := NewStore(t.Context(), Options{Dir: dir})
+			s := NewStore(Options{Dir: dir})
 			must(s.Recall(t.Context(), src, name[1:]))
 			if got := must(s.Load(t.Context(), src, next, func(context.Context) ([][]byte, error) { return sectionsOf("built again"), nil })); string(got[0]) != want {
 				t.Errorf("%s gave %q, want %q", name, got[0], want)
@@ -284,7 +284,7 @@ func TestAnEarlierVersionServesWhereItsKindKeepsIt(t *testing.T) {
 func TestLongArraysOfABuildKeepTheirItemsAndLeaveNoFile(t *testing.T) {
 	const count = 3 * maxOnHeap / 8
 	dir := t.TempDir()
-	for _, s := range []*Store{NewStore(t.Context(), Options{Dir: dir}), NewStore(t.Context(), Options{Dir: "/dev/null/indexes"}), nil} {
+	for _, s := range []*Store{NewStore(Options{Dir: dir}), NewStore(Options{Dir: "/dev/null/indexes"}), nil} {
 		x := must(s.OpenLarge(t.Context(), newKeyed("a", "k", ""), testKind, func(_ context.Context, scratch *Scratch) ([][]byte, error) {
 			var items []uint64
 			for i := range uint64(count) {
@@ -306,7 +306,7 @@ func TestLongArraysOfABuildKeepTheirItemsAndLeaveNoFile(t *testing.T) {
 
 func TestTheCatalogOfTheFirstReleaseServesOnlyCopies(t *testing.T) {
 	for content, want := range map[string]bool{"content": true, "another": false} {
-		s, src := NewStore(t.Context(), Options{Dir: "testdata"}), newKeyed("/copy/0.tar", "other", content)
+		s, src := NewStore(Options{Dir: "testdata"}), newKeyed("/copy/0.tar", "other", content)
 		must(s.Recall(t.Context(), src, "0.tar"))
 		if x, found := s.Find(t.Context(), src, testKind); found != want || found && string(must(x.Sections(t.Context()))[2]) != "body" {
 			t.Errorf("a file of %q was found: %v", content, found)
@@ -321,7 +321,7 @@ func TestStoredFormsDoNotChange(t *testing.T) {
 		t.Skip("the golden files are little-endian")
 	}
 	dir, src := t.TempDir(), newKeyed("/data/0.tar", "key", "content")
-	s := NewStore(t.Context(), Options{Dir: dir, Portable: true})
+	s := NewStore(Options{Dir: dir, Portable: true})
 	build := func(context.Context) ([][]byte, error) { return [][]byte{[]byte("summary"), nil, []byte("body")}, nil }
 	must(s.Recall(t.Context(), src, "0.tar"))
 	must(s.Derive(t.Context(), []*Index{must(s.Open(t.Context(), src, testKind, build))}, testKind, func(ctx context.Context, _ *Scratch) ([][]byte, error) { return build(ctx) }))
@@ -352,7 +352,7 @@ func FuzzFile(f *testing.F) {
 }
 
 func FuzzCatalog(f *testing.F) {
-	sections, _, err := NewStore(f.Context(), Options{Dir: "testdata"}).fetch(f.Context(), catalogName)
+	sections, _, err := NewStore(Options{Dir: "testdata"}).fetch(f.Context(), catalogName)
 	check(err)
 	f.Add(sections[0])
 	f.Add([]byte(`{"sources":[{"name":"0.tar","size":7,"note":"AA=="}],"derived":{}}`))
@@ -360,7 +360,7 @@ func FuzzCatalog(f *testing.F) {
 		var file bytes.Buffer
 		check(encode(&file, catalogName, [][]byte{data}, checksum([][]byte{data})))
 		remote := source.MapDir("remote", map[string]source.Source{catalogName: source.Bytes(catalogName, file.Bytes())})
-		s, src := NewStore(t.Context(), Options{Dir: t.TempDir(), Remote: remote}), newKeyed("/copy/0.tar", "other", "content")
+		s, src := NewStore(Options{Dir: t.TempDir(), Remote: remote}), newKeyed("/copy/0.tar", "other", "content")
 		must(s.Recall(t.Context(), src, "0.tar"))
 		got := must(s.Load(t.Context(), src, testKind, func(context.Context) ([][]byte, error) { return [][]byte{[]byte("built")}, nil }))
 		if string(got[0]) != "built" {

@@ -17,8 +17,8 @@ const (
 
 // match finds the record of src, whose key has the digest origin. The very same
 // file is not read. Any other must have the record's checksums.
-func (s *Store) match(ctx context.Context, src source.Source, id identity, origin string) (binding, error) {
-	candidates := s.catalog().records[id]
+func (s *Store) match(ctx context.Context, cat *catalog, src source.Source, id identity, origin string) (binding, error) {
+	candidates := cat.records[id]
 	if i := slices.IndexFunc(candidates, func(r *record) bool { return r.Origin == origin }); i >= 0 {
 		if !s.portable {
 			return binding{record: candidates[i]}, nil

@@ -78,6 +78,7 @@ func (s *Scratch) remap(old []byte, size int) (grown mmap.MMap, err error) {
 		s.files = map[unsafe.Pointer]*os.File{}
 	}
 	s.files[unsafe.Pointer(&grown[0])], s.mappings = file, append(s.mappings, grown)
+	s.store.mappings.scratches.Store(s, nil)
 	return grown, nil
 }
 
@@ -102,6 +103,9 @@ func (s *Scratch) closeFiles() {
 func (s *Scratch) free() {
 	for _, mapping := range s.mappings {
 		_ = mapping.Unmap() // It fails only for what is not mapped.
+	}
+	if s.mappings != nil {
+		s.store.mappings.scratches.Delete(s)
 	}
 	s.mappings = nil
 }

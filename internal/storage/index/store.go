@@ -13,6 +13,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -42,21 +43,21 @@ type Store struct {
 	log      logrus.FieldLogger
 	complain sync.Once
 	differs  sync.Once
-	catalog  func() *catalog
+	loaded   lazy.Value[*catalog]
+	mappings mappings
 
 	roomMu sync.Mutex
 	room   int64 // how much may be saved before the directory is measured again
 }
 
-// NewStore returns a store, and touches no file yet.
-func NewStore(ctx context.Context, o Options) *Store {
+// NewStore returns a store, and touches no file yet. The caller closes it.
+func NewStore(o Options) *Store {
 	s := &Store{dir: o.Dir, remote: o.Remote, portable: o.Portable, limit: cmp.Or(o.Limit, DefaultLimit), log: o.Log}
 	if s.log == nil {
 		silent := logrus.New()
 		silent.SetOutput(io.Discard)
 		s.log = silent
 	}
-	s.catalog = sync.OnceValue(func() *catalog { return s.loadCatalog(ctx) })
 	return s
 }
 
@@ -78,7 +79,7 @@ func (s *Store) OpenLarge(ctx context.Context, src source.Source, kind Kind, bui
 		_, _, err := x.hold(ctx)
 		return x, err
 	}
-	return x, s.open(ctx, x, kind, key, s.catalog().slotOf)
+	return x, s.open(ctx, x, kind, key, (*catalog).slotOf)
 }
 
 var errNotSaved = errors.New("the index is no longer saved")
@@ -90,7 +91,8 @@ func (s *Store) Find(ctx context.Context, src source.Source, kind Kind) (*Index,
 		return nil, false
 	}
 	x := &Index{store: s, subject: src.Name(), build: func(context.Context, *Scratch) ([][]byte, error) { return nil, errNotSaved }}
-	return x, s.findPortable(ctx, x, s.catalog().slotOf(key, kind)) || s.findPrivate(x, kind, key)
+	cat, err := s.catalog(ctx)
+	return x, err == nil && (s.findPortable(ctx, x, cat.slotOf(key, kind)) || s.findPrivate(x, kind, key))
 }
 
 // buildSettled builds again if a stream turns out to be corrupt. How much the
@@ -134,14 +136,18 @@ func (s *Store) Derive(ctx context.Context, parts []*Index, kind Kind, build fun
 		sums[i] = part.sum
 	}
 	key := digest(string(Bytes(sums)))
-	return x, s.open(ctx, x, kind, key, s.catalog().derivedSlot)
+	return x, s.open(ctx, x, kind, key, (*catalog).derivedSlot)
 }
 
-func (s *Store) open(ctx context.Context, x *Index, kind Kind, key string, slotOf func(string, Kind) slot) error {
-	place := slotOf(key, kind)
+func (s *Store) open(ctx context.Context, x *Index, kind Kind, key string, slotOf func(*catalog, string, Kind) slot) error {
+	cat, err := s.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	place := slotOf(cat, key, kind)
 	publishes := s.portable && place.indexes != nil
 	find := func(kind Kind) bool {
-		return s.findPortable(ctx, x, slotOf(key, kind)) || !publishes && s.findPrivate(x, kind, key)
+		return s.findPortable(ctx, x, slotOf(cat, key, kind)) || !publishes && s.findPrivate(x, kind, key)
 	}
 	if find(kind) || kind.Keeps != nil && find(Kind{Name: kind.Name, Version: kind.Version - 1}) && kind.Keeps(x.summary) {
 		return nil

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"bytes"
-	"context"
 	"encoding/hex"
 	"errors"
 	"flag"
@@ -20,8 +19,8 @@ import (
 
 var update = flag.Bool("update", false, "write the golden indexes of a new version")
 
-func saving(ctx context.Context, dir string) Options {
-	return Options{Runtime: tiny(), Indexes: index.NewStore(ctx, index.Options{Dir: dir})}
+func saving(dir string) Options {
+	return Options{Runtime: tiny(), Indexes: index.NewStore(index.Options{Dir: dir})}
 }
 
 func TestSavedIndexIsSmallAndSparesThePass(t *testing.T) {
@@ -29,12 +28,12 @@ func TestSavedIndexIsSmallAndSparesThePass(t *testing.T) {
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
 	for name, content := range map[string][]byte{"text": sourcetest.Content(24 << 20), "noise": noise} {
 		dir, src := t.TempDir(), &watched{stored: pack(Gzip, content)}
-		open(saving(t.Context(), dir), src, Gzip, -1).Size()
+		open(saving(dir), src, Gzip, -1).Size()
 		src.passes()
-		if usage := must(saving(t.Context(), dir).Indexes.Usage()); usage.Files != 1 || usage.Bytes > int64(len(content))*18/1000 {
+		if usage := must(saving(dir).Indexes.Usage()); usage.Files != 1 || usage.Bytes > int64(len(content))*18/1000 {
 			t.Errorf("%s: the index is %+v", name, usage)
 		}
-		s := open(saving(t.Context(), dir), src, Gzip, -1)
+		s := open(saving(dir), src, Gzip, -1)
 		if size := s.Size(); size != int64(len(content)) || src.passes() != 0 {
 			t.Errorf("%s: size %d, or the source was read for it", name, size)
 		}
@@ -48,8 +47,8 @@ func TestSavedIndexIsSmallAndSparesThePass(t *testing.T) {
 func TestSavedIndexRemembersACut(t *testing.T) {
 	stored := pack(Gzip, sourcetest.Content(3<<20))
 	dir, src := t.TempDir(), &watched{stored: stored[:len(stored)/2]}
-	want, wantErr := readAll(t, open(saving(t.Context(), dir), src, Gzip, -1))
-	got, err := readAll(t, open(saving(t.Context(), dir), src, Gzip, -1))
+	want, wantErr := readAll(t, open(saving(dir), src, Gzip, -1))
+	got, err := readAll(t, open(saving(dir), src, Gzip, -1))
 	if !bytes.Equal(got, want) || !errors.Is(err, fault.ErrDamaged) || err.Error() != wantErr.Error() {
 		t.Errorf("%d bytes and %v, but at first %d and %v", len(got), err, len(want), wantErr)
 	}
@@ -57,8 +56,8 @@ func TestSavedIndexRemembersACut(t *testing.T) {
 
 func TestIndexOfOtherContentGivesAnError(t *testing.T) {
 	dir := t.TempDir()
-	open(saving(t.Context(), dir), &watched{stored: pack(Gzip, sourcetest.Content(2<<20))}, Gzip, -1).Size()
-	s := open(saving(t.Context(), dir), &watched{stored: pack(Gzip, sourcetest.Content(2<<20+1))}, Gzip, -1)
+	open(saving(dir), &watched{stored: pack(Gzip, sourcetest.Content(2<<20))}, Gzip, -1).Size()
+	s := open(saving(dir), &watched{stored: pack(Gzip, sourcetest.Content(2<<20+1))}, Gzip, -1)
 	for _, off := range []int64{0, 1900 << 10} {
 		if _, err := s.ReadAt(t.Context(), make([]byte, 10), off); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("at %d: %v", off, err)

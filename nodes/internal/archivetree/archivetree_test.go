@@ -230,10 +230,10 @@ func TestIntegersAreReadAsPythonDoes(t *testing.T) {
 // published returns a store that holds the portable indexes of shards.
 func published(t *testing.T, shards ...*counted) *index.Store {
 	dir := t.TempDir()
-	indexes := index.NewStore(t.Context(), index.Options{Dir: dir, Portable: true})
+	indexes := index.NewStore(index.Options{Dir: dir, Portable: true})
 	mount(t.Context(), indexes, shards...)
 	must(indexes.Commit(t.Context()))
-	return index.NewStore(t.Context(), index.Options{Dir: dir})
+	return index.NewStore(index.Options{Dir: dir})
 }
 
 func TestPortableIndexesServeCopiesAfterOneRead(t *testing.T) {

@@ -75,8 +75,7 @@ func (d *decompressed) decompress(ctx context.Context) (content source.Source, c
 	if content, err = d.shard.env.Streams.Open(stored, c.codec, -1); err != nil {
 		return nil, 0, err
 	}
-	// The last byte of a stream that is cut cannot be read, and its size is not true.
-	_, err = source.Read(ctx, content, max(content.Size()-1, 0), min(content.Size(), 1))
+	_, err = source.Measure(ctx, content)
 	return content, streamCost, err
 }
 
