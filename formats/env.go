@@ -20,7 +20,7 @@ type Env struct {
 	// Formats are tried in order; of equal matches the first wins.
 	Formats []*Format
 	// Store opens what a followed link names.
-	Store source.Store
+	Store source.Locator
 	// Indexes and Streams may each be nil.
 	Indexes *index.Store
 	Streams *stream.Pool

@@ -57,7 +57,7 @@ type Options struct {
 // A client is what the remote files of one mount share.
 type client struct {
 	Options
-	local       source.Store
+	local       source.Locator
 	web         func() *webService
 	s3          func() (*s3Service, error)
 	ahead       readahead.Policy
@@ -72,7 +72,7 @@ type client struct {
 
 // NewClient finds URLs, and leaves all other locations to local.
 // It reads no configuration and makes no connection until it is given a URL.
-func NewClient(o Options, local source.Store) source.Store {
+func NewClient(o Options, local source.Locator) source.Locator {
 	if o.Runtime == nil {
 		o.Runtime = resources.New(resources.Options{})
 	}
@@ -118,7 +118,7 @@ func (s *client) parse(location string) (address, error) {
 	return nil, fault.Unsupportedf("%s: only http, https and s3 URLs can be read; for another store, use its https address, or s3:// with --endpoint-url", Redact(location))
 }
 
-// Locate implements source.Store.
+// Locate implements source.Locator.
 func (s *client) Locate(ctx context.Context, location string) (source.Place, error) {
 	if !IsURL(location) {
 		return s.local.Locate(ctx, location)
@@ -165,7 +165,7 @@ func (s *client) locate(ctx context.Context, at address) (_ source.Place, err er
 	return d.place(), nil
 }
 
-// Glob implements source.Store.
+// Glob implements source.Locator.
 func (s *client) Glob(ctx context.Context, pattern string) ([]source.Place, error) {
 	if !IsURL(pattern) {
 		return s.local.Glob(ctx, pattern)

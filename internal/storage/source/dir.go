@@ -71,8 +71,8 @@ func (p Place) Name() string {
 	return p.Dir.Name()
 }
 
-// A Store turns the locations that users type, paths or URLs, into places.
-type Store interface {
+// A Locator turns the locations that users type, paths or URLs, into places.
+type Locator interface {
 	// Locate returns the file or directory at location, without reading it.
 	Locate(ctx context.Context, location string) (Place, error)
 	// Glob returns what matches pattern, in any order.

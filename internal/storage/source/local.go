@@ -39,7 +39,7 @@ type LocalOptions struct {
 	TrackFiles bool
 }
 
-// A Local is the Store of this machine's files. It owns their descriptors and
+// A Local is the Locator of this machine's files. It owns their descriptors and
 // mappings, and keeps only a bounded number of them open.
 type Local struct {
 	options LocalOptions
@@ -78,7 +78,7 @@ func (l *Local) Close() {
 	})
 }
 
-// Locate implements Store. The user named location, so its links are followed.
+// Locate implements Locator. The user named location, so its links are followed.
 func (l *Local) Locate(_ context.Context, location string) (Place, error) {
 	path, err := l.realPath(location)
 	if err != nil {
@@ -108,7 +108,7 @@ func (l *Local) Locate(_ context.Context, location string) (Place, error) {
 	return Place{File: file, Dir: dir, Base: base}, nil
 }
 
-// Glob implements Store.
+// Glob implements Locator.
 func (l *Local) Glob(ctx context.Context, pattern string) ([]Place, error) {
 	matches, err := glob.Expand(filepath.Clean(pattern), l.listForGlob)
 	if err != nil {
