@@ -30,6 +30,8 @@ const (
 	maxSlices = 512
 	// minSlice is the length below which a copy costs less than an iovec.
 	minSlice = 256
+	// maxPinnedFiles bounds the descriptors that one read keeps open.
+	maxPinnedFiles = 48
 	// A view of over maxPinned bytes gives back each piece of at least
 	// minReturned as it copies it, and so never holds the range twice.
 	maxPinned, minReturned = 4 << 20, 64 << 10
@@ -122,11 +124,18 @@ func (l *Loan) keep(pin Pin) {
 	if pin == nil {
 		return
 	}
-	if n := len(l.pins); n > 0 && l.pins[n-1] == pin {
+	if l.holds(pin) {
 		pin.Release()
 	} else {
 		l.pins = append(l.pins, pin)
 	}
+}
+
+// holds looks at the last pin and the first few. Pieces of a few files often
+// take turns, and each pin of a file costs a system call to check.
+func (l *Loan) holds(pin Pin) bool {
+	n := len(l.pins)
+	return n > 0 && (l.pins[n-1] == pin || slices.Contains(l.pins[:min(n, maxPinnedFiles)], pin))
 }
 
 // Fill adds n bytes of scratch memory, for the caller to overwrite entirely.

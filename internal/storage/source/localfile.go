@@ -81,7 +81,7 @@ func (f *localFile) Lend(_ context.Context, loan *Loan, off, n int64) error {
 	if err != nil {
 		return err
 	}
-	if h.mapping != nil {
+	if h.mapping != nil && (len(loan.pins) < min(maxPinnedFiles, f.local.handles.limit/4+1) || loan.holds(h)) {
 		if h.stable || loan.checkedAfterUse {
 			loan.Add(h.mapping[off:off+n], h)
 		} else {
@@ -90,7 +90,11 @@ func (f *localFile) Lend(_ context.Context, loan *Loan, off, n int64) error {
 		return nil
 	}
 	defer h.Release()
-	_, err = h.file.ReadAt(loan.Fill(int(n)), off)
+	if h.mapping != nil {
+		copy(loan.Fill(int(n)), h.mapping[off:])
+	} else {
+		_, err = h.file.ReadAt(loan.Fill(int(n)), off)
+	}
 	if changed := h.Check(); changed != nil || errors.Is(err, io.EOF) {
 		return f.changed()
 	}

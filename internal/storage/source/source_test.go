@@ -148,3 +148,32 @@ func TestWholeNeedsEveryByteOfAFileThatCannotChange(t *testing.T) {
 		file.Close()
 	}
 }
+
+// A shuffled shard has a few bytes of each of very many files.
+func TestOneReadOfManyFilesKeepsFewOpen(t *testing.T) {
+	const files, piece = 200, 1000
+	dir, local := t.TempDir(), source.NewLocal(source.LocalOptions{IO: source.Mmap})
+	var parts []source.Source
+	for i := range files {
+		path := filepath.Join(dir, fmt.Sprint(i))
+		written := os.WriteFile(path, content[i*piece:][:piece], 0o644)
+		place, err := local.Locate(t.Context(), path)
+		if err := errors.Join(written, err); err != nil {
+			t.Fatal(err)
+		}
+		parts = append(parts, place.File)
+	}
+	local.Close() // From now on only a read keeps a file open.
+	before, _ := os.ReadDir("/dev/fd")
+	loan := source.NewLoan(files*piece, nil)
+	defer loan.Release()
+	if err := errors.Join(loan.Borrow(t.Context(), source.Concat("all", parts...), 0, files*piece), loan.Check()); err != nil {
+		t.Fatal(err)
+	}
+	if during, _ := os.ReadDir("/dev/fd"); len(during)-len(before) > files/3 {
+		t.Errorf("%d files are open", len(during)-len(before))
+	}
+	if !bytes.Equal(bytes.Join(loan.Slices(), nil), content) {
+		t.Error("the bytes differ")
+	}
+}
