@@ -138,7 +138,7 @@ func TestUsesKnowsFilesByIdentity(t *testing.T) {
 		"read": true, "hard": true, "soft": true, "chunk": true, "store/c/0": true, "store/d/new": true, "folder/new": true,
 		"unread": false, "new": false,
 	} {
-		if got := local.Uses(t.Context(), path); got != want {
+		if got := local.Uses(path); got != want {
 			t.Errorf("Uses(%q) is %v", path, got)
 		}
 	}
