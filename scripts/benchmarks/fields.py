@@ -2,9 +2,7 @@
 
 import io
 import json
-import os
 import subprocess
-import sys
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from archives import MIB, write_long_tar, write_tar
-from harness import Bench, Contender, Row, Trial, workload
+from harness import Bench, Row, Trial, script_peer, workload
 from PIL import Image
 
 NPY_HEADER = 128
@@ -110,27 +108,14 @@ def depth(b: Bench) -> None:
 def record_images(b: Bench) -> None:
     count, shard = b.scaled(20_000), b.dir / "images.tfrecord"
     row = Row("20,000 JPEG files of 30 KiB from a TFRecord shard, in order", count, "images/s", {"tf.data": 1})
-    script = [os.environ.get("TENSORFLOW_PYTHON", sys.executable), "-B", str(Path(__file__).with_name("tfdata.py"))]
-    quiet = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
 
     def mounted(t: Trial) -> None:
         root = t.arrayfs(shard) / "samples"
         t.read(row, (f"{root}/{i:08d}/image.jpg" for i in range(count)))
 
-    def tf_data(batch: int, t: Trial) -> None:
-        assert peer.stdout
-        with t.timed(row) as sample:
-            print(batch, int(t.checking), file=peer.stdin, flush=True)
-            seconds, cpu, digest = peer.stdout.readline().split()
-        sample.seconds, sample.cpu, t.digests[row] = float(seconds), float(cpu), int(digest)
-
-    with subprocess.Popen(
-        [*script, shard, str(count)], env=quiet, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as peer:
-        if not (peer.stdout and peer.stdout.readline()):
-            raise RuntimeError("TensorFlow did not write the shard")
-        contenders: dict[str, Contender] = {"tf.data": partial(tf_data, 0), "tf.data in batches": partial(tf_data, 256)}
-        b.compare([shard], {"arrayfs": mounted} | contenders)
+    with script_peer("peers", "tfdata.py", shard, str(count)) as tf_data:
+        peers = {"tf.data": partial(tf_data, row, 0), "tf.data in batches": partial(tf_data, row, 256)}
+        b.compare([shard], {"arrayfs": mounted, **peers})
 
 
 def _write_safetensors(path: Path, size: int, content: Iterable[bytes]) -> Path:

@@ -115,11 +115,11 @@ class Trial:
             evict(self._cold)
         sample, done = Sample(), threading.Event()
         self.samples[row] = sample
-        own_memory = _anonymous_megabytes(os.getpid())
+        own_memory = anonymous_megabytes(os.getpid())
 
         def watch_memory() -> None:
-            servers = sum(_anonymous_megabytes(server.pid) for server in self._servers)
-            sample.megabytes = max(sample.megabytes, servers or _anonymous_megabytes(os.getpid()) - own_memory)
+            servers = sum(anonymous_megabytes(server.pid) for server in self._servers)
+            sample.megabytes = max(sample.megabytes, servers or anonymous_megabytes(os.getpid()) - own_memory)
 
         def keep_watching() -> None:
             while not done.wait(0.05):
@@ -189,6 +189,10 @@ class Bench:
                     for row, sample in self._trial(name, run, False, sources if state == "cold" else ()).samples.items():
                         self.samples[row, state][name].append(sample)
 
+    def once(self, run: Contender) -> None:
+        """Gives arrayfs one turn that is not measured, to find a Fact."""
+        self._trial(US, run, False, ())
+
     def _check(self, contenders: Mapping[str, Contender]) -> None:
         checked = {name: self._trial(name, run, True, ()).digests for name, run in contenders.items()}
         for name, digests in checked.items():
@@ -210,6 +214,36 @@ WORKLOADS: dict[str, Callable[[Bench], None]] = {}
 def workload(define: Callable[[Bench], None]) -> Callable[[Bench], None]:
     WORKLOADS[f"{define.__module__}.{define.__name__}"] = define
     return define
+
+
+def python_of(environment: str) -> Path:
+    """The interpreter of an environment of scripts/python-env, which is made if need be."""
+    return Path(
+        subprocess.check_output([Path(__file__).parent.parent / "python-env", environment], text=True).strip(), "bin/python"
+    )
+
+
+@contextmanager
+def script_peer(environment: str, script: str, shard: Path, *args: str) -> Iterator[Callable[[Row, int, Trial], None]]:
+    """Starts a peer that needs another Python, and gives a function that has it read in batches of a size, or 0 for none.
+
+    The script writes the shard and prints a line. Then each line "BATCH CHECK" on its standard input has it read the shard,
+    and print seconds, CPU seconds and a digest.
+    """
+
+    def read(row: Row, batch: int, t: Trial) -> None:
+        assert peer.stdout
+        with t.timed(row) as sample:
+            print(batch, int(t.checking), file=peer.stdin, flush=True)
+            seconds, cpu, digest = peer.stdout.readline().split()
+        sample.seconds, sample.cpu, t.digests[row] = float(seconds), float(cpu), int(digest)
+
+    command: list[Argument] = [python_of(environment), "-B", Path(__file__).with_name(script), shard, *args]
+    quiet = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3", "HF_HUB_OFFLINE": "1", "HF_HOME": str(shard.with_name("hf-home"))}
+    with subprocess.Popen(command, env=quiet, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+        if not (peer.stdout and peer.stdout.readline()):
+            raise RuntimeError(f"{script} did not write {shard}")
+        yield read
 
 
 def evict(sources: Iterable[Path]) -> None:
@@ -245,7 +279,7 @@ def _children(pid: int) -> list[int]:
         return []
 
 
-def _anonymous_megabytes(pid: int) -> float:
+def anonymous_megabytes(pid: int) -> float:
     try:
         resident, shared = Path(f"/proc/{pid}/statm").read_text().split()[1:3]
     except OSError:

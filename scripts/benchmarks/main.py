@@ -1,17 +1,22 @@
 """Runs the workloads and prints the table. Start it through scripts/bench."""
 
 import argparse
+import ast
 import importlib
 import re
 import sys
 import tempfile
 from pathlib import Path
 
-import report
-from harness import WORKLOADS, Bench
-
-MODULES = ["archives", "chunked", "detectors", "fields", "streams"]
+MODULES = ["archives", "chunked", "detectors", "fields", "loaders", "streams"]
 QUICK_SCALE = 0.05
+
+
+def workloads_of(module: str) -> list[str]:
+    """Reads the names from the source, so that listing them needs none of the libraries."""
+    statements = ast.parse(Path(__file__).with_name(f"{module}.py").read_text()).body
+    functions = [s for s in statements if isinstance(s, ast.FunctionDef)]
+    return [f"{module}.{f.name}" for f in functions if "workload" in map(ast.unparse, f.decorator_list)]
 
 
 def main() -> None:
@@ -28,13 +33,20 @@ def main() -> None:
     )
     parser.add_argument("--work", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    for module in MODULES:
-        importlib.import_module(module)
-    names = [name for name in WORKLOADS if re.search(args.only, name)]
-    results = args.work / "results"
+    names = [name for module in MODULES for name in workloads_of(module) if re.search(args.only, name)]
     if args.list:
         print(*names, sep="\n")
-        return
+    else:
+        run(args, names)
+
+
+def run(args: argparse.Namespace, names: list[str]) -> None:
+    import report
+    from harness import WORKLOADS, Bench
+
+    for name in names:
+        importlib.import_module(name.partition(".")[0])
+    results = args.work / "results"
     if args.publish:
         report.publish(*([report.load(results, name, scale) for name in names] for scale in (1, 10)))
         return

@@ -100,7 +100,7 @@ def _talking_to(*command: Argument) -> Iterator[_Dialogue]:
 
 
 @contextmanager
-def _distant_bucket(b: Bench, file: Path) -> Iterator[_Dialogue]:
+def distant_bucket(b: Bench, file: Path) -> Iterator[_Dialogue]:
     """Moves a file to s3://public/, and gives the proxy that puts 30 ms before it."""
     tell = 'echo "$ARRAYFS_TEST_S3 $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY"; cat'
     with _talking_to("env", f"TMPDIR={b.dir}", Path(__file__).parent.parent / "s3-server", "sh", "-c", tell) as server:
@@ -126,7 +126,7 @@ def tar_on_s3(b: Bench) -> None:
     row = Row("a 1 GiB tar on S3 behind 30 ms, samples of 128 KiB in order", count * size / 1e6, "MB/s", {"downloading it": 0.7})
     traffic = []
 
-    with _distant_bucket(b, tar) as proxy:
+    with distant_bucket(b, tar) as proxy:
         endpoint = f"http://{proxy.greeting[0]}"
 
         def samples(t: Trial) -> list[Path]:
@@ -155,7 +155,7 @@ def tar_on_s3(b: Bench) -> None:
     b.facts.append(Fact("what that fetches, at most", fetched / KIB, "KiB", KIB))
 
 
-def _write_shards(folder: Path, shards: int, samples: int) -> None:
+def write_shards(folder: Path, shards: int, samples: int) -> None:
     """Each sample is one small file. The shards are compressed, as 10,000,000 plain members take 10 GB."""
     plain = b"".join(tar_header(f"000000_{i:04d}.cls", 1) + b"7".ljust(512, b"\0") for i in range(samples))
     blocks = np.frombuffer(plain + bytes(1024), np.uint8).reshape(-1, 1024).copy()
@@ -174,7 +174,7 @@ def _write_shards(folder: Path, shards: int, samples: int) -> None:
 def many_shards(b: Bench) -> None:
     shards, each = b.scaled(10_000), 1000
     folder, indexes = b.dir / "shards", b.dir / "indexes"
-    _write_shards(folder, shards, each)
+    write_shards(folder, shards, each)
     sources = ["--index-dir", os.fspath(indexes), f"{folder}/*.tar.zst"]
     few_descriptors: list[Argument] = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh", b.arrayfs]
     subprocess.run([*few_descriptors, "index", *sources], check=True, stdout=subprocess.DEVNULL)

@@ -1,8 +1,6 @@
-"""Writes and reads a shard of images with TensorFlow, for fields.py. It runs in TensorFlow's own environment.
+"""Writes and reads a shard of images with TensorFlow, as harness.script_peer describes.
 
-    tfdata.py SHARD COUNT
-
-Once the shard is written, each line "BATCH CHECK" on standard input reads it and prints seconds, CPU seconds and a digest.
+tfdata.py SHARD COUNT
 """
 
 import sys
