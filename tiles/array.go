@@ -38,6 +38,10 @@ type Array struct {
 	axes          []Axis // nil, or one for each length of shape
 	attrs         value.Object
 	pixelSizeAttr bool
+	// lostPacking names the work after which Scaled is refused, unless there are scaledBytes.
+	lostPacking string
+	fillValue   value.Value
+	scaledBytes source.Source
 }
 
 // newArray returns all of a store, whose items are of type t.
@@ -76,7 +80,7 @@ func (a Array) finish() (*Array, error) {
 	if _, err := sizeOf(a.shape, a.shown.Size); err != nil {
 		return nil, fmt.Errorf("%s: %w", a.selection.Name(), err)
 	}
-	a.bytes = converting(a.selected(), a.convert, a.why)
+	a.bytes, a.scaledBytes = converting(a.selected(), a.convert, a.why), nil
 	return &a, nil
 }
 

@@ -134,8 +134,38 @@ func without(attrs value.Object, keys ...string) value.Object {
 // with the given axes.
 func (a *Array) Like(model *Array, axes []Axis) *Array {
 	view := *a
-	view.axes, view.attrs, view.pixelSizeAttr = axes, model.attrs, model.pixelSizeAttr
+	view.axes, view.attrs, view.pixelSizeAttr = model.axes, model.attrs, model.pixelSizeAttr
+	view.lostPacking, view.fillValue = model.lostPacking, model.fillValue
+	view.setAxes(axes)
 	return &view
+}
+
+// setAxes gives a view its new axes. The rate of audio or video follows its axis
+// of time, and is dropped if that has lost its scale.
+func (a *Array) setAxes(axes []Axis) {
+	step := func(axes []Axis) float64 {
+		if i := slices.IndexFunc(axes, func(x Axis) bool { return x.Size("s") > 0 }); i >= 0 {
+			return axes[i].Size("s")
+		}
+		return 0
+	}
+	before, after := step(a.axes), step(axes)
+	a.axes = axes
+	for _, key := range [...]string{"sample_rate", "fps"} {
+		rate, _ := numbersOf(a.attrs.Get(key))
+		if before == after || len(rate) != 1 || math.Abs(rate[0]*before-1) > 1e-9 {
+			continue
+		}
+		_, wasWhole := a.attrs.Get(key).(value.Int)
+		a.attrs = without(a.attrs, key)
+		switch now := rate[0] * before / after; {
+		case after == 0:
+		case wasWhole && math.Abs(now-math.Round(now)) < 1e-9*now && now < 1<<53:
+			a.attrs = a.attrs.With(key, value.Int(math.Round(now)))
+		default:
+			a.attrs = a.attrs.With(key, value.Float(now))
+		}
+	}
 }
 
 // StoredAs returns a, which was computed from items of type t.

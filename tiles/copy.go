@@ -1,6 +1,10 @@
 package tiles
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/arrayfs/arrayfs/tiles/internal/kernel"
+)
 
 // minLoop is the length below which a loop costs more to start than to run.
 const minLoop = 8
@@ -31,11 +35,26 @@ func copyDims(dst, src []byte, offset int64, dims []dim) {
 		copy(dst[:d.n], src[offset:offset+d.n])
 	case 2:
 		copyRuns(dst, src, offset, d, dims[1].n)
+	case 3:
+		if transposes(dst, src, offset, d, dims[1], dims[2].n) || transposes(dst, src, offset, dims[1], d, dims[2].n) {
+			return
+		}
+		fallthrough
 	default:
 		for i := range d.n {
 			copyDims(dst[i*d.dst:], src, offset+i*d.src, dims[1:])
 		}
 	}
+}
+
+// transposes copies a matrix of words whose columns lie together in src and whose
+// rows do in dst, and reports false if that is not what the loops describe.
+func transposes(dst, src []byte, offset int64, columns, rows dim, word int64) bool {
+	if word > 8 || word&(word-1) != 0 || columns.src != word || rows.dst != word || rows.src < 0 || min(rows.n, columns.n) < minLoop {
+		return false
+	}
+	kernel.Transpose(dst, src[offset:], int(columns.dst), int(rows.src), int(rows.n), int(columns.n), int(word))
+	return true
 }
 
 func copyRuns(dst, src []byte, offset int64, d dim, run int64) {

@@ -173,11 +173,19 @@ func drawSlice(t *rapid.T, a *Array, m model) (*Array, model) {
 	return must(a.Slice(strings.Join(append(texts, "..."), ","))), model{shape, sliced.items}
 }
 
-func drawView(t *rapid.T, random *rand.Rand, a *Array, m model) (*Array, model) {
+func drawView(t *rapid.T, rt *resources.Runtime, random *rand.Rand, a *Array, m model) (*Array, model) {
 	order := random.Perm(len(m.shape))
-	switch rapid.SampledFrom([]string{"slice", "slice", "reshape", "cast"}).Draw(t, "view") {
+	switch rapid.SampledFrom([]string{"slice", "slice", "reshape", "transpose", "cast"}).Draw(t, "view") {
 	case "slice":
 		return drawSlice(t, a, m)
+	case "transpose":
+		return must(a.Transpose(rt, order)), build(permuted(m.shape, order), func(at []int64) []byte {
+			from := make([]int64, len(at))
+			for i, axis := range order {
+				from[axis] = at[i]
+			}
+			return m.at(from)
+		})
 	case "reshape":
 		return must(a.Reshape(permuted(m.shape, order))), model{permuted(m.shape, order), m.items}
 	}
@@ -208,7 +216,7 @@ func TestViewsAgreeWithAModel(t *testing.T) {
 			})
 		}
 		for range rapid.IntRange(0, 4).Draw(t, "views") {
-			a, m = drawView(t, random, a, m)
+			a, m = drawView(t, rt, random, a, m)
 		}
 		want := slices.Concat(m.items...)
 		if !slices.Equal(a.Shape(), m.shape) || a.Bytes().Size() != int64(len(want)) {
@@ -224,12 +232,4 @@ func TestViewsAgreeWithAModel(t *testing.T) {
 			n = 1 + random.IntN(len(want)-off)>>random.IntN(6)
 		}
 	})
-}
-
-func permuted[T any](list []T, order []int) []T {
-	result := make([]T, len(order))
-	for i, from := range order {
-		result[i] = list[from]
-	}
-	return result
 }

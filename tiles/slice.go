@@ -18,8 +18,8 @@ type index struct {
 }
 
 // Slice returns NumPy's basic indexing of a, as in "10:20,::2,...,-1". A list
-// such as "3+1+4" picks along its own axis, whatever the other axes do. Frame
-// axes that survive stay frame axes.
+// such as "3+1+4" picks along its own axis, whatever the other axes do, and
+// ".." is a colon. Frame axes that survive stay frame axes.
 func (a *Array) Slice(text string) (*Array, error) {
 	indexes, err := parseSlice(text, a.shape)
 	if err != nil {
@@ -46,12 +46,12 @@ func (a *Array) TileAt(at []int64) (*Array, error) {
 func (a *Array) take(indexes []index) (*Array, error) {
 	s, view := a.shaped(), *a
 	origin, axes := s.origin, make([]axis, 0, len(indexes))
-	view.axes = nil
+	var kept []Axis
 	for i, index := range indexes {
 		x := s.axes[i].take(index)
 		if !index.drops {
 			if axes = append(axes, x); a.axes != nil {
-				view.axes = append(view.axes, a.axes[i].taken(index))
+				kept = append(kept, a.axes[i].taken(index))
 			}
 			continue
 		}
@@ -60,6 +60,7 @@ func (a *Array) take(indexes []index) (*Array, error) {
 			view.sig--
 		}
 	}
+	view.setAxes(kept)
 	view.selection = newSelection(s.store, origin, axes)
 	view.shape, view.chunks = view.selection.shape, nil
 	if view.sig == 0 {
@@ -99,7 +100,9 @@ func (x *axis) take(in index) axis {
 func parseSlice(text string, shape []int64) ([]index, error) {
 	items := strings.Split(strings.TrimSuffix(strings.TrimSpace(text), ","), ",")
 	for i := range items {
-		items[i] = strings.TrimSpace(items[i])
+		if items[i] = strings.TrimSpace(items[i]); items[i] != "..." {
+			items[i] = strings.ReplaceAll(items[i], "..", ":")
+		}
 	}
 	rest := slices.Index(items, "...")
 	if rest < 0 {

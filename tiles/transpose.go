@@ -1,116 +1,119 @@
 package tiles
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 const (
-	cacheLine = 64
-	// transposedTile is about how much is transposed at a time. It fits the
-	// second-level cache twice.
-	transposedTile = 256 << 10
+	// transposedRun is the bytes that a transposed tile should have along the last axis.
+	transposedRun = 256
+	// maxTransposed bounds a transposed tile.
+	maxTransposed = 64 << 20
 )
 
-var staging = sync.Pool{New: func() any { return new([]byte) }}
-
-// throughTiles returns a selection with the same bytes, gathered a tile at a
-// time through the cache, if s reads a strided store against the grain. Else
-// each read of a Fortran array would take a few bytes from every page of it.
-func (s *selection) throughTiles() *selection {
-	st := s.store
-	if st.src == nil || st.rt == nil || s.size <= transposedTile || s.runSize >= cacheLine {
-		return nil
+// Transpose returns NumPy's transpose: axis i of the result is axis order[i] of
+// a. Frames are a[i] again.
+//
+// Stored items are gathered where they lie. Those that need decoding or fetching
+// are transposed block by block into tiles, which go through the spill file if
+// need be, so that a reader in order decodes each block once.
+func (a *Array) Transpose(rt *resources.Runtime, order []int) (*Array, error) {
+	sorted := slices.Sorted(slices.Values(order))
+	if n := len(a.shape); len(order) != n || n > 0 && (sorted[0] != 0 || sorted[n-1] != n-1 || len(slices.Compact(sorted)) != n) {
+		return nil, fault.Usagef("an array of shape %v needs each of its %d axes named once", a.shape, n)
 	}
-	tile := s.transposedShape()
-	if tile == nil {
-		return nil
+	stored, was := a.InStorageOrder()
+	steps := make([]int, len(order)) // from stored to the result
+	for i, axis := range order {
+		steps[i] = slices.Index(was, axis)
 	}
-	tiled, err := tiledStore(st.rt, Grid{
-		Name: st.name, Traits: s.Traits(), Type: dtype.Type{Kind: dtype.Void, Size: int(st.item)}, Shape: s.shape, Tile: tile,
-		Open: func(_ context.Context, at []int64) (Tile, error) {
-			return Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return s.gatherTile(ctx, dst, at, tile) }}, nil
-		},
-	})
-	if err != nil {
-		return nil
+	s := stored.shaped()
+	switch st := s.store; {
+	case slices.IsSorted(steps) || s.size == 0:
+	case st.src != nil && st.traits.Decoded == "" && !st.traits.Remote:
+		s = s.permuted(st.with(rt), steps)
+		return stored.selecting(s, steps), nil
+	default:
+		tiled, err := stored.transposedTiles(rt, steps).selection(rt)
+		if err != nil {
+			return nil, err
+		}
+		return stored.selecting(tiled, steps), nil
 	}
-	return selectAll(tiled)
+	return stored.selecting(s.permuted(s.store, steps), steps), nil
 }
 
-// transposedShape returns a tile that takes whole cache lines from the source
-// and gives long runs, or nil if reading in order takes whole lines anyway.
-func (s *selection) transposedShape() []int64 {
-	nearest, step := -1, int64(cacheLine)
-	for i, x := range s.axes[:len(s.shape)] {
-		if x.picks != nil {
+// with returns a strided store that can gather through the cache of rt.
+func (s *store) with(rt *resources.Runtime) *store {
+	return &store{name: s.name, traits: s.traits, item: s.item, shape: s.shape, axes: s.axes, src: s.src, origin: s.origin, rt: rt}
+}
+
+func (s *selection) permuted(st *store, order []int) *selection {
+	return newSelection(st, s.origin, permuted(s.axes, order))
+}
+
+// selecting returns a with s as its items, whose axes are those of a in that order.
+func (a *Array) selecting(s *selection, order []int) *Array {
+	view := *a
+	view.selection, view.shape, view.axes = s, s.shape, permuted(a.Axes(), order)
+	view.sig, view.declared = defaultSig(s.shape), false
+	if a.chunks != nil {
+		view.chunks = permuted(a.chunks, order)
+	}
+	result, _ := view.finish() // It has the size that a has.
+	return result
+}
+
+func permuted[T any](list []T, order []int) []T {
+	result := make([]T, len(order))
+	for i, from := range order {
+		result[i] = list[from]
+	}
+	return result
+}
+
+// transposedTiles makes each tile from whole blocks, before their conversion.
+func (a *Array) transposedTiles(rt *resources.Runtime, order []int) Computation {
+	s, grain, shape := a.shaped(), a.Grain(), permuted(a.shape, order)
+	item, last := s.store.item, len(order)-1
+	Shrink(grain.Lengths, max(maxTransposed/item, 1))
+	size := func() int64 { return shapes.Product(grain.Lengths) * item }
+	for i := last; i >= 0; i-- { // Long runs of the source come first,
+		grain.Grow(i, transposedTile/4/size(), a.shape[i])
+	}
+	tiles, run := Lattice{permuted(grain.Lengths, order), permuted(grain.Skip, order)}, item
+	grain.Lengths = tiles.Lengths
+	for i := last; i >= 0; i-- { // and then long runs of the result.
+		wanted := max(ceilDiv(transposedRun, run*tiles.Lengths[i]), transposedTile/size())
+		tiles.Grow(i, min(wanted, min(maxTransposed, rt.Cache.Budget()/16)/size()), shape[i])
+		if run *= shape[i]; tiles.Lengths[i] < shape[i] {
+			break
+		}
+	}
+	fill := func(ctx context.Context, tile Target) error {
+		box := Box{make([]int64, len(order)), make([]int64, len(order))}
+		for i, axis := range order {
+			box.Start[axis], box.Shape[axis] = tile.Start[i], tile.Shape[i]
+		}
+		part := s.box(box)
+		ctx, release, err := rt.Cache.Reserve(ctx, part.size)
+		if err != nil {
+			return err
+		}
+		defer release()
+		err = source.View(ctx, part, 0, part.size, func(items []byte) error {
+			tile.put(tile.Box, items, permuted(stridesOf(box.Shape, item), order))
 			return nil
-		}
-		if stride := abs(x.step * x.stride); x.n > 1 && stride > 0 && stride < step {
-			nearest, step = i, stride
-		}
-	}
-	if nearest < 0 || s.weights[nearest] < 16*cacheLine {
-		return nil
-	}
-	tile := slices.Repeat([]int64{1}, len(s.shape))
-	tile[nearest] = min(s.shape[nearest], cacheLine/step)
-	for i := len(tile) - 1; i >= 0; i-- {
-		room := transposedTile / (shapes.Product(tile) * s.store.item)
-		tile[i] = min(s.shape[i], tile[i]*max(room, 1))
-	}
-	return tile
-}
-
-// gatherTile first copies a tile's items in the order they are stored, and
-// then transposes them where they are all at hand.
-func (s *selection) gatherTile(ctx context.Context, dst []byte, at, tile []int64) error {
-	item, offset := s.store.item, s.firstOffset()
-	var final []dim
-	for i, weight := range stridesOf(tile, item) {
-		x := &s.axes[i]
-		first, stride := at[i]*tile[i], x.step*x.stride
-		offset += first * stride
-		if n := min(tile[i], x.n-first); n > 1 {
-			final = append(final, dim{n, stride, weight})
-		}
-	}
-	stored, size := stage(final, item)
-	buffer := staging.Get().(*[]byte)
-	defer staging.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], int(size))[:size]
-	if err := s.store.copySource(ctx, *buffer, s.store.src, offset, stored); err != nil {
+		})
+		s.drop(box)
 		return err
 	}
-	copyDims(dst, *buffer, 0, arrange(append(final, dim{item, 1, 1})))
-	return nil
-}
-
-// stage returns the loops that copy the items of dims to a buffer in stored
-// order, and that buffer's size. It changes dims to read from the buffer.
-func stage(dims []dim, item int64) (stored []dim, size int64) {
-	order := make([]*dim, len(dims))
-	for i := range dims {
-		order[i] = &dims[i]
-	}
-	slices.SortFunc(order, func(a, b *dim) int { return cmp.Compare(abs(a.src), abs(b.src)) })
-	stored, size = []dim{{item, 1, 1}}, item
-	for _, d := range order {
-		if len(stored) == 1 && d.src == size {
-			stored[0].n *= d.n
-		} else {
-			if size%(4*cacheLine) == 0 { // Such a stride would use few of the cache's sets.
-				size += cacheLine
-			}
-			stored = append(stored, dim{d.n, d.src, size})
-		}
-		d.src, size = size, size*d.n
-	}
-	slices.Reverse(stored)
-	return stored, size
+	return Computation{From: a, Why: "a transpose", Type: dtype.Type{Kind: dtype.Void, Size: int(item)}, Shape: shape, Tiles: tiles, Fill: fill}
 }

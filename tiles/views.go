@@ -44,7 +44,7 @@ func (a *Array) Div(text string) (*Array, error) {
 		return nil, fault.Usagef("items of type %.80s cannot be divided", a.shown)
 	}
 	k, _ := kernel.Cast(t, a.shown, false)
-	view := *a
+	view := *a.WithoutPacking("a division")
 	view.then(k.Then(kernel.Divide(t, by)), t, "a division")
 	return view.finish()
 }
@@ -64,7 +64,8 @@ func (a *Array) Reshape(shape []int64) (*Array, error) {
 	if err != nil || unknown >= 0 && known == 0 || shapes.Product(view.shape) != count {
 		return nil, fault.Usagef("shape %v cannot be reshaped to %v", a.shape, shape)
 	}
-	view.axes, view.declared = reshaped(a.axes, a.shape, view.shape), false
+	view.declared = false
+	view.setAxes(reshaped(a.axes, a.shape, view.shape))
 	return view.finish()
 }
 
@@ -76,6 +77,21 @@ func (a *Array) WithSig(n int) (*Array, error) {
 	view := *a
 	view.sig, view.declared = n, true
 	return view.finish()
+}
+
+// WithChunks returns a with that grid of Chunks. A length of -1 is the whole axis.
+func (a *Array) WithChunks(chunks []int64) (*Array, error) {
+	view := *a
+	view.chunks = slices.Clone(chunks)
+	for i := range min(len(chunks), len(a.shape)) {
+		if chunks[i] == -1 {
+			view.chunks[i] = max(a.shape[i], 1)
+		}
+	}
+	if size, err := sizeOf(view.chunks, max(a.shown.Size, 1)); err != nil || size == 0 || len(chunks) != len(a.shape) {
+		return nil, fault.Usagef("an array of shape %v needs %d lengths of at least 1, which give chunks below 2 EiB", a.shape, len(a.shape))
+	}
+	return &view, nil
 }
 
 // View returns NumPy's view: the bytes of a as items of type t. If those have

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -25,8 +26,11 @@ type joined struct {
 	model *tiles.Array
 	rate  rate
 	// axes is what the members agree on.
-	axes   []tiles.Axis
-	traits source.Traits
+	axes []tiles.Axis
+	// mixed is set where the members are not all packed alike, and scaled in
+	// the copy that gives each member's physical values.
+	mixed, scaled bool
+	traits        source.Traits
 	// A stack's members are each bytes long. Otherwise member i stops at ends[i].
 	each int64
 	ends []int64
@@ -52,10 +56,45 @@ func (s *sequence) array(ctx context.Context, header formats.Header, first *form
 	}
 	if s.newAxis {
 		j.axes = slices.Insert(j.axes, 0, tiles.Axis{})
-	} else if s.count > 1 {
+	} else if s.count > 1 && j.rate.unit == "" {
 		j.axes[0] = j.axes[0].Unscaled()
 	}
-	return &formats.Array{Header: header, Data: data.Like(first.Data, j.axes), BigEndian: first.BigEndian}, nil
+	if data = data.Like(first.Data, j.axes); j.mixed {
+		data = data.WithScaledBytes(j.physical())
+	}
+	return &formats.Array{Header: header, Data: data, BigEndian: first.BigEndian}, nil
+}
+
+// physical returns the members end to end, each scaled by its own attributes.
+func (j *joined) physical() *joined {
+	widen := func(size int64) int64 { return size / int64(max(j.model.Type().Size, 1)) * 8 }
+	p := &joined{sequence: j.sequence, model: j.model, rate: j.rate, mixed: true, scaled: true, traits: j.traits, each: widen(j.each)}
+	p.traits.Decoded = cmp.Or(p.traits.Decoded, "scaling")
+	for _, end := range j.ends {
+		p.ends = append(p.ends, widen(end))
+	}
+	return p
+}
+
+// bytesOf returns what member i adds to the whole.
+func (j *joined) bytesOf(ctx context.Context, i int) (source.Source, error) {
+	a, err := get[*formats.Array](ctx, j.sequence, i)
+	if err == nil {
+		err = j.compare(i, a)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case j.scaled:
+		scaled, err := a.Data.Scaled()
+		if err != nil {
+			return nil, fault.Unsupportedf("%s: %v", j.name(i), err)
+		}
+		return scaled.Bytes(), nil
+	case !j.mixed && !a.Data.PackedLike(j.model):
+		return nil, j.unequal(i, "values of its own scale, offset or fill value", "those")
+	}
+	return a.Data.Bytes(), nil
 }
 
 // common returns what holds of both axes.
@@ -89,8 +128,11 @@ func (j *joined) measure(ctx context.Context) ([]int64, error) {
 		}
 		sets[a.Set] = i
 		for k, axis := range a.Data.Axes() {
-			j.axes[k] = common(j.axes[k], axis)
+			if j.rate.unit == "" || axis.Unit != "s" { // Rates are compared with a tolerance.
+				j.axes[k] = common(j.axes[k], axis)
+			}
 		}
+		j.mixed = j.mixed || !a.Data.PackedLike(j.model)
 		bytes := a.Data.Bytes()
 		j.traits.Include(source.TraitsOf(bytes))
 		if !j.newAxis {
@@ -151,16 +193,13 @@ func (j *joined) start(i int) int64 {
 
 func (j *joined) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
 	for i := sort.Search(j.count, func(i int) bool { return j.start(i+1) > off }); n > 0; i++ {
-		a, err := get[*formats.Array](ctx, j.sequence, i)
-		if err == nil {
-			err = j.compare(i, a)
-		}
+		bytes, err := j.bytesOf(ctx, i)
 		if err != nil {
 			return err
 		}
 		j.readAhead(i)
 		take := min(n, j.start(i+1)-off)
-		if err := loan.Borrow(ctx, a.Data.Bytes(), off-j.start(i), take); err != nil {
+		if err := loan.Borrow(ctx, bytes, off-j.start(i), take); err != nil {
 			return err
 		}
 		off, n = off+take, n-take
