@@ -22,9 +22,10 @@ type Array struct {
 	// that cannot be told it fails with errors.ErrUnsupported, before any visit.
 	StoredChunks func(ctx context.Context, visit func(at []int64) error) error
 
-	// Series opens each of the arrays of a file that holds several, of which this is the first.
-	Series []func() (*Array, error)
-
+	// Series opens each of the arrays of a file that may hold several. This one shows the first.
+	Series []Opener
+	// Levels opens each level of a pyramid, of which this is the first and largest.
+	Levels []Opener
 	// Unshaped is the array as it was before flags such as --roi shaped it, or nil.
 	Unshaped *Array
 
@@ -36,6 +37,9 @@ type Array struct {
 	// format that has none.
 	Corrections func(context.Context) (Corrections, error)
 }
+
+// An Opener describes one more array of a file that is open. It reads nothing.
+type Opener = func() (*Array, error)
 
 // A Recording is every frame of an acquisition, in or out of its scan.
 type Recording struct {

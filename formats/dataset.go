@@ -64,6 +64,8 @@ type Group struct {
 	Child func(ctx context.Context, name string) (Dataset, error)
 	// Indexed is set if Child gives fs.ErrNotExist for no other name, so that a lookup need not list.
 	Indexed bool
+	// Series opens the same values as other arrays, beside children of which none is called "series".
+	Series []Opener
 	// Splits is set where the children are sources that the user named one by one.
 	// They are open already, and each has only its own origin.
 	Splits bool

@@ -11,11 +11,12 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/nodes/internal/arraytree"
 )
 
 // A groupDir adds a group's children to its info.json.
 type groupDir struct {
-	node.Dir // info.json alone
+	node.Dir // info.json, and any series/
 	site
 	tree  *Tree
 	group *formats.Group
@@ -24,7 +25,12 @@ type groupDir struct {
 }
 
 func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
-	d := newDatasetDir(g, "group", node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}, at.origin)
+	layout := node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}
+	if g.Series != nil {
+		show := func(a arraytree.Array) node.Dir { return newArrayDir(a) }
+		layout.Children = append(layout.Children, arraytree.Numbered(arraytree.SeriesName, g.Series, g.Format, at.origin, show))
+	}
+	d := newDatasetDir(g, "group", layout, at.origin)
 	children := &groupDir{Dir: d.Dir, site: at, tree: t, group: g}
 	if at.parent != nil {
 		children.depth = at.parent.depth + 1
@@ -47,7 +53,7 @@ func (d *groupDir) childNames(ctx context.Context) ([]string, error) {
 // Lookup asks for the child before the names, since a store may not be listable.
 func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	own, ok := node.Unescape(name, infoName)
-	if !ok {
+	if !ok || name == arraytree.SeriesName && d.group.Series != nil {
 		return d.Dir.Lookup(ctx, name)
 	}
 	child, err := d.open(ctx, own)
@@ -130,8 +136,11 @@ func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) 
 			}
 		}
 		if !yield(entry) {
-			break
+			return nil
 		}
+	}
+	if end := int64(len(names)) + 2; len(d.group.Series) > 1 && from < end {
+		yield(node.Entry{Name: arraytree.SeriesName, Type: fs.ModeDir, Next: end})
 	}
 	return nil
 }

@@ -30,6 +30,11 @@ func (d *datasetDir) portion(ctx context.Context) (portion, error) {
 			return p, nil
 		}
 		return only("data.npy", "series"), nil
+	case *formats.Group:
+		if ds.Series != nil { // The children hold the same values.
+			names, err := ds.Names(ctx)
+			return only(slices.Clone(names)...), err
+		}
 	case *formats.Records:
 		return only("samples"), nil
 	case *formats.Archive:

@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/blosc2"
 	"github.com/arrayfs/arrayfs/formats/bmp"
 	"github.com/arrayfs/arrayfs/formats/dm"
+	"github.com/arrayfs/arrayfs/formats/eer"
 	"github.com/arrayfs/arrayfs/formats/empad"
 	"github.com/arrayfs/arrayfs/formats/exr"
 	"github.com/arrayfs/arrayfs/formats/fits"
@@ -56,7 +57,7 @@ var Formats = []*formats.Format{
 	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
 	netcdf.Format, mat.Format, nifti.Format, fits.Format, idx.Format,
 	safetensors.Format, tenbin.Format, torch.Format, pickle.Format, packed.Msgpack, packed.CBOR,
-	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, raw.Format,
+	mib.Format, empad.Format, blo.Format, seq.Format, frms6.Format, k2is.Format, tvips.Format, mrc.Format, dm.Format, ser.Format, eer.Format, raw.Format,
 	png.Format, jpeg.Format, gif.Format, bmp.Format, webp.Format, pnm.Format, pnm.PFM, tiff.Format, exr.Format, flow.Flo, flow.Float3,
 	video.MP4, video.Matroska, video.AVI, video.MPEG, video.MPEGTS, video.Ogg, video.BareMPEG, video.BareH264, video.BareHEVC,
 	wav.Format, flac.Format, audio.MP3, audio.Ogg,

@@ -12,6 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is BLO.
@@ -72,7 +73,8 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	set.Add(set.Fit(in.File, int64(h.Frames), frameHeaderSize, 0))
-	a, err := set.Array(env.Runtime, frames.Scan{Shape: []int64{int64(h.NY), int64(h.NX)}}, h.attrs(note))
+	scan := frames.Scan{Shape: []int64{int64(h.NY), int64(h.NX)}, Axes: []tiles.Axis{{Unit: "nm", Scale: h.StepY}, {Unit: "nm", Scale: h.StepX}}}
+	a, err := set.Array(env.Runtime, scan, h.attrs(note))
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is DM3 and DM4.
@@ -25,7 +26,7 @@ var Format = &formats.Format{Name: "dm", Extensions: []string{".dm3", ".dm4"}, S
 //	ImageList/i/ImageData/Data                     the pixels
 //	                     /DataType                 as in items
 //	                     /Dimensions/0...          fastest first
-//	                     /Calibrations/Dimension/0.../{Scale,Units}
+//	                     /Calibrations/Dimension/0.../{Origin,Scale,Units}
 //	           /ImageTags, /Name
 //	Thumbnails/j/ImageIndex                        an i that is only a preview
 var items = map[int64]dtype.Type{
@@ -36,8 +37,6 @@ var items = map[int64]dtype.Type{
 
 // A pixel of these types is a 32-bit word: alpha, red, green and blue from the highest byte.
 const rgb, rgba = 8, 23
-
-var metres = map[value.Text]float64{"m": 1, "mm": 1e-3, "µm": 1e-6, "μm": 1e-6, "um": 1e-6, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12}
 
 func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	if dmtags.Fits(head) {
@@ -111,14 +110,18 @@ func openImage(env *formats.Env, file source.Source, image *dmtags.Tag, damage e
 	if damage != nil {
 		set.Warn(damage)
 	}
-	axes := data.Find("Calibrations", "Dimension")
-	attrs := value.Object{}.With("name", image.Find("Name").Value()).With("calibrations", axes.Value()).With("tags", image.Find("ImageTags").Value())
+	calibrations := data.Find("Calibrations", "Dimension")
+	attrs := value.Object{}.With("name", image.Find("Name").Value()).With("calibrations", calibrations.Value()).With("tags", image.Find("ImageTags").Value())
 	a, err := set.Array(env.Runtime, frames.Scan{Shape: shape[:split]}, attrs)
 	if err != nil {
 		return nil, err
 	}
-	if len(axes.Children) >= 2 {
-		frames.SetPixelSize(a, step(&axes.Children[1]), step(&axes.Children[0]))
+	axes := axesOf(image, len(shape))
+	if code == rgb || code == rgba {
+		axes = append(axes, tiles.Axis{Name: "c"})
+	}
+	if a.Data = a.Data.WithAxes(axes...); spectralAxis(image, len(shape)) != 0 {
+		a.Data = a.Data.WithPixelSizeAttr()
 	}
 	return a, nil
 }
@@ -173,11 +176,4 @@ func shapeOf(file source.Source, data *dmtags.Tag, item dtype.Type) ([]int64, er
 		return nil, source.Damagedf(file, pixels.Offset, "an image of %s %s cannot be %d bytes long", pyliteral.Tuple(shape), item, pixels.Size)
 	}
 	return shape, nil
-}
-
-// step is an axis's scale in metres, or 0 where its unit is no length.
-func step(axis *dmtags.Tag) float64 {
-	scale, _ := axis.Find("Scale").Number()
-	unit, _ := axis.Find("Units").Value().(value.Text)
-	return scale * metres[unit]
 }

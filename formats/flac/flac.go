@@ -13,9 +13,9 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/formats/internal/sampled"
 	"github.com/arrayfs/arrayfs/formats/internal/tags"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
-	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -93,7 +93,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Array{Header: formats.Header{Warnings: warnings}, Data: data.WithAttr("sample_rate", value.Int(s.rate))}, nil
+	return &formats.Array{Header: formats.Header{Warnings: warnings}, Data: sampled.At(data, s.rate)}, nil
 }
 
 // count sets the number of samples from the frames. If the last of them does not

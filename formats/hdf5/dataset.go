@@ -43,7 +43,7 @@ func (d dataset) describe(ctx context.Context, header formats.Header, attrs valu
 			header.Warnings = append(header.Warnings, err)
 		}
 	}
-	a := &formats.Array{Header: header, Data: data.WithAttrs(attrs)}
+	a := &formats.Array{Header: header, Data: data.WithAttrs(attrs).WithAxes(d.axes(attrs, len(data.Shape()))...)}
 	if d.Layout == disk.Chunked {
 		a.StoredChunks = func(ctx context.Context, visit func(at []int64) error) error {
 			inner := make([]int64, len(data.Shape())-len(d.Shape))

@@ -4,12 +4,15 @@ package mrc
 import (
 	"context"
 	"encoding/binary"
+	"slices"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/frames"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is MRC.
@@ -46,14 +49,16 @@ type header struct {
 
 const (
 	headerSize = 1024
-	// maxMode is above every mode that has been defined.
-	maxMode = 101
-	// IMOD's bytes are unsigned, unless it sets a flag.
-	imodStamp, imodSignedBytes = 1146047817, 1
+	// fourBits is IMOD's mode for counting detectors, and the highest that has been defined.
+	fourBits = 101
+	// maxSpaceGroup is that of one volume. A higher number marks a stack of them.
+	maxSpaceGroup = 230
+	// IMOD's bytes are unsigned and its origin has the opposite sign, unless it sets these flags.
+	imodStamp, imodSignedBytes, imodStandardOrigin = 1146047817, 1, 4
 )
 
 var modes = map[int32]dtype.Type{
-	0: dtype.Int8, 1: dtype.Int16, 2: dtype.Float32, 4: dtype.Complex64, 6: dtype.Uint16, 12: dtype.Float16,
+	0: dtype.Int8, 1: dtype.Int16, 2: dtype.Float32, 4: dtype.Complex64, 6: dtype.Uint16, 12: dtype.Float16, fourBits: dtype.Uint8,
 }
 
 // parse reads a header in the order of its stamp. Writers have left the stamp
@@ -73,7 +78,7 @@ func parse(b []byte) (h header, big, ok bool) {
 }
 
 func (h *header) plausible() bool {
-	return h.NX > 0 && h.NY > 0 && h.NZ > 0 && h.Mode >= 0 && h.Mode <= maxMode && h.Extended >= 0
+	return h.NX > 0 && h.NY > 0 && h.NZ > 0 && h.Mode >= 0 && h.Mode <= fourBits && h.Extended >= 0
 }
 
 func (h *header) items() float64 { return float64(h.NX) * float64(h.NY) * float64(h.NZ) }
@@ -87,7 +92,7 @@ func sniff(_ context.Context, in formats.Input, head []byte) formats.Match {
 	case string(h.Map[:3]) == "MAP":
 		return formats.Sure
 	case known && !source.TraitsOf(in.File).Sequential &&
-		float64(in.File.Size()-headerSize-int64(h.Extended)) == h.items()*float64(item.Size):
+		float64(in.File.Size()-headerSize-int64(h.Extended)) == float64(h.NZ)*float64(h.NY)*float64(h.rowSize(item)):
 		return formats.Likely
 	}
 	return formats.IfNamed
@@ -104,7 +109,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	}
 	item, ok := modes[h.Mode]
 	if !ok {
-		return nil, source.Unsupportedf(in.File, "it has MRC mode %d; arrayfs reads 0, 1, 2, 4, 6 and 12", h.Mode)
+		return nil, source.Unsupportedf(in.File, "it has MRC mode %d; arrayfs reads 0, 1, 2, 4, 6, 12 and 101", h.Mode)
 	}
 	if h.Mode == 0 && h.IMODStamp == imodStamp && h.IMODFlags&imodSignedBytes == 0 {
 		item = dtype.Uint8
@@ -113,13 +118,71 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
+	if h.Mode == fourBits {
+		set.Packed("4-bit pixels", int64(h.NY)*h.rowSize(item), h.unpack)
+	}
 	set.Add(set.Fit(in.File, headerSize+int64(h.Extended), 0, 0))
+	if whole := set.Count(); h.Mode == fourBits && whole > 0 { // A movie that is cut keeps its length.
+		set.AddLost(int64(h.NZ)-whole, source.Damagedf(in.File, in.File.Size(), "it is cut short, with %d of its %d sections; fetch or copy it again", whole, h.NZ))
+	}
 	a, err := set.Array(env.Runtime, frames.Scan{Shape: []int64{int64(h.NZ)}}, h.attrs())
 	if err != nil {
 		return nil, err
 	}
-	frames.SetPixelSize(a, h.step(1)*1e-10, h.step(0)*1e-10)
+	a.Data = a.Data.WithAxes(h.axes(in.Base)...).WithPixelSizeAttr()
 	return a, nil
+}
+
+func (h *header) rowSize(item dtype.Type) int64 {
+	if h.Mode == fourBits {
+		return (int64(h.NX) + 1) / 2
+	}
+	return int64(h.NX) * int64(item.Size)
+}
+
+// unpack widens a section of 4-bit pixels. The low half of a byte comes first, and a row is whole bytes.
+func (h *header) unpack(dst, stored []byte) error {
+	for row := range slices.Chunk(dst, int(h.NX)) {
+		for ; len(row) >= 8; row, stored = row[8:], stored[4:] {
+			x := uint64(binary.LittleEndian.Uint32(stored))
+			x = (x | x<<16) & 0x0000ffff0000ffff
+			x = (x | x<<8) & 0x00ff00ff00ff00ff
+			binary.LittleEndian.PutUint64(row, (x|x<<4)&0x0f0f0f0f0f0f0f0f)
+		}
+		for i := range row {
+			row[i] = stored[i/2] >> (4 * (i % 2)) & 15
+		}
+		stored = stored[(len(row)+1)/2:]
+	}
+	return nil
+}
+
+// axes returns those of the sections, rows and columns. The axis map says which of x, y and z each is.
+func (h *header) axes(name string) []tiles.Axis {
+	order := h.Axes
+	if !slices.Equal(slices.Sorted(slices.Values(order[:])), []int32{1, 2, 3}) {
+		order = [3]int32{1, 2, 3}
+	}
+	axes := make([]tiles.Axis, 3)
+	for i, mapped := range order {
+		k := int(mapped) - 1
+		x := tiles.Axis{Name: "xyz"[k : k+1], Unit: "Å", Scale: h.step(k), Offset: float64(h.Origin[k])}
+		switch {
+		case h.Sampling[k] <= 0 || x.Scale <= 0:
+			x = x.Unscaled()
+		case h.Origin == [3]float32{}:
+			x = x.Stepped(float64(h.Start[i]), 1)
+		case h.IMODStamp == imodStamp && h.IMODFlags&imodStandardOrigin == 0:
+			x.Offset = -x.Offset
+		}
+		axes[2-i] = x
+	}
+	// The images of a stack lie nowhere. Space group 0 does not show one alone, since IMOD gives it to volumes too.
+	if h.SpaceGroup == 0 && (h.Sampling[2] <= 1 || strings.HasSuffix(strings.ToLower(name), ".mrcs")) ||
+		h.SpaceGroup > maxSpaceGroup && h.NZ > h.Sampling[2] {
+		axes[0] = tiles.Axis{}
+	}
+	return axes
 }
 
 // step is a voxel's size along an axis, in ångströms.

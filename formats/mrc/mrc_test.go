@@ -6,4 +6,4 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
 )
 
-func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "detectors/mrc/*") }
+func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "series/mrc/*", "detectors/mrc/*") }

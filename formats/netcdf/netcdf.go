@@ -100,10 +100,10 @@ func (f *file) checkEnd(v *variable) error {
 
 func (f *file) array(rt *resources.Runtime, v *variable) (formats.Dataset, error) {
 	shape, strides := make([]int64, len(v.dimensions)), make([]int64, len(v.dimensions))
-	step := v.size
+	axes, step := make([]tiles.Axis, len(shape)), v.size
 	for axis, d := range v.dimensions {
 		step /= max(d.length, 1)
-		shape[axis], strides[axis] = d.length, step
+		shape[axis], strides[axis], axes[axis].Name = d.length, step, d.name
 	}
 	if v.inRecords() {
 		shape[0], strides[0] = f.records, f.recordSize
@@ -112,7 +112,7 @@ func (f *file) array(rt *resources.Runtime, v *variable) (formats.Dataset, error
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data.WithAttrs(v.attrs)}
+	array := &formats.Array{Data: data.WithAttrs(v.attrs).WithAxes(axes...)}
 	if cut := f.checkEnd(v); cut != nil {
 		array.Warnings = []error{cut}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // A file is a header (nifti1.h, nifti2.h), extensions, and from vox_offset the
@@ -194,4 +195,30 @@ func (h header) mendSurface(dim value.List) {
 	case begins(27307, 1, 6):
 		dim[0], dim[2] = value.Int(163842), value.Int(1)
 	}
+}
+
+// units are the codes in xyzt_units, whose low three bits are of space and next three of the fourth axis.
+var units = map[uint64]string{1: "m", 2: "mm", 3: "um", 8: "s", 16: "ms", 24: "us", 32: "Hz", 40: "ppm", 48: "rad/s"}
+
+// axesOf returns t, z, y and x. Their place in space is left to the affine, which may turn them.
+func axesOf(attrs value.Object) []tiles.Axis {
+	code, _ := attrs.Get("xyzt_units").(value.Uint)
+	if wide, ok := attrs.Get("xyzt_units").(value.Int); ok {
+		code = value.Uint(wide)
+	}
+	pixdim, _ := attrs.Get("pixdim").(value.List)
+	axis := func(name string, i int, unit string) tiles.Axis {
+		step, _ := pixdim[i].(value.Float)
+		if unit == "" && step == 1 { // It is what writers put where they know nothing.
+			step = 0
+		}
+		return tiles.Axis{Name: name, Unit: unit, Scale: math.Abs(float64(step))}
+	}
+	space, fourth := units[uint64(code&7)], axis("t", 4, units[uint64(code&0x38)])
+	if code&0x38 > 24 { // a spectrum
+		fourth.Name = ""
+	}
+	start, _ := attrs.Get("toffset").(value.Float)
+	fourth.Offset = float64(start)
+	return []tiles.Axis{fourth, axis("z", 3, space), axis("y", 2, space), axis("x", 1, space)}
 }

@@ -53,7 +53,8 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	array.Data = array.Data.WithAttrs(h.values(attrFields))
+	attrs := h.values(attrFields)
+	array.Data = array.Data.WithAttrs(attrs).WithAxes(axesOf(attrs)...)
 	return array, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is SEQ.
@@ -78,7 +79,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if set.Count() < int64(h.Allocated) {
 		set.Warn(fault.Damagedf("%s: its header declares %d frames but only %d are whole", in.Name(), h.Allocated, set.Count()))
 	}
-	a, err := set.Array(env.Runtime, frames.Scan{}, h.attrs())
+	a, err := set.Array(env.Runtime, frames.Scan{Axes: []tiles.Axis{{Name: "t", Unit: "s", Scale: 1 / h.FrameRate}}}, h.attrs())
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // An element is the first image or spectrum, which all the others must match.
@@ -48,14 +49,31 @@ func (e *element) why() string {
 	return "spectra with a header each"
 }
 
-// step is the calibration of an axis, counted from the fastest.
-func (e *element) step(axis int) float64 {
-	return math.Float64frombits(binary.LittleEndian.Uint64(e.header[axis*calibrationSize+8:]))
+// calibration returns that of an axis, counted from the fastest.
+func (e *element) calibration(axis int) (c calibration) {
+	_, _ = binary.Decode(e.header[axis*calibrationSize:], binary.LittleEndian, &c) // The header holds it.
+	return c
+}
+
+// axes returns those of the element as it is shown. The file has no units for them, but they
+// are SI: a step is far below 1 in an image, in m, and far above it in a diffraction pattern, in 1/m.
+func (e *element) axes() []tiles.Axis {
+	if len(e.shape) == 1 {
+		return []tiles.Axis{e.calibration(0).in("eV")}
+	}
+	var y, x tiles.Axis
+	if step := math.Abs(e.calibration(0).Step); step < 1 {
+		y, x = e.calibration(1).in("m"), e.calibration(0).in("m")
+	} else if step > 1e3 {
+		y, x = e.calibration(1).in("1/m"), e.calibration(0).in("1/m")
+	}
+	y.Name, x.Name = "y", "x"
+	return []tiles.Axis{y.Stepped(float64(e.shape[0]-1), -1), x}
 }
 
 func (e *element) steps() (steps value.List) {
 	for axis := range slices.Backward(e.shape) {
-		steps = append(steps, value.Float(e.step(axis)))
+		steps = append(steps, value.Float(e.calibration(axis).Step))
 	}
 	return steps
 }

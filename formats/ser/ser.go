@@ -12,6 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is SER.
@@ -36,9 +37,14 @@ type axis struct {
 	calibration
 }
 
+// A calibration says that item Element lies at Offset.
 type calibration struct {
 	Offset, Step float64
 	Element      int32
+}
+
+func (c calibration) in(unit string) tiles.Axis {
+	return tiles.Axis{Unit: unit, Scale: c.Step, Offset: c.Offset - float64(c.Element)*c.Step}
 }
 
 const (
@@ -80,13 +86,12 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	attrs := value.Object{}.With("version", value.Int(s.Version)).With("scan_axes", s.axes).With("frame_steps", e.steps())
-	a, err := set.Array(env.Runtime, frames.Scan{Shape: s.scan, Stopped: set.Count() == int64(s.Valid) && s.Valid < s.Declared}, attrs)
+	scan := frames.Scan{Shape: s.scan, Axes: s.scanAxes, Stopped: set.Count() == int64(s.Valid) && s.Valid < s.Declared}
+	a, err := set.Array(env.Runtime, scan, attrs)
 	if err != nil {
 		return nil, err
 	}
-	if s.Kind == images {
-		frames.SetPixelSize(a, e.step(1), e.step(0))
-	}
+	a.Data = a.Data.WithAxes(e.axes()...).WithPixelSizeAttr()
 	return a, nil
 }
 
@@ -97,6 +102,7 @@ type series struct {
 	table      int64
 	scan       []int64
 	axes       value.List
+	scanAxes   []tiles.Axis
 }
 
 func readSeries(ctx context.Context, file source.Source) (*series, error) {
@@ -130,6 +136,10 @@ func readSeries(ctx context.Context, file source.Source) (*series, error) {
 	}
 	slices.Reverse(s.scan)
 	slices.Reverse(s.axes)
+	slices.Reverse(s.scanAxes)
+	if across := s.scanAxes; s.Kind == spectra && len(across) == 2 && across[0].Unit == "meters" && across[1].Unit == "meters" {
+		across[0].Name, across[1].Name = "y", "x"
+	}
 	return s, nil
 }
 
@@ -151,6 +161,11 @@ func (s *series) readAxis(ctx context.Context, at int64) (next int64, err error)
 		}
 		facts, at = facts.With(key, frames.Label(text)), at+4+int64(length)
 	}
+	measured := tiles.Axis{}
+	if unit, _ := facts.Get("unit").(value.Text); unit != "" { // One with none only counts.
+		measured = a.in(string(unit))
+	}
+	s.scanAxes = append(s.scanAxes, measured)
 	s.scan, s.axes = append(s.scan, int64(a.Length)), append(s.axes, facts)
 	return at, nil
 }

@@ -7,5 +7,5 @@ import (
 )
 
 func FuzzTIFF(f *testing.F) {
-	formattest.Fuzz(f, Format, "media/*.tif", "pictures/*.tif", "pictures/*.stk")
+	formattest.Fuzz(f, Format, "series/tiff/*", "media/*.tif", "pictures/*.tif", "pictures/*.stk")
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/formats/internal/ifd"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -27,7 +28,7 @@ const (
 // order. A planar page has all the segments of one channel before the next's.
 type page struct {
 	raster.Picture
-	file *file
+	file *ifd.File
 	at   int64 // of its directory
 	// tile is the size of a segment. Only the last strip of a plane is cropped.
 	tileWidth, tileHeight int
@@ -44,31 +45,36 @@ type page struct {
 	// declared is the pages of the stack that it says it starts, and count those that it stands for.
 	metaMorphPlanes, declared, count int64
 
+	// shaped is what tifffile's description on the page says, or nil.
+	shaped *shapedDescription
+	// subs are the pages of its SubIFDs.
+	subs []*page
+
 	// lost is set where it stands for the pages after damage.
 	preview, lost bool
 	// refusal is why the pixels cannot be read. Other pages still can.
 	refusal error
 }
 
-func parsePage(ctx context.Context, d *directory) (*page, error) {
+func parsePage(ctx context.Context, d *ifd.Directory) (*page, error) {
 	p := &page{
-		file:        d.file,
-		at:          d.at,
+		file:        d.File,
+		at:          d.At,
 		count:       1,
-		Picture:     raster.Picture{Width: d.scalar(ctx, tagWidth, 0), Height: d.scalar(ctx, tagHeight, 0), Channels: d.scalar(ctx, tagSamples, 1)},
+		Picture:     raster.Picture{Width: d.Scalar(ctx, tagWidth, 0), Height: d.Scalar(ctx, tagHeight, 0), Channels: d.Scalar(ctx, tagSamples, 1)},
 		planes:      1,
-		bits:        d.scalar(ctx, tagBitsPerSample, 1),
-		compression: d.scalar(ctx, tagCompression, uncompressed),
-		predictor:   d.scalar(ctx, tagPredictor, noPredictor),
-		photometric: d.scalar(ctx, tagPhotometric, blackIsZero),
-		lowBitFirst: d.scalar(ctx, tagFillOrder, 1) == 2,
-		faxOptions:  d.scalar(ctx, tagT4Options, 0),
-		jpegTables:  []byte(d.text(ctx, tagJPEGTables)),
-		noData:      strings.TrimSpace(d.text(ctx, tagGDALNoData)),
-		preview:     d.scalar(ctx, tagSubfileType, 0)&1 != 0,
+		bits:        d.Scalar(ctx, tagBitsPerSample, 1),
+		compression: d.Scalar(ctx, tagCompression, uncompressed),
+		predictor:   d.Scalar(ctx, tagPredictor, noPredictor),
+		photometric: d.Scalar(ctx, tagPhotometric, blackIsZero),
+		lowBitFirst: d.Scalar(ctx, tagFillOrder, 1) == 2,
+		faxOptions:  d.Scalar(ctx, tagT4Options, 0),
+		jpegTables:  []byte(d.Text(ctx, tagJPEGTables)),
+		noData:      strings.TrimSpace(d.Text(ctx, tagGDALNoData)),
+		preview:     d.Scalar(ctx, tagSubfileType, 0)&1 != 0,
 	}
-	p.metaMorphPlanes = d.count(tagMetaMorphPlanes)
-	if d.scalar(ctx, tagPlanar, 1) == 2 {
+	p.metaMorphPlanes = d.Count(tagMetaMorphPlanes)
+	if d.Scalar(ctx, tagPlanar, 1) == 2 {
 		p.planes = p.Channels
 	}
 	if !codings[p.compression].predicted {
@@ -81,40 +87,56 @@ func parsePage(ctx context.Context, d *directory) (*page, error) {
 		p.correctSizes()
 	}
 	if p.photometric == paletted {
-		p.palette = palette(d.numbers(ctx, tagColourMap, 3<<16))
+		p.palette = palette(d.Numbers(ctx, tagColourMap, 3<<16))
 	}
-	return p, d.err
+	return p, d.Err
+}
+
+// standIn returns a page like p for one that cannot be found.
+func (p *page) standIn(why error) *page {
+	lost := *p
+	lost.lost, lost.refusal = true, why
+	lost.declared, lost.count, lost.shaped, lost.subs = 0, 1, nil, nil
+	return &lost
+}
+
+// plane returns one channel of a planar page as a page.
+func (p *page) plane(channel int) *page {
+	one, each := *p, p.across()*p.down()
+	one.Channels, one.planes = 1, 1
+	one.offsets, one.sizes = p.offsets[channel*each:][:each], p.sizes[channel*each:][:each]
+	return &one
 }
 
 func (p *page) across() int { return (p.Width + p.tileWidth - 1) / p.tileWidth }
 func (p *page) down() int   { return (p.Height + p.tileHeight - 1) / p.tileHeight }
 
-func (p *page) findSegments(ctx context.Context, d *directory) error {
+func (p *page) findSegments(ctx context.Context, d *ifd.Directory) error {
 	offsets, sizes := uint16(tagStripOffsets), uint16(tagStripSizes)
-	p.tileWidth, p.tileHeight = d.scalar(ctx, tagTileWidth, 0), d.scalar(ctx, tagTileHeight, 0)
+	p.tileWidth, p.tileHeight = d.Scalar(ctx, tagTileWidth, 0), d.Scalar(ctx, tagTileHeight, 0)
 	if p.tiled = p.tileWidth > 0; !p.tiled {
-		p.tileWidth, p.tileHeight = p.Width, min(d.scalar(ctx, tagRowsPerStrip, p.Height), p.Height)
-	} else if d.scalar(ctx, tagTileOffsets, -1) >= 0 {
+		p.tileWidth, p.tileHeight = p.Width, min(d.Scalar(ctx, tagRowsPerStrip, p.Height), p.Height)
+	} else if d.Scalar(ctx, tagTileOffsets, -1) >= 0 {
 		offsets, sizes = tagTileOffsets, tagTileSizes
 	}
-	if d.err != nil {
-		return d.err
+	if d.Err != nil {
+		return d.Err
 	}
 	if min(p.Width, p.Height, p.Channels, p.tileWidth, p.tileHeight) <= 0 || p.Channels > maxSamples {
-		return source.Damagedf(d.src, d.at, "a page has shape %d in pieces of %d x %d", p.Shape(), p.tileHeight, p.tileWidth)
+		return source.Damagedf(d.Src, d.At, "a page has shape %d in pieces of %d x %d", p.Shape(), p.tileHeight, p.tileWidth)
 	}
 	if p.across()*p.down() > maxSegments/p.planes || p.Width*p.Height > math.MaxInt64/16/p.Channels {
-		return source.Unsupportedf(d.src, "a page of shape %d is past the limit of %d strips or tiles", p.Shape(), maxSegments)
+		return source.Unsupportedf(d.Src, "a page of shape %d is past the limit of %d strips or tiles", p.Shape(), maxSegments)
 	}
 	count := p.across() * p.down() * p.planes
-	p.offsets, p.sizes = d.numbers(ctx, offsets, int64(count)), d.numbers(ctx, sizes, int64(count))
+	p.offsets, p.sizes = d.Numbers(ctx, offsets, int64(count)), d.Numbers(ctx, sizes, int64(count))
 	if len(p.sizes) == 0 {
 		p.sizes = make([]int64, len(p.offsets)) // Old writers leave them out.
 	}
-	if d.err == nil && min(len(p.offsets), len(p.sizes)) < count {
-		return source.Damagedf(d.src, d.at, "a page needs %d strips or tiles, and lists %d", count, min(len(p.offsets), len(p.sizes)))
+	if d.Err == nil && min(len(p.offsets), len(p.sizes)) < count {
+		return source.Damagedf(d.Src, d.At, "a page needs %d strips or tiles, and lists %d", count, min(len(p.offsets), len(p.sizes)))
 	}
-	return d.err
+	return d.Err
 }
 
 // correctSizes replaces lengths that writers get wrong: all 0, or too few for pixels
@@ -143,37 +165,37 @@ func (p *page) correctSizes() {
 		case p.compression == uncompressed:
 			p.sizes[i] = room
 		default:
-			p.sizes[i] = max(min(room, p.file.src.Size()-offset, 2*int64(p.tileHeight)*int64(p.packedRow())+1<<16), 0)
+			p.sizes[i] = max(min(room, p.file.Src.Size()-offset, 2*int64(p.tileHeight)*int64(p.packedRow())+1<<16), 0)
 		}
 	}
 }
 
 // checkCoding sets the type, and returns why the page cannot be decoded.
-func (p *page) checkCoding(ctx context.Context, d *directory) error {
-	format := d.scalar(ctx, tagSampleFormat, 1)
+func (p *page) checkCoding(ctx context.Context, d *ifd.Directory) error {
+	format := d.Scalar(ctx, tagSampleFormat, 1)
 	p.Type = sampleType(format, p.bits)
 	if p.wholeBytes() {
-		p.Type = p.Type.WithOrder(p.file.order.String() == "BigEndian" && p.predictor != floatPredictor)
+		p.Type = p.Type.WithOrder(p.file.Order.String() == "BigEndian" && p.predictor != floatPredictor)
 	}
 	differs := func(tag uint16, first int) bool {
-		return slices.ContainsFunc(d.numbers(ctx, tag, int64(p.Channels)), func(n int64) bool { return n != int64(first) })
+		return slices.ContainsFunc(d.Numbers(ctx, tag, int64(p.Channels)), func(n int64) bool { return n != int64(first) })
 	}
 	coding, known := codings[p.compression]
 	switch {
 	case p.Type.Size == 0:
-		return source.Unsupportedf(d.src, "TIFF sample format %d at %d bits is not read", format, p.bits)
+		return source.Unsupportedf(d.Src, "TIFF sample format %d at %d bits is not read", format, p.bits)
 	case differs(tagBitsPerSample, p.bits) || differs(tagSampleFormat, format):
-		return source.Unsupportedf(d.src, "TIFF channels of different types are not read")
+		return source.Unsupportedf(d.Src, "TIFF channels of different types are not read")
 	case !known:
-		return source.Unsupportedf(d.src, "TIFF compression %d is not read; save it with deflate, LZW or Zstandard", p.compression)
+		return source.Unsupportedf(d.Src, "TIFF compression %d is not read; save it with deflate, LZW or Zstandard", p.compression)
 	case coding.bits != 0 && coding.bits != p.bits:
-		return source.Unsupportedf(d.src, "%s at %d bits a sample is not read", coding.name, p.bits)
+		return source.Unsupportedf(d.Src, "%s at %d bits a sample is not read", coding.name, p.bits)
 	case p.predictor != noPredictor && (p.predictor > floatPredictor || !p.wholeBytes() && (p.predictor == floatPredictor || p.bits == 1) || p.Type.Kind == dtype.Complex):
-		return source.Unsupportedf(d.src, "TIFF predictor %d on %d-bit samples is not read", p.predictor, p.bits)
-	case p.photometric == yCbCr && p.compression != jpegCoded && d.scalar(ctx, tagSubsampling, 1) != 1:
-		return source.Unsupportedf(d.src, "subsampled YCbCr is read only with JPEG compression")
-	case d.scalar(ctx, tagImageDepth, 1) != 1:
-		return source.Unsupportedf(d.src, "TIFF pages with depth are not read; save each slice as a page")
+		return source.Unsupportedf(d.Src, "TIFF predictor %d on %d-bit samples is not read", p.predictor, p.bits)
+	case p.photometric == yCbCr && p.compression != jpegCoded && d.Scalar(ctx, tagSubsampling, 1) != 1:
+		return source.Unsupportedf(d.Src, "subsampled YCbCr is read only with JPEG compression")
+	case d.Scalar(ctx, tagImageDepth, 1) != 1:
+		return source.Unsupportedf(d.Src, "TIFF pages with depth are not read; save each slice as a page")
 	}
 	return nil
 }

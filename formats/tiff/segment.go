@@ -46,9 +46,9 @@ func (p *page) checkSegment(i int) error {
 	}
 	need, ratio := int64(p.rows(i))*int64(p.packedRow()), codings[p.compression].maxRatio
 	if p.offsets[i] == 0 || ratio > 0 && need/ratio > p.sizes[i] {
-		return source.Damagedf(p.file.src, p.offsets[i], "strip or tile %d has %d bytes, too few for its pixels", i, p.sizes[i])
+		return source.Damagedf(p.file.Src, p.offsets[i], "strip or tile %d has %d bytes, too few for its pixels", i, p.sizes[i])
 	}
-	return source.CheckRange(p.file.src, p.offsets[i], p.storedSize(i))
+	return source.CheckRange(p.file.Src, p.offsets[i], p.storedSize(i))
 }
 
 // decodeSegment fills dst with segment i at its full size.
@@ -66,10 +66,10 @@ func (p *page) decodeSegment(ctx context.Context, dst []byte, i int) error {
 		defer spare.Release()
 		packed = spare.Bytes
 	}
-	err := source.View(ctx, p.file.src, p.offsets[i], p.storedSize(i), func(stored []byte) error {
+	err := source.View(ctx, p.file.Src, p.offsets[i], p.storedSize(i), func(stored []byte) error {
 		err := p.decompress(packed, stored, rows*p.packedRow())
 		if err != nil {
-			err = raster.Blame(p.file.src, fmt.Sprintf("offset %d: %s strip or tile %d", p.offsets[i], codings[p.compression].name, i), err)
+			err = raster.Blame(p.file.Src, fmt.Sprintf("offset %d: %s strip or tile %d", p.offsets[i], codings[p.compression].name, i), err)
 		}
 		return err
 	})

@@ -12,11 +12,11 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// stack joins pages of one shape and type, however each is stored.
-func stack(env *formats.Env, pages []*page) (*tiles.Array, error) {
+// stack joins pages of one shape and type, however each is stored, and arranges them as lead.
+func stack(env *formats.Env, pages []*page, lead []int64) (*tiles.Array, error) {
 	first := pages[0]
 	if first.Size() > math.MaxInt64/len(pages) {
-		return nil, source.Unsupportedf(first.file.src, "%d pages of shape %d are too large for a file", len(pages), first.Shape())
+		return nil, source.Unsupportedf(first.file.Src, "%d pages of shape %d are too large for a file", len(pages), first.Shape())
 	}
 	var parts []source.Source
 	for rest := pages; len(rest) > 0; {
@@ -24,29 +24,25 @@ func stack(env *formats.Env, pages []*page) (*tiles.Array, error) {
 		for n < len(rest) && rest[n].sameLayout(rest[0]) {
 			n++
 		}
-		run, err := stackAlike(env, rest[:n])
-		if err != nil || n == len(pages) {
-			return run, err
+		if n == len(pages) {
+			return stackAlike(env, pages, lead)
+		}
+		run, err := stackAlike(env, rest[:n], []int64{int64(n)})
+		if err != nil {
+			return nil, err
 		}
 		parts, rest = append(parts, run.Bytes()), rest[n:]
 	}
-	return tiles.Plain(source.Concat(first.file.src.Name(), parts...), first.Type.Shown(), withPages(len(pages), first.Shape()))
+	return tiles.Plain(source.Concat(first.file.Src.Name(), parts...), first.Type.Shown(), slices.Concat(lead, first.Shape()))
 }
 
 func (p *page) sameLayout(q *page) bool {
 	return p.tileWidth == q.tileWidth && p.tileHeight == q.tileHeight && p.Type.Big == q.Type.Big && p.asStored() == q.asStored()
 }
 
-func withPages(count int, shape []int64) []int64 {
-	if count == 1 {
-		return shape
-	}
-	return append([]int64{int64(count)}, shape...)
-}
-
-func stackAlike(env *formats.Env, pages []*page) (*tiles.Array, error) {
-	first, src := pages[0], pages[0].file.src
-	shape := withPages(len(pages), first.Shape())
+func stackAlike(env *formats.Env, pages []*page, lead []int64) (*tiles.Array, error) {
+	first, src := pages[0], pages[0].file.Src
+	shape := slices.Concat(lead, first.Shape())
 	if !slices.ContainsFunc(pages, func(p *page) bool { return !p.contiguous() }) {
 		parts := make([]source.Source, len(pages))
 		for i, p := range pages {
@@ -57,20 +53,17 @@ func stackAlike(env *formats.Env, pages []*page) (*tiles.Array, error) {
 	if err := first.tile().Check(src); err != nil {
 		return nil, err
 	}
-	tile := first.tile().Shape()
-	if len(pages) > 1 {
-		tile = append([]int64{1}, tile...)
-	}
+	tile := slices.Concat(slices.Repeat([]int64{1}, len(lead)), first.tile().Shape())
 	grid := raster.NewGrid(src, first.whyDecoded(), first.Type, shape, tile)
 	if first.tiled {
 		grid.Chunks = tile
 	}
 	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) {
-		p := first
-		if len(pages) > 1 {
-			p, at = pages[at[0]], at[1:]
+		var number int64
+		for axis, length := range lead {
+			number = number*length + at[axis]
 		}
-		return p.openTile(int(at[0])*p.across() + int(at[1]))
+		return pages[number].openTile(int(at[len(lead)])*first.across() + int(at[len(lead)+1]))
 	}
 	return tiles.Tiled(env.Runtime, grid)
 }
@@ -78,7 +71,7 @@ func stackAlike(env *formats.Env, pages []*page) (*tiles.Array, error) {
 func (p *page) whyDecoded() string {
 	switch {
 	case p.asStored():
-		return source.TraitsOf(p.file.src).Decoded
+		return source.TraitsOf(p.file.Src).Decoded
 	case p.compression == uncompressed:
 		return "planar, packed or predicted samples"
 	}
@@ -103,7 +96,7 @@ func (p *page) openTile(i int) (tiles.Tile, error) {
 	}
 	if p.asStored() {
 		size := p.storedSize(i)
-		stored := source.Section(p.file.src, p.offsets[i], size)
+		stored := source.Section(p.file.Src, p.offsets[i], size)
 		if padding := int64(p.tile().Size()) - size; padding > 0 {
 			stored = source.Concat(stored.Name(), stored, source.Zeros(padding))
 		}

@@ -1,42 +1,30 @@
 // Package tiff reads TIFF and BigTIFF files as arrays of their stored samples,
-// with the types that tifffile gives. Equal pages gain a first axis.
+// with the types that tifffile gives. A file shows the pages of its first series along
+// one axis, and offers every series and pyramid level in tifffile's shape.
+//
+// Start at open. document.go reads the pages, series.go groups them, array.go describes
+// a group as an array, and segment.go decodes.
 //
 // x/image/tiff is not used because it has no floats, pages or BigTIFF.
 package tiff
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
-	"github.com/arrayfs/arrayfs/internal/data/value"
-	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/storage/source"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Format is TIFF and BigTIFF.
 var Format = &formats.Format{
 	Name:       "tiff",
-	Extensions: []string{".tif", ".tiff", ".btf", ".stk"},
+	Extensions: []string{".tif", ".tiff", ".btf", ".stk", ".svs"},
 	Leaf:       true,
 	Sniff:      magics.Sniff("II*\x00", "MM\x00*", "II+\x00\x08\x00", "MM\x00+\x00\x08"),
 	Open:       open,
-}
-
-const maxPages = 1 << 22
-
-var errLoop = errors.New("the chain of pages leads back to an earlier one")
-
-// A document is the pages of a file, up to any damage.
-type document struct {
-	pages       []*page
-	description string
-	warnings    []error
 }
 
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
@@ -45,91 +33,57 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	doc.findUnlisted()
-	doc.warnings = append(doc.warnings, doc.otherFiles(in.File)...)
+	all := doc.findSeries()
+	if err := doc.calibrate(ctx, all); err != nil {
+		return nil, err
+	}
+	series := make([]formats.Opener, len(all))
+	for i, s := range all {
+		series[i] = func() (*formats.Array, error) { return doc.openSeries(env, s) }
+	}
+	if cut := doc.checkEnds(); cut != nil {
+		doc.warnings = append(doc.warnings, cut)
+	}
+
 	kinds := doc.byLayout()
-	var parts [][]*page
-	for _, alike := range kinds {
-		parts = append(parts, splitStacks(alike)...)
+	if len(kinds) > 1 {
+		var parts [][]*page
+		for _, alike := range kinds {
+			parts = append(parts, splitStacks(alike)...)
+		}
+		group := children.Numbered(len(parts), func(_ context.Context, i int) (formats.Dataset, error) {
+			array, err := doc.openPages(env, parts[i], seriesOf(all, parts[i][0]))
+			return withCut(array, parts[i]), err
+		})
+		group.Series, group.Warnings = series, doc.warnings
+		return group, nil
 	}
-	series := raster.Series(parts, func(pages []*page) (*formats.Array, error) { return doc.array(env, pages) })
-	if len(kinds) == 1 {
-		return raster.First(series, doc.warnings...)
+	first := seriesOf(all, kinds[0][0])
+	if all[0].first().sameKind(kinds[0][0]) { // An OME description need not start at the first page.
+		first = all[0]
 	}
-	return raster.Dataset(series, doc.warnings...)
+	array, err := doc.openPages(env, first.present(), first)
+	if err != nil {
+		return nil, err
+	}
+	array.Series, array.Warnings = series, slices.Concat(doc.warnings, array.Warnings)
+	return array, nil
 }
 
-// splitStacks makes a series of each stack with one directory, and one of all other pages.
-func splitStacks(pages []*page) (series [][]*page) {
+// splitStacks makes a part of each stack with one directory, and one of all other pages.
+func splitStacks(pages []*page) (parts [][]*page) {
 	listed := -1
 	for _, p := range pages {
 		switch {
 		case p.count > 1:
-			series = append(series, []*page{p})
+			parts = append(parts, []*page{p})
 		case listed < 0:
-			listed, series = len(series), append(series, []*page{p})
+			listed, parts = len(parts), append(parts, []*page{p})
 		default:
-			series[listed] = append(series[listed], p)
+			parts[listed] = append(parts[listed], p)
 		}
 	}
-	return series
-}
-
-func readDocument(ctx context.Context, src source.Source) (*document, error) {
-	f, at, err := readHeader(ctx, src)
-	if err != nil {
-		return nil, err
-	}
-	doc := &document{}
-	err = doc.readPages(ctx, f, at)
-	switch {
-	case err == nil && len(doc.pages) == 0:
-		return nil, source.Damagedf(src, 4, "it has no pages")
-	case err == nil:
-	case len(doc.pages) == 0 || !errors.Is(err, fault.ErrDamaged):
-		return nil, err
-	case errors.Is(err, errLoop):
-		doc.warnings = []error{err}
-	default: // The page that is lost is listed, so that the file never reads as a sound, shorter one.
-		lost := *doc.pages[len(doc.pages)-1]
-		lost.lost, lost.declared = true, 0
-		lost.refusal = fault.Damagedf("%w; only the first %d pages can be read", err, len(doc.pages))
-		doc.pages, doc.warnings = append(doc.pages, &lost), []error{lost.refusal}
-	}
-	return doc, nil
-}
-
-func (doc *document) readPages(ctx context.Context, f *file, at int64) error {
-	shaped := false
-	for seen := map[int64]bool{}; at != 0; {
-		if seen[at] {
-			return source.Damagedf(f.src, at, "%w", errLoop)
-		}
-		if seen[at] = true; len(seen) > maxPages {
-			return source.Unsupportedf(f.src, "it has more than the limit of %d pages", maxPages)
-		}
-		d, err := f.directory(ctx, at)
-		if err != nil {
-			return err
-		}
-		if len(doc.pages) == 0 {
-			doc.description = d.text(ctx, tagDescription)
-		}
-		p, err := parsePage(ctx, d)
-		if err != nil {
-			return err
-		}
-		if len(doc.pages) == 0 {
-			p.declared = p.countDeclared(doc.description)
-			shaped = tifffileShape.MatchString(doc.description)
-		} else if shaped { // Only tifffile starts another stack later in a file.
-			p.declared = p.countDeclared(d.text(ctx, tagDescription))
-		}
-		if d.err != nil {
-			return d.err
-		}
-		doc.pages, at = append(doc.pages, p), d.next
-	}
-	return nil
+	return parts
 }
 
 // byLayout sorts the pages by shape and type. Previews of another shape than the full pages are left out.
@@ -142,62 +96,4 @@ func (doc *document) byLayout() [][]*page {
 		return all
 	}
 	return full
-}
-
-func (doc *document) array(env *formats.Env, pages []*page) (*formats.Array, error) {
-	first := pages[0]
-	if first.refusal != nil {
-		return nil, first.refusal
-	}
-	var data *tiles.Array
-	var err error
-	switch {
-	case first.count == 1:
-		data, err = stack(env, pages)
-	case first.contiguous() && first.span() == int64(first.Size()):
-		pixels := source.Section(first.file.src, first.offsets[0], first.count*first.span())
-		data, err = tiles.Plain(pixels, first.Type, withPages(int(first.count), first.Shape()))
-	default:
-		if pages, err = first.unlisted(); err == nil {
-			data, err = stack(env, pages)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	array, err := first.Array(data)
-	if err != nil {
-		return nil, err
-	}
-	if first.palette != nil {
-		array.Data = array.Data.WithAttrs(raster.Palette(first.palette))
-	}
-	if doc.description != "" {
-		array.Info = value.Object{}.With("description", value.Text(doc.description))
-	}
-	if err := checkEnds(pages); err != nil {
-		array.Warnings = []error{err}
-	}
-	if first.compression == uncompressed && first.predictor != noPredictor {
-		array.Warnings = append(array.Warnings, fmt.Errorf("%s: it has a predictor but no compression; that is undone as tifffile does, though libtiff ignores it", first.file.src.Name()))
-	}
-	return array, nil
-}
-
-// checkEnds reports the first segment that the file is too short for.
-func checkEnds(pages []*page) error {
-	if p := pages[0]; p.count > 1 {
-		return source.CheckRange(p.file.src, p.offsets[0], p.count*p.span())
-	}
-	for _, p := range pages {
-		for i, offset := range p.offsets {
-			if p.refusal != nil {
-				break
-			}
-			if err := source.CheckRange(p.file.src, offset, p.storedSize(i)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -45,7 +45,7 @@ func TestEveryWayToStoreARampGivesItsPixels(t *testing.T) {
 				t.Fatal(err)
 			}
 			shape, pixels, err := read(t.Context(), file)
-			if want := withPages(pages, []int64{height, width}); err != nil || !slices.Equal(shape, want) {
+			if want := append(along(int64(pages)), height, width); err != nil || !slices.Equal(shape, want) {
 				t.Fatalf("shape %d and error %v, want shape %d", shape, err, want)
 			}
 			if !bytes.Equal(pixels, ramp[:2*pages*height*width]) {

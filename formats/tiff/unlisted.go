@@ -3,10 +3,7 @@ package tiff
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -16,46 +13,19 @@ import (
 // others follow. MetaMorph always writes that, ImageJ past 4 GiB, and tifffile on
 // request. The count is in a tag or in the description, which editors copy to
 // files that no longer have those pages, so it is compared with the file's layout.
-var (
-	imageJAxis    = regexp.MustCompile(`[\r\n](images|channels|slices|frames)=(\d+)`)
-	tifffileShape = regexp.MustCompile(`^(?:\{(?:.*?[ ,])??"shape": ?\[|shape=\()([\d, ]+)`)
-	omeFileName   = regexp.MustCompile(`<UUID [^>]*FileName="([^"]*)"`)
-)
-
+//
 // maxUnlistedSegments bounds the strips of unlisted pages that have to be decoded.
 const maxUnlistedSegments = 1 << 22
 
 // countDeclared returns the pages of the stack that p says it starts, or 0.
-func (p *page) countDeclared(description string) int64 {
-	if p.metaMorphPlanes > 0 {
+func (p *page) countDeclared(imageJ imageJDescription) int64 {
+	switch {
+	case p.metaMorphPlanes > 0:
 		return p.metaMorphPlanes
-	}
-	if strings.HasPrefix(description, "ImageJ=") || strings.HasPrefix(description, "SCIFIO=") {
-		axes := map[string]int64{"channels": 1, "slices": 1, "frames": 1}
-		for _, match := range imageJAxis.FindAllStringSubmatch(description, -1) {
-			axes[match[1]], _ = strconv.ParseInt(match[2], 10, 64) // Too long a number saturates.
-		}
-		if axes["channels"] == int64(p.Channels) {
-			axes["channels"] = 1 // They are the page's own.
-		}
-		count, _ := shapes.ProductUpTo(math.MaxInt32, axes["channels"], axes["slices"], axes["frames"])
-		if images, ok := axes["images"]; ok {
-			return images
-		}
-		return count
-	}
-	match := tifffileShape.FindStringSubmatch(description)
-	if match == nil {
-		return 0
-	}
-	var shape []int64
-	for _, size := range strings.FieldsFunc(match[1], func(r rune) bool { return r == ',' || r == ' ' }) {
-		n, _ := strconv.ParseInt(size, 10, 64)
-		shape = append(shape, n)
-	}
-	samples, ok := shapes.ProductUpTo(math.MaxInt64, shape...)
-	if each := int64(p.Width * p.Height * p.Channels); ok && samples%each == 0 {
-		return samples / each
+	case imageJ != nil:
+		return imageJ.declared(p)
+	case p.shaped != nil:
+		return p.shaped.pages(p)
 	}
 	return 0
 }
@@ -109,7 +79,7 @@ func (doc *document) startsUnlisted(listed []*page, directories []int64) bool {
 	if first.declared <= int64(len(listed)) || first.refusal != nil {
 		return false
 	}
-	src, start, size := first.file.src, first.offsets[0], first.span()
+	src, start, size := first.file.Src, first.offsets[0], first.span()
 	total, fits := shapes.ProductUpTo(math.MaxInt64/2, first.declared, size)
 	next, _ := slices.BinarySearch(directories, start)
 	follows := size > 0 && fits && src.Size()-start > size+1 && (next == len(directories) || directories[next]-start >= total)
@@ -129,10 +99,10 @@ func (doc *document) startsUnlisted(listed []*page, directories []int64) bool {
 // unlisted returns a page for each of those that p stands for.
 func (p *page) unlisted() ([]*page, error) {
 	if p.count > maxUnlistedSegments/int64(len(p.offsets)) {
-		return nil, source.Unsupportedf(p.file.src, "%d pages with one directory are past the limit of %d strips or tiles that are decoded", p.count, maxUnlistedSegments)
+		return nil, source.Unsupportedf(p.file.Src, "%d pages with one directory are past the limit of %d strips or tiles that are decoded", p.count, maxUnlistedSegments)
 	}
 	size := p.span()
-	pages := make([]*page, min(p.count, (p.file.src.Size()-p.offsets[0])/size+1), p.count)
+	pages := make([]*page, min(p.count, (p.file.Src.Size()-p.offsets[0])/size+1), p.count)
 	for i := range pages {
 		next := *p
 		next.offsets, pages[i] = slices.Clone(p.offsets), &next
@@ -144,13 +114,4 @@ func (p *page) unlisted() ([]*page, error) {
 		pages = append(pages, pages[len(pages)-1])
 	}
 	return pages, nil
-}
-
-// otherFiles warns of an OME-TIFF whose image goes on in other files.
-func (doc *document) otherFiles(src source.Source) []error {
-	names := omeFileName.FindAllStringSubmatch(doc.description, -1)
-	if !slices.ContainsFunc(names, func(name []string) bool { return name[1] != names[0][1] }) {
-		return nil
-	}
-	return []error{fmt.Errorf("%s: it is one of several files of an OME-TIFF, and only its own pages are shown; join them with --stack or --concat", src.Name())}
 }

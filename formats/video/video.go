@@ -46,7 +46,7 @@ func (c container) open(ctx context.Context, env *formats.Env, in formats.Input)
 	if array.Data, err = tiles.Plain(frames, t.picture().Type, append([]int64{frames.Size() / stream.PieceSize}, t.picture().Shape()...)); err != nil {
 		return nil, err
 	}
-	array.Data = array.Data.WithAttr("fps", value.Float(t.Rate))
+	array.Data = array.Data.WithAttr("fps", value.Float(t.Rate)).WithAxes(t.axes()...)
 	return array, nil
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/formats/internal/raster"
+	"github.com/arrayfs/arrayfs/formats/internal/sampled"
 	"github.com/arrayfs/arrayfs/formats/internal/tags"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
-	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -85,7 +85,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data.WithAttr("sample_rate", value.Int(h.rate))}
+	array := &formats.Array{Data: sampled.At(data, h.rate)}
 	if err := source.CheckRange(src, h.dataAt, h.dataLen/h.step*h.step); err != nil {
 		array.Warnings = []error{err}
 	}

@@ -55,7 +55,7 @@ func (a *array) open(ctx context.Context, n node, kind string, header formats.He
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Array{Header: header, Data: data.WithAttrs(attrs), Info: info, StoredChunks: r.storedChunks}, nil
+	return &formats.Array{Header: header, Data: data.WithAttrs(attrs).WithAxes(a.axes(n, attrs)...), Info: info, StoredChunks: r.storedChunks}, nil
 }
 
 // describe says why chunks need decoding, and is empty if they do not.

@@ -19,7 +19,7 @@ import (
 func (n node) group(header formats.Header, attrs value.Object) *formats.Group {
 	var listed lazy.Value[[]string]
 	names := func(ctx context.Context) ([]string, error) { return listed.Get(ctx, n.childNames) }
-	return &formats.Group{Header: header, Attrs: attrs, Names: names, Child: n.openChild}
+	return &formats.Group{Header: header, Attrs: attrs, Names: names, Child: n.withLevels(attrs).openChild}
 }
 
 func (n node) child(name string) node {

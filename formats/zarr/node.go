@@ -13,6 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 const (
@@ -32,6 +33,8 @@ type node struct {
 	traits source.Traits
 	// known is set below a group with consolidated metadata.
 	known *catalog
+	// levels holds, by path, the axes that OME-Zarr groups above give to arrays.
+	levels map[string][]tiles.Axis
 }
 
 func (n node) key(name string) string { return path.Join(n.path, name) }

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -103,7 +104,7 @@ func (v *verifier) directory(ctx context.Context, at string, dir node.Dir) error
 		return v.sampled(ctx, at, dir, parts, ds.Names)
 	case *formats.Array:
 		if isFirst(v.sets, ds.Set) {
-			return v.array(ctx, at, dir, ds)
+			return errors.Join(v.array(ctx, at, dir, ds), v.relatives(ctx, at, dir, ds))
 		}
 	case *formats.Group:
 		if isFirst(v.groups, ds.ID) {
@@ -113,6 +114,38 @@ func (v *verifier) directory(ctx context.Context, at string, dir node.Dir) error
 		v.file(ctx, at, dir, "data.json", 0)
 	}
 	return nil
+}
+
+// relatives verifies the series and levels of an array's file, but for the first, which is the array.
+func (v *verifier) relatives(ctx context.Context, at string, dir node.Dir, a *formats.Array) error {
+	for _, kind := range []struct {
+		name   string
+		arrays []formats.Opener
+	}{{"levels", a.Levels}, {"series", a.Series}} {
+		if kind.arrays == nil {
+			continue
+		}
+		numbered, err := v.subdirectory(ctx, dir, kind.name)
+		if err != nil {
+			return err
+		}
+		for i := 1; i < len(kind.arrays); i++ {
+			v.enter(ctx, path.Join(at, kind.name), numbered, strconv.Itoa(i))
+		}
+		if first, err := kind.arrays[0](); err == nil && len(first.Levels) > 1 {
+			if numbered, err = v.subdirectory(ctx, numbered, "0"); err != nil {
+				return err
+			}
+			return v.relatives(ctx, path.Join(at, kind.name, "0"), numbered, first)
+		}
+	}
+	return nil
+}
+
+func (v *verifier) subdirectory(ctx context.Context, dir node.Dir, name string) (node.Dir, error) {
+	child, err := v.tree.Lookup(ctx, dir, name)
+	sub, _ := child.(node.Dir)
+	return sub, err
 }
 
 func (v *verifier) group(ctx context.Context, at string, dir node.Dir) error {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/sampled"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
-	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/resources/scratch"
@@ -78,7 +78,7 @@ func Sound(ctx context.Context, env *formats.Env, parts ...Part) (*formats.Array
 	if err != nil {
 		return nil, err
 	}
-	array := &formats.Array{Data: data.WithAttr("sample_rate", value.Int(whole.rate))}
+	array := &formats.Array{Data: sampled.At(data, whole.rate)}
 	if damage != nil {
 		array.Warnings = []error{damage}
 	}

@@ -42,6 +42,8 @@ type Series struct {
 // A Scan is how a header arranges the frames. The zero value is all of them along one axis.
 type Scan struct {
 	Shape []int64
+	// Axes, if set, says what each axis of the scan measures.
+	Axes []tiles.Axis
 	// Start is the frame at the first position.
 	Start int64
 	// Within says that the detector always records past the scan's ends, so
@@ -82,7 +84,14 @@ func (s *Series) Array(rt *resources.Runtime, scan Scan, attrs value.Object) (*f
 	if a.Data, err = s.view(rt, scan.Start, nav); err != nil {
 		return nil, err
 	}
-	if a.Data = a.Data.WithAttrs(attrs); a.Data.Frames() == s.Count {
+	axes := make([]tiles.Axis, len(nav)+len(s.Shape))
+	if len(scan.Axes) == len(nav) { // A scan of several axes that is shown along one is not evenly spaced.
+		copy(axes, scan.Axes)
+	}
+	if len(s.Shape) == 2 {
+		axes[len(nav)].Name, axes[len(nav)+1].Name = "y", "x"
+	}
+	if a.Data = a.Data.WithAttrs(attrs).WithAxes(axes...); a.Data.Frames() == s.Count {
 		return a, nil
 	}
 	a.Data = a.Data.WithAttr("recorded_frames", value.Int(s.Count)).WithAttr("scan_start", value.Int(scan.Start))

@@ -105,7 +105,8 @@ func (p Picture) Array(data *tiles.Array) (*formats.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Array{Data: data}, nil
+	axes := []tiles.Axis{{Name: "y"}, {Name: "x"}, {Name: "c"}}
+	return &formats.Array{Data: data.WithAxes(axes[:len(p.Shape())]...)}, nil
 }
 
 // NewGrid starts the grid of an array that is decoded from src. It lacks Open.

@@ -2,10 +2,6 @@
 package arraytree
 
 import (
-	"context"
-	"io/fs"
-	"strconv"
-
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -28,26 +24,8 @@ func (a Array) Layout() node.Layout {
 	if a.Data.Chunks() != nil {
 		children = append(children, node.Ready("tiles", newTileDir(a)))
 	}
-	if a.Series != nil {
-		children = append(children, node.Child{Name: "series", Type: fs.ModeDir, Open: a.series})
-	}
+	children = append(children, a.relatives()...)
 	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
-}
-
-func (a Array) series(context.Context) (node.Node, error) {
-	dir := &node.Fixed{Origin: a.Origin}
-	for i, open := range a.Series {
-		dir.Children = append(dir.Children, node.Child{Name: strconv.Itoa(i), Type: fs.ModeDir, Open: func(context.Context) (node.Node, error) {
-			one, err := open()
-			if err != nil {
-				return nil, err
-			}
-			shown := *one
-			shown.Format, shown.Origin = a.Format, one.Origin.With(a.Origin)
-			return a.Show(Array{Array: &shown, Origin: shown.Origin}), nil
-		}})
-	}
-	return dir, nil
 }
 
 func (a Array) info() value.Object {
