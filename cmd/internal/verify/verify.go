@@ -1,6 +1,9 @@
 // Package verify reads every stored value of a tree once, on all cores, and
 // reports what cannot be read. Formats check their checksums whenever they are
 // read, so it knows none of them. Start at Tree.
+//
+// It goes through the tree, and not only the datasets, because the tree decodes
+// the fields of samples and gives each finding the path that a user would read.
 package verify
 
 import (
