@@ -87,6 +87,9 @@ func (l *Loan) Borrow(ctx context.Context, src Source, off, n int64) error {
 	if !ok {
 		return ReadFull(ctx, src, l.Fill(int(n)), off)
 	}
+	if err := Settle(ctx, src); err != nil {
+		return err
+	}
 	if err := CheckRange(src, off, n); err != nil {
 		return err
 	}

@@ -27,8 +27,12 @@ func Measure(ctx context.Context, src Source) (int64, error) {
 // Settle is Measure for a caller that goes on to use what is whole of a damaged
 // stream, and meets the damage when it reads that far.
 func Settle(ctx context.Context, src Source) error {
-	_, err := Measure(ctx, src)
-	if !fault.IsTransient(err) && (errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported)) {
+	m, ok := src.(Measurer)
+	if !ok {
+		return nil
+	}
+	err := m.Measure(ctx)
+	if err != nil && !fault.IsTransient(err) && (errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported)) {
 		return nil
 	}
 	return err
