@@ -15,11 +15,9 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	meter "github.com/arrayfs/arrayfs/internal/resources/progress"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/nodes"
 )
-
-// remoteWorkers hides a network's latency.
-const remoteWorkers = 32
 
 func newExport() *cobra.Command {
 	cmd := &cobra.Command{
@@ -64,7 +62,7 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 		job.Identity = identity(tree, *options)
 		job.Failed = func(err error) { log.Error(err.Error()) }
 		if node.TreeOf(tree).Remote {
-			job.Workers = remoteWorkers
+			job.Workers = workers.Network.Limit()
 		}
 
 		bar := newProgress("exporting", log)

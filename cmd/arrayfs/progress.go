@@ -9,6 +9,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources/collector"
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
@@ -84,5 +86,10 @@ func openTree(ctx context.Context, sources []string, options nodes.Options, log 
 	bar := newProgress("indexing", log)
 	defer bar.end()
 	options.Log, options.Progress = log, bar.update
-	return nodes.OpenContext(ctx, sources, options)
+	tree, err := nodes.OpenContext(ctx, sources, options)
+	if err == nil {
+		rt := node.TreeOf(tree).Runtime
+		rt.Workers.Go(func(ctx context.Context) { collector.Govern(ctx, rt.Cache) })
+	}
+	return tree, err
 }
