@@ -59,7 +59,7 @@ func openMP3(ctx context.Context, env *formats.Env, in formats.Input) (formats.D
 		if len(r.runs) > 1 {
 			frames = source.Concat(in.File.Name(), r.runs...)
 		}
-		parts[i] = ffmpeg.Part{Clip: ffmpeg.NewClip(frames, "mp3"), Cut: r.cut}
+		parts[i] = ffmpeg.Part{Clip: ffmpeg.NewClip(env.Runtime, frames, "mp3"), Cut: r.cut}
 	}
 	return ffmpeg.Sound(ctx, env, parts...)
 }

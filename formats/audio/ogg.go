@@ -66,7 +66,7 @@ func openOgg(ctx context.Context, env *formats.Env, in formats.Input) (formats.D
 				part.Filters = append(part.Filters, fmt.Sprintf("atrim=end_sample=%d", end))
 			}
 		}
-		part.Clip = ffmpeg.NewClip(pages, "ogg")
+		part.Clip = ffmpeg.NewClip(env.Runtime, pages, "ogg")
 		parts = append(parts, part)
 	}
 	array, err := ffmpeg.Sound(ctx, env, parts...)

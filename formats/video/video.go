@@ -18,7 +18,7 @@ import (
 
 func (c container) open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 	src := in.File
-	stream := &ffmpeg.Stream{Clip: ffmpeg.NewClip(src, c.demuxer), Cache: env.Cache, Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
+	stream := &ffmpeg.Stream{Clip: ffmpeg.NewClip(env.Runtime, src, c.demuxer), Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
 	t, err := c.loadTimeline(ctx, env, stream)
 	if errors.Is(err, errNoVideo) {
 		cut := c.cut(ctx, src)

@@ -50,7 +50,7 @@ func run(t *testing.T, options string, paths ...string) []byte {
 func version(t *testing.T) ffmpeg.Version {
 	t.Helper()
 	testenv.Program(t, "ffmpeg")
-	v, err := ffmpeg.NewClip(source.Bytes("a", nil), "").Version()
+	v, err := ffmpeg.NewClip(nil, source.Bytes("a", nil), "").Version()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -76,7 +76,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, source.Unsupportedf(src, "WAV of G.721 or NMS ADPCM is not read; convert it to PCM with sndfile-convert")
 	}
 	if h.codec != codecInteger && h.codec != codecFloat {
-		return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: ffmpeg.NewClip(h.withTrueLength(src), "wav"), Cut: source.CheckRange(src, h.dataAt, h.dataLen)})
+		return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: ffmpeg.NewClip(env.Runtime, h.withTrueLength(src), "wav"), Cut: source.CheckRange(src, h.dataAt, h.dataLen)})
 	}
 	if err := h.checkStep(src); err != nil {
 		return nil, err

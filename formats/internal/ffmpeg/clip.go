@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -29,27 +30,36 @@ const (
 // descriptor and a range: of the local file that holds the source, or else of
 // a copy that has no name.
 type Clip struct {
+	rt      *resources.Runtime
 	src     source.Source
 	demuxer string
 	// edit, if set, makes the copy.
 	edit func(dst io.Writer, src io.Reader) error
 
+	// opening is a lock whose waiters can leave, since a copy may take long.
+	opening chan struct{}
+	// released tells closeWhenIdle that the last user has left.
+	released chan struct{}
+	file     *os.File
+	offset   int64
+	copied   bool
+
 	mu     sync.Mutex
+	isOpen bool
 	users  int
-	file   *os.File
-	offset int64
-	copied bool
-	linger time.Duration // how long the file outlives its last user
-	closer *time.Timer
 }
 
 // NewClip returns src as input for one of ffmpeg's demuxers. That is never
 // guessed, so that no content can act as a playlist.
-func NewClip(src source.Source, demuxer string) *Clip { return &Clip{src: src, demuxer: demuxer} }
+func NewClip(rt *resources.Runtime, src source.Source, demuxer string) *Clip {
+	return &Clip{rt: rt, src: src, demuxer: demuxer, opening: make(chan struct{}, 1), released: make(chan struct{}, 1)}
+}
 
 // Edited returns the clip as edit copies it, which must keep its length.
 func (c *Clip) Edited(edit func(dst io.Writer, src io.Reader) error) *Clip {
-	return &Clip{src: c.src, demuxer: c.demuxer, edit: edit}
+	edited := NewClip(c.rt, c.src, c.demuxer)
+	edited.edit = edit
+	return edited
 }
 
 // Source returns the clip's bytes.
@@ -63,35 +73,62 @@ func (c *Clip) arguments() []string {
 
 // hold makes file and offset valid until release.
 func (c *Clip) hold(ctx context.Context) error {
+	select {
+	case c.opening <- struct{}{}:
+		defer func() { <-c.opening }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if c.retain() {
+		return nil
+	}
+	start := time.Now()
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	linger := 2*time.Second + 20*time.Since(start) // A costly copy is worth keeping.
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.file == nil {
-		start := time.Now()
-		if err := c.open(ctx); err != nil {
-			return err
-		}
-		c.linger = 2*time.Second + 20*time.Since(start) // A costly copy is worth keeping.
+	if c.isOpen = c.rt.Workers.Go(func(ctx context.Context) { c.closeWhenIdle(ctx, linger) }); !c.isOpen {
+		c.file.Close()
+		return context.Canceled
 	}
-	if c.users++; c.closer != nil {
-		c.closer.Stop()
-	}
+	c.users = 1
 	return nil
+}
+
+// retain is hold for a clip that is open. It reports whether it is.
+func (c *Clip) retain() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isOpen {
+		c.users++
+	}
+	return c.isOpen
 }
 
 func (c *Clip) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.users--; c.users > 0 {
-		return
+	if c.users--; c.users == 0 && len(c.released) == 0 {
+		c.released <- struct{}{}
 	}
-	c.closer = time.AfterFunc(c.linger, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.users == 0 && c.file != nil {
-			c.file.Close()
-			c.file = nil
+}
+
+func (c *Clip) closeWhenIdle(ctx context.Context, linger time.Duration) {
+	for closed := false; !closed; {
+		<-c.released
+		select {
+		case <-time.After(linger):
+		case <-ctx.Done():
 		}
-	})
+		c.mu.Lock()
+		if closed = c.users == 0 && len(c.released) == 0; closed {
+			c.file.Close()
+			c.isOpen = false
+		}
+		c.mu.Unlock()
+	}
 }
 
 func (c *Clip) open(ctx context.Context) (err error) {

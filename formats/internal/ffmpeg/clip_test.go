@@ -1,7 +1,6 @@
 package ffmpeg
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -15,10 +14,10 @@ import (
 )
 
 // echo runs ffmpeg as a pipe that changes nothing.
-func echo(ctx context.Context, src source.Source) (string, error) {
+func echo(t *testing.T, src source.Source) (string, error) {
 	var out []byte
 	command := Command{Program: "ffmpeg", Output: []string{"-c", "copy", "-f", "u8", "pipe:1"}}
-	report, err := NewClip(src, "u8").Run(ctx, command, func(p *Process) (err error) {
+	report, err := NewClip(newRuntime(t, 0), src, "u8").Run(t.Context(), command, func(p *Process) (err error) {
 		out, err = io.ReadAll(p.Out)
 		return err
 	})
@@ -37,18 +36,18 @@ func TestProcessSeesOnlyTheClip(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, outer := range map[string]source.Source{"on disk": place.File, "in memory": source.Bytes("a", []byte(content))} {
-		if got, err := echo(t.Context(), source.Section(source.Section(outer, 3, 18), 5, 8)); got != "the clip" || err != nil {
+		if got, err := echo(t, source.Section(source.Section(outer, 3, 18), 5, 8)); got != "the clip" || err != nil {
 			t.Errorf("%s: ffmpeg saw %q: %v", name, got, err)
 		}
 	}
-	if got, err := echo(t.Context(), source.Section(place.File, 8, 0)); got != "" || !errors.Is(err, fault.ErrDamaged) {
+	if got, err := echo(t, source.Section(place.File, 8, 0)); got != "" || !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("of an empty clip ffmpeg saw %q: %v", got, err)
 	}
 }
 
 func TestMissingProgramSaysWhatToInstall(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := echo(t.Context(), source.Bytes("a.mp4", []byte("content")))
+	_, err := echo(t, source.Bytes("a.mp4", []byte("content")))
 	if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "a.mp4") || !strings.Contains(err.Error(), "install the package ffmpeg") {
 		t.Errorf("got %v", err)
 	}

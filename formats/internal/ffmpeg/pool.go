@@ -1,6 +1,7 @@
 package ffmpeg
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -35,7 +36,10 @@ type decoder struct {
 	stream *Stream
 	next   int64 // the piece that it gives next
 	busy   bool
-	idle   *time.Timer
+	rested time.Time
+	// waiters counts the readers that wait for it while another works it.
+	waiters int
+	gone    chan struct{}
 
 	process *Process
 	read    ReadPiece
@@ -48,13 +52,38 @@ func newPool(limit int) *pool {
 }
 
 // enter waits for a place, and returns how many threads its process may use.
-func (p *pool) enter() (threads int) {
+func (p *pool) enter(ctx context.Context) (threads int, err error) {
 	p.Lock()
 	defer p.Unlock()
 	for p.taken == p.limit {
-		p.makeRoom()
+		if p.makeRoom(ctx); ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
 	}
-	return p.take()
+	return p.take(), nil
+}
+
+// retire ends a decoder once it has rested for a time, or its tree is closed.
+func (p *pool) retire(ctx context.Context, d *decoder, after time.Duration) {
+	for {
+		select {
+		case <-d.gone:
+			return
+		case <-time.After(after / 4):
+		case <-ctx.Done():
+		}
+		p.Lock()
+		for ctx.Err() != nil && d.busy && slices.Contains(p.decoders, d) {
+			p.changed.Wait()
+		}
+		if !d.busy && (ctx.Err() != nil || time.Since(d.rested) >= after) {
+			p.end(d)
+		}
+		p.Unlock()
+		if ctx.Err() != nil {
+			<-d.gone
+		}
+	}
 }
 
 func (p *pool) leave() {
@@ -79,17 +108,22 @@ func (p *pool) take() (threads int) {
 }
 
 // makeRoom ends the decoder that rested longest, or else waits for any change.
-func (p *pool) makeRoom() {
+func (p *pool) makeRoom(ctx context.Context) {
 	if i := slices.IndexFunc(p.decoders, func(d *decoder) bool { return !d.busy }); i >= 0 {
 		p.end(p.decoders[i])
 		return
 	}
-	p.changed.Wait()
+	p.wait(ctx)
 }
 
-func (p *pool) claim(d *decoder) {
-	d.busy = true
-	d.idle.Stop()
+// wait returns after any change, or when ctx ends.
+func (p *pool) wait(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() {
+		p.Lock()
+		defer p.Unlock()
+		p.changed.Broadcast()
+	})()
+	p.changed.Wait()
 }
 
 // rest keeps a decoder for the next read, if it has more to give.
@@ -98,16 +132,9 @@ func (p *pool) rest(d *decoder) {
 		p.end(d)
 		return
 	}
-	d.busy = false
+	d.busy, d.rested = false, time.Now()
 	p.remove(d)
 	p.decoders = append(p.decoders, d)
-	d.idle = time.AfterFunc(idleTime, func() {
-		p.Lock()
-		defer p.Unlock()
-		if !d.busy {
-			p.end(d)
-		}
-	})
 	p.changed.Broadcast()
 }
 
@@ -125,6 +152,7 @@ func (p *pool) end(d *decoder) {
 	}
 	d.stream.Clip.release()
 	p.Lock()
+	close(d.gone)
 	p.taken--
 	p.changed.Broadcast()
 }

@@ -61,7 +61,7 @@ func (r timedReader) Read(p []byte) (n int, err error) {
 }
 
 // start needs the clip to be held, and a place in the pool.
-func start(_ context.Context, c *Clip, command Command, threads int) (*Process, error) {
+func start(c *Clip, command Command, threads int) (*Process, error) {
 	path, err := lookPath(c.src, command.Program)
 	if err != nil {
 		return nil, err
@@ -105,9 +105,11 @@ func (p *Process) closePipes() {
 	}
 }
 
+func (p *Process) kill() { _ = p.cmd.Process.Kill() } // It may have ended already.
+
 // stop ends the process, after at most grace, and returns how it exited.
 func (p *Process) stop(grace time.Duration) error {
-	kill := time.AfterFunc(grace, func() { _ = p.cmd.Process.Kill() }) // It may have ended already.
+	kill := time.AfterFunc(grace, p.kill)
 	defer kill.Stop()
 	defer p.closePipes()
 	return p.cmd.Wait()
@@ -121,7 +123,7 @@ func (p *Process) abandon(ctx context.Context, err error) error {
 	} else {
 		_ = p.stop(0) // It is killed, which says nothing.
 	}
-	return cmp.Or(p.clip.unchanged(ctx), p.explain(err))
+	return cmp.Or(ctx.Err(), p.clip.unchanged(ctx), p.explain(err))
 }
 
 // Run gives a process to use, which reads its output to the end. The error is
@@ -131,17 +133,21 @@ func (c *Clip) Run(ctx context.Context, command Command, use func(*Process) erro
 		return Report{}, err
 	}
 	defer c.release()
-	threads := processes.enter()
-	defer processes.leave()
-	p, err := start(ctx, c, command, threads)
+	threads, err := processes.enter(ctx)
 	if err != nil {
 		return Report{}, err
 	}
+	defer processes.leave()
+	p, err := start(c, command, threads)
+	if err != nil {
+		return Report{}, err
+	}
+	defer context.AfterFunc(ctx, p.kill)()
 	if err = fault.Guard(func() error { return use(p) }); err != nil {
 		return Report{}, p.abandon(ctx, err)
 	}
 	exit := p.stop(stallTimeout)
-	if err := cmp.Or(c.unchanged(ctx), p.interruption()); err != nil {
+	if err := cmp.Or(ctx.Err(), c.unchanged(ctx), p.interruption()); err != nil {
 		return Report{}, err
 	}
 	report := Report{Stopped: exit != nil, Lost: p.log.lost}

@@ -15,7 +15,7 @@ func TestSignalToAWholeJobDoesNotShortenTheOutput(t *testing.T) {
 	const size = 16 << 20 // far more than the pipe holds
 	command := Command{Program: "ffmpeg", Output: []string{"-c", "copy", "-f", "u8", "pipe:1"}}
 	var rest int64
-	report, err := NewClip(source.Bytes("a", make([]byte, size)), "u8").Run(t.Context(), command, func(p *Process) error {
+	report, err := NewClip(newRuntime(t, 0), source.Bytes("a", make([]byte, size)), "u8").Run(t.Context(), command, func(p *Process) error {
 		_, err := io.CopyN(io.Discard, p.Out, 1)
 		if err = errors.Join(err, p.cmd.Process.Signal(syscall.SIGTERM)); err == nil {
 			rest, err = io.Copy(io.Discard, p.Out)

@@ -2,6 +2,7 @@ package ffmpeg
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"regexp"
@@ -97,7 +98,7 @@ func (p *Process) interruption() error {
 func (p *Process) explain(err error) error {
 	src, said := p.clip.src, strings.Join(p.log.complaints, "; ")
 	switch {
-	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrPanic), fault.IsTransient(err):
+	case errors.Is(err, fault.ErrUnsupported), errors.Is(err, fault.ErrPanic), errors.Is(err, context.Canceled), fault.IsTransient(err):
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fault.Transientf("%s: ffmpeg gave nothing for %v, and was ended", src.Name(), stallTimeout)

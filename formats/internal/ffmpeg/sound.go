@@ -102,7 +102,7 @@ func (p Part) decode(ctx context.Context, env *formats.Env, keep int64) (d decod
 	command := lenient
 	command.Input = append([]string{"-xerror"}, p.Input...) // Else ffmpeg skips a damaged packet, and all later samples move.
 	d.stream = &Stream{
-		Clip: p.Clip, Cache: env.Cache, Owner: cache.NewOwner(), Coding: "audio, through ffmpeg",
+		Clip: p.Clip, Owner: cache.NewOwner(), Coding: "audio, through ffmpeg",
 		PieceSize: soundPiece, Origin: func(int64) int64 { return 0 },
 		Plans: func(first int64) []Plan { return []Plan{{Command: command, Read: soundFrom(first)}} },
 	}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/resources/scratch"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -20,16 +22,14 @@ const (
 	maxWindow  = 32
 	// restartCost is about how much can be decoded while a new process starts.
 	restartCost = 32 << 20
-	// scanSize is how far a reader goes in order before the pieces that it has
-	// passed are dropped, and maxDisorder how far back its reads may still come.
-	scanSize, maxDisorder = 32 << 20, 8 << 20
+	// waiterPoll is how often a process whose reader has left looks for others.
+	waiterPoll = 100 * time.Millisecond
 )
 
 // A Stream is the decoded content of a clip, as a source. It comes in pieces,
 // such as frames, which a process can only give in order.
 type Stream struct {
-	Clip  *Clip
-	Cache *cache.Cache
+	Clip *Clip
 	// Owner has the pieces in the cache, by their numbers.
 	Owner cache.Owner
 	// Coding is for Traits.Decoded.
@@ -43,9 +43,8 @@ type Stream struct {
 
 	// failures has, by origin, the first piece that no plan could give. The pool's lock guards it.
 	failures map[int64]failure
-	// passed has the last pieces that were read to their end, in turn. The same lock guards it.
-	passed []int64
-	streak int64 // how many pieces have been passed in order
+	readers  readahead.Tracker
+	served   atomic.Int64
 }
 
 // A Plan is a command and the way to read its output.
@@ -82,54 +81,50 @@ func (s *Stream) Traits() source.Traits {
 
 // Lend implements source.Lender.
 func (s *Stream) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
-	for n > 0 {
+	s.dropBehind(off, n)
+	for end := off + n; off < end; {
 		entry, err := s.piece(ctx, off/s.PieceSize)
 		if err != nil {
 			return err
 		}
 		part := entry.Bytes()[off%s.PieceSize:]
-		if n >= int64(len(part)) {
-			s.pass(off / s.PieceSize)
-		}
-		part = part[:min(n, int64(len(part)))]
-		off, n = off+int64(len(part)), n-int64(len(part))
+		part = part[:min(end-off, int64(len(part)))]
+		off += int64(len(part))
 		loan.Add(part, entry)
+	}
+	// A clip that has been read whole is seldom wanted again.
+	if served := s.served.Add(n); served >= s.Length && served-n < s.Length {
+		for i := range s.pieces() {
+			s.cache().Retire(s.key(i))
+		}
 	}
 	return nil
 }
 
-// pass notes that piece i was read, and drops one that a scan has left behind.
-// Its buffer is then reused, which spares page faults and the rest of the cache.
-func (s *Stream) pass(i int64) {
-	processes.Lock()
-	defer processes.Unlock()
-	behind := min(max(maxDisorder/s.PieceSize, 2), maxWindow)
-	if n := len(s.passed); n > 0 && (i > s.passed[n-1]+behind || i < s.passed[n-1]-behind) {
-		s.passed, s.streak = s.passed[:0], 0
-	}
-	if slices.Contains(s.passed, i) {
-		return
-	}
-	s.passed, s.streak = append(s.passed, i), s.streak+1
-	if int64(len(s.passed)) > behind {
-		if s.streak*s.PieceSize > scanSize {
-			s.Cache.Forget(s.key(s.passed[0]))
-		}
-		s.passed = slices.Delete(s.passed, 0, 1)
+// dropBehind notes a read, and drops the pieces that a scan has left behind.
+// Working ahead is left to runAhead, since a decoder can only go on from where it is.
+func (s *Stream) dropBehind(off, n int64) {
+	policy := readahead.Decoded(n, 0)
+	policy.Keep = max(policy.Keep, s.PieceSize)
+	behind := s.readers.Observe(policy, off, n, 0).Behind
+	for i := behind.From / s.PieceSize; i < behind.To/s.PieceSize; i++ {
+		s.cache().Forget(s.key(i))
 	}
 }
 
 // Keep offers the cache a piece that opening the clip had to decode, so that a
 // short clip is decoded only once.
 func (s *Stream) Keep(ctx context.Context, i int64, piece []byte) error {
-	if (i+1)*s.PieceSize > s.Cache.Budget()/4 {
+	if (i+1)*s.PieceSize > s.cache().Budget()/4 {
 		return nil
 	}
-	entry, err := s.Cache.Bytes(ctx, s.key(i), len(piece), func(_ context.Context, dst []byte) error {
+	entry, err := s.cache().Bytes(cache.Ahead(ctx), s.key(i), len(piece), func(_ context.Context, dst []byte) error {
 		copy(dst, piece)
 		return nil
 	})
-	if err == nil {
+	if errors.Is(err, cache.ErrNoRoom) {
+		return nil
+	} else if err == nil {
 		entry.Release()
 	}
 	return err
@@ -141,15 +136,16 @@ func EndingIn(decoded source.Source, damage error, size int64) source.Source {
 	return source.Concat(decoded.Name(), decoded, source.Broken(decoded.Name(), size, damage))
 }
 
+func (s *Stream) cache() *cache.Cache   { return s.Clip.rt.Cache }
 func (s *Stream) pieces() int64         { return (s.Length + s.PieceSize - 1) / s.PieceSize }
 func (s *Stream) key(i int64) cache.Key { return cache.Key{Owner: s.Owner, Index: i} }
 
 func (s *Stream) window() int64 {
-	return min(max(windowSize/s.PieceSize, 2), maxWindow, s.Cache.Budget()/16/s.PieceSize)
+	return min(max(windowSize/s.PieceSize, 2), maxWindow, s.cache().Budget()/16/s.PieceSize)
 }
 
 func (s *Stream) piece(ctx context.Context, i int64) (*cache.Entry, error) {
-	entry := s.Cache.Peek(s.key(i))
+	entry := s.cache().Peek(s.key(i))
 	if entry == nil {
 		if err := s.Clip.hold(ctx); err != nil {
 			return nil, err
@@ -170,8 +166,8 @@ func (s *Stream) decode(ctx context.Context, i int64) (*cache.Entry, error) {
 	pool := processes
 	pool.Lock()
 	defer pool.Unlock()
-	for {
-		if entry := s.Cache.Peek(s.key(i)); entry != nil {
+	for ctx.Err() == nil {
+		if entry := s.cache().Peek(s.key(i)); entry != nil {
 			return entry, nil
 		}
 		if known, failed := s.failures[s.Origin(i)]; failed && i >= known.from {
@@ -179,20 +175,23 @@ func (s *Stream) decode(ctx context.Context, i int64) (*cache.Entry, error) {
 		}
 		switch d := s.nearest(i); {
 		case d != nil && d.busy:
-			pool.changed.Wait()
+			d.waiters++
+			pool.wait(ctx)
+			d.waiters--
 		case d != nil:
-			pool.claim(d)
+			d.busy = true
 			entry, err := s.advance(ctx, d, i)
 			// A process may have been killed while it rested, so a new one gets a try.
 			if pool.rest(d); !errors.Is(err, fault.ErrDamaged) && !fault.IsTransient(err) {
 				return entry, err
 			}
 		case pool.taken == pool.limit:
-			pool.makeRoom()
+			pool.makeRoom(ctx)
 		default:
 			return s.seek(ctx, i)
 		}
 	}
+	return nil, ctx.Err()
 }
 
 // nearest returns the decoder that reaches piece i sooner than a new one would.
@@ -210,8 +209,12 @@ func (s *Stream) nearest(i int64) (best *decoder) {
 func (s *Stream) seek(ctx context.Context, i int64) (entry *cache.Entry, err error) {
 	pool := processes
 	first := max(s.Origin(i), i-s.window())
-	d, threads := &decoder{stream: s, busy: true}, pool.take()
-	_ = s.Clip.hold(ctx) // A second hold cannot fail.
+	d, after := &decoder{stream: s, busy: true, gone: make(chan struct{})}, idleTime
+	if !s.Clip.rt.Workers.Go(func(ctx context.Context) { pool.retire(ctx, d, after) }) {
+		return nil, context.Canceled
+	}
+	threads := pool.take()
+	s.Clip.retain()
 	pool.decoders = append(pool.decoders, d)
 	defer pool.rest(d)
 	var firstErr error
@@ -221,7 +224,7 @@ func (s *Stream) seek(ctx context.Context, i int64) (entry *cache.Entry, err err
 		}
 		d.next, d.read = first, plan.Read
 		pool.Unlock()
-		d.process, err = start(ctx, s.Clip, plan.Command, threads)
+		d.process, err = start(s.Clip, plan.Command, threads)
 		pool.Lock()
 		if err == nil {
 			entry, err = s.advance(ctx, d, i)
@@ -241,11 +244,13 @@ func (s *Stream) seek(ctx context.Context, i int64) (entry *cache.Entry, err err
 // advance reads up to piece goal, and stops the process if that fails. It is
 // called with the pool's lock, which it gives up while it reads.
 func (s *Stream) advance(ctx context.Context, d *decoder, goal int64) (*cache.Entry, error) {
+	defer d.killIfLeft(ctx)()
 	for {
 		i := d.next
 		processes.Unlock()
-		entry, err := s.readPiece(ctx, d, i, goal-i <= s.window())
-		if err != nil {
+		entry, taken, err := s.readPiece(ctx, d, i, goal-i <= s.window())
+		// A process that was not touched can serve the next reader.
+		if err != nil && (taken || ctx.Err() == nil && !errors.Is(err, context.Canceled)) {
 			err, d.process = d.process.abandon(ctx, err), nil
 		}
 		processes.Lock()
@@ -263,9 +268,34 @@ func (s *Stream) advance(ctx context.Context, d *decoder, goal int64) (*cache.En
 	}
 }
 
+// killIfLeft ends the process when ctx has ended and no other reader waits for
+// it, unless stop is called first. Both need the pool's lock.
+func (d *decoder) killIfLeft(ctx context.Context) (stop func()) {
+	process, stopped := d.process, false
+	cancel := context.AfterFunc(ctx, func() {
+		processes.Lock()
+		defer processes.Unlock()
+		for !stopped && d.waiters > 0 {
+			processes.Unlock()
+			time.Sleep(waiterPoll)
+			processes.Lock()
+		}
+		if !stopped {
+			process.kill()
+		}
+	})
+	return func() {
+		stopped = true
+		cancel()
+	}
+}
+
 // readPiece takes piece i from the process, whether or not the cache has it.
-func (s *Stream) readPiece(ctx context.Context, d *decoder, i int64, keep bool) (entry *cache.Entry, err error) {
-	size, taken := int(min(s.PieceSize, s.Length-i*s.PieceSize)), false
+func (s *Stream) readPiece(ctx context.Context, d *decoder, i int64, keep bool) (entry *cache.Entry, taken bool, err error) {
+	if ctx.Err() != nil {
+		return nil, false, ctx.Err()
+	}
+	size := int(min(s.PieceSize, s.Length-i*s.PieceSize))
 	take := func(ctx context.Context, dst []byte) error {
 		taken = true
 		if err := d.read(d.process, i, dst); err != nil {
@@ -274,8 +304,8 @@ func (s *Stream) readPiece(ctx context.Context, d *decoder, i int64, keep bool) 
 		return s.Clip.unchanged(ctx)
 	}
 	if keep {
-		if entry, err = s.Cache.Bytes(ctx, s.key(i), size, take); taken || err != nil {
-			return entry, err
+		if entry, err = s.cache().Bytes(ctx, s.key(i), size, take); taken || err != nil {
+			return entry, taken, err
 		}
 	}
 	spare := scratch.New(size)
@@ -283,7 +313,7 @@ func (s *Stream) readPiece(ctx context.Context, d *decoder, i int64, keep bool) 
 	if err = fault.Guard(func() error { return take(ctx, spare.Bytes) }); err != nil && entry != nil {
 		entry.Release()
 	}
-	return entry, err
+	return entry, taken, err
 }
 
 // runAhead keeps the decoder that has just passed piece i a window ahead of
@@ -296,13 +326,12 @@ func (s *Stream) runAhead(i int64) {
 	if d == nil || d.busy || d.next <= i {
 		return
 	}
-	pool.claim(d)
-	go func() {
+	d.busy = s.Clip.rt.Workers.Go(func(ctx context.Context) {
 		pool.Lock()
 		defer pool.Unlock()
-		if entry, err := s.advance(context.TODO(), d, goal); err == nil { // The reader meets an error for itself.
+		if entry, err := s.advance(ctx, d, goal); err == nil { // The reader meets an error for itself.
 			entry.Release()
 		}
 		pool.rest(d)
-	}()
+	})
 }

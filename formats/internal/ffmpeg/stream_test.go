@@ -8,17 +8,19 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -69,7 +71,7 @@ func (s *fake) waitUntilEmpty() {
 	processes.Lock()
 	defer processes.Unlock()
 	for processes.taken > 0 {
-		processes.makeRoom()
+		processes.makeRoom(context.Background())
 	}
 }
 
@@ -88,13 +90,19 @@ func (s *fake) column(i int) (numbers []int) {
 
 func (s *fake) firsts() []int { return s.column(2) }
 
-func lineStream(budget int64) *Stream {
+func newRuntime(t *testing.T, budget int64) *resources.Runtime {
+	rt := resources.New(resources.Options{CacheSize: budget})
+	t.Cleanup(rt.Close)
+	return rt
+}
+
+func lineStream(t *testing.T, budget int64) *Stream {
 	read := func(p *Process, _ int64, dst []byte) error {
 		_, err := io.ReadFull(p.Out, dst)
 		return err
 	}
 	return &Stream{
-		Clip: NewClip(source.Bytes("clip.mp4", []byte("content")), "mov"), Cache: cache.New(budget), Owner: cache.NewOwner(),
+		Clip: NewClip(newRuntime(t, budget), source.Bytes("clip.mp4", []byte("content")), "mov"), Owner: cache.NewOwner(),
 		Length: linePieces * lineSize, PieceSize: lineSize,
 		Origin: func(i int64) int64 { return i / keyEvery * keyEvery },
 		Plans: func(first int64) []Plan {
@@ -114,7 +122,7 @@ func checkLine(ctx context.Context, r *Stream, i int64) error {
 func TestReaderInOrderKeepsOneProcess(t *testing.T) {
 	for _, budget := range []int64{lineSize, 1 << 20} {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
-			s, r := newFake(t, 4, printLines), lineStream(budget)
+			s, r := newFake(t, 4, printLines), lineStream(t, budget)
 			for i := range int64(linePieces) {
 				if err := checkLine(t.Context(), r, i); err != nil {
 					t.Fatal(err)
@@ -128,7 +136,7 @@ func TestReaderInOrderKeepsOneProcess(t *testing.T) {
 }
 
 func TestSeekStartsANewProcessOnlyWhenThatIsSooner(t *testing.T) {
-	s, r := newFake(t, 4, printLines), lineStream(1<<20)
+	s, r := newFake(t, 4, printLines), lineStream(t, 1<<20)
 	for _, i := range []int64{3000, 3200, 500, 2000, 700} {
 		if err := checkLine(t.Context(), r, i); err != nil {
 			t.Fatal(err)
@@ -142,7 +150,7 @@ func TestSeekStartsANewProcessOnlyWhenThatIsSooner(t *testing.T) {
 func TestManyReadersShareABoundedPool(t *testing.T) {
 	const limit = 3
 	s := newFake(t, limit, printLines)
-	streams := []*Stream{lineStream(64 << 10), lineStream(1 << 20), lineStream(1 << 20)}
+	streams := []*Stream{lineStream(t, 64<<10), lineStream(t, 1<<20), lineStream(t, 1<<20)}
 	// Resting processes fill the pool, however the readers are scheduled.
 	setDuration(t, &idleTime, time.Hour)
 	for _, stream := range streams {
@@ -180,7 +188,7 @@ func setDuration(t *testing.T, d *time.Duration, to time.Duration) {
 func TestIdleProcessEnds(t *testing.T) {
 	setDuration(t, &idleTime, 20*time.Millisecond)
 	s := newFake(t, 4, printLines)
-	if err := checkLine(t.Context(), lineStream(1<<20), 0); err != nil {
+	if err := checkLine(t.Context(), lineStream(t, 1<<20), 0); err != nil {
 		t.Fatal(err)
 	}
 	processes.Lock()
@@ -188,15 +196,77 @@ func TestIdleProcessEnds(t *testing.T) {
 		processes.changed.Wait()
 	}
 	processes.Unlock()
-	if exec.Command("sh", "-c", fmt.Sprintf("kill -0 %d", s.column(0)[0])).Run() == nil {
+	if exists(s.column(0)[0]) {
 		t.Error("the process outlived its place in the pool")
+	}
+}
+
+func exists(pid int) bool { return syscall.Kill(pid, 0) == nil }
+
+func TestAReaderThatLeavesEndsItsProcess(t *testing.T) {
+	setDuration(t, &stallTimeout, time.Hour)
+	for name, read := range map[string]func(ctx context.Context, r *Stream) error{
+		"piece": func(ctx context.Context, r *Stream) error { return checkLine(ctx, r, 0) },
+		"pass": func(ctx context.Context, r *Stream) error {
+			_, err := r.Clip.Run(ctx, Command{Program: "ffmpeg"}, func(p *Process) error {
+				_, err := io.Copy(io.Discard, p.Out)
+				return err
+			})
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			started := filepath.Join(t.TempDir(), "started")
+			if err := syscall.Mkfifo(started, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			s, r := newFake(t, 4, fmt.Sprintf(": >%q; exec sleep 60", started)), lineStream(t, 1<<20)
+			ctx, leave := context.WithCancel(t.Context())
+			go func() {
+				defer leave()
+				_, _ = os.ReadFile(started)
+			}()
+			begun := time.Now()
+			if err := read(ctx, r); !errors.Is(err, context.Canceled) || len(r.failures) > 0 {
+				t.Errorf("the read ended with %v, and the stream remembers %v", err, r.failures)
+			}
+			if exists(s.column(0)[0]) || time.Since(begun) >= time.Minute {
+				t.Error("the process was left to end by itself")
+			}
+		})
+	}
+}
+
+func TestClosingTheRuntimeEndsRestingProcesses(t *testing.T) {
+	setDuration(t, &idleTime, time.Hour)
+	s, r := newFake(t, 4, printLines), lineStream(t, 1<<20)
+	if err := checkLine(t.Context(), r, 0); err != nil {
+		t.Fatal(err)
+	}
+	if r.Clip.rt.Close(); exists(s.column(0)[0]) || r.Clip.isOpen {
+		t.Error("the process or its input is left")
+	}
+}
+
+func TestShortClipsThatWereReadLeaveTheCache(t *testing.T) {
+	newFake(t, 4, "exec cat /dev/zero")
+	rt := newRuntime(t, 1<<30)
+	for range 12 {
+		r := lineStream(t, 0)
+		r.Clip.rt, r.PieceSize, r.Length = rt, 1<<20, 8<<20
+		if _, err := io.Copy(io.Discard, source.NewReader(t.Context(), r)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if used := rt.Cache.Stats().Used; used > 48<<20 {
+		t.Errorf("the cache holds %d bytes", used)
 	}
 }
 
 func TestSilentProcessFailsTheRead(t *testing.T) {
 	setDuration(t, &stallTimeout, 20*time.Millisecond)
 	newFake(t, 4, "exec sleep 600")
-	if err := checkLine(t.Context(), lineStream(1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
+	if err := checkLine(t.Context(), lineStream(t, 1<<20), 0); err == nil || !strings.Contains(err.Error(), "clip.mp4: ffmpeg gave nothing") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -205,7 +275,7 @@ func TestDamageFailsOnlyTheRestOfItsRun(t *testing.T) {
 	s := newFake(t, 4, `[ $first -ge 500 ] && `+printLines+`
 seq -f %01023g $first 99
 echo '[h264 @ 0x1] [error] error while decoding MB 1 2' >&2`)
-	r := lineStream(1 << 20)
+	r := lineStream(t, 1<<20)
 	for _, i := range []int64{100, 101, 499} {
 		if err := checkLine(t.Context(), r, i); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "decoding MB 1 2") {
 			t.Errorf("piece %d: got %v, want ffmpeg's complaint as damage", i, err)
@@ -230,7 +300,7 @@ func TestInterruptionIsNeitherDamageNorRemembered(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			mended := filepath.Join(t.TempDir(), "mended")
 			newFake(t, 4, fmt.Sprintf("[ -e %q ] && %s\nseq -f %%01023g 0 9\n%s", mended, printLines, ending))
-			r := lineStream(1 << 20)
+			r := lineStream(t, 1<<20)
 			_, passErr := r.Clip.Run(t.Context(), Command{Program: "ffmpeg"}, func(p *Process) error {
 				_, err := io.Copy(io.Discard, p.Out)
 				return err
@@ -249,18 +319,18 @@ func TestInterruptionIsNeitherDamageNorRemembered(t *testing.T) {
 
 func TestScanLeavesLittleInTheCache(t *testing.T) {
 	newFake(t, 4, "exec cat /dev/zero")
-	r := lineStream(1 << 30)
+	r := lineStream(t, 1<<30)
 	r.PieceSize, r.Length = 1<<20, 128<<20
 	if _, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, source.NewReader(t.Context(), r), make([]byte, 300<<10)); err != nil {
 		t.Fatal(err)
 	}
 	held := int64(0)
 	for i := range r.pieces() {
-		if r.Cache.Has(r.key(i)) {
+		if r.cache().Has(r.key(i)) {
 			held += r.PieceSize
 		}
 	}
-	if held > scanSize+maxDisorder {
+	if held > 2*readahead.Disorder {
 		t.Errorf("the cache holds %d bytes after a scan", held)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 func TestOldFFmpegIsNamedAsTooOld(t *testing.T) {
 	newFake(t, 4, "echo 'libavformat    58. 29.100 / 58. 29.100'")
-	_, err := NewClip(source.Bytes("a.mp4", nil), "mov").Version()
+	_, err := NewClip(nil, source.Bytes("a.mp4", nil), "mov").Version()
 	if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "too old") {
 		t.Errorf("got %v", err)
 	}
