@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
@@ -169,6 +170,12 @@ type wholeShard struct {
 func (l *level) undoWhole(ctx context.Context, c *cache.Cache, key cache.Key, src source.Source) (source.Source, error) {
 	load := func(ctx context.Context) ([]byte, error) {
 		return cache.Value(ctx, c, key, func(ctx context.Context) (plain []byte, cost int64, err error) {
+			// Only decoding tells the size, and it is held twice.
+			ctx, done, err := c.Work(ctx, 4*max(src.Size(), min(shapes.Product(l.shape), maxUnsized)))
+			if err != nil {
+				return nil, 0, err
+			}
+			defer done()
 			err = viewStored(ctx, src, func(stored []byte) error {
 				return l.whole.view(stored, func(b []byte) error {
 					plain = bytes.Clone(b)

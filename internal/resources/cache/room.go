@@ -17,6 +17,7 @@ import (
 //     freed while it waited. It is charged, and others wait for it.
 //   - Work ahead of a reader never waits: it fails with ErrNoRoom.
 //   - Small blocks never wait. The length of a read bounds what it has on loan.
+//     They have no room to pass on, so a large decode inside one waits as usual.
 
 const (
 	// neverWaits is the cost up to which an entry is admitted at once.

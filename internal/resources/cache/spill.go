@@ -79,7 +79,12 @@ func (c *Cache) Spill(ctx context.Context, key Key, size int, room int64, fill f
 		}
 		return c.place(ctx, e, size, room)
 	}
-	return c.get(ctx, key, prepare, func(e *Entry) error { return fill(withPriority(ctx, inherits), e.data) })
+	return c.get(ctx, key, prepare, func(e *Entry) error {
+		if size <= neverWaits {
+			return fill(ctx, e.data)
+		}
+		return fill(withPriority(ctx, inherits), e.data)
+	})
 }
 
 func (c *Cache) place(ctx context.Context, e *Entry, size int, room int64) error {

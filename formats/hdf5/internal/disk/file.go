@@ -149,7 +149,11 @@ func (f *File) read(ctx context.Context, what string, address, n int64) *reader 
 	case n > maxBlock && n <= f.Source.Size():
 		r.refusef("of %d bytes is past the limit of %d", n, maxBlock)
 	default:
-		r.data, r.err = source.Read(ctx, f.Source, f.base+address, n)
+		ctx, done, err := f.cache.Work(ctx, min(n, f.Source.Size()))
+		if r.err = err; err == nil {
+			defer done()
+			r.data, r.err = source.Read(ctx, f.Source, f.base+address, n)
+		}
 	}
 	return r
 }
