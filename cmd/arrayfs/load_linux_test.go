@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,8 +20,9 @@ import (
 )
 
 var (
-	loadSeed = flag.Uint64("load.seed", 1, "chooses the operations of TestModel and TestSoak")
-	soakTime = flag.Duration("soak.time", 4*time.Second, "how long TestSoak runs")
+	loadSeed   = flag.Uint64("load.seed", 1, "chooses the operations of TestModel and TestSoak")
+	loadCgroup = flag.String("load.cgroup", "", "the directory of a cgroup for their server")
+	soakTime   = flag.Duration("soak.time", 4*time.Second, "how long TestSoak runs")
 )
 
 // mixedSources returns a directory with the fixtures, and sources of size bytes
@@ -45,6 +47,20 @@ func mixedSources(t *testing.T, size int) string {
 	check(t, os.RemoveAll(filepath.Join(fixtures, "ffmpeg")))
 	return dir
 }
+
+// heavySources writes what takes much memory to decode: Parquet with pyarrow's
+// default pages, and xz with a long dictionary.
+const heavySources = `
+import lzma, os, random, sys
+import pyarrow, pyarrow.parquet
+os.chdir(sys.argv[1])
+random.seed(1)
+photos = [random.randbytes(100_000) for _ in range(2000)]
+pyarrow.parquet.write_table(pyarrow.table({"photo": photos}), "photos.parquet")
+for name in "small.tar", "long.tar":
+    with open(name, "rb") as tar, lzma.open(name + ".xz", "wb", filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 64 << 20}]) as xz:
+        xz.write(tar.read())
+`
 
 // TestModel compares random operations on a mount with the io/fs view. Under
 // -race the server is watched too.
@@ -86,7 +102,13 @@ func peakOf(samples []usage) (peak usage) {
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	const readers, looks = 64, 40
-	m := newModel(t, mixedSources(t, 32<<20), "16MiB")
+	dir := mixedSources(t, 32<<20)
+	if *loadCgroup != "" {
+		if out, err := exec.Command(testenv.Python(t, "pyarrow"), "-c", heavySources, dir).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	m := newModel(t, dir, "16MiB")
 	var over atomic.Bool
 	var running sync.WaitGroup
 	running.Go(func() { m.run(readers, func() bool { return !over.Load() }) })

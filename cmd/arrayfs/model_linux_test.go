@@ -39,7 +39,10 @@ const listedAtMost = 10_000
 
 func newModel(t *testing.T, dir, cacheSize string) *model {
 	log := filepath.Join(t.TempDir(), "log")
-	m := &model{t: t, point: mounted(t, "--cache-size", cacheSize, "--log-file", log, dir)}
+	m := &model{t: t, point: mountPoint(t)}
+	// Only the server joins the cgroup, since the model needs a cache of its own.
+	const mount = `{ [ -z "$0" ] || echo $$ >"$0/cgroup.procs"; } && exec arrayfs mount "$@"`
+	finish(t, command(t, "sh", "-c", mount, *loadCgroup, "--cache-size", cacheSize, "--log-file", log, dir, m.point)).succeeded(t)
 	var err error
 	m.tree, err = openQuietly([]string{dir})
 	check(t, err)
