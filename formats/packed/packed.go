@@ -53,7 +53,7 @@ func sniffCBOR(ctx context.Context, in formats.Input, head []byte) formats.Match
 func (e encoding) sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	within := func(b byte, bounds [2]byte) bool { return bounds[0] <= b && b <= bounds[1] }
 	if len(head) > 2 && within(head[0], e.maps) && within(head[1], e.strings) && in.File.Size() <= maxSniffed {
-		if _, err := e.load(ctx, env, in.File); err == nil {
+		if _, err := e.parseFile(ctx, in.File); err == nil {
 			return formats.Likely
 		}
 	}
@@ -65,10 +65,10 @@ func (e encoding) open(ctx context.Context, env *formats.Env, in formats.Input) 
 	if _, err := e.load(ctx, env, in.File); err != nil {
 		return nil, err
 	}
-	return &formats.Value{Load: func(ctx context.Context) (value.Value, error) { return e.load(ctx, in.File) }}, nil
+	return &formats.Value{Load: func(ctx context.Context) (value.Value, error) { return e.load(ctx, env, in.File) }}, nil
 }
 
-func (e encoding) load(ctx context.Context, env *formats.Env, src source.Source) (v value.Value, err error) {
+func (e encoding) load(ctx context.Context, env *formats.Env, src source.Source) (value.Value, error) {
 	if src.Size() > maxSize {
 		return nil, source.Unsupportedf(src, "%d bytes is past the limit of %d for one value", src.Size(), maxSize)
 	}
@@ -78,6 +78,10 @@ func (e encoding) load(ctx context.Context, env *formats.Env, src source.Source)
 		return nil, err
 	}
 	defer done()
+	return e.parseFile(ctx, src)
+}
+
+func (e encoding) parseFile(ctx context.Context, src source.Source) (v value.Value, err error) {
 	err = source.View(ctx, src, 0, src.Size(), func(data []byte) (err error) {
 		if v, err = e.parse(data); err != nil {
 			return fmt.Errorf("%s: %w", src.Name(), err)
