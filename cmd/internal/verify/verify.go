@@ -29,9 +29,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-// remoteReaders is how many reads may wait for a network at once.
-const remoteReaders = 32
-
 // A datasetDir is the directory of a dataset, as package nodes makes it.
 type datasetDir interface {
 	node.Dir
@@ -58,9 +55,7 @@ type verifier struct {
 // If ctx ends first, the report is incomplete.
 func Tree(ctx context.Context, tree *node.Tree, meter *progress.Meter) Report {
 	v := &verifier{tree: tree, meter: meter, groups: map[string]bool{}, sets: map[string]bool{}, warnings: map[string]bool{}}
-	if v.workers.SetLimit(workers.Cores); tree.Remote {
-		v.workers.SetLimit(max(remoteReaders, workers.Cores))
-	}
+	v.workers.SetLimit(workers.For(tree.Remote).Limit())
 	v.try(".", func() error { return v.directory(ctx, ".", tree.Root) })
 	_ = v.workers.Wait() // they report to v.found
 	return Report{

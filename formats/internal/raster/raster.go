@@ -21,6 +21,9 @@ const (
 	maxDecoded = 1 << 30
 	// maxCanvas bounds a frame of an animation, which a few bytes can ask to have copied.
 	maxCanvas = 128 << 20
+	// scratchFactor is about how many times its pixels a decoder needs: a JPEG's
+	// coefficients and planes, or an animation's canvases.
+	scratchFactor = 3
 )
 
 // A Picture is the layout of decoded pixels: rows from the top, channels last.
@@ -90,7 +93,7 @@ func (p Picture) Frames(env *formats.Env, src source.Source, coding string, coun
 	grid := NewGrid(src, coding, p.Type, shape, tile)
 	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) {
 		i := int(at[0])
-		return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error { return render(ctx, dst, i) }}, nil
+		return tiles.Tile{Scratch: scratchFactor * int64(p.Size()), Decode: func(ctx context.Context, _ int, dst []byte) error { return render(ctx, dst, i) }}, nil
 	}
 	data, err := tiles.Tiled(env.Runtime, grid)
 	if err != nil {
