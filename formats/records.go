@@ -5,6 +5,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/spec"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -14,11 +15,14 @@ type Records struct {
 	// Source holds the records. Messages name it.
 	Source source.Source
 	Count  int64
-	// Schema, unless nil, is the Features of every record.
+	// Schema, unless nil, is the Features of every record, with cells that show only their kind.
 	Schema []Feature
 	// Types is what the dataset's own metadata says of its features, or nil.
 	// Unlike Env.Spec it keeps the features that it does not name.
 	Types *spec.Spec
+	// Classes holds the names of the classes of each feature that has some. Dots
+	// lead into a struct, and stand for the slashes in a name.
+	Classes map[string][]string
 	// Record checks and parses record i. The tree caches its result.
 	Record func(ctx context.Context, i int64) (*Record, error)
 }
@@ -30,8 +34,14 @@ type Record struct {
 	// Load, where it is set, reads the cell of Features[i]. That feature's own
 	// Cell then only shows which kind to list it as should Load fail.
 	Load func(ctx context.Context, i int) (Cell, error)
+	// LoadPart, which a format may set beside Load, reads only the leaves that
+	// keep accepts, and gives the others as null. A leaf's path is the names of
+	// the struct fields that lead to it, each after a dot.
+	LoadPart func(ctx context.Context, i int, keep func(path string, binary bool) bool) (Cell, error)
 	// Stored is the record as stored, or nil where a format has no such thing.
 	Stored source.Source
+	// StoredName is the name of the file that shows Stored.
+	StoredName string
 	// Opaque is set where Stored is all there is.
 	Opaque bool
 }
@@ -44,7 +54,7 @@ type Feature struct {
 	Steps bool
 }
 
-// A Cell is a *Numbers, a *Blob, a *List or a *Struct. A nil Cell is null.
+// A Cell is a *Numbers, a *Blob, a *List, a *Struct or a *Document. A nil Cell is null.
 type Cell interface{ isCell() }
 
 // Numbers is an array of any rank.
@@ -59,6 +69,10 @@ type Numbers struct {
 	// TextScale, where it is over 1, multiplies a count of time that is written as
 	// text. Text names no unit, so it keeps to one where Type's varies between files.
 	TextScale int64
+	// Bare is set where a format stores a single number as a list of one.
+	Bare bool
+	// Inferred is set where Type is not stored but follows from the value, as in JSON.
+	Inferred bool
 }
 
 // A Blob is a string or a run of bytes.
@@ -67,6 +81,10 @@ type Blob struct {
 	Data source.Source
 	// Content is "txt" where a schema says so, and else what filekind.Of says of the bytes.
 	Content string
+	// Untyped marks text that may spell a number or a boolean, as a CSV cell may.
+	Untyped bool
+	// Held is the memory that Data holds, if it is not a range of a source.
+	Held int64
 }
 
 // A List has numbered items.
@@ -79,7 +97,15 @@ type List struct {
 // A Struct has named fields.
 type Struct struct{ Fields []Feature }
 
-func (*Numbers) isCell() {}
-func (*Blob) isCell()    {}
-func (*List) isCell()    {}
-func (*Struct) isCell()  {}
+// A Document is plain data that has no stored type, such as parsed JSON.
+type Document struct {
+	Value value.Value
+	// Held is about how much memory Value holds.
+	Held int64
+}
+
+func (*Document) isCell() {}
+func (*Numbers) isCell()  {}
+func (*Blob) isCell()     {}
+func (*List) isCell()     {}
+func (*Struct) isCell()   {}

@@ -13,9 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-	"github.com/arrayfs/arrayfs/nodes/internal/archivetree"
 	"github.com/arrayfs/arrayfs/nodes/internal/arraytree"
-	"github.com/arrayfs/arrayfs/nodes/internal/recordtree"
 )
 
 const (
@@ -111,26 +109,6 @@ func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datase
 func newArrayDir(a arraytree.Array) *datasetDir {
 	a.Show = func(view arraytree.Array) node.Dir { return newArrayDir(view) }
 	return newDatasetDir(a.Array, "array", a.Layout(), a.Origin)
-}
-
-// layOutSamples shows parts, which are all archives or all records, as one.
-func (t *Tree) layOutSamples(ctx context.Context, ds formats.Dataset, parts []formats.Dataset, origin source.Origin, more ...node.Child) (*datasetDir, error) {
-	var layout node.Layout
-	var err error
-	kind := "archive"
-	if archives := only[*formats.Archive](parts); len(archives) > 0 {
-		layout, err = archivetree.New(ctx, t.env, archives, origin)
-	} else {
-		kind, origin = "records", origin.With(t.datasets.SpecOrigin)
-		layout, err = recordtree.New(ctx, t.env, only[*formats.Records](parts), origin)
-	}
-	if err != nil {
-		return nil, err
-	}
-	layout.Children = append(layout.Children, more...)
-	d := newDatasetDir(ds, kind, layout, origin)
-	d.archives = only[*formats.Archive](parts)
-	return d, nil
 }
 
 func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {

@@ -176,7 +176,7 @@ func (p *parser) cell(l *list) formats.Cell {
 	if l.kind == bytesField {
 		return &formats.List{Items: l.blobs, Bare: true}
 	}
-	n := &formats.Numbers{Type: l.numberType()}
+	n := &formats.Numbers{Type: l.numberType(), Bare: true}
 	n.Shape = []int64{int64(len(l.numbers) / n.Type.Size)}
 	switch {
 	case !l.lent:

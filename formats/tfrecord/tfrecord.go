@@ -37,6 +37,9 @@ var Format = &formats.Format{
 //	12+n    4     masked CRC-32C of the payload
 const headerSize, footerSize = 12, 4
 
+// storedName is the file that shows a payload.
+const storedName = "record.pb"
+
 // maxPayload is the most that a protocol buffer can hold.
 const maxPayload = math.MaxInt32
 
@@ -127,11 +130,11 @@ func (f *file) record(ctx context.Context, i int64) (record *formats.Record, err
 		err := p.example()
 		switch {
 		case errors.Is(err, protobuf.ErrMalformed):
-			record = &formats.Record{Stored: stored, Opaque: true}
+			record = &formats.Record{Stored: stored, StoredName: storedName, Opaque: true}
 		case err != nil:
 			return source.Unsupportedf(f.src, "record %d: %w", i, err)
 		default:
-			record = &formats.Record{Stored: stored, Features: p.features}
+			record = &formats.Record{Stored: stored, StoredName: storedName, Features: p.features}
 		}
 		return nil
 	})

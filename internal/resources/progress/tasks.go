@@ -32,23 +32,39 @@ type Task struct {
 	logged bool
 }
 
-// A State says how far a task is, in bytes. Its JSON keys are part of `arrayfs status --json`.
+// A State says how far a task is. Its JSON keys are part of `arrayfs status --json`.
 type State struct {
 	Name  string `json:"name"`
-	Done  int64  `json:"done_bytes"`
-	Total int64  `json:"total_bytes"`
+	Done  int64  `json:"done"`
+	Total int64  `json:"total"`
+	// Unit is "bytes", or what else Done and Total count.
+	Unit string `json:"unit"`
+}
+
+const bytesUnit = "bytes"
+
+func (s State) amount(n int64) string {
+	if s.Unit == bytesUnit {
+		return humanize.IBytes(uint64(n))
+	}
+	return humanize.Comma(n) + " " + s.Unit
 }
 
 func (s State) String() string {
 	if s.Total <= 0 {
-		return fmt.Sprintf("%s: %s so far", s.Name, humanize.IBytes(uint64(s.Done)))
+		return fmt.Sprintf("%s: %s so far", s.Name, s.amount(s.Done))
 	}
-	return fmt.Sprintf("%s: %d%% of %s", s.Name, int(100*float64(s.Done)/float64(s.Total)), humanize.IBytes(uint64(s.Total)))
+	return fmt.Sprintf("%s: %d%% of %s", s.Name, int(100*float64(s.Done)/float64(s.Total)), s.amount(s.Total))
 }
 
 // New returns a task that has not begun. Its total is 0 if that is unknown.
 func (ts *Tasks) New(name string, total int64) *Task {
-	return &Task{tasks: ts, state: State{Name: name, Total: total}}
+	return ts.NewCount(name, total, bytesUnit)
+}
+
+// NewCount is New for a task that counts something other than bytes, such as "samples".
+func (ts *Tasks) NewCount(name string, total int64, unit string) *Task {
+	return &Task{tasks: ts, state: State{Name: name, Total: total, Unit: unit}}
 }
 
 // Running returns the tasks that have begun and not ended, oldest first.
@@ -82,7 +98,7 @@ func (t *Task) End() {
 	}
 }
 
-// Add reports n more bytes as done. A negative n takes back work that was given up.
+// Add reports n more as done. A negative n takes back work that was given up.
 func (t *Task) Add(n int64) {
 	if state, due := t.add(n, time.Now()); due && t.tasks.Log != nil {
 		t.tasks.Log(state.String())

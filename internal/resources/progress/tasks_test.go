@@ -17,7 +17,7 @@ func TestOnlyLongTasksAreLogged(t *testing.T) {
 		for i := range int64(4) {
 			time.Sleep(time.Hour) // Time between pieces does not count.
 			long.Begin()
-			if got, want := tasks.Running(), []State{{"long", 1024 * i, 4096}}; !slices.Equal(got, want) {
+			if got, want := tasks.Running(), []State{{"long", 1024 * i, 4096, "bytes"}}; !slices.Equal(got, want) {
 				t.Errorf("running %v, want %v", got, want)
 			}
 			time.Sleep(2 * time.Second)

@@ -1,18 +1,15 @@
-package archivetree
+package archives
 
 import (
 	"context"
 	"io/fs"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/formats/webdataset"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/members"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-)
-
-const (
-	keyName     = "key.txt"
-	fieldPrefix = "sample."
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
 // A sample is a directory under samples/. Its number counts within its shard.
@@ -50,8 +47,8 @@ func (s *sample) denied(ctx context.Context) (content, key fs.FileMode, err erro
 }
 
 func (s *sample) Lookup(ctx context.Context, name string) (node.Node, error) {
-	wanted, isField := strings.CutPrefix(name, fieldPrefix)
-	if !isField && name != keyName {
+	wanted, isField := strings.CutPrefix(name, samples.FieldPrefix)
+	if !isField && name != samples.KeyName {
 		return nil, fs.ErrNotExist
 	}
 	table, err := s.shard.table(ctx)
@@ -67,8 +64,17 @@ func (s *sample) Lookup(ctx context.Context, name string) (node.Node, error) {
 	return nil, fs.ErrNotExist
 }
 
+// A member is a field's file, as stored or decompressed.
+type member interface {
+	node.File
+	stored() entry
+}
+
+func (f *field) stored() entry        { return entry(*f) }
+func (d *decompressed) stored() entry { return entry(*d) }
+
 // field returns the named field, stored or decompressed, or nil.
-func (s *sample) field(table *members.Table, name string) node.File {
+func (s *sample) field(table *members.Table, name string) member {
 	if i, ok := table.FindField(s.number, name); ok {
 		return &field{s.shard, i}
 	}
@@ -80,8 +86,8 @@ func (s *sample) field(table *members.Table, name string) node.File {
 
 // findCompressed returns the only member that holds a field compressed.
 func (s *sample) findCompressed(table *members.Table, name string) (only uint32, ok bool) {
-	for _, c := range compressions {
-		if i, found := table.FindField(s.number, name+c.suffix); found {
+	for _, c := range webdataset.Compressions {
+		if i, found := table.FindField(s.number, name+c.Suffix); found {
 			if ok {
 				return 0, false
 			}
@@ -97,27 +103,26 @@ func (s *sample) List(ctx context.Context, from int64, yield func(node.Entry) bo
 	if err != nil {
 		return err
 	}
-	if from == 0 && !yield(node.Entry{Name: keyName, Node: (*key)(s), Next: 1}) {
+	if from == 0 && !yield(node.Entry{Name: samples.KeyName, Node: (*key)(s), Next: 1}) {
 		return nil
 	}
 	fields := table.Fields(s.number)
 	for at := max(from, 1); at <= int64(len(fields)); at++ {
-		listed := s.listed(table, fields[at-1])
-		if listed.Next = at + 1; !yield(listed) {
+		if !yield(s.listed(table, fields[at-1]).Entry(samples.FieldPrefix, at+1)) {
 			break
 		}
 	}
 	return nil
 }
 
-func (s *sample) listed(table *members.Table, i uint32) node.Entry {
+func (s *sample) listed(table *members.Table, i uint32) samples.File {
 	name := table.Field(i)
-	if plain, c := splitCompression(name); c != nil {
-		if _, shown := s.field(table, plain).(*decompressed); shown {
-			return node.Entry{Name: fieldPrefix + plain}
+	if plain, c := webdataset.SplitCompression(name); c != nil {
+		if file, shown := s.field(table, plain).(*decompressed); shown {
+			return samples.File{Name: plain, Node: file, Costly: true}
 		}
 	}
-	return node.Entry{Name: fieldPrefix + name, Node: &field{s.shard, i}}
+	return samples.File{Name: name, Node: &field{s.shard, i}}
 }
 
 func (f *field) Attr(ctx context.Context) (node.Attr, error)        { return entry(*f).attrAsField(ctx), nil }
@@ -141,5 +146,5 @@ func (k *key) Content(ctx context.Context) (source.Source, error) {
 			return nil, err
 		}
 	}
-	return source.Bytes(keyName, append(table.AppendKey(nil, k.number), '\n')), nil
+	return source.Bytes(samples.KeyName, append(table.AppendKey(nil, k.number), '\n')), nil
 }

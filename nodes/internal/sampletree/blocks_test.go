@@ -1,4 +1,4 @@
-package column
+package sampletree
 
 import (
 	"bytes"
@@ -8,22 +8,34 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples/records"
 )
 
+func viewOf(t *testing.T, budget, count int64) *samples.View {
+	env := &formats.Env{Runtime: resources.New(resources.Options{CacheSize: budget})}
+	t.Cleanup(env.Close)
+	set, _, err := records.New(t.Context(), env, []*formats.Records{{Source: source.Bytes("a", nil), Count: count}}, source.Origin{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return samples.All(set)
+}
+
 func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
-	const count = 2*batchLines + 5
+	const count = 100_005
 	line := func(_ context.Context, dst []byte, i int64) ([]byte, error) {
 		return fmt.Append(dst, i, strings.Repeat("x", int(i%200))), nil
 	}
 	var want []byte
 	for i := range int64(count) {
 		want, _ = line(t.Context(), want, i)
-		want = append(want, '\n')
 	}
 	for _, budget := range []int64{1, 64 << 20} {
-		file, err := newText(t.Context(), cache.New(budget), "column", count, line)
+		file, err := writeRows(t.Context(), viewOf(t, budget, count), "column", line)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -35,8 +47,8 @@ func TestTextIsTheSameWhateverTheCacheKeeps(t *testing.T) {
 
 func TestOneBadLineFailsTheFile(t *testing.T) {
 	bad := errors.New("bad line")
-	_, err := newText(t.Context(), cache.New(1<<20), "column", 1<<40, func(_ context.Context, dst []byte, i int64) ([]byte, error) {
-		if i == 3 {
+	_, err := writeRows(t.Context(), viewOf(t, 1<<20, samples.MaxCount), "column", func(_ context.Context, dst []byte, i int64) ([]byte, error) {
+		if i%1000 == 3 {
 			return nil, bad
 		}
 		return dst, nil

@@ -1,4 +1,4 @@
-package recordtree
+package records
 
 import (
 	"context"
@@ -32,7 +32,11 @@ func applyRule(ctx context.Context, rule *spec.Rule, cell formats.Cell) (formats
 	if err != nil {
 		return nil, err
 	}
-	return numbersOf(array), nil
+	numbers := numbersOf(array)
+	if stored, ok := cell.(*formats.Numbers); ok && rule.Shape == nil {
+		numbers.Bare = stored.Bare
+	}
+	return numbers, nil
 }
 
 func applyToItems(ctx context.Context, rule *spec.Rule, list *formats.List) (formats.Cell, error) {

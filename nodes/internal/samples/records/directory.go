@@ -1,4 +1,4 @@
-package recordtree
+package records
 
 import (
 	"context"
@@ -22,7 +22,7 @@ type directory struct {
 func (d *directory) Attr(context.Context) (node.Attr, error) { return node.DirAttr(d.tree.origin), nil }
 
 func (d *directory) open(ctx context.Context) (*sample, folder, error) {
-	s, err := d.tree.sample(ctx, d.sample)
+	s, err := d.tree.parse(ctx, d.sample)
 	if err != nil {
 		return nil, folder{}, err
 	}
@@ -44,7 +44,7 @@ func (d *directory) Lookup(ctx context.Context, name string) (node.Node, error) 
 	switch {
 	case err != nil:
 		return nil, err
-	case d.path == "" && name == storedName && s.Stored != nil:
+	case d.path == "" && name == s.StoredName && s.Stored != nil:
 		return node.NewFile(s.Stored, d.tree.origin), nil
 	case d.path == "" && name == jsonName && !s.Opaque:
 		return d.newText(name, func(ctx context.Context, s *sample, _ folder) ([]byte, error) { return recordJSON(ctx, s) }), nil
@@ -61,7 +61,7 @@ func (d *directory) Lookup(ctx context.Context, name string) (node.Node, error) 
 }
 
 // fileNode makes the node for one form of a value.
-func (d *directory) fileNode(ctx context.Context, s *sample, name string, file valueFile) (node.Node, error) {
+func (d *directory) fileNode(ctx context.Context, s *sample, name string, file valueFile) (node.File, error) {
 	if file.err != nil {
 		return nil, file.err
 	}
@@ -74,6 +74,10 @@ func (d *directory) fileNode(ctx context.Context, s *sample, name string, file v
 		if file.extension == "npy" || file.extension == "txt" {
 			return d.numbersNode(ctx, s, name, c)
 		}
+	case *formats.Document:
+		if file.extension == documentExtension {
+			return d.documentNode(name), nil
+		}
 	}
 	return nil, fs.ErrNotExist
 }
@@ -85,7 +89,7 @@ func (d *directory) List(ctx context.Context, from int64, yield func(node.Entry)
 		return err
 	}
 	if s.Opaque && from == 0 {
-		yield(node.Entry{Name: storedName, Node: node.NewFile(s.Stored, d.tree.origin), Next: 1})
+		yield(node.Entry{Name: s.StoredName, Node: node.NewFile(s.Stored, d.tree.origin), Next: 1})
 	}
 	for i := from / 2; i < f.listed(); i++ {
 		m := f.at(i)

@@ -1,4 +1,4 @@
-package archivetree
+package archives
 
 import (
 	"cmp"

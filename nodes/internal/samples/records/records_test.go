@@ -1,4 +1,4 @@
-package recordtree
+package records
 
 import (
 	"bytes"
@@ -21,6 +21,8 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
+	"github.com/arrayfs/arrayfs/nodes/internal/sampletree"
 )
 
 func must[T any](v T, err error) T {
@@ -30,14 +32,24 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// dirOf returns one directory of the records' layout.
+func dirOf(ctx context.Context, budget int64, records *formats.Records, name string) node.Dir {
+	set, _, err := New(ctx, &formats.Env{Runtime: resources.New(resources.Options{CacheSize: budget})}, []*formats.Records{records}, source.Origin{})
+	must(0, err)
+	root := &node.Fixed{Children: sampletree.New(set, nil).Children}
+	return must(root.Lookup(ctx, name)).(node.Dir)
+}
+
 func samplesOf(ctx context.Context, budget int64, records *formats.Records) node.Dir {
-	layout := must(New(ctx, &formats.Env{Runtime: resources.New(resources.Options{CacheSize: budget})}, []*formats.Records{records}, source.Origin{}))
-	return must(layout.Children[0].Open(ctx)).(node.Dir)
+	return dirOf(ctx, budget, records, "samples")
 }
 
 func oneSample(ctx context.Context, record *formats.Record) node.Dir {
-	records := &formats.Records{Source: source.Bytes("a", nil), Count: 1, Record: func(context.Context, int64) (*formats.Record, error) { return record, nil }}
-	return must(samplesOf(ctx, 1, records).Lookup(ctx, "00000000")).(node.Dir)
+	return must(samplesOf(ctx, 1, only(record)).Lookup(ctx, "00000000")).(node.Dir)
+}
+
+func only(record *formats.Record) *formats.Records {
+	return &formats.Records{Source: source.Bytes("a", nil), Count: 1, Record: func(context.Context, int64) (*formats.Record, error) { return record, nil }}
 }
 
 func read(ctx context.Context, file node.Node) []byte {
@@ -71,16 +83,15 @@ func contents(t *rapid.T, dir node.Dir) (all []string) {
 }
 
 func TestOnlyAColumnsOwnNameCostsAPass(t *testing.T) {
-	const count = 3 * directoryRecords
+	const count = 3 * folderRecords
 	var reads atomic.Int64
 	records := &formats.Records{Source: source.Bytes("a", nil), Count: count, Record: func(_ context.Context, i int64) (*formats.Record, error) {
 		reads.Add(1)
 		name := map[int64]string{1: "early/x", count - 1: "late/x"}[i]
-		return &formats.Record{Features: []formats.Feature{{Name: name}}}, nil
+		return &formats.Record{Features: []formats.Feature{{Name: name, Cell: new(formats.List)}}}, nil
 	}}
-	layout := must(New(t.Context(), &formats.Env{Runtime: resources.New(resources.Options{CacheSize: 1 << 20})}, []*formats.Records{records}, source.Origin{}))
-	columns := must(layout.Children[1].Open(t.Context())).(node.Dir)
-	if _, err := columns.Lookup(t.Context(), ".git"); !errors.Is(err, fs.ErrNotExist) || reads.Load() > directoryRecords {
+	columns := dirOf(t.Context(), 1<<20, records, "columns")
+	if _, err := columns.Lookup(t.Context(), ".git"); !errors.Is(err, fs.ErrNotExist) || reads.Load() > folderRecords+1 {
 		t.Errorf("got %v after %d records", err, reads.Load())
 	}
 	must(must(columns.Lookup(t.Context(), "early")).(node.Dir).Lookup(t.Context(), "x.jsonl"))
@@ -108,7 +119,7 @@ func TestEveryValueIsListedOnceWhateverTheNames(t *testing.T) {
 				return &formats.Struct{Fields: []formats.Feature{{Name: name.Draw(t, "field"), Cell: blob()}}}
 			},
 			func() formats.Cell {
-				numbers := data(rapid.SampledFrom([]int{0, maxHeld}).Draw(t, "padding"))
+				numbers := data(rapid.SampledFrom([]int{0, samples.MaxHeld}).Draw(t, "padding"))
 				return &formats.Numbers{Type: dtype.Uint8, Shape: []int64{numbers.Size()}, Data: numbers}
 			},
 		}
@@ -117,9 +128,10 @@ func TestEveryValueIsListedOnceWhateverTheNames(t *testing.T) {
 			cell := kinds[rapid.IntRange(0, len(kinds)-1).Draw(t, "kind")]()
 			record.Features = append(record.Features, formats.Feature{Name: name, Cell: cell, Steps: rapid.Bool().Draw(t, "steps")})
 		}
-		got := contents(t, oneSample(t.Context(), record))
-		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
-			t.Fatalf("got %v, want %v", got, want)
+		for _, dir := range []node.Dir{oneSample(t.Context(), record), dirOf(t.Context(), 1, only(record), "flat")} {
+			if got := contents(t, dir); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
 		}
 	})
 }
@@ -135,6 +147,9 @@ func TestALookupLoadsOnlyItsFeature(t *testing.T) {
 	if got := read(t.Context(), must(oneSample(t.Context(), record).Lookup(t.Context(), "caption.txt"))); string(got) != "cat" {
 		t.Errorf("got %q", got)
 	}
+	if got := read(t.Context(), must(dirOf(t.Context(), 1, only(record), "flat").Lookup(t.Context(), "00000000.caption.txt"))); string(got) != "cat" {
+		t.Errorf("flat/ gave %q", got)
+	}
 }
 
 func TestOnlyAReaderInOrderIsParsedAheadOf(t *testing.T) {
@@ -149,7 +164,7 @@ func TestOnlyAReaderInOrderIsParsedAheadOf(t *testing.T) {
 			stored := source.Bytes("a", make([]byte, c.size))
 			samples := samplesOf(t.Context(), 1<<20, &formats.Records{Source: stored, Count: count, Record: func(context.Context, int64) (*formats.Record, error) {
 				parsed.Add(1)
-				return &formats.Record{Stored: stored}, nil
+				return &formats.Record{Stored: stored, StoredName: storedName}, nil
 			}})
 			for i := range visited {
 				must(must(samples.Lookup(t.Context(), node.Number(int64(i*c.step)))).(node.Dir).Lookup(t.Context(), storedName))

@@ -1,85 +1,62 @@
-package recordtree
+package records
 
 import (
 	"context"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
-	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
-	"github.com/arrayfs/arrayfs/nodes/internal/encode"
-	"github.com/arrayfs/arrayfs/nodes/internal/outputs/npy"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
 // numbersNode makes NAME.npy or NAME.txt.
-func (d *directory) numbersNode(ctx context.Context, s *sample, name string, numbers *formats.Numbers) (node.Node, error) {
+func (d *directory) numbersNode(ctx context.Context, s *sample, name string, numbers *formats.Numbers) (node.File, error) {
 	if numbers.Nulls != nil {
 		return nil, fault.Unsupportedf("%s: %s%s: item %d is null, which an array cannot hold; %s shows it",
 			s.name(), d.path, name, slices.Index(numbers.Nulls, true), jsonName)
 	}
 	if strings.HasSuffix(name, ".txt") {
 		return d.newText(name, func(ctx context.Context, s *sample, f folder) ([]byte, error) {
-			numbers, err := numbersIn(ctx, s, f, name)
+			numbers, err := cellIn[*formats.Numbers](ctx, s, f, name)
 			if err != nil {
 				return nil, err
 			}
-			return numberLines(ctx, numbers)
+			return samples.NumberLines(ctx, numbers)
 		}), nil
 	}
-	content := d.tree.npy.encode(numbers)
-	if content.Size() <= maxHeld {
-		data, err := source.Read(ctx, content, 0, content.Size())
-		if err != nil {
-			return nil, err
-		}
-		return node.NewFile(source.Bytes(name, data), d.tree.origin), nil
+	content, err := samples.Small(ctx, samples.NPY(numbers))
+	if err != nil {
+		return nil, err
+	} else if content.Size() <= samples.MaxHeld {
+		return node.NewFile(content, d.tree.origin), nil
 	}
 	return &npyFile{dir: d, name: name, size: content.Size()}, nil
 }
 
-// maxHeld is the size up to which a node holds its npy file, as for a label.
-// Reading it then needs no second look at the record.
-const maxHeld = 192
+// documentNode makes NAME.json.
+func (d *directory) documentNode(name string) node.File {
+	return d.newText(name, func(ctx context.Context, s *sample, f folder) ([]byte, error) {
+		document, err := cellIn[*formats.Document](ctx, s, f, name)
+		if err != nil {
+			return nil, err
+		}
+		return value.Document(document.Value), nil
+	})
+}
 
-// numbersIn finds again the numbers that a file was made from.
-func numbersIn(ctx context.Context, s *sample, f folder, name string) (*formats.Numbers, error) {
+// cellIn finds again the cell that a file was made from.
+func cellIn[T formats.Cell](ctx context.Context, s *sample, f folder, name string) (T, error) {
 	file, _ := f.file(ctx, name)
-	if file.err != nil {
-		return nil, file.err
+	cell, ok := file.cell.(T)
+	if file.err == nil && !ok {
+		return cell, fault.Damagedf("%s changed while mounted; mount it again", s.name())
 	}
-	numbers, ok := file.cell.(*formats.Numbers)
-	if !ok {
-		return nil, fault.Damagedf("%s changed while mounted; mount it again", s.name())
-	}
-	return numbers, nil
-}
-
-// npyForms remembers recent npy headers, since most samples have the same few
-// types and shapes (BenchmarkSample).
-type npyForms [256]atomic.Pointer[npyForm]
-
-type npyForm struct {
-	encode.Encoder
-	kind  dtype.Kind
-	size  int
-	unit  string
-	shape []int64
-}
-
-func (forms *npyForms) encode(n *formats.Numbers) source.Source {
-	t := &n.Type
-	slot := &forms[uint8(int(t.Kind)*7+t.Size*13+len(n.Shape)*101+int(n.Data.Size()%251))]
-	form := slot.Load()
-	if form == nil || form.kind != t.Kind || form.size != t.Size || form.unit != t.Unit || !slices.Equal(form.shape, n.Shape) {
-		form = &npyForm{npy.New(*t, n.Shape), t.Kind, t.Size, t.Unit, n.Shape}
-		slot.Store(form)
-	}
-	return form.Encode(n.Data)
+	return cell, file.err
 }
 
 type npyFile struct {
@@ -97,11 +74,11 @@ func (n *npyFile) Content(ctx context.Context) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	numbers, err := numbersIn(ctx, s, f, n.name)
+	numbers, err := cellIn[*formats.Numbers](ctx, s, f, n.name)
 	if err != nil {
 		return nil, err
 	}
-	return n.dir.tree.npy.encode(numbers), nil
+	return samples.NPY(numbers), nil
 }
 
 // A textFile is written from its folder on demand, and kept in the cache.
@@ -129,4 +106,32 @@ func (t *textFile) Content(ctx context.Context) (source.Source, error) {
 		text, err := t.write(ctx, s, f)
 		return source.Bytes(s.name()+": "+t.dir.path+t.name, text), int64(cap(text)), err
 	})
+}
+
+// recordJSON writes record.json.
+func recordJSON(ctx context.Context, s *sample) ([]byte, error) {
+	type key struct {
+		name  string
+		steps bool
+	}
+	last := map[key]int{}
+	for i, f := range s.Features {
+		last[key{f.Name, f.Steps}] = i
+	}
+	objects := map[bool]value.Object{}
+	for i, f := range s.Features {
+		if !keeps(s.env, f.Name) || last[key{f.Name, f.Steps}] != i {
+			continue
+		}
+		cell, err := s.cached(ctx, i)
+		if err != nil {
+			return nil, err
+		}
+		text, err := samples.AppendJSON(ctx, nil, cell)
+		if err != nil {
+			return nil, err
+		}
+		objects[f.Steps] = objects[f.Steps].With(f.Name, value.Raw(text))
+	}
+	return value.Document(value.Object{}.With("features", objects[false]).With(listsName, objects[true])), nil
 }

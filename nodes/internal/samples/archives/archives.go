@@ -1,15 +1,14 @@
-// Package archivetree lays out an archive, or several shards, as files/,
-// samples/ and columns/. Start at New.
+// Package archives gives an archive, or several shards, as a set of samples and
+// as the directory files/. Start at New.
 //
 // A node here is a pointer to its shard and a number in that shard's table. A
 // shard's table is loaded when something in the shard is first asked for.
-package archivetree
+package archives
 
 import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io/fs"
 	"sort"
 
 	"github.com/cespare/xxhash/v2"
@@ -20,6 +19,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/members"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
 type tree struct {
@@ -40,9 +40,9 @@ type shard struct {
 	number  uint32
 }
 
-// New lays out parts, of which there is at least one. origin is that of
-// everything that they do not store.
-func New(ctx context.Context, env *formats.Env, parts []*formats.Archive, origin source.Origin) (node.Layout, error) {
+// New returns the samples of parts, of which there is at least one, and the layout
+// of files/. origin is that of everything that they do not store.
+func New(ctx context.Context, env *formats.Env, parts []*formats.Archive, origin source.Origin) (samples.Set, node.Layout, error) {
 	t := &tree{env: env, origin: origin, fields: cache.NewOwner(), shards: make([]shard, len(parts)), starts: make([]int64, len(parts)+1)}
 	indexes := make([]*members.Index, len(parts))
 	for i, part := range parts {
@@ -53,33 +53,22 @@ func New(ctx context.Context, env *formats.Env, parts []*formats.Archive, origin
 		}
 	}
 	var layout node.Layout
-	files := indexes[0].Files
+	files, distinct := indexes[0].Files, indexes[0].DistinctStems
 	if len(parts) > 1 {
 		union, err := members.NewUnion(ctx, env.Indexes, indexes)
 		if err != nil {
-			return layout, err
+			return nil, layout, err
 		}
-		t.union, files = union, union.Files
+		t.union, files, distinct = union, union.Files, union.DistinctStems
 		if union.Hidden > 0 {
 			layout.Warnings = append(layout.Warnings, fmt.Errorf(
 				"%s: files/ shows its %s and hides that of %s; in all, %d names are hidden there, which samples/ and shards/ still show",
 				indexes[union.Winner].Source.Name(), union.Example, indexes[union.Loser].Source.Name(), union.Hidden))
 		}
 	}
-	layout.Info = value.Object{}.With("files", value.Int(files)).With("samples", value.Int(t.samples()))
-	layout.Children = []node.Child{
-		node.Ready("files", &topDirectory{directory{&t.shards[0], members.Root}}),
-		node.Ready("samples", &node.Numbered{Origin: origin, Count: t.samples(), Type: fs.ModeDir, Open: t.openSample}),
-		node.Ready("columns", &columns{tree: t}),
-	}
-	return layout, nil
-}
-
-func (t *tree) samples() int64 { return t.starts[len(t.shards)] }
-
-func (t *tree) openSample(i int64) (node.Node, error) {
-	s := t.sample(i)
-	return &s, nil
+	layout.Info = value.Object{}.With("files", value.Int(files))
+	layout.Children = []node.Child{node.Ready("files", &topDirectory{directory{&t.shards[0], members.Root}})}
+	return newSet(t, distinct), layout, nil
 }
 
 func (t *tree) sample(i int64) sample {

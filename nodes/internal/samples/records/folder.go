@@ -1,4 +1,4 @@
-package recordtree
+package records
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 
 // maxNameDepth bounds the slashes in a feature's name.
 const maxNameDepth = 100
+
+const documentExtension = "json"
 
 // clashMark ends a name that another entry has a better claim to. No escaped
 // name ends in it, bar the empty one.
@@ -44,6 +46,9 @@ func (m *member) value(ctx context.Context) (formats.Cell, error) {
 func pathOf(f formats.Feature) string {
 	if f.Steps {
 		return listsName + "/" + escapePath(f.Name)
+	}
+	if _, ok := f.Cell.(*formats.Document); ok && f.Name+"."+documentExtension == jsonName {
+		return escapePath(f.Name, f.Name)
 	}
 	return escapePath(f.Name, listsName, jsonName, storedName)
 }
@@ -102,6 +107,8 @@ func extensionOf(cell formats.Cell) string {
 		return "npy"
 	case *formats.Blob:
 		return c.Content
+	case *formats.Document:
+		return documentExtension
 	}
 	return ""
 }
@@ -156,7 +163,7 @@ func (v valueFile) isListed() bool { return v.extension != "" && extensionOf(v.c
 // file finds the value that a file of this name would show.
 func (f *folder) file(ctx context.Context, name string) (valueFile, bool) {
 	dot := strings.LastIndexByte(name, '.')
-	if dot < 0 || !slices.Contains(filekind.All, name[dot+1:]) {
+	if dot < 0 || !slices.Contains(filekind.All, name[dot+1:]) && name[dot+1:] != documentExtension {
 		return valueFile{}, false
 	}
 	m, ok := f.find(name[:dot])

@@ -1,4 +1,4 @@
-package archivetree
+package archives
 
 import (
 	"archive/tar"
@@ -23,6 +23,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
+	"github.com/arrayfs/arrayfs/nodes/internal/sampletree"
 )
 
 func must[T any](v T, err error) T {
@@ -91,7 +92,12 @@ func mount(ctx context.Context, indexes *index.Store, shards ...*counted) node.D
 		place := source.Place{File: src, Dir: source.MapDir(".", nil), Base: path.Base(src.Name())}
 		parts = append(parts, must(env.Open(ctx, formats.Input{Place: place}, "")).(*formats.Archive))
 	}
-	return &node.Fixed{Children: must(New(ctx, env, parts, source.Origin{})).Children}
+	set, layout, err := New(ctx, env, parts, source.Origin{})
+	must(0, err)
+	var show sampletree.Show = func(view node.Layout, origin source.Origin) node.Dir {
+		return &node.Fixed{Origin: origin, Children: view.Children}
+	}
+	return &node.Fixed{Children: append(layout.Children, sampletree.New(set, show).Children...)}
 }
 
 func find(ctx context.Context, root node.Dir, name string) (n node.Node, err error) {
@@ -188,6 +194,12 @@ func TestNoPathGivesWhatFilesDenies(t *testing.T) {
 		"samples/00000001": 0o700, "samples/00000001/sample.txt": 0o600, "samples/00000001/sample.text": 0o600,
 		"samples/00000002/key.txt": 0o600, "samples/00000002/sample.cls": 0o644,
 		"columns/cls.jsonl": 0o644, "columns/id.jsonl": 0o640, "columns/text.jsonl": 0o600, "columns/__key__.jsonl": 0o600,
+		"columns/__index__.npy": 0o644, "slice/0/columns/id.npy": 0o640, "table.jsonl": 0o600, "slice/0/table.jsonl": 0o640,
+		"flat": 0o700, "flat/a.cls": 0o644, "flat/b.txt": 0o600, "shuffle/1/flat/b.text": 0o600,
+		"by/cls": 0o755, "by/id": 0o750, "by/cls/1": 0o700, "by/id/1/a.id": 0o640,
+		"where/cls=1": 0o755, "where/txt=1": 0o700, "where/id=1/columns/cls.jsonl": 0o640,
+		"select/x=txt,npy=id/samples/00000001": 0o700, "select/x=txt/flat/b.x": 0o600, "select/npy=id/flat/a.npy": 0o640,
+		"select/x=__key__/samples/00000002/sample.x": 0o600, "select/cls/samples/00000002/key.txt": 0o600,
 	} {
 		if got := must(must(find(t.Context(), root, name)).Attr(t.Context())).Mode.Perm(); got != want {
 			t.Errorf("%s has the mode %o, want %o", name, got, want)
@@ -219,8 +231,8 @@ func TestIntegersAreReadAsPythonDoes(t *testing.T) {
 	if got, err := read(t.Context(), root, "columns/cls.jsonl"); got != "7\n-"+huge+"\nnull\n" {
 		t.Errorf("got %q and %v", got, err)
 	}
-	if _, err := read(t.Context(), root, "columns/id.jsonl"); err == nil || !strings.Contains(err.Error(), "a.tar: c.id") {
-		t.Errorf("a field that is no integer gave %v", err)
+	if got, err := read(t.Context(), root, "columns/id.jsonl"); got != "null\nnull\n\"1.0\"\n" {
+		t.Errorf("a field that is no integer gave %q and %v", got, err)
 	}
 	if _, err := read(t.Context(), root, "columns/CLS.jsonl"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a field in capitals gave %v", err)

@@ -1,4 +1,4 @@
-package recordtree
+package records
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 )
 
-// The names that the tree gives to entries of a sample.
+// The names that the tree keeps for entries of a sample, in every format.
 const (
 	listsName  = "feature_lists"
 	jsonName   = "record.json"
@@ -67,15 +67,20 @@ func (r *row) typedBy(name string) (specs []*spec.Spec) {
 	return specs
 }
 
-// cell reads feature i and applies the specs to it.
-func (r *row) cell(ctx context.Context, i int) (cell formats.Cell, err error) {
+// cell reads feature i and applies the specs to it. Unless keep is nil, the
+// leaves that it refuses may be null.
+func (r *row) cell(ctx context.Context, i int, keep func(path string, binary bool) bool) (cell formats.Cell, err error) {
 	f := r.Features[i]
-	if cell = f.Cell; r.Load != nil {
-		if cell, err = r.Load(ctx, i); err != nil {
-			return nil, node.Unreadable(err)
-		}
+	specs := r.typedBy(f.Name)
+	if cell = f.Cell; r.LoadPart != nil && keep != nil && specs == nil {
+		cell, err = r.LoadPart(ctx, i, keep)
+	} else if r.Load != nil {
+		cell, err = r.Load(ctx, i)
 	}
-	for _, s := range r.typedBy(f.Name) {
+	if err != nil {
+		return nil, node.Unreadable(err)
+	}
+	for _, s := range specs {
 		if cell, err = applyRule(ctx, s.Rules[f.Name], cell); fault.IsTransient(err) {
 			return nil, err
 		} else if err != nil {
@@ -128,7 +133,7 @@ func newSample(r *row) (*sample, int64, error) {
 // cached is cell, through the cache.
 func (s *sample) cached(ctx context.Context, i int) (formats.Cell, error) {
 	return cache.Value(ctx, s.env.Cache, cache.Key{Owner: s.owner, Index: int64(i)}, func(ctx context.Context) (formats.Cell, int64, error) {
-		cell, err := s.cell(ctx, i)
+		cell, err := s.cell(ctx, i, nil)
 		return cell, memberCost + costOf(cell), err
 	})
 }
@@ -147,6 +152,10 @@ func costOf(cell formats.Cell) int64 {
 		if c.Data != nil {
 			cost += c.Data.Size() + int64(len(c.Nulls))
 		}
+	case *formats.Blob:
+		cost += c.Held
+	case *formats.Document:
+		cost += c.Held
 	case *formats.List:
 		for _, item := range c.Items {
 			cost += costOf(item)

@@ -1,4 +1,4 @@
-package archivetree
+package archives
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/formats/webdataset"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -21,26 +22,11 @@ const (
 	heldCost, streamCost = 256, 1 << 20
 )
 
-type compression struct {
-	suffix string
-	codec  stream.Codec
-}
-
-var compressions = [...]compression{
-	{".gz", stream.Gzip}, {".zst", stream.Zstd}, {".bz2", stream.Bzip2}, {".xz", stream.XZ}, {".lz4", stream.LZ4},
-}
-
-func splitCompression(field string) (plain string, c *compression) {
-	for i := range compressions {
-		if plain, ok := strings.CutSuffix(field, compressions[i].suffix); ok {
-			return plain, &compressions[i]
-		}
-	}
-	return field, nil
-}
-
 // decompressed is the content of a compressed field.
 type decompressed entry
+
+// Costly implements samples.Costly.
+func (*decompressed) Costly() {}
 
 func (d *decompressed) Attr(ctx context.Context) (node.Attr, error) {
 	content, err := d.Content(ctx)
@@ -62,17 +48,17 @@ func (d *decompressed) decompress(ctx context.Context) (content source.Source, c
 	if err != nil {
 		return nil, 0, err
 	}
-	_, c := splitCompression(d.shard.loaded(ctx).Field(d.number))
+	_, c := webdataset.SplitCompression(d.shard.loaded(ctx).Field(d.number))
 	if stored.Size() <= maxHeld {
 		var held bytes.Buffer
-		if _, err := held.ReadFrom(io.LimitReader(stream.NewReader(c.codec, source.NewReader(ctx, stored)), maxHeld+1)); err != nil {
+		if _, err := held.ReadFrom(io.LimitReader(stream.NewReader(c.Codec, source.NewReader(ctx, stored)), maxHeld+1)); err != nil {
 			return nil, 0, withName(stored, err)
 		}
 		if held.Len() <= maxHeld {
 			return source.MadeFrom(source.Bytes(stored.Name(), held.Bytes()), source.TraitsOf(stored).Origin), int64(held.Cap()) + heldCost, nil
 		}
 	}
-	if content, err = d.shard.env.Streams.Open(stored, c.codec, -1); err != nil {
+	if content, err = d.shard.env.Streams.Open(stored, c.Codec, -1); err != nil {
 		return nil, 0, err
 	}
 	_, err = source.Measure(ctx, content)
