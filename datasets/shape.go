@@ -2,13 +2,10 @@ package datasets
 
 import (
 	"context"
-	"errors"
 
 	"github.com/arrayfs/arrayfs/datasets/shaping"
-	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/storage/remote"
 )
 
 // shape applies the flags that shape an array, and refuses them for any other
@@ -43,28 +40,4 @@ func isArchive(ds formats.Dataset) bool {
 
 func notAnArray(flag, what string) error {
 	return fault.Usagef("%s shapes one array, and %s is not one; name an array inside it, as in scan.h5.d/entry/data", flag, what)
-}
-
-// openArray opens the mask or the reference frames that a flag names.
-func (o *Opener) openArray(ctx context.Context, location string) (*formats.Array, error) {
-	found, err := o.locate(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	places := found.places
-	ds, err := o.openPlace(ctx, places[0], "")
-	if len(places) > 1 {
-		ds, err = stack.Stack(ctx, o.Env, places, o.openAs(""))
-	} else if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
-		ds, err = o.openFolder(ctx, places[0])
-	}
-	if err != nil {
-		return nil, err
-	}
-	o.track(places, ds)
-	array, ok := ds.(*formats.Array)
-	if !ok {
-		return nil, fault.Usagef("%s is not one array; name an array inside it, as in masks.npz.d/roi", remote.Redact(location))
-	}
-	return array, nil
 }

@@ -46,7 +46,8 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.StringVar(&o.Shape.Dark, "dark", "", "subtract the mean frame of this `SOURCE`")
 	f.StringVar(&o.Shape.Gain, "gain", "", "then multiply by the mean frame of this `SOURCE`")
 	f.StringVar(&o.Shape.ExcludedPixels, "excluded-pixels", "", "then give pixels where `MASK` is true the mean of their neighbours")
-	f.StringVar(&o.Shape.Corrections, "corrections", "", "with `auto`, take those three from the format's companion files")
+	f.Var(parsedFlag[*float64]{&o.Shape.ExcludedValue, parseOptionalFloat}, "excluded-value", "give those pixels the number `V` instead, such as 0 or nan")
+	f.StringVar(&o.Shape.Corrections, "corrections", "", "with `auto`, take the dark, gain and mask from the format's companion files")
 
 	f.StringVar(&o.IO, "io", "auto", "the `WAY` to read local files: mmap, pread, or auto for pread on network file systems")
 	f.StringVar(&o.Cache.IndexDir, "index-dir", "", "keep indexes in `DIR`, or find them at a URL (default: the user's cache directory)")
@@ -77,6 +78,11 @@ func shapeFlag(to *[]int64) parsedFlag[[]int64] { return parsedFlag[[]int64]{to,
 func parseOptional(text string) (*int, error) {
 	n, err := strconv.Atoi(text)
 	return &n, err
+}
+
+func parseOptionalFloat(text string) (*float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	return &x, err
 }
 
 // A sizeFlag is called with a number of bytes, and has no default to show.

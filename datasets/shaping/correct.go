@@ -55,6 +55,9 @@ func (s *scan) corrections(ctx context.Context, a *formats.Array, o Options) (c 
 // correct replaces the frames with corrected ones, if any correction is asked for.
 func (s *scan) correct(ctx context.Context, a *formats.Array, o Options) error {
 	with, err := s.corrections(ctx, a, o)
+	if err == nil && o.ExcludedValue != nil && with.Excluded == nil {
+		return fault.Usagef("--excluded-value has no pixels to replace; name a mask with --excluded-pixels")
+	}
 	if err != nil || with == (formats.Corrections{}) {
 		return err
 	}
@@ -81,7 +84,7 @@ func (s *scan) correct(ctx context.Context, a *formats.Array, o Options) error {
 	}
 	c.gain = c.encode(gain, true)
 	if with.Excluded != nil {
-		if c.defects, err = findDefects(ctx, with.Excluded, s.frame); err != nil {
+		if c.defects, err = findDefects(ctx, with.Excluded, s.frame, o.ExcludedValue); err != nil {
 			return err
 		}
 	}
@@ -207,9 +210,13 @@ func (c *corrected) mend(dst []byte, first int64, raw []byte, origin int64) {
 	end := first + int64(len(dst))/out
 	start, _ := slices.BinarySearch(c.defects.pixels, int32(first/c.lanes))
 	for d := start; d < len(c.defects.pixels) && int64(c.defects.pixels[d])*c.lanes < end; d++ {
-		pixel, neighbours := int64(c.defects.pixels[d])*c.lanes, c.defects.neighboursOf(d)
+		pixel := int64(c.defects.pixels[d]) * c.lanes
 		for at := max(pixel, first); at < min(pixel+c.lanes, end); at++ {
-			sum := 0.0
+			if fill := c.defects.fill; fill != nil { // It is real, so an imaginary part becomes 0.
+				c.kernel.put(dst, at-first, [2]float64{*fill}[at-pixel])
+				continue
+			}
+			sum, neighbours := 0.0, c.defects.neighboursOf(d)
 			for _, neighbour := range neighbours {
 				i := int64(neighbour)*c.lanes + at - pixel
 				sum += c.kernel.one(raw[(origin+i)*in:], c.dark[i*out:], c.gain[i*out:])

@@ -20,6 +20,8 @@ type defects struct {
 	ends       []int   // of each pixel's share of neighbours
 	neighbours []int32
 	reach      int64 // no neighbour lies further from its pixel
+	// fill, if set, is what every pixel becomes. No neighbours are listed then.
+	fill *float64
 }
 
 func (d *defects) neighboursOf(i int) []int32 {
@@ -29,12 +31,12 @@ func (d *defects) neighboursOf(i int) []int32 {
 	return d.neighbours[d.ends[i-1]:d.ends[i]]
 }
 
-func findDefects(ctx context.Context, mask *tiles.Array, frame []int64) (d defects, err error) {
+func findDefects(ctx context.Context, mask *tiles.Array, frame []int64, fill *float64) (d defects, err error) {
 	const flag = "--excluded-pixels"
 	if !sameShape(mask.Shape(), frame) {
 		return d, wrongShape(flag, mask, "a frame", frame)
 	}
-	if len(frame) > maxDefectAxes {
+	if d.fill = fill; fill == nil && len(frame) > maxDefectAxes {
 		return d, fault.Usagef("%s needs frames of at most %d axes, not %s; set them with --sig-dims", flag, maxDefectAxes, pyliteral.Tuple(frame))
 	}
 	excluded, err := readMask(ctx, flag, mask)
@@ -45,6 +47,10 @@ func findDefects(ctx context.Context, mask *tiles.Array, frame []int64) (d defec
 		if !bad {
 			continue
 		}
+		if fill != nil {
+			d.pixels = append(d.pixels, int32(pixel))
+			continue
+		}
 		at, before := shapes.Position(int64(pixel), frame), len(d.neighbours)
 		around(at, frame, 0, func(neighbour int64) {
 			if !excluded[neighbour] {
@@ -53,7 +59,7 @@ func findDefects(ctx context.Context, mask *tiles.Array, frame []int64) (d defec
 			}
 		})
 		if len(d.neighbours) == before {
-			return d, fault.Usagef("%s: %s excludes pixel %s and all its neighbours, so nothing can replace it; a true item marks a bad pixel",
+			return d, fault.Usagef("%s: %s excludes pixel %s and all its neighbours, so no mean can replace it; give such pixels a value with --excluded-value, or check that a true item marks a bad pixel",
 				flag, mask.Bytes().Name(), pyliteral.Tuple(at))
 		}
 		d.pixels, d.ends = append(d.pixels, int32(pixel)), append(d.ends, len(d.neighbours))

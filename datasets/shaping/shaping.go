@@ -31,7 +31,9 @@ type Options struct {
 	NavShape []int64
 	// These are locations of arrays.
 	ROI, Dark, Gain, ExcludedPixels string
-	// Corrections is "auto" to take the last three, where they are empty, from
+	// ExcludedValue, if set, replaces excluded pixels in place of the mean of their neighbours.
+	ExcludedValue *float64
+	// Corrections is "auto" to take Dark, Gain and ExcludedPixels, where they are empty, from
 	// the format's companion files. It may also be "" or "none".
 	Corrections string
 }
@@ -53,6 +55,8 @@ func (o Options) FirstFlag() string {
 		return "--gain"
 	case o.ExcludedPixels != "":
 		return "--excluded-pixels"
+	case o.ExcludedValue != nil:
+		return "--excluded-value"
 	case o.Corrections != "" && o.Corrections != "none":
 		return "--corrections"
 	}
