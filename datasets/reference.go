@@ -14,7 +14,6 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
-	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // maxSearched bounds the children that are opened in search of a group's one array.
@@ -58,7 +57,10 @@ func (o *Opener) openReference(ctx context.Context, place source.Place) (ds form
 	}
 	text, unknown := place.File, err
 	if compressed {
-		if text, err = o.Env.Streams.Open(text, codec, -1); err != nil {
+		if text, err = o.Env.Streams.Open(text, codec, -1); err == nil {
+			err = source.Settle(ctx, text)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -123,12 +125,10 @@ func (o *Opener) restoreMATLABShape(a *formats.Array) (err error) {
 	if a.Data.Attrs().Get("MATLAB_class") == nil {
 		return nil
 	}
-	shape, step := slices.Clone(a.Data.Shape()), int64(a.Data.Type().Size)
-	slices.Reverse(shape)
-	strides := make([]int64, len(shape))
-	for axis, length := range shape {
-		strides[axis], step = step, step*length
+	order := make([]int, len(a.Data.Shape()))
+	for axis := range order {
+		order[axis] = len(order) - 1 - axis
 	}
-	a.Data, err = tiles.Strided(o.Env.Runtime, a.Data.Bytes(), a.Data.Type(), shape, strides, 0)
+	a.Data, err = a.Data.Transpose(o.Env.Runtime, order)
 	return err
 }

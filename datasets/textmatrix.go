@@ -43,7 +43,7 @@ func readTextMatrix(ctx context.Context, src source.Source) (*formats.Array, err
 	m := &textMatrix{src: src}
 	lines := bufio.NewScanner(transform.NewReader(source.NewReader(ctx, src), unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxTextLine)
-	lines.Split(splitLines)
+	lines.Split(lineSplitter())
 	for number := 1; lines.Scan() && lines.Err() == nil; number++ {
 		if err := errors.Join(ctx.Err(), m.add(number, lines.Text())); err != nil {
 			return nil, err
@@ -62,13 +62,22 @@ func readTextMatrix(ctx context.Context, src source.Source) (*formats.Array, err
 	return &formats.Array{Header: formats.Header{Origin: source.TraitsOf(src).Origin}, Data: data}, err
 }
 
-// splitLines ends a line at LF, CR or both.
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
+// lineSplitter ends a line at LF, CR or both. It searches a long line once, however often it is called.
+func lineSplitter() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		end := bytes.IndexAny(data[searched:], "\r\n")
+		if end < 0 && !atEOF {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		if end += searched; end >= searched && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+			searched = 0
+			return end + 1, data[:end], nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
 	}
-	return bufio.ScanLines(data, atEOF)
 }
 
 func (m *textMatrix) add(number int, line string) error {

@@ -144,7 +144,8 @@ func describeCompressed(ctx context.Context, env *formats.Env, file *cursor, com
 	}
 	parts := start.inside(e)
 	// The stream's length is left open, since writers differ over the last padding.
+	// The section lets headers be read without the pass that would measure it.
 	content, err := env.Streams.Open(source.Member(stored, m.name, 0, stored.Size()), stream.Zlib, -1)
-	parts.src = content
+	parts.src = source.Section(content, 0, parts.end)
 	return variable{m.name, parts}, err
 }

@@ -66,7 +66,10 @@ func openImage(ctx context.Context, env *formats.Env, in formats.Input) (source.
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err == nil && strings.EqualFold(ending, ".img.gz"):
-			return env.Streams.Open(image, stream.Gzip, -1)
+			if image, err = env.Streams.Open(image, stream.Gzip, -1); err != nil {
+				return nil, err
+			}
+			return image, source.Settle(ctx, image)
 		default:
 			return image, err
 		}

@@ -55,6 +55,9 @@ func (a *array) open(ctx context.Context, n node, kind string, header formats.He
 	if err != nil {
 		return nil, err
 	}
+	if kind == arrayV2 && attrs.Get("_ARRAY_DIMENSIONS") != nil { // There xarray keeps _FillValue as the fill value.
+		data = data.WithFillValue(a.fill)
+	}
 	return &formats.Array{Header: header, Data: data.WithAttrs(attrs).WithAxes(a.axes(n, attrs)...), Info: info, StoredChunks: r.storedChunks}, nil
 }
 
