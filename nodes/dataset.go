@@ -93,7 +93,7 @@ func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datase
 		}
 		return t.layOutSamples(ctx, ds, parts, at.origin, t.shardsChild(ds.Names, parts, at.origin))
 	case *formats.Array:
-		return newArrayDir(arraytree.Array{Array: ds, Stored: ds.Unshaped, Origin: at.origin}), nil
+		return t.newArrayDir(arraytree.Array{Array: ds, Stored: ds.Unshaped, Origin: at.origin}), nil
 	case *formats.Group:
 		return t.newGroupDir(ds, at), nil
 	case *formats.Value:
@@ -106,8 +106,9 @@ func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datase
 	return nil, fmt.Errorf("%w: no layout for a %T", fault.ErrPanic, ds)
 }
 
-func newArrayDir(a arraytree.Array) *datasetDir {
-	a.Show = func(view arraytree.Array) node.Dir { return newArrayDir(view) }
+func (t *Tree) newArrayDir(a arraytree.Array) *datasetDir {
+	a.Runtime = t.env.Runtime
+	a.Show = func(view arraytree.Array) node.Dir { return t.newArrayDir(view) }
 	return newDatasetDir(a.Array, "array", a.Layout(), a.Origin)
 }
 

@@ -27,7 +27,7 @@ type groupDir struct {
 func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
 	layout := node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}
 	if g.Series != nil {
-		show := func(a arraytree.Array) node.Dir { return newArrayDir(a) }
+		show := func(a arraytree.Array) node.Dir { return t.newArrayDir(a) }
 		layout.Children = append(layout.Children, arraytree.Numbered(arraytree.SeriesName, g.Series, g.Format, at.origin, show))
 	}
 	d := newDatasetDir(g, "group", layout, at.origin)

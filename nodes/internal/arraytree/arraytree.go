@@ -5,6 +5,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -12,8 +13,9 @@ import (
 type Array struct {
 	*formats.Array
 	// Stored is the array before shaping flags, or nil if none applied.
-	Stored *formats.Array
-	Origin source.Origin
+	Stored  *formats.Array
+	Origin  source.Origin
+	Runtime *resources.Runtime
 	// Show makes the directory of a view.
 	Show func(Array) node.Dir
 }

@@ -1,34 +1,68 @@
 package arraytree
 
 import (
-	"context"
-	"errors"
-	"io/fs"
 	"strconv"
-	"strings"
 
-	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/tiles"
+	"github.com/arrayfs/arrayfs/tiles/reduce"
 )
 
-// A view makes another array from an argument in a path.
-type view struct {
-	name  string
-	apply func(a *tiles.Array, argument string) (*tiles.Array, error)
-	// keepsType is set where the items are what they were, in the same byte order.
-	keepsType bool
+// A View makes another array from an argument in a path.
+type View struct {
+	Name string
+	// Example is an argument, or "" for a view that takes none.
+	Example string
+	Help    string
+	apply   applier
+	flags   viewFlags
 }
 
-var views = []view{
-	{name: "slice", apply: (*tiles.Array).Slice, keepsType: true},
-	{name: "as", apply: parsing(dtype.Parse, (*tiles.Array).Cast)},
-	{name: "clip", apply: parsing(dtype.Parse, (*tiles.Array).Clip)},
-	{name: "div", apply: (*tiles.Array).Div},
-	{name: "reshape", apply: parsing(tiles.ParseShape, (*tiles.Array).Reshape), keepsType: true},
-	{name: "sig", apply: parsing(strconv.Atoi, (*tiles.Array).WithSig), keepsType: true},
+type applier = func(rt *resources.Runtime, a *tiles.Array, argument string) (*tiles.Array, error)
+
+type viewFlags int
+
+const (
+	// A listed view shows in its array's directory. The others open by name.
+	listed viewFlags = 1 << iota
+	// keepsType is set where the items are what they were, in the same byte order.
+	keepsType
+	// takesType is set where the argument is a type, which may ask for big-endian files.
+	takesType
+)
+
+// Views returns every view of an array.
+func Views() []View { return views }
+
+var views = []View{
+	{"slice", "0:10,::2", "NumPy's indexing; .. also stands for a colon", plain((*tiles.Array).Slice), listed | keepsType},
+	{"as", "float32", "the items cast to a type", plain(parsing(dtype.Parse, (*tiles.Array).Cast)), listed | takesType},
+	{"clip", "uint8", "the items clipped to a type's range", plain(parsing(dtype.Parse, (*tiles.Array).Clip)), listed | takesType},
+	{"div", "255", "the items divided by a number", plain((*tiles.Array).Div), listed},
+	{"reshape", "-1,64,64", "the items in another shape", plain(parsing(tiles.ParseShape, (*tiles.Array).Reshape)), listed | keepsType},
+	{"sig", "2", "the same array, with that many axes in a frame", plain(parsing(strconv.Atoi, (*tiles.Array).WithSig)), listed | keepsType},
+	{"transpose", "2,0,1", "the axes in another order, by number or by name", onAxes(transpose), keepsType},
+	{"sum", "0,1", "the sum over axes, by number or by name", onAxes(reduce.Sum), 0},
+	{"mean", "0", "the mean over axes", onAxes(reduce.Mean), 0},
+	{"min", "0", "the minimum over axes", onAxes(reduce.Min), 0},
+	{"max", "0", "the maximum over axes", onAxes(reduce.Max), 0},
+	{"bin", "1,2,2", "the sums over blocks of that shape", bin, 0},
+	{"scaled", "", "physical values, with NaN for what is missing", fixed((*tiles.Array).Scaled), 0},
+	{"axes", "z=2um,y=0.1um,x=0.1um", "the same array, with those names and sizes", plain((*tiles.Array).NameAxes), keepsType},
+	{"chunks", "64,64,64", "the same array, with that grid for tiles/ and data.zarr/", plain(parsing(tiles.ParseShape, (*tiles.Array).WithChunks)), keepsType},
+	{"bgra32", "", "each pixel's bytes B, G, R, A as one float32", fixed(bgra32), 0},
+}
+
+// plain adapts a view that needs no runtime.
+func plain(apply func(*tiles.Array, string) (*tiles.Array, error)) applier {
+	return func(_ *resources.Runtime, a *tiles.Array, text string) (*tiles.Array, error) { return apply(a, text) }
+}
+
+// fixed adapts a view that takes no argument either.
+func fixed(apply func(*tiles.Array) (*tiles.Array, error)) applier {
+	return func(_ *resources.Runtime, a *tiles.Array, _ string) (*tiles.Array, error) { return apply(a) }
 }
 
 func parsing[T any](parse func(string) (T, error), apply func(*tiles.Array, T) (*tiles.Array, error)) func(*tiles.Array, string) (*tiles.Array, error) {
@@ -41,67 +75,41 @@ func parsing[T any](parse func(string) (T, error), apply func(*tiles.Array, T) (
 	}
 }
 
-func (a Array) views() []node.Child {
-	var children []node.Child
-	for i := range views {
-		children = append(children, node.Ready(views[i].name, viewDir{&a, &views[i]}))
+// onAxes adapts a view whose argument is a list of axes.
+func onAxes(apply func(*resources.Runtime, *tiles.Array, []int) (*tiles.Array, error)) applier {
+	return func(rt *resources.Runtime, a *tiles.Array, text string) (*tiles.Array, error) {
+		axes, err := a.FindAxes(text)
+		if err != nil {
+			return nil, err
+		}
+		return apply(rt, a, axes)
 	}
-	return append(children,
-		node.Child{Name: "stored", Type: fs.ModeDir, Unlisted: true, Open: a.stored},
-		node.Child{Name: "bgra32", Type: fs.ModeDir, Unlisted: true, Open: a.bgra32})
 }
 
-// derive returns the directory of a view of a.
-func (a Array) derive(data *tiles.Array, bigEndian bool) node.Dir {
-	a.Array = &formats.Array{Header: a.Header, Data: data, BigEndian: bigEndian}
-	return a.Show(a)
+func transpose(rt *resources.Runtime, a *tiles.Array, order []int) (*tiles.Array, error) {
+	return a.Transpose(rt, order)
 }
 
-func (a Array) stored(context.Context) (node.Node, error) {
-	if a.Stored != nil {
-		a.Array, a.Stored = a.Stored, nil
+func bin(rt *resources.Runtime, a *tiles.Array, text string) (*tiles.Array, error) {
+	block, err := tiles.ParseShape(text)
+	if err != nil {
+		return nil, err
 	}
-	return a.Show(a), nil
+	return reduce.Bin(rt, a, block)
 }
 
-// bgra32 reads each pixel's bytes B, G, R, A as one float32.
-func (a Array) bgra32(context.Context) (node.Node, error) {
-	shape := a.Data.Shape()
-	if !a.Data.Type().Equal(dtype.Uint8) || len(shape) < 3 || shape[len(shape)-1] != 4 {
-		return nil, fault.Missingf("%s: bgra32/ needs 8-bit RGBA pixels, and this is %s of shape %v", a.Data.Bytes().Name(), a.Data.Type(), shape)
+func bgra32(a *tiles.Array) (*tiles.Array, error) {
+	shape := a.Shape()
+	if !a.Type().Equal(dtype.Uint8) || len(shape) < 3 || shape[len(shape)-1] != 4 {
+		return nil, fault.Usagef("it needs 8-bit RGBA pixels, and this is %s of shape %v", a.Type(), shape)
 	}
-	reordered, err := a.Data.Slice("...,2+1+0+3")
+	reordered, err := a.Slice("...,2+1+0+3")
 	if err != nil {
 		return nil, err
 	}
 	floats, err := tiles.Plain(reordered.Bytes(), dtype.Float32, shape[:len(shape)-1])
-	if err == nil {
-		floats, err = floats.WithSig(max(a.Data.Sig()-1, 0))
-	}
 	if err != nil {
 		return nil, err
 	}
-	return a.derive(floats.Like(a.Data, a.Data.Axes()[:len(shape)-1]), false), nil
-}
-
-// A viewDir lists nothing, and opens any good argument by name.
-type viewDir struct {
-	array *Array
-	*view
-}
-
-func (d viewDir) Attr(context.Context) (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
-
-func (d viewDir) List(context.Context, int64, func(node.Entry) bool) error { return nil }
-
-func (d viewDir) Lookup(_ context.Context, argument string) (node.Node, error) {
-	data, err := d.apply(d.array.Data, argument)
-	if errors.Is(err, fault.ErrDamaged) {
-		return nil, err
-	} else if err != nil {
-		return nil, fault.Missingf("%s: %s/%s: %w", d.array.Data.Bytes().Name(), d.name, argument, err)
-	}
-	// Only a type, as in as/>f4/, can begin with that mark.
-	bigEndian := d.keepsType && d.array.BigEndian || strings.HasPrefix(argument, ">")
-	return d.array.derive(data, bigEndian), nil
+	return floats.Like(a, a.Axes()[:len(shape)-1]).WithSig(max(a.Sig()-1, 0))
 }

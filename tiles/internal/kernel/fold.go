@@ -91,8 +91,8 @@ type loops[A, S number] struct {
 }
 
 const (
-	// stripItems accumulators stay in the first-level cache while all rows pass them.
-	stripItems = 2048
+	// The accumulators for stripBytes of a row stay in the first-level cache while all rows pass them.
+	stripBytes = 4096
 	// ways is how many accumulators a long row is dealt to.
 	ways = 2 * lanes
 )
@@ -135,7 +135,7 @@ func (l loops[A, S]) acrossRows(acc, rows []byte) {
 	width, done := len(acc)/sizeOf[A](), 0
 	stride := width * sizeOf[S]()
 	for l.vector != nil && width-done >= lanes {
-		n := min(stripItems, (width-done)&^(lanes-1))
+		n := min(stripBytes/sizeOf[S](), (width-done)&^(lanes-1))
 		l.vector(acc[done*sizeOf[A]():][:n*sizeOf[A]()], rows[done*sizeOf[S]():], len(rows)/stride, stride)
 		done += n
 	}

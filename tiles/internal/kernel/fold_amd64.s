@@ -2,12 +2,13 @@
 
 #include "textflag.h"
 
-// AHEAD is how far a loop prefetches: the processor does not across pages.
-#define AHEAD 2048
+// AHEAD is how far a loop prefetches: the processor does not across pages. It
+// is stripBytes, so that a strip fetches the next one of its row.
+#define AHEAD 4096
 
-// ACROSS is a func(acc, src []byte, rows, stride int). Each STEP takes IN bytes
-// from SI to the 32 bytes of accumulators at DI.
-#define ACROSS(STEP, IN) \
+// ACROSS is a func(acc, src []byte, rows, stride int). Each TURN takes IN bytes
+// from SI to the OUT bytes of accumulators at DI.
+#define ACROSS(TURN, IN, OUT) \
 	MOVQ acc_base+0(FP), R8  \
 	MOVQ acc_len+8(FP), R9   \
 	ADDQ R8, R9              \
@@ -19,10 +20,9 @@ row:                         \
 	MOVQ BX, SI              \
 loop:                        \
 	PREFETCHT0 AHEAD(SI)     \
-	STEP                     \
-	VMOVDQU Y0, (DI)         \
+	TURN                     \
 	ADDQ $IN, SI             \
-	ADDQ $32, DI             \
+	ADDQ $OUT, DI            \
 	CMPQ DI, R9              \
 	JB   loop                \
 	ADDQ DX, BX              \
@@ -31,29 +31,33 @@ loop:                        \
 	VZEROUPPER               \
 	RET
 
-// PLAIN loads or widens items, and combines them with the accumulators.
-#define PLAIN(LOAD, COMBINE) \
-	LOAD    (SI), Y0 \
-	COMBINE (DI), Y0, Y0
+// STEP loads or widens the items at an offset, and combines them with the accumulators at another.
+#define STEP(LOAD, COMBINE, FROM, TO) \
+	LOAD    (FROM)(SI), Y0   \
+	COMBINE (TO)(DI), Y0, Y0 \
+	VMOVDQU Y0, (TO)(DI)
 
-// The processor's minimum is its second operand if either is NaN or both are
-// zeros. Both orders, with their bits joined, give NaN and -0 their due.
-#define LEAST(MIN) \
-	MIN    Y1, Y2, Y0 \
-	MIN    Y2, Y1, Y1 \
-	VORPS  Y1, Y0, Y0
+// SUMS takes 16 items of a size to sums of 8 bytes.
+#define SUMS(LOAD, ADD, SIZE) \
+	STEP(LOAD, ADD, 0, 0); STEP(LOAD, ADD, 4*SIZE, 32); STEP(LOAD, ADD, 8*SIZE, 64); STEP(LOAD, ADD, 12*SIZE, 96)
 
-#define MIN_FLOAT(MIN) \
-	VMOVDQU (SI), Y1 \
-	VMOVDQU (DI), Y2 \
-	LEAST(MIN)
+#define SUM(LOAD, ADD, SIZE) ACROSS(SUMS(LOAD, ADD, SIZE), (16*SIZE), 128)
 
-// MAX_FLOAT is MIN_FLOAT with the signs, which are in Y3, turned.
-#define MAX_FLOAT(MIN) \
-	VXORPS (SI), Y3, Y1 \
-	VXORPS (DI), Y3, Y2 \
-	LEAST(MIN)          \
-	VXORPS Y3, Y0, Y0
+// These are for a minimum or a maximum of bytes, and of longer integers.
+#define EXTREME_BYTE(COMBINE) ACROSS(STEP(VMOVDQU, COMBINE, 0, 0), 32, 32)
+#define EXTREME(COMBINE) ACROSS(STEP(VMOVDQU, COMBINE, 0, 0); STEP(VMOVDQU, COMBINE, 32, 32), 64, 64)
+
+// EXTREME_FLOAT gives minima, or maxima if Y3 holds sign bits to turn. The
+// processor's minimum is its second operand if either is NaN or both are zeros.
+// Both orders, with their bits joined, give NaN and -0 their due.
+#define EXTREME_FLOAT(MIN) \
+	VXORPS  (SI), Y3, Y1 \
+	VXORPS  (DI), Y3, Y2 \
+	MIN     Y1, Y2, Y0   \
+	MIN     Y2, Y1, Y1   \
+	VORPS   Y1, Y0, Y0   \
+	VXORPS  Y3, Y0, Y0   \
+	VMOVDQU Y0, (DI)
 
 // BINS is a func(acc, src []byte). Each STEP sums the IN bytes at SI to four numbers in Y0.
 #define BINS(STEP, IN) \
@@ -96,83 +100,85 @@ loop:                        \
 	HALVES
 
 TEXT ·sumUint8(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VPMOVZXBQ, VPADDQ), 4)
+	SUM(VPMOVZXBQ, VPADDQ, 1)
 
 TEXT ·sumUint16(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VPMOVZXWQ, VPADDQ), 8)
+	SUM(VPMOVZXWQ, VPADDQ, 2)
 
 TEXT ·sumUint32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VPMOVZXDQ, VPADDQ), 16)
+	SUM(VPMOVZXDQ, VPADDQ, 4)
 
 TEXT ·sumInt8(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VPMOVSXBQ, VPADDQ), 4)
+	SUM(VPMOVSXBQ, VPADDQ, 1)
 
 TEXT ·sumInt16(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VPMOVSXWQ, VPADDQ), 8)
+	SUM(VPMOVSXWQ, VPADDQ, 2)
 
 TEXT ·sumInt32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VPMOVSXDQ, VPADDQ), 16)
+	SUM(VPMOVSXDQ, VPADDQ, 4)
 
 TEXT ·sumInt64(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPADDQ), 32)
+	SUM(VMOVDQU, VPADDQ, 8)
 
 TEXT ·sumFloat32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VCVTPS2PD, VADDPD), 16)
+	SUM(VCVTPS2PD, VADDPD, 4)
 
 TEXT ·sumFloat64(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VADDPD), 32)
+	SUM(VMOVDQU, VADDPD, 8)
 
 TEXT ·minUint8(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMINUB), 32)
+	EXTREME_BYTE(VPMINUB)
 
 TEXT ·minUint16(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMINUW), 32)
+	EXTREME(VPMINUW)
 
 TEXT ·minUint32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMINUD), 32)
+	EXTREME(VPMINUD)
 
 TEXT ·minInt8(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMINSB), 32)
+	EXTREME_BYTE(VPMINSB)
 
 TEXT ·minInt16(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMINSW), 32)
+	EXTREME(VPMINSW)
 
 TEXT ·minInt32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMINSD), 32)
+	EXTREME(VPMINSD)
 
 TEXT ·maxUint8(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMAXUB), 32)
+	EXTREME_BYTE(VPMAXUB)
 
 TEXT ·maxUint16(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMAXUW), 32)
+	EXTREME(VPMAXUW)
 
 TEXT ·maxUint32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMAXUD), 32)
+	EXTREME(VPMAXUD)
 
 TEXT ·maxInt8(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMAXSB), 32)
+	EXTREME_BYTE(VPMAXSB)
 
 TEXT ·maxInt16(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMAXSW), 32)
+	EXTREME(VPMAXSW)
 
 TEXT ·maxInt32(SB), NOSPLIT, $0-64
-	ACROSS(PLAIN(VMOVDQU, VPMAXSD), 32)
+	EXTREME(VPMAXSD)
 
 TEXT ·minFloat32(SB), NOSPLIT, $0-64
-	ACROSS(MIN_FLOAT(VMINPS), 32)
+	VPXOR Y3, Y3, Y3
+	ACROSS(EXTREME_FLOAT(VMINPS), 32, 32)
 
 TEXT ·minFloat64(SB), NOSPLIT, $0-64
-	ACROSS(MIN_FLOAT(VMINPD), 32)
+	VPXOR Y3, Y3, Y3
+	ACROSS(EXTREME_FLOAT(VMINPD), 32, 32)
 
 TEXT ·maxFloat32(SB), NOSPLIT, $0-64
 	VPCMPEQD Y3, Y3, Y3
 	VPSLLD   $31, Y3, Y3
-	ACROSS(MAX_FLOAT(VMINPS), 32)
+	ACROSS(EXTREME_FLOAT(VMINPS), 32, 32)
 
 TEXT ·maxFloat64(SB), NOSPLIT, $0-64
 	VPCMPEQD Y3, Y3, Y3
 	VPSLLQ   $63, Y3, Y3
-	ACROSS(MAX_FLOAT(VMINPD), 32)
+	ACROSS(EXTREME_FLOAT(VMINPD), 32, 32)
 
 TEXT ·sumUint8By2(SB), NOSPLIT, $0-48
 	BINS(BYTES(VPMOVZXWQ), 8)
