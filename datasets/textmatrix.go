@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ const (
 	maxTextItems = 1 << 26
 	maxTextLine  = 16 << 20
 )
+
+// failedFormula matches, after its #, what would otherwise pass for a comment.
+var failedFormula = regexp.MustCompile(`^(N/A\b|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)`)
 
 // A textMatrix gathers rows of numbers, as float64.
 type textMatrix struct {
@@ -81,7 +85,10 @@ func lineSplitter() bufio.SplitFunc {
 }
 
 func (m *textMatrix) add(number int, line string) error {
-	line, _, _ = strings.Cut(line, "#")
+	line, comment, _ := strings.Cut(line, "#")
+	if failed := failedFormula.FindString(comment); failed != "" {
+		return source.Unsupportedf(m.src, "line %d: #%s is a spreadsheet's error, where a number belongs", number, failed)
+	}
 	// A spreadsheet writes the separators of empty rows and columns too.
 	if line = strings.TrimRight(line, ",; \t"); strings.TrimSpace(line) == "" {
 		return nil

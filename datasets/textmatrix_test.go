@@ -51,6 +51,7 @@ func TestABadTextMatrixNamesTheLine(t *testing.T) {
 		{"1,5;2,5\n", "decimal point", fault.ErrUnsupported},
 		{"1,5\t2,5\n", "decimal point", fault.ErrUnsupported},
 		{"1,2,3\n4,,6\n", "line 2, column 2", fault.ErrUnsupported},
+		{"1,2\n#DIV/0!,4\n", "line 2: #DIV/0!", fault.ErrUnsupported},
 		{"# nothing\n", "no numbers", fault.ErrUnsupported},
 		{strings.Repeat(" ", maxTextLine+1), "limit", fault.ErrUnsupported},
 	} {

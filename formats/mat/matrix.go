@@ -125,7 +125,7 @@ func (m *matrix) numbers(ctx context.Context, rt *resources.Runtime, t dtype.Typ
 		return nil, m.damagedf("an element of type %d and %d bytes does not fit the shape %d", e.kind, e.size, m.shape)
 	}
 	items := source.Section(m.src, e.off, e.size)
-	data, err := tiles.Strided(rt, items, stored.WithOrder(m.big), shape, dense.FortranStrides(stored, shape), 0)
+	data, err := dense.Fortran(rt, items, stored.WithOrder(m.big), shape)
 	if err != nil || stored.Equal(t) {
 		return data, err
 	}
@@ -148,8 +148,7 @@ func (m *matrix) complexNumbers(ctx context.Context, rt *resources.Runtime, clas
 		}
 		halves[i] = flat.Bytes()
 	}
-	strides := append(dense.FortranStrides(half, m.shape), halves[0].Size())
-	pairs, err := tiles.Strided(rt, source.Concat(m.src.Name(), halves[:]...), half, append(slices.Clip(m.shape), 2), strides, 0)
+	pairs, err := dense.Fortran(rt, source.Concat(m.src.Name(), halves[:]...), half, append(slices.Clip(m.shape), 2))
 	if err != nil {
 		return nil, err
 	}

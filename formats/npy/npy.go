@@ -128,7 +128,7 @@ func open(ctx context.Context, env *formats.Env, src source.Source) (formats.Dat
 	}
 	size := data.Bytes().Size()
 	if h.fortran {
-		if data, err = tiles.Strided(env.Runtime, items, t, h.shape, dense.FortranStrides(t, h.shape), 0); err != nil {
+		if data, err = dense.Fortran(env.Runtime, items, t, h.shape); err != nil {
 			return nil, err
 		}
 	}

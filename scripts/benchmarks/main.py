@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODULES = ["archives", "chunked", "detectors", "fields", "loaders", "streams"]
+MODULES = ["archives", "chunked", "detectors", "fields", "loaders", "science", "streams"]
 QUICK_SCALE = 0.05
 
 

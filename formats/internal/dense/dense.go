@@ -7,6 +7,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/pyliteral"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -43,11 +44,17 @@ func At(src source.Source, off int64, t dtype.Type, shape []int64) (*formats.Arr
 	return array, nil
 }
 
-// FortranStrides returns the strides, in bytes, of an array whose first axis varies fastest.
-func FortranStrides(t dtype.Type, shape []int64) []int64 {
-	strides, step := make([]int64, len(shape)), int64(t.Size)
-	for axis, length := range shape {
-		strides[axis], step = step, step*length
+// Fortran returns the array that src holds from its start with the first axis varying fastest.
+// As a transpose, it decodes a compressed src once, however large it is.
+func Fortran(rt *resources.Runtime, src source.Source, t dtype.Type, shape []int64) (*tiles.Array, error) {
+	reversed, order := make([]int64, len(shape)), make([]int, len(shape))
+	for axis := range shape {
+		order[axis] = len(shape) - 1 - axis
+		reversed[axis] = shape[order[axis]]
 	}
-	return strides
+	stored, err := tiles.Plain(src, t, reversed)
+	if err != nil {
+		return nil, err
+	}
+	return stored.Transpose(rt, order)
 }
