@@ -15,6 +15,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/protobuf"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -82,7 +83,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	records := &formats.Records{Source: src, Count: count, Record: (&file{src, saved}).record}
+	records := &formats.Records{Source: src, Count: count, Record: (&file{src, saved, env.Cache}).record}
 	if damage != nil {
 		if count == 0 {
 			return nil, refuse(ctx, src, damage)
@@ -105,6 +106,7 @@ func refuse(ctx context.Context, src source.Source, damage error) error {
 type file struct {
 	src   source.Source
 	index *index.Index
+	cache *cache.Cache
 }
 
 // record checks the header against the index, which may have been made from
@@ -117,6 +119,12 @@ func (f *file) record(ctx context.Context, i int64) (record *formats.Record, err
 	if size > maxPayload {
 		return nil, source.Unsupportedf(f.src, "record %d of %d bytes is past the limit of %d", i, size, maxPayload)
 	}
+	// A record that is not mapped is copied whole, and packed numbers are parsed onto the heap.
+	ctx, done, err := f.cache.Work(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	err = source.View(ctx, f.src, start, headerSize+size+footerSize, func(framed []byte) error {
 		if n, ok := payloadSize(framed); !ok || n != uint64(size) {
 			return index.Stale(f.src.Name())

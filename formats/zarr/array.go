@@ -180,6 +180,11 @@ func (r *reader) shard(ctx context.Context, corner []int64, depth int) (*shard, 
 		if src == nil || err != nil {
 			return nil, shardCost, err
 		}
+		ctx, done, err := r.node.rt.Cache.Work(ctx, int64(l.indexSize+l.indexSpan))
+		if err != nil {
+			return nil, 0, err
+		}
+		defer done()
 		s, err := l.open(ctx, src)
 		return s, shardCost + int64(l.indexSize), err
 	})
