@@ -25,11 +25,12 @@ type Options struct {
 	StopAtEndMarker bool
 	IO              string
 
-	Join   JoinOptions
-	Raw    RawOptions
-	Shape  ShapeOptions
-	Cache  CacheOptions
-	Remote RemoteOptions
+	Join    JoinOptions
+	Samples SampleOptions
+	Raw     RawOptions
+	Shape   ShapeOptions
+	Cache   CacheOptions
+	Remote  RemoteOptions
 
 	// MountPoint is the real path at which the tree will be mounted.
 	// Sources keep seeing the directory underneath, and never the mount.
@@ -45,6 +46,9 @@ type Options struct {
 
 // JoinOptions make one array of several.
 type JoinOptions struct{ Stack, Concat, KeepOrder bool }
+
+// SampleOptions name samples, and add fields to them.
+type SampleOptions struct{ Key, Join, JoinOn string }
 
 // RawOptions describe a file of the format "raw".
 type RawOptions struct {
@@ -91,6 +95,8 @@ func (o Options) check() error {
 	switch way := source.IO(cmp.Or(o.IO, string(source.Auto))); {
 	case way != source.Auto && way != source.Mmap && way != source.Pread:
 		return fault.Usagef("--io is auto, mmap or pread, and not %q", o.IO)
+	case o.Samples.JoinOn != "" && o.Samples.Join == "":
+		return fault.Usagef("--join-on names a column of the table that --join names; pass both")
 	case o.Join.Stack && o.Join.Concat:
 		return fault.Usagef("--stack adds an axis and --concat extends one; pass one of them")
 	case describesRaw && o.Format != "raw":

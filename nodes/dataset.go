@@ -29,6 +29,8 @@ type datasetDir struct {
 	warnings []error
 	// archives are the dataset, or its shards, if that is what they are.
 	archives []*formats.Archive
+	// fields says what --key and --join did. It is nil unless the dataset has samples.
+	fields *fieldUse
 	// reported is set where the warnings have been logged.
 	reported bool
 }

@@ -28,6 +28,11 @@ func (t *Tree) layOutSamples(ctx context.Context, ds formats.Dataset, parts []fo
 	if err != nil {
 		return nil, err
 	}
+	set, use, err := t.fields.add(ctx, set, len(stored) == 0)
+	if err != nil {
+		return nil, err
+	}
+	own.Warnings = append(own.Warnings, use.warnings...)
 	// A view is no datasetDir, since export and verify would take it for all of ds.
 	layout := sampletree.New(set, func(view node.Layout, origin source.Origin) node.Dir {
 		view.Warnings = own.Warnings
@@ -35,6 +40,6 @@ func (t *Tree) layOutSamples(ctx context.Context, ds formats.Dataset, parts []fo
 	})
 	layout = node.Layout{Info: slices.Concat(own.Info, layout.Info), Warnings: own.Warnings, Children: slices.Concat(own.Children, layout.Children, more)}
 	d := newDatasetDir(ds, kind, layout, set.Describe().Origin)
-	d.archives = stored
+	d.archives, d.fields = stored, use
 	return d, nil
 }

@@ -44,6 +44,7 @@ type Tree struct {
 	env      *formats.Env
 	damage   atomic.Pointer[error] // the first warning of damage
 	close    func()
+	fields   addedFields
 	// recent does for io/fs what the kernel does for a mount: it keeps a dataset
 	// that NAME.d opened from being opened again for each file in it.
 	recent *lru.Cache[string, node.Dir]
@@ -76,6 +77,9 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 			defer t.env.Meter.Watch(options.Progress)()
 		}
 		defer t.laidOut.Clear()
+		if err := t.fields.open(ctx, t.datasets, options.Samples); err != nil {
+			return err
+		}
 		ds, err := t.datasets.Open(ctx, sources)
 		if err != nil {
 			return err
@@ -84,8 +88,10 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 		t.served.Size = func(ctx context.Context) (int64, error) {
 			return size.Get(ctx, func(ctx context.Context) (int64, error) { return formats.StoredSizeOf(ctx, ds) })
 		}
-		t.served.Root, err = t.showSources(ctx, ds)
-		return err
+		if t.served.Root, err = t.showSources(ctx, ds); err != nil {
+			return err
+		}
+		return t.fields.check(ctx, ds, t.served.Root)
 	})
 	if damage := t.damage.Load(); err == nil && options.Strict && damage != nil {
 		err = fmt.Errorf("--strict refuses a damaged source: %w", *damage)

@@ -29,6 +29,9 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.VarPF(negatedFlag{&o.StopAtEndMarker}, "ignore-zeros", "", "read on past a tar's end marker, as where tars are joined by cat").NoOptDefVal = "true"
 	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")
 	f.StringVar(&o.Spec, "spec", "", "keep, reshape and cast the features that the JSON `FILE` names")
+	f.StringVar(&o.Samples.Key, "key", "", "name each record by its `FIELD`, less the extension")
+	f.StringVar(&o.Samples.Join, "join", "", "add the columns of a CSV, JSON Lines or Parquet `TABLE` to the samples as fields")
+	f.StringVar(&o.Samples.JoinOn, "join-on", "", "the `COLUMN` of that table that holds the keys (default: the first)")
 	f.BoolVar(&o.Join.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
 	f.BoolVar(&o.Join.Concat, "concat", false, "join arrays along their first axis")
 	f.BoolVar(&o.Join.KeepOrder, "keep-order", false, "stack or join sources in a shell's order, even with f10 before f2")

@@ -33,7 +33,9 @@ func TestAPageLargerThanTheCacheIsDecodedOnce(t *testing.T) {
 		"numbers": {int64Type, 8, func(cell formats.Cell) source.Source { return cell.(*formats.Numbers).Data }},
 	} {
 		rows := pageSize / c.size
-		value := func(row int) []byte { return bytes.Repeat(binary.LittleEndian.AppendUint64(nil, uint64(row)), c.size/8) }
+		value := func(row int) []byte {
+			return bytes.Repeat(binary.LittleEndian.AppendUint64(nil, uint64(row)), c.size/8)
+		}
 		var values []byte
 		for row := range rows {
 			if c.physical == byteArrayType {

@@ -1,6 +1,9 @@
 package parquet
 
-import "github.com/arrayfs/arrayfs/internal/fault"
+import (
+	"github.com/arrayfs/arrayfs/formats/internal/huggingface"
+	"github.com/arrayfs/arrayfs/internal/fault"
+)
 
 // The structs of parquet.thrift, as far as reading needs them. The numbers in
 // the cases below are their field ids.
@@ -46,6 +49,8 @@ type metadata struct {
 	rows      int64
 	groups    []groupMeta
 	createdBy string
+	// features is the JSON in which Hugging Face describes the columns, or empty.
+	features string
 }
 
 type groupMeta struct {
@@ -109,11 +114,29 @@ func parseMetadata(footer []byte) (m metadata, err error) {
 				m.groups, chunks = append(m.groups, group), chunks+len(group.chunks)
 				checkEntries(t, max(len(m.groups), chunks))
 			}
+		case 5:
+			for range t.items {
+				if key, text := parseKeyValue(t); key == huggingface.Key {
+					m.features = text
+				}
+			}
 		case 6:
 			m.createdBy = t.string()
 		}
 	}
 	return m, t.err
+}
+
+func parseKeyValue(t *thrift) (key, text string) {
+	for id := range t.fields() {
+		switch id {
+		case 1:
+			key = t.string()
+		case 2:
+			text = t.string()
+		}
+	}
+	return key, text
 }
 
 func checkEntries(t *thrift, count int) {

@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/huggingface"
 	"github.com/arrayfs/arrayfs/internal/data/filekind"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources"
@@ -65,10 +66,11 @@ func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 
 type file struct {
 	*resources.Runtime
-	src    source.Source
-	base   string // its name in its directory
-	schema *schema
-	groups []rowGroup
+	src     source.Source
+	base    string // its name in its directory
+	schema  *schema
+	groups  []rowGroup
+	classes map[string][]string
 	// compressesAll is set for a writer that marked compressed pages as not compressed (ARROW-10353).
 	compressesAll bool
 }
@@ -99,9 +101,17 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	for i, column := range f.schema.columns {
 		features[i] = formats.Feature{Name: column.name, Cell: column.emptyCell()}
 	}
-	records := &formats.Records{Source: f.src, Count: count, Schema: features}
+	records := &formats.Records{Source: f.src, Count: count, Schema: features, Classes: f.classes}
 	records.Record = func(_ context.Context, row int64) (*formats.Record, error) {
-		return &formats.Record{Features: features, Load: func(ctx context.Context, i int) (formats.Cell, error) { return f.cell(ctx, f.schema.columns[i], row) }}, nil
+		return &formats.Record{
+			Features: features,
+			Load: func(ctx context.Context, i int) (formats.Cell, error) {
+				return f.cell(ctx, part{column: f.schema.columns[i]}, row)
+			},
+			LoadPart: func(ctx context.Context, i int, keep func(string, bool) bool) (formats.Cell, error) {
+				return f.cell(ctx, partOf(f.schema.columns[i], keep), row)
+			},
+		}, nil
 	}
 	return records, nil
 }
@@ -147,6 +157,7 @@ func (f *file) parseFooter(footer []byte) (count int64, err error) {
 	if f.schema, err = newSchema(meta.schema); err != nil {
 		return 0, err
 	}
+	f.classes = huggingface.Classes(meta.features)
 	f.compressesAll = strings.HasPrefix(meta.createdBy, "parquet-cpp version 1.")
 	for i, group := range meta.groups {
 		if group.rows < 0 || group.rows > math.MaxInt64-count || len(group.chunks) != len(f.schema.leaves) {
@@ -177,17 +188,18 @@ func (f *file) explain(err error, at int64, what string) error {
 	return source.Damagedf(f.src, at, "%s: %w; fetch or copy the file again", what, err)
 }
 
-// cell reads one top-level column of a row.
-func (f *file) cell(ctx context.Context, column *field, row int64) (formats.Cell, error) {
+// cell reads one top-level column of a row, or a part of it.
+func (f *file) cell(ctx context.Context, p part, row int64) (formats.Cell, error) {
+	column := p.column
 	group := f.groups[sort.Search(len(f.groups), func(i int) bool { return f.groups[i].firstRow+f.groups[i].rows > row })]
 	a := assembler{runs: make([]run, column.endLeaf-column.firstLeaf), firstLeaf: column.firstLeaf}
 	for i := range a.runs {
-		c := group.chunks[column.firstLeaf+i]
+		c := group.chunks[p.leafAt(i)]
 		if err := c.read(ctx, &a.runs[i], row-group.firstRow); err != nil {
 			return nil, err
 		}
 		if c.physical == int96Type {
-			unit, err := c.leaf.int96Unit.Get(ctx, func(ctx context.Context) (int, error) { return f.findInt96Unit(ctx, column.firstLeaf+i) })
+			unit, err := c.leaf.int96Unit.Get(ctx, func(ctx context.Context) (int, error) { return f.findInt96Unit(ctx, p.leafAt(i)) })
 			if err == nil {
 				err = c.explain(a.runs[i].countTimes(unit), c.start())
 			}
@@ -198,7 +210,7 @@ func (f *file) cell(ctx context.Context, column *field, row int64) (formats.Cell
 	}
 	cell, err := a.row(column)
 	if err != nil {
-		return nil, f.explain(err, group.chunks[column.firstLeaf].start(), fmt.Sprintf("row %d of column %q", row, column.name))
+		return nil, f.explain(err, group.chunks[p.leafAt(0)].start(), fmt.Sprintf("row %d of column %q", row, column.name))
 	}
 	return cell, nil
 }

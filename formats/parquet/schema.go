@@ -47,8 +47,14 @@ func (f *field) emptyCell() formats.Cell {
 		return &formats.Blob{Content: "txt"}
 	case f.leaf != nil:
 		return &formats.Blob{Content: "bin"}
+	case f.item != nil:
+		return new(formats.List)
 	}
-	return new(formats.List)
+	fields := make([]formats.Feature, len(f.fields))
+	for i, child := range f.fields {
+		fields[i] = formats.Feature{Name: child.name, Cell: child.emptyCell()}
+	}
+	return &formats.Struct{Fields: fields}
 }
 
 // A schemaParser takes elements, which are stored depth first.

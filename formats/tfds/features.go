@@ -62,21 +62,24 @@ func readFeatures(ctx context.Context, dir source.Dir) (declared *schema, warnin
 	if err != nil {
 		return nil, nil, err
 	}
-	c := converter{schema: schema{&spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}, map[string]bool{}}}
+	c := converter{schema: schema{types: &spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}, lists: map[string]bool{}}}
 	if root.PythonClassName == "" && root.Type == "" {
 		return nil, nil, fault.Unsupportedf("%s is not as TensorFlow Datasets writes it", c.types.Source)
 	}
-	if c.add("", root, 0); c.work > maxWork {
+	if c.add("", "", root, 0); c.work > maxWork {
 		return nil, nil, fault.Unsupportedf("%s: its names and nesting are past the limit of %d bytes", c.types.Source, maxWork)
 	}
-	return &c.schema, c.warnings, nil
+	c.classes, err = c.readClasses(ctx, dir)
+	return &c.schema, c.warnings, err
 }
 
 // A schema is what features.json says of the stored features.
 type schema struct {
 	types *spec.Spec
 	// lists has the features that may hold any number of bytes values.
-	lists map[string]bool
+	lists   map[string]bool
+	labels  []label
+	classes map[string][]string
 }
 
 // markLists keeps a list of one value, or of none, from passing for something else.
@@ -106,8 +109,8 @@ func (c *converter) leave(name string, why error) {
 	c.warnings = append(c.warnings, fmt.Errorf("%s: feature %q stays as it is stored, unless --spec gives its type: %w", c.types.Source, name, why))
 }
 
-// add makes the rules of a feature that lies in some sequences.
-func (c *converter) add(name string, f feature, sequences int) {
+// add makes the rules of a feature that lies in some sequences. file begins the names of its own files.
+func (c *converter) add(name, file string, f feature, sequences int) {
 	if c.work += len(name) + len(f.Content); f.JSONFeature != nil {
 		c.work += len(f.JSONFeature.JSON)
 	}
@@ -121,14 +124,15 @@ func (c *converter) add(name string, f feature, sequences int) {
 	switch {
 	case f.FeaturesDict != nil:
 		if name != "" {
-			name += "/"
+			name, file = name+"/", file+"-"
 		}
 		for _, child := range slices.Sorted(maps.Keys(f.FeaturesDict.Features)) {
-			c.add(name+child, f.FeaturesDict.Features[child], sequences)
+			c.add(name+child, file+strings.ReplaceAll(child, "/", "."), f.FeaturesDict.Features[child], sequences)
 		}
 	case f.Sequence != nil:
-		c.add(name, f.Sequence.Feature, sequences+1)
+		c.add(name, file, f.Sequence.Feature, sequences+1)
 	case f.ClassLabel != nil:
+		c.labels = append(c.labels, label{storedName(name, sequences), file})
 		c.addTensor(name, &tensor{Dtype: "int64"}, sequences)
 	case f.Tensor != nil || f.BoundingBox != nil:
 		c.addTensor(name, cmp.Or(f.Tensor, f.BoundingBox), sequences)

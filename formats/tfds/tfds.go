@@ -233,7 +233,7 @@ func (f *folder) openSplit(ctx context.Context, name string) (formats.Dataset, e
 // that was cut between two records.
 func (f *folder) complete(records *formats.Records, s shard) {
 	if read := records.Record; f.schema != nil {
-		records.Types = f.schema.types
+		records.Types, records.Classes = f.schema.types, f.schema.classes
 		records.Record = func(ctx context.Context, i int64) (*formats.Record, error) {
 			record, err := read(ctx, i)
 			if err == nil {

@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"iter"
@@ -50,29 +51,31 @@ func Resolve(ctx context.Context, set Set, field string) (Getter, error) {
 // Find is Resolve, but gives a getter even for a field that is not known.
 func Find(ctx context.Context, set Set, field string) (get Getter, known bool, err error) {
 	get = func(ctx context.Context, i int64, need Need) (Field, error) { return set.Field(ctx, i, field, need) }
-	if set.Declares(field) {
-		return get, true, nil
-	}
 	computed, limit := computedField(set, field), int64(probed)
-	if set.Describe().Declared {
-		limit = 0
-	} else if computed != nil {
+	if computed != nil {
 		limit = 1 // Or __index__ would cost a thousand reads.
+	}
+	if known, err = isStored(ctx, set, field, limit); !known && computed != nil {
+		return computed, true, err
+	}
+	return get, known, err
+}
+
+// isStored reports whether a field is declared, or is in one of the first limit samples.
+func isStored(ctx context.Context, set Set, field string, limit int64) (bool, error) {
+	if declared := set.Declares(field); declared || set.Describe().Declared {
+		return declared, nil
 	}
 	for i := range min(limit, set.Describe().Count) {
 		// Damage is for the reads of that sample to report.
-		if f, err := get(ctx, i, Undecoded|Once); err == nil && f.Present() {
-			return get, true, nil
-		} else if fault.IsTransient(err) {
-			return nil, false, err
-		} else if err := ctx.Err(); err != nil {
-			return nil, false, err
+		f, err := set.Field(ctx, i, field, Undecoded|Once)
+		if err = cmp.Or(err, ctx.Err()); fault.IsTransient(err) {
+			return false, err
+		} else if err == nil && f.Present() {
+			return true, nil
 		}
 	}
-	if computed != nil {
-		return computed, true, nil
-	}
-	return get, false, nil
+	return false, nil
 }
 
 // Unknown reports a field that the set lacks, and names those that it has.
