@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/datasets/shaping"
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/raw"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
@@ -99,7 +100,7 @@ func (o Options) check() error {
 		return fault.Usagef("--join-on names a column of the table that --join names; pass both")
 	case o.Join.Stack && o.Join.Concat:
 		return fault.Usagef("--stack adds an axis and --concat extends one; pass one of them")
-	case describesRaw && o.Format != "raw":
+	case describesRaw && o.Format != raw.Format.Name:
 		return fault.Usagef("--raw-dtype, --sig-shape, --file-header, --frame-header and --frame-footer need --format raw")
 	case o.Cache.Size < 0 || o.Cache.DiskSize < 0:
 		return fault.Usagef("--cache-size or --disk-cache-size is negative")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/raw"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/names/glob"
 	"github.com/arrayfs/arrayfs/internal/names/natural"
@@ -48,7 +49,7 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 			return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, name) })
 		}))
 	}
-	if ds == nil && o.options.Format == "raw" {
+	if ds == nil && o.options.Format == raw.Format.Name {
 		return nil, fault.Usagef("--format raw reads one array; pass --concat to join the frames of several files")
 	}
 	o.track(places, ds)

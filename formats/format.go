@@ -29,6 +29,8 @@ type Format struct {
 	// Scans marks a format whose Open reads a Sequential source through before it asks
 	// for its size. For any other, a compressed stream is measured first.
 	Scans bool
+	// Bundles marks the archive format whose content is offered to formats of directories.
+	Bundles bool
 	// Sniff judges a file by head, its first HeadSize bytes or all it has. It
 	// reads more only once head fits. It is nil for a format of directories.
 	Sniff func(ctx context.Context, in Input, head []byte) Match

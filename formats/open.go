@@ -18,8 +18,6 @@ const (
 	maxStreams = 4
 	// maxNesting bounds archives inside archives, since one can be made to hold itself.
 	maxNesting = 32
-	// bundleFormat is the format whose content is offered to formats of directories.
-	bundleFormat = "zip"
 )
 
 // Open recognises the input and describes it. It looks through compression, and

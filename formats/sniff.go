@@ -80,9 +80,12 @@ func (e *Env) sniffFile(ctx context.Context, in Input, head []byte, want *Format
 		return e.best(in.Base, func(f *Format) Match { return f.sniff(ctx, in, head) })
 	}
 	match := want.sniff(ctx, in, head)
-	if zip := e.format(bundleFormat); match != Sure && want.SniffDir != nil {
-		if zipMatch := zip.sniff(ctx, in, head); zipMatch > match {
-			return zip, zipMatch
+	for _, f := range e.Formats {
+		if !f.Bundles || match == Sure || want.SniffDir == nil {
+			continue
+		}
+		if bundleMatch := f.sniff(ctx, in, head); bundleMatch > match {
+			return f, bundleMatch
 		}
 	}
 	return want, match

@@ -20,7 +20,7 @@ import (
 )
 
 // Format is the zip format.
-var Format = &formats.Format{Name: "zip", Extensions: []string{extension}, Sniff: sniff, Open: open}
+var Format = &formats.Format{Name: "zip", Extensions: []string{extension}, Bundles: true, Sniff: sniff, Open: open}
 
 const extension = ".zip"
 
