@@ -110,13 +110,15 @@ func provide(t *testing.T, scratch, script string) {
 	}
 	if mentions("python") {
 		modules := []string{"numpy"}
-		for module, pattern := range map[string]string{"torch": "torch|dataloader", "PIL": "PIL|dataloader|pictures", "tifffile": "tifffile|pictures", "distributed": "dask"} {
+		for module, pattern := range map[string]string{"torch": "torch|torchrun|dataloader", "PIL": "PIL|dataloader|pictures|torchrun", "webdataset": "torchrun", "tifffile": "tifffile|pictures", "distributed": "dask"} {
 			if mentions(pattern) {
 				modules = append(modules, module)
 			}
 		}
-		wrapper := fmt.Sprintf("#!/bin/sh\nexec %q \"$@\"\n", testenv.Python(t, modules...))
-		check(t, os.WriteFile(scratch+"/bin/python", []byte(wrapper), 0o755))
+		python := testenv.Python(t, modules...)
+		for name, args := range map[string]string{"python": "", "torchrun": "-m torch.distributed.run"} {
+			check(t, os.WriteFile(scratch+"/bin/"+name, fmt.Appendf(nil, "#!/bin/sh\nexec %q %s \"$@\"\n", python, args), 0o755))
+		}
 	}
 }
 

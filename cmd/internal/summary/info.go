@@ -24,6 +24,7 @@ type Info struct {
 	FrameShape     []int64 `json:"frame_shape"`
 	Access         string
 	AccessReason   string `json:"access_reason"`
+	Classes        map[string][]string
 	Attrs          json.RawMessage
 }
 

@@ -57,6 +57,7 @@ func (w *writer) samples(info Info) error {
 	if len(fields) == maxRows {
 		w.details.add(ellipsis)
 	}
+	w.suggestLayouts(info, fields)
 	w.suggestFields(info, fields)
 	return w.suggestMember(info)
 }
@@ -91,6 +92,8 @@ func (w *writer) gatherFields(fields *[]*field, sample, below string) error {
 	}
 	return err
 }
+
+func bySize(a, b *field) int { return cmp.Compare(a.largest, b.largest) }
 
 func (f *field) merge(size int64, inside Info) {
 	f.count++
@@ -154,7 +157,7 @@ func (w *writer) suggestFields(info Info, fields []*field) {
 	if len(fields) == 0 {
 		return
 	}
-	largest := slices.MaxFunc(fields, func(a, b *field) int { return cmp.Compare(a.largest, b.largest) })
+	largest := slices.MaxFunc(fields, bySize)
 	w.paths.add(largest.first)
 	if largest.inside.Kind == "array" && largest.inside.Format != "npy" {
 		w.paths.add(largest.first + ".d/data.npy")

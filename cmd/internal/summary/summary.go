@@ -30,7 +30,7 @@ type writer struct {
 	tree fs.FS
 	dir  string
 	// facts comes first, details next, and paths to try last.
-	facts, details, paths Section
+	facts, details, loaders, paths Section
 	// chunked is set once an array has been seen that may be compressed.
 	chunked bool
 }
@@ -41,7 +41,7 @@ func Describe(tree fs.FS, dir string, stored int64) ([]Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{tree: tree, dir: dir, facts: Section{Title: info.Format + " " + info.Kind}, paths: Section{Title: "paths to try"}}
+	w := &writer{tree: tree, dir: dir, facts: Section{Title: info.Format + " " + info.Kind}, loaders: Section{Title: "paths for a loader"}, paths: Section{Title: "paths to try"}}
 	var decoded int64
 	switch info.Kind {
 	case "archive", "records":
@@ -64,7 +64,7 @@ func Describe(tree fs.FS, dir string, stored int64) ([]Section, error) {
 	} else if stored > 0 && info.Kind != "array" { // a detector's source may be just its header
 		w.facts.add("stored", sizeText(stored))
 	}
-	rest := slices.DeleteFunc([]Section{w.details, attributes(info.Attrs), w.paths}, func(s Section) bool { return s.Rows == nil })
+	rest := slices.DeleteFunc([]Section{w.details, attributes(info.Attrs), w.loaders, w.paths}, func(s Section) bool { return s.Rows == nil })
 	return append([]Section{w.facts}, rest...), err
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/samples"
+	"github.com/arrayfs/arrayfs/nodes/internal/sampletar"
 )
 
 // An output is an entry of every dataset of samples.
@@ -35,6 +36,8 @@ func outputs() []output {
 		{name: "samples", kind: fs.ModeDir, open: openSamples, listed: true},
 		{name: "columns", kind: fs.ModeDir, open: openColumns, listed: true},
 		{name: "flat", kind: fs.ModeDir, open: openFlat},
+		{name: "tar", kind: fs.ModeDir, open: openShards},
+		{name: "data.tar", open: openTar},
 		{name: "table.jsonl", open: openTable},
 		withArgument("by", openGroups),
 		withArgument("where", openWhere),
@@ -113,6 +116,14 @@ func (v *view) shared(ctx context.Context, path string, open func(context.Contex
 func openSamples(_ context.Context, v *view) (node.Node, error) {
 	open := func(position int64) (node.Node, error) { return &sampleDir{v, position}, nil }
 	return &node.Numbered{Origin: v.origin, Count: v.Count(), Type: fs.ModeDir, Open: open}, nil
+}
+
+func openShards(_ context.Context, v *view) (node.Node, error) {
+	return sampletar.Dir(v.View, v.origin), nil
+}
+
+func openTar(_ context.Context, v *view) (node.Node, error) {
+	return sampletar.File(v.View, v.origin), nil
 }
 
 // A sampleDir is a sample's own directory, which tells the view where its reader is.

@@ -1,0 +1,76 @@
+package summary
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	// pictureTypes are the extensions that loaders of pictures look for.
+	pictureTypes = []string{".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
+	// labelNames are how the name of a label ends, the likeliest first.
+	labelNames = []string{"cls", "label", "labels", "class", "class_id", "category", "target"}
+)
+
+// suggestLayouts offers the paths that training programs read.
+func (w *writer) suggestLayouts(info Info, fields []*field) {
+	if len(fields) == 0 {
+		return
+	}
+	offer := func(name, tool string) { w.loaders.add(path.Join(w.dir, name)+"/", tool) }
+	pictures := slices.DeleteFunc(slices.Clone(fields), func(f *field) bool {
+		return !slices.Contains(pictureTypes, path.Ext(f.name)) || !isPlain(fieldOf(info, f.name))
+	})
+	label, shards := "", "shuffle/7/tar"
+	if len(pictures) > 0 {
+		label = w.findLabel(info, fields)
+	}
+	if label == "" {
+		offer("flat", "one folder of files")
+	} else {
+		// Of several pictures, such as an image and its mask, the largest is the sample.
+		picture := slices.MaxFunc(pictures, bySize)
+		pair := "select/" + path.Ext(picture.name)[1:] + "=" + fieldOf(info, picture.name) + ",cls=" + label
+		folders := "by/" + label
+		if len(pictures) > 1 {
+			folders = pair + "/by/cls"
+		}
+		offer(folders, "class folders, as for ImageFolder")
+		if info.Kind != "archive" { // An archive's fields have webdataset's names already.
+			shards = pair + "/" + shards
+		}
+	}
+	offer(shards, "shuffled WebDataset shards")
+}
+
+// findLabel returns a field by which samples can be grouped, or "". It tries
+// each on one sample, since grouping them all takes a pass.
+func (w *writer) findLabel(info Info, fields []*field) string {
+	candidates := slices.Sorted(maps.Keys(info.Classes))
+	for _, ending := range labelNames {
+		for _, f := range fields {
+			if name := fieldOf(info, f.name); strings.EqualFold(name[strings.LastIndexByte(name, '.')+1:], ending) {
+				candidates = append(candidates, name)
+			}
+		}
+	}
+	for _, name := range candidates {
+		if groups, _, _ := FirstEntries(w.tree, path.Join(w.dir, "slice/:1/by", name), 1); len(groups) > 0 && isPlain(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// fieldOf returns the field that a sample's file shows.
+func fieldOf(info Info, file string) string {
+	if info.Kind == "archive" {
+		return strings.TrimPrefix(file, "sample.")
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")
+}
+
+// isPlain reports whether a field can stand in an argument as it is.
+func isPlain(field string) bool { return !strings.ContainsAny(field, ",=/") }
