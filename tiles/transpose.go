@@ -81,22 +81,8 @@ func permuted[T any](list []T, order []int) []T {
 
 // transposedTiles makes each tile from whole blocks, before their conversion.
 func (a *Array) transposedTiles(rt *resources.Runtime, order []int) Computation {
-	s, grain, shape := a.shaped(), a.Grain(), permuted(a.shape, order)
-	item, last := s.store.item, len(order)-1
-	Shrink(grain.Lengths, max(maxTransposed/item, 1))
-	size := func() int64 { return shapes.Product(grain.Lengths) * item }
-	for i := last; i >= 0; i-- { // Long runs of the source come first,
-		grain.Grow(i, transposedTile/4/size(), a.shape[i])
-	}
-	tiles, run := Lattice{permuted(grain.Lengths, order), permuted(grain.Skip, order)}, item
-	grain.Lengths = tiles.Lengths
-	for i := last; i >= 0; i-- { // and then long runs of the result.
-		wanted := max(ceilDiv(transposedRun, run*tiles.Lengths[i]), transposedTile/size())
-		tiles.Grow(i, min(wanted, min(maxTransposed, rt.Cache.Budget()/16)/size()), shape[i])
-		if run *= shape[i]; tiles.Lengths[i] < shape[i] {
-			break
-		}
-	}
+	s, shape := a.shaped(), permuted(a.shape, order)
+	item := s.store.item
 	fill := func(ctx context.Context, tile Target) error {
 		box := Box{make([]int64, len(order)), make([]int64, len(order))}
 		for i, axis := range order {
@@ -115,5 +101,28 @@ func (a *Array) transposedTiles(rt *resources.Runtime, order []int) Computation 
 		s.drop(box)
 		return err
 	}
-	return Computation{From: a, Why: "a transpose", Type: dtype.Type{Kind: dtype.Void, Size: int(item)}, Shape: shape, Tiles: tiles, Fill: fill}
+	return Computation{
+		From: a, Why: "a transpose", Type: dtype.Type{Kind: dtype.Void, Size: int(item)},
+		Shape: shape, Tiles: a.transposedLattice(order, item, rt.Cache.Budget()/16), Fill: fill,
+	}
+}
+
+// transposedLattice joins blocks to tiles with long runs, first in the source
+// and then, up to room bytes, in the result.
+func (a *Array) transposedLattice(order []int, item, room int64) Lattice {
+	grain := a.Grain()
+	Shrink(grain.Lengths, max(maxTransposed/item, 1))
+	for i := len(order) - 1; i >= 0; i-- {
+		grain.Grow(i, transposedTile/4/(shapes.Product(grain.Lengths)*item), a.shape[i])
+	}
+	tiles, run := Lattice{permuted(grain.Lengths, order), permuted(grain.Skip, order)}, item
+	for i := len(order) - 1; i >= 0; i-- {
+		size, n := shapes.Product(tiles.Lengths)*item, a.shape[order[i]]
+		wanted := max(ceilDiv(transposedRun, run*tiles.Lengths[i]), transposedTile/size)
+		tiles.Grow(i, min(wanted, min(maxTransposed, room)/size), n)
+		if run *= n; tiles.Lengths[i] < n {
+			break
+		}
+	}
+	return tiles
 }

@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 // Every function is func(dst, src []byte), where src is not empty and holds a
