@@ -26,6 +26,10 @@ type Array struct {
 	Series []Opener
 	// Levels opens each level of a pyramid, of which this is the first and largest.
 	Levels []Opener
+	// Sound opens a video's first sound track, and Times gives the second at which each
+	// of its frames is shown. Where there is none they give fs.ErrNotExist.
+	Sound func(context.Context) (*Array, error)
+	Times func() (*tiles.Array, error)
 	// Unshaped is the array as it was before flags such as --roi shaped it, or nil.
 	Unshaped *Array
 

@@ -81,6 +81,15 @@ type Value struct {
 	Attrs value.Object
 	// Load decodes the data. The tree caches its result.
 	Load func(context.Context) (value.Value, error)
+	// ByteRows is set where the data is a list of byte strings that can be read one by one.
+	ByteRows *ByteRows
+}
+
+// ByteRows are byte strings of any lengths.
+type ByteRows struct {
+	Count int64
+	// Row returns string i. It may hold the bytes, so it is not to be kept.
+	Row func(ctx context.Context, i int64) (source.Source, error)
 }
 
 // WithHeader returns a copy of ds with another header. A dataset that others

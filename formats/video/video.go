@@ -21,11 +21,7 @@ func (c container) open(ctx context.Context, env *formats.Env, in formats.Input)
 	stream := &ffmpeg.Stream{Clip: ffmpeg.NewClip(env.Runtime, src, c.demuxer), Owner: cache.NewOwner(), Coding: "video, through ffmpeg"}
 	t, err := c.loadTimeline(ctx, env, stream)
 	if errors.Is(err, errNoVideo) {
-		cut := c.cut(ctx, src)
-		if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
-			return nil, cut
-		}
-		return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: stream.Clip, Cut: cut})
+		return c.sound(ctx, env, stream.Clip)
 	}
 	if err != nil {
 		return nil, err
@@ -47,6 +43,8 @@ func (c container) open(ctx context.Context, env *formats.Env, in formats.Input)
 		return nil, err
 	}
 	array.Data = array.Data.WithAttr("fps", value.Float(t.Rate)).WithAxes(t.axes()...)
+	array.Sound = c.soundTrack(env, stream.Clip)
+	array.Times = func() (*tiles.Array, error) { return t.times(src.Name(), damage) }
 	return array, nil
 }
 

@@ -25,6 +25,9 @@ const (
 	maxSoundSize = 1 << 37
 )
 
+// ErrNoAudio marks a clip that has no audio stream.
+var ErrNoAudio = errors.New("it has no audio")
+
 // A Part is audio that is decoded on its own, with what its container knows and ffmpeg does not.
 type Part struct {
 	Clip *Clip
@@ -117,7 +120,7 @@ func (p Part) decode(ctx context.Context, env *formats.Env, keep int64) (d decod
 	case err != nil:
 		return d, err
 	case report.Damage != nil && strings.Contains(report.Damage.Error(), "does not contain any stream"):
-		return d, cmp.Or(p.Cut, source.Unsupportedf(p.Clip.src, "it has no audio, and no video that arrayfs reads; convert it to MP4 or MKV"))
+		return d, cmp.Or(p.Cut, source.Unsupportedf(p.Clip.src, "%w, and no video that arrayfs reads; convert it to MP4 or MKV", ErrNoAudio))
 	case report.Damage != nil && strings.Contains(report.Damage.Error(), "CRC mismatch"): // ffmpeg skips the page in any case.
 		return d, report.Damage
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/items"
 )
 
 // An Array is an array in its place in the tree.
@@ -27,6 +28,8 @@ func (a Array) Layout() node.Layout {
 		children = append(children, node.Ready("tiles", newTileDir(a)))
 	}
 	children = append(children, a.relatives()...)
+	children = append(children, a.ofVideo()...)
+	children = append(children, items.Child(a.Runtime.Cache, a.Array, a.Data.Bytes().Name, a.Origin))
 	return node.Layout{Info: a.info(), Children: append(children, a.views()...)}
 }
 

@@ -67,7 +67,11 @@ func (d viewDir) Lookup(ctx context.Context, argument string) (node.Node, error)
 
 func (d viewDir) open(argument string) (node.Dir, error) {
 	a := *d.array
-	data, err := d.apply(a.Runtime, a.Data, argument)
+	from := a.Data
+	if d.flags&readsFileOrder != 0 {
+		from = a.input().InFileOrder()
+	}
+	data, err := d.apply(a.Runtime, from, argument)
 	switch {
 	case errors.Is(err, fault.ErrDamaged):
 		return nil, err

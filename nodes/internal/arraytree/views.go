@@ -5,8 +5,10 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/tiles"
+	"github.com/arrayfs/arrayfs/tiles/audio"
 	"github.com/arrayfs/arrayfs/tiles/reduce"
 )
 
@@ -31,6 +33,8 @@ const (
 	keepsType
 	// takesType is set where the argument is a type, which may ask for big-endian files.
 	takesType
+	// readsFileOrder is set where the view sees the bytes as data.raw has them.
+	readsFileOrder
 )
 
 // Views returns every view of an array.
@@ -52,6 +56,11 @@ var views = []View{
 	{"scaled", "", "physical values, with NaN for what is missing", fixed((*tiles.Array).Scaled), 0},
 	{"axes", "z=2um,y=0.1um,x=0.1um", "the same array, with those names and sizes", plain((*tiles.Array).NameAxes), keepsType},
 	{"chunks", "64,64,64", "the same array, with that grid for tiles/ and data.zarr/", plain(parsing(tiles.ParseShape, (*tiles.Array).WithChunks)), keepsType},
+	{"field", "pos", "one field of a structured array", field, keepsType},
+	{"view", "float32", "the bytes of the last axis as another type", plain(parsing(dtype.Parse, reinterpret)), readsFileOrder},
+	{"mono", "", "of audio: the mean of the channels", fixed(audio.Mono), 0},
+	{"rate", "16000", "of audio: resampled to that many samples a second", rate, 0},
+	{"pcm16", "", "of audio: as int16", fixed(audio.PCM16), 0},
 	{"bgra32", "", "each pixel's bytes B, G, R, A as one float32", fixed(bgra32), 0},
 }
 
@@ -96,6 +105,26 @@ func bin(rt *resources.Runtime, a *tiles.Array, text string) (*tiles.Array, erro
 		return nil, err
 	}
 	return reduce.Bin(rt, a, block)
+}
+
+// field also takes a name with escapes, since one with a slash cannot be typed otherwise.
+func field(rt *resources.Runtime, a *tiles.Array, name string) (*tiles.Array, error) {
+	if own, ok := node.Unescape(name); ok {
+		name = own
+	}
+	return a.Field(rt, name)
+}
+
+func reinterpret(a *tiles.Array, t dtype.Type) (*tiles.Array, error) {
+	return a.WithoutPacking("a view as another type").View(t)
+}
+
+func rate(rt *resources.Runtime, a *tiles.Array, text string) (*tiles.Array, error) {
+	perSecond, err := strconv.Atoi(text)
+	if err != nil {
+		return nil, fault.Usagef("%.80q is not a whole number of samples a second", text)
+	}
+	return audio.Resample(rt, a, perSecond)
 }
 
 func bgra32(a *tiles.Array) (*tiles.Array, error) {
