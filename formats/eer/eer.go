@@ -18,6 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -37,6 +38,10 @@ const (
 	// The compressions have runs of 8 bits, of 7, or of as many as the tags say.
 	eightBits, sevenBits, bitsInTags = 65000, 65001, 65002
 	maxCodeBits                      = 16
+
+	// blockSize is the pixels that are decoded at once. The sums of so many fit a core's second-level
+	// cache, which a whole frame's do not (the workload science.eer_fractions).
+	blockSize = 128 << 10
 )
 
 func isEvents(compression int) bool { return compression >= eightBits && compression <= bitsInTags }
@@ -60,6 +65,8 @@ func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 type frame struct {
 	coding
 	offsets, sizes []int64
+	// points holds where the blocks of each strip start, once it has been read.
+	points []lazy.Value[[]point]
 }
 
 type movie struct {
@@ -89,6 +96,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	}
 	height, width := int64(m.Height), int64(m.Width)
 	grid := raster.NewGrid(m.src, "electron events", m.Type, []int64{count, height, width}, []int64{1, int64(m.rows), width})
+	grid.Block = []int64{1, int64(m.blockRows()), width}
 	grid.Open = func(_ context.Context, at []int64) (tiles.Tile, error) { return m.strip(int(at[0]), int(at[1])) }
 	data, err := tiles.Tiled(env.Runtime, grid)
 	if err == nil {
@@ -153,7 +161,7 @@ func (m *movie) addFrame(ctx context.Context, d *ifd.Directory) error {
 		return source.Unsupportedf(m.src, "events of %d and %d bits are past the limit of %d in all", runBits, placeBits, maxCodeBits)
 	}
 	strips := shapes.Pieces(int64(m.Height), int64(rows))
-	f := frame{coding{uint(runBits), uint(placeBits)}, d.Numbers(ctx, tagStripOffsets, strips), d.Numbers(ctx, tagStripSizes, strips)}
+	f := frame{coding: coding{uint(runBits), uint(placeBits)}, offsets: d.Numbers(ctx, tagStripOffsets, strips), sizes: d.Numbers(ctx, tagStripSizes, strips)}
 	if d.Err != nil {
 		return d.Err
 	}
@@ -165,6 +173,7 @@ func (m *movie) addFrame(ctx context.Context, d *ifd.Directory) error {
 			m.warnings = []error{cut}
 		}
 	}
+	f.points = make([]lazy.Value[[]point], strips)
 	m.frames = append(m.frames, f)
 	return nil
 }
@@ -181,16 +190,35 @@ func (m *movie) strip(number, strip int) (tiles.Tile, error) {
 	if int64(pixels>>f.runBits) > 8*size/int64(f.runBits) {
 		return tiles.Tile{}, source.Damagedf(m.src, offset, "a strip of frame %d has %d bytes, too few for its pixels", number, size)
 	}
-	return tiles.Tile{Decode: func(ctx context.Context, _ int, dst []byte) error {
-		clear(dst[pixels:])
-		return source.View(ctx, m.src, offset, size, func(stored []byte) error {
-			if err := f.decode(dst[:pixels], stored); err != nil {
+	blockPixels := m.blockRows() * m.Width
+	survey := func(ctx context.Context) (points []point, err error) {
+		err = source.View(ctx, m.src, offset, size, func(stored []byte) error {
+			if points, err = f.survey(stored, pixels, blockPixels); err != nil {
 				return source.Damagedf(m.src, offset, "a strip of frame %d: %w", number, err)
 			}
 			return nil
 		})
+		return points, err
+	}
+	return tiles.Tile{Decode: func(ctx context.Context, block int, dst []byte) error {
+		points, err := f.points[strip].Get(ctx, survey)
+		if err != nil {
+			return err
+		}
+		n := max(min(pixels-block*blockPixels, blockPixels), 0)
+		if clear(dst[n:]); n == 0 {
+			return nil
+		}
+		from, to := int64(points[block].bit/8), min(int64(points[block+1].bit/8)+1, size)
+		return source.View(ctx, m.src, offset+min(from, to), max(to-from, 0), func(stored []byte) error {
+			f.decode(dst[:n], stored, point{points[block].bit % 8, points[block].pixel})
+			return nil
+		})
 	}}, nil
 }
+
+// blockRows is how many rows of a strip are decoded at once.
+func (m *movie) blockRows() int { return min(max(blockSize/m.Width, 1), m.rows) }
 
 // parseMetadata reads <metadata><item name="N" unit="U">text</item>...</metadata> as the keys N and N.unit.
 func parseMetadata(ctx context.Context, text source.Source) (attrs value.Object, err error) {

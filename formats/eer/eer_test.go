@@ -41,6 +41,14 @@ func (c coding) encode(pixels []byte, random *rand.Rand) (stored []byte) {
 	return stored
 }
 
+func (c coding) decodeAll(dst, stored []byte, block int) error {
+	points, err := c.survey(stored, len(dst), block)
+	for i := range len(points) - 1 {
+		c.decode(dst[i*block:min((i+1)*block, len(dst))], stored, points[i])
+	}
+	return err
+}
+
 func exposure(size int, dose float64, random *rand.Rand) []byte {
 	pixels := make([]byte, size)
 	for i := range pixels {
@@ -56,11 +64,11 @@ func TestEventsOfAnyWidthAndDoseComeBack(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		c := coding{rapid.UintRange(4, 10).Draw(t, "run bits"), rapid.UintRange(0, 6).Draw(t, "place bits")}
 		want := exposure(rapid.IntRange(1, 6000).Draw(t, "pixels"), rapid.SampledFrom([]float64{0, 0.003, 0.05, 1}).Draw(t, "dose"), random)
-		stored, got := c.encode(want, random), bytes.Repeat([]byte{9}, len(want))
-		if err := c.decode(got, stored); err != nil || !bytes.Equal(got, want) {
+		stored, got, block := c.encode(want, random), bytes.Repeat([]byte{9}, len(want)), rapid.IntRange(1, 6000).Draw(t, "block")
+		if err := c.decodeAll(got, stored, block); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("the pixels differ, with the error %v", err)
 		}
-		if err := c.decode(got, stored[:max(len(stored)-3, 0)]); !errors.Is(err, errShort) {
+		if err := c.decodeAll(got, stored[:max(len(stored)-3, 0)], block); !errors.Is(err, errShort) {
 			t.Fatalf("a strip that is cut gives %v", err)
 		}
 	})
@@ -72,7 +80,7 @@ func BenchmarkDecode(b *testing.B) {
 	stored := c.encode(pixels, random)
 	b.SetBytes(int64(len(pixels)))
 	for b.Loop() {
-		if err := c.decode(pixels, stored); err != nil {
+		if err := c.decodeAll(pixels, stored, blockSize); err != nil {
 			b.Fatal(err)
 		}
 	}
