@@ -124,6 +124,19 @@ func TestWhatMayHoldSeveralValuesIsAList(t *testing.T) {
 	}
 }
 
+func TestANestedLabelFindsItsNames(t *testing.T) {
+	const label = `{"sequence": {"feature": {"classLabel": {}}}}`
+	in := folderOf(map[string]string{
+		featuresName: `{"pythonClassName": "a", "featuresDict": {"features": {"unnamed": ` + label + `,
+			"objects": {"featuresDict": {"features": {"class/label": ` + label + `}}}}}}`,
+		"objects-class.label.labels.txt": "cat\r\nsea lion\n\n",
+	})
+	declared, _, err := readFeatures(t.Context(), in.Dir)
+	if want := map[string][]string{"objects.class.label": {"cat", "sea lion"}}; err != nil || !reflect.DeepEqual(declared.classes, want) {
+		t.Errorf("got %v, %v", declared, err)
+	}
+}
+
 func TestAFeatureOfAnUnknownTypeGivesAWarning(t *testing.T) {
 	for tensor, want := range map[string]int{`{"dtype": "string"}`: 0, `{"dtype": "int4"}`: 1, `{"dtype": "int8", "encoding": "lz4"}`: 1} {
 		got, warnings, err := readFeatures(t.Context(), folderOf(map[string]string{featuresName: `{"pythonClassName": "f.Tensor", "tensor": ` + tensor + `}`}).Dir)

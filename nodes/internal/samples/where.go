@@ -53,9 +53,9 @@ func (v *View) Where(ctx context.Context, argument string) (*View, fs.FileMode, 
 	if err != nil {
 		return nil, 0, err
 	}
-	if c.sign != "" && c.unlike.Load() && !c.alike.Load() {
+	if c.unlike.Load() {
 		h := v.Describe()
-		h.Env.Log.Warnf("%s: where/%q compares values of different kinds in every sample; columns/ shows what the field holds", h.Name, argument)
+		h.Env.Log.Warnf("%s: where/%q met values that do not compare with it, such as text beside a number, a list or NaN; columns/ shows what the field holds", h.Name, argument)
 	}
 	kept := setBits(passed)
 	return v.then(kept, int64(len(kept))), denied.Mode(), nil
@@ -103,8 +103,8 @@ type condition struct {
 	// sign is empty where the field need only be present.
 	sign     string
 	operands []operand
-	// alike and unlike are set once a value was, or was not, of an operand's kind.
-	alike, unlike atomic.Bool
+	// unlike is set once a value could not be compared with an operand.
+	unlike atomic.Bool
 }
 
 // An operand is what follows the sign, as each kind of value reads it.
@@ -149,7 +149,6 @@ func (c *condition) holds(ctx context.Context, cell formats.Cell) (bool, error) 
 			note(&c.unlike)
 			continue
 		}
-		note(&c.alike)
 		switch c.sign {
 		case "=", "!=":
 			if order == 0 {
@@ -218,6 +217,9 @@ func scalarOf(ctx context.Context, cell formats.Cell) (s scalar, err error) {
 
 // compare reports false for values of different kinds, and for NaN.
 func (s scalar) compare(o operand) (order int, ordered bool) {
+	if s.untyped && s.text == o.text { // "nan" is also a language's code.
+		return 0, true
+	}
 	switch v := s.value.(type) {
 	case value.Bool:
 		if o.text == "true" || o.text == "false" {

@@ -1,0 +1,43 @@
+package csv
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+func TestCellsAreAsWrittenAndABadRowFailsAlone(t *testing.T) {
+	const text = "\ufeff\"a,b\";c\r\n007 ;\r\n;\r\n\r\n5\" x\r\n1;2;3\r\n\"two\nlines\";\"\"\"\""
+	ds, err := Format.Open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: source.Bytes("a.csv", []byte(text))}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	records, rows := ds.(*formats.Records), [][]string{{"a,b=007 ", "c="}, {`a,b=5" x`}, nil, {"a,b=two\nlines", `c="`}}
+	if records.Count != int64(len(rows)) {
+		t.Fatalf("it has %d rows", records.Count)
+	}
+	for i, want := range rows {
+		record, err := records.Record(t.Context(), int64(i))
+		if err != nil {
+			if want != nil || !errors.Is(err, fault.ErrDamaged) {
+				t.Errorf("row %d: %v", i, err)
+			}
+			continue
+		}
+		var got []string
+		for _, f := range record.Features {
+			if blob, ok := f.Cell.(*formats.Blob); ok {
+				cell, _ := source.ReadAll(t.Context(), blob.Data, 100)
+				got = append(got, f.Name+"="+string(cell))
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("row %d is %q, want %q", i, got, want)
+		}
+	}
+}
