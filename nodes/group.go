@@ -16,7 +16,7 @@ import (
 
 // A groupDir adds a group's children to its info.json.
 type groupDir struct {
-	node.Dir // info.json, and any series/
+	node.Dir // info.json, the outputs, and any series/
 	site
 	tree  *Tree
 	group *formats.Group
@@ -25,7 +25,7 @@ type groupDir struct {
 }
 
 func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
-	layout := node.Layout{Info: value.Object{}.With("attrs", g.Attrs)}
+	layout := node.Layout{Info: value.Object{}.With("attrs", g.Attrs), Children: t.groupFiles(g, at)}
 	if g.Series != nil {
 		show := func(a arraytree.Array) node.Dir { return t.newArrayDir(a) }
 		layout.Children = append(layout.Children, arraytree.Numbered(arraytree.SeriesName, g.Series, g.Format, at.origin, show))
@@ -60,12 +60,12 @@ func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	if err == nil {
 		return child, nil
 	}
-	if node.Absent(err) {
+	if node.Absent(err) { // Only then can it be an output's name.
 		if d.group.Indexed {
-			return nil, fs.ErrNotExist
+			return d.Dir.Lookup(ctx, name)
 		}
 		if names, _ := d.childNames(ctx); !slices.Contains(names, own) {
-			return nil, fs.ErrNotExist
+			return d.Dir.Lookup(ctx, name)
 		}
 	}
 	return d.lazy(own), nil

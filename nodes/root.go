@@ -60,5 +60,6 @@ func (t *Tree) showSplits(ctx context.Context, splits *formats.Group) (node.Dir,
 		origin = origin.With(attr.Origin())
 		layout.Children = append(layout.Children, node.Ready(node.Escape(name, infoName), dir))
 	}
+	layout.Children = append(layout.Children, t.groupFiles(splits, site{origin: origin})...)
 	return newDatasetDir(splits, "group", layout, origin), nil
 }

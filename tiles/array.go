@@ -28,6 +28,7 @@ type Array struct {
 	selection *selection
 	convert   kernel.Kernel
 	why       string // the conversion, for Traits.Decoded
+	widened   bool   // the conversion is only that of a narrow float
 
 	shown, stored dtype.Type
 	shape, chunks []int64
@@ -48,6 +49,7 @@ type Array struct {
 func newArray(s *store, t dtype.Type, chunks []int64) (*Array, error) {
 	a := Array{selection: selectAll(s), stored: t, shape: s.shape, chunks: chunks, sig: defaultSig(s.shape)}
 	a.show(t)
+	a.widened = t.Narrow != ""
 	return a.finish()
 }
 
@@ -72,7 +74,7 @@ func (a *Array) then(k kernel.Kernel, t dtype.Type, why string) {
 	if a.convert.Run == nil {
 		a.why = why
 	}
-	a.convert, a.shown = a.convert.Then(k), t
+	a.convert, a.shown, a.widened = a.convert.Then(k), t, false
 }
 
 // finish makes an Array of a copy whose fields have been changed.

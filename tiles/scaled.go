@@ -77,6 +77,9 @@ func (a *Array) WithFillValue(v value.Value) *Array {
 	return &view
 }
 
+// FillValue returns what WithFillValue gave, or nil.
+func (a *Array) FillValue() value.Value { return a.fillValue }
+
 func (p packing) isPlain() bool { return p.factor == 1 && p.offset == 0 && len(p.missing) == 0 }
 
 // packingKeys includes a GeoTIFF's nodata, which elsewhere is anybody's word.

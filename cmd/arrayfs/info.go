@@ -76,6 +76,9 @@ func printSummary(tree *nodes.Tree, dir string) error {
 		})
 	}
 	sections, err := summary.Describe(tree, dir, stored)
+	if hints, err := node.TreeOf(tree).Hints(dir); err == nil {
+		sections = summary.WithHints(sections, hints)
+	}
 	for _, section := range sections {
 		fmt.Println(printable(section.Title))
 		if err := printTable("  ", section.Rows); err != nil {

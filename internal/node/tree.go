@@ -25,6 +25,8 @@ type Tree struct {
 	Size func(context.Context) (int64, error)
 	// Remote is set where any call may wait for a network.
 	Remote bool
+	// Hints says what there is to type in the directory at a path.
+	Hints func(dir string) (Hints, error)
 
 	// Inputs and Export need datasets.CommandOptions.TrackFiles.
 	Inputs Inputs
@@ -33,6 +35,15 @@ type Tree struct {
 	// SaveIndexes writes portable indexes, and returns how many files they describe.
 	SaveIndexes func(context.Context) (int, error)
 }
+
+// Hints are the outputs and the views of a dataset, most of which no listing shows.
+type Hints struct {
+	Outputs []string
+	Views   []ViewHint
+}
+
+// A ViewHint is a view with an argument, and what it gives.
+type ViewHint struct{ Example, Help string }
 
 // Inputs are the local files that a tree is made of.
 type Inputs interface {

@@ -34,13 +34,24 @@ func Program(t testing.TB, name string) string {
 // ARRAYFS_TEST_PYTHON names, else python3.
 func Python(t testing.TB, modules ...string) string {
 	t.Helper()
-	python := os.Getenv("ARRAYFS_TEST_PYTHON")
+	return pythonIn(t, "ARRAYFS_TEST_PYTHON", modules)
+}
+
+// Clients is Python for the environment of client libraries, which ARRAYFS_TEST_CLIENTS names.
+func Clients(t testing.TB, modules ...string) string {
+	t.Helper()
+	return pythonIn(t, "ARRAYFS_TEST_CLIENTS", modules)
+}
+
+func pythonIn(t testing.TB, variable string, modules []string) string {
+	t.Helper()
+	python := os.Getenv(variable)
 	if python == "" {
 		python = Program(t, "python3")
 	}
 	const probe = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
 	if exec.Command(python, append([]string{"-c", probe}, modules...)...).Run() != nil {
-		Missing(t, "a Python with "+strings.Join(modules, ", ")+"; name it in ARRAYFS_TEST_PYTHON")
+		Missing(t, "a Python with "+strings.Join(modules, ", ")+"; name it in "+variable)
 	}
 	return python
 }

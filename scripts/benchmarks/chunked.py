@@ -26,29 +26,29 @@ BLOSC_LZ4: dict[str, Any] = {"zarr_format": 2, "compressors": numcodecs.Blosc("l
 ZSTD: dict[str, Any] = {"zarr_format": 3, "compressors": ZstdCodec()}
 
 
-def _frames(b: Bench) -> int:
+def frame_count(b: Bench) -> int:
     return DEPTH * b.scaled(1024 // DEPTH)
 
 
-def _counts(frames: int) -> Iterator[tuple[slice, npt.NDArray[np.uint16]]]:
+def counts(frames: int) -> Iterator[tuple[slice, npt.NDArray[np.uint16]]]:
     """Shot noise on a bright disc with a dim halo, a row of chunks at a time. No two frames are equal."""
     y, x = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
     dose = 0.5 + 300 * np.exp(-20 * (x * x + y * y))
-    counts = np.random.default_rng(0).poisson(dose, (DEPTH, SIDE, SIDE)).astype(np.uint16)
+    values = np.random.default_rng(0).poisson(dose, (DEPTH, SIDE, SIDE)).astype(np.uint16)
     for start in range(0, frames, DEPTH):
-        counts[:, 0, 0] = np.arange(start, start + DEPTH)
-        yield slice(start, start + DEPTH), counts
+        values[:, 0, 0] = np.arange(start, start + DEPTH)
+        yield slice(start, start + DEPTH), values
 
 
 def _write_zarr(path: Path, frames: int, codec: dict[str, Any]) -> Path:
     array = zarr.create_array(path, shape=(frames, SIDE, SIDE), chunks=CHUNKS, dtype="uint16", **codec)
-    for rows, counts in _counts(frames):
-        array[rows] = counts
+    for rows, values in counts(frames):
+        array[rows] = values
     return path
 
 
 def _whole(b: Bench, path: Path, title: str, peer: str, target: float) -> None:
-    row = Row(title, _frames(b) * FRAME_BYTES / 1e6, "MB/s", {peer: target})
+    row = Row(title, frame_count(b) * FRAME_BYTES / 1e6, "MB/s", {peer: target})
 
     def in_process(t: Trial) -> None:
         array = READERS[peer](path)
@@ -77,7 +77,7 @@ def _by_frame(b: Bench, path: Path, title: str, peer: str, target: float, picks:
 
 
 def _zarr(b: Bench, name: str, codec: dict[str, Any]) -> None:
-    frames = _frames(b)
+    frames = frame_count(b)
     path = _write_zarr(b.dir / "counts.zarr", frames, codec)
     _whole(b, path, f"{name}, 1024 x 512 x 512 uint16, whole", "zarr-python", 1.3)
     # zarr-python decodes 16 frames for each, so a quarter of them takes long enough.
@@ -97,17 +97,17 @@ def zarr_zstd(b: Bench) -> None:
 
 @workload
 def b2nd(b: Bench) -> None:
-    frames, path = _frames(b), b.dir / "counts.b2nd"
+    frames, path = frame_count(b), b.dir / "counts.b2nd"
     array = blosc2.empty((frames, SIDE, SIDE), np.uint16, chunks=CHUNKS, urlpath=str(path), cparams={"codec": blosc2.Codec.LZ4})
-    for rows, counts in _counts(frames):
-        array[rows] = counts
+    for rows, values in counts(frames):
+        array[rows] = values
     _whole(b, path, "b2nd lz4, 1024 x 512 x 512 uint16, whole", "python-blosc2", 0.7)
     _by_frame(b, path, "b2nd lz4, 1024 frames in order", "python-blosc2", 0.5, range(frames))
 
 
 @workload
 def past_the_cache(b: Bench) -> None:
-    frames = _frames(b)
+    frames = frame_count(b)
     path = _write_zarr(b.dir / "counts.zarr", frames, BLOSC_LZ4)
     size, roomy = frames * FRAME_BYTES, "a cache that holds it"
     row = Row("a Zarr of 10 x the cache, whole", size / 1e6, "MB/s", {roomy: 0.75}, max_megabytes=size / 10 / 1e6 + 150)

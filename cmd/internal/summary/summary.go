@@ -41,7 +41,7 @@ func Describe(tree fs.FS, dir string, stored int64) ([]Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{tree: tree, dir: dir, facts: Section{Title: info.Format + " " + info.Kind}, loaders: Section{Title: "paths for a loader"}, paths: Section{Title: "paths to try"}}
+	w := &writer{tree: tree, dir: dir, facts: Section{Title: info.Format + " " + info.Kind}, loaders: Section{Title: "paths for a loader"}, paths: Section{Title: pathsTitle}}
 	var decoded int64
 	switch info.Kind {
 	case "archive", "records":

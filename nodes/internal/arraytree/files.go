@@ -12,7 +12,7 @@ import (
 
 // input returns what the outputs are made from.
 func (a Array) input() outputs.Array {
-	return outputs.Array{Data: a.Data, BigEndian: a.BigEndian, Origin: a.Origin}
+	return outputs.Array{Runtime: a.Runtime, Data: a.Data, BigEndian: a.BigEndian, Origin: a.Origin}
 }
 
 // files returns data.EXT for every output, and frames/.

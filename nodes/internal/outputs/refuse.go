@@ -30,3 +30,11 @@ func NoPicture(format string, shape []int64) error {
 func NoPlanes(format string, shape []int64) error {
 	return Refuse("%s needs two axes or more, none empty and none too long, and not shape %v; put reshape/ or slice/ before the name", format, shape)
 }
+
+// MaxFileSize keeps the offsets in a file of many arrays from overflowing.
+const MaxFileSize = 1 << 62
+
+// TooLarge refuses a group whose arrays are more than MaxFileSize.
+func TooLarge() error {
+	return Refuse("the arrays are more than a file can hold; use data.zarr/, or the file of a group further down")
+}

@@ -3,13 +3,18 @@ package all
 
 import (
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/hdf5"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/imagej"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/mrc"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/nifti"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/npy"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/ometiff"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/omezarr"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/png"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/raw"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/tiff"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/wav"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/zarr"
 )
 
 // ForArrays are the outputs of an array, in the order of a listing.
@@ -21,5 +26,10 @@ var ForArrays = []*outputs.ForArray{
 	mrc.Volume,
 	mrc.Stack,
 	nifti.Output,
+	hdf5.OfArray,
+	ometiff.Output,
+	imagej.Output,
 	wav.Output,
+	zarr.OfArray,
+	omezarr.Output,
 }
