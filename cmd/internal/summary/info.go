@@ -20,12 +20,33 @@ type Info struct {
 	Shape, Chunks  []int64
 	Dtype          json.RawMessage
 	StoredDtype    json.RawMessage `json:"stored_dtype"`
+	Axes           []Axis
 	Frames         int64
 	FrameShape     []int64 `json:"frame_shape"`
 	Access         string
 	AccessReason   string `json:"access_reason"`
 	Classes        map[string][]string
 	Attrs          json.RawMessage
+}
+
+// An Axis is one of info.json's axes. What is null there is zero here.
+type Axis struct {
+	Name, Unit string
+	Scale      float64
+}
+
+// axesText gives the names and sizes as axes/ takes them, or "" if none is known.
+func axesText(axes []Axis) string {
+	words := make([]string, len(axes))
+	for i, axis := range axes {
+		if words[i] = axis.Name; axis.Scale != 0 {
+			words[i] += "=" + strconv.FormatFloat(axis.Scale, 'g', 6, 64) + strings.Replace(axis.Unit, "1/m", "m^-1", 1)
+		}
+	}
+	if strings.Join(words, "") == "" {
+		return ""
+	}
+	return strings.Join(words, ",")
 }
 
 // maxInfo is far more than any attributes that are worth showing.

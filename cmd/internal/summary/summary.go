@@ -90,6 +90,9 @@ func (w *writer) array(info Info) int64 {
 		w.chunked = true
 		w.facts.add("chunks", shapeText(info.Chunks))
 	}
+	if axes := axesText(info.Axes); axes != "" {
+		w.facts.add("axes", axes)
+	}
 	w.facts.add("frames", humanize.Comma(info.Frames)+" of "+shapeText(info.FrameShape))
 	if info.AccessReason != "" {
 		info.Access += " (" + info.AccessReason + ")"
