@@ -69,8 +69,8 @@ func (j *joined) match(ctx context.Context) (int64, error) {
 		case m.first != 0:
 			j.rowOf[i] = m.first
 			matched.Add(1)
-		case header == key || header == lastPart(key):
-			return fault.Usagef("%s begins with the row of the sample %.80q; add a header above it that names the columns", name, key)
+		case !j.table.named && (header == key || header == lastPart(key)):
+			return fault.Usagef("%s begins with the row of the sample %.80q; add a header above it that names the columns, or if that is the header, pass --join-on", name, key)
 		}
 		return nil
 	})

@@ -12,8 +12,10 @@ import (
 
 // A Table is rows to join to samples, found by the text of one column.
 type Table struct {
-	rows    Set
-	on      string
+	rows Set
+	on   string
+	// named is set where the user named that column, and so knows the header.
+	named   bool
 	columns []string
 	// byKey has the rows under their text, with and without its extension.
 	byKey map[string]match
@@ -31,7 +33,7 @@ func NewTable(ctx context.Context, rows Set, columns []string, on string) (*Tabl
 	if err := checkRoom(h.Count + 1); err != nil {
 		return nil, err
 	}
-	t := &Table{rows: rows, on: on, byKey: make(map[string]match, h.Count)}
+	t := &Table{rows: rows, on: on, named: on != "", byKey: make(map[string]match, h.Count)}
 	for _, column := range columns {
 		if column = Dotted(column); column != "" && slices.Contains(t.columns, column) {
 			return nil, fault.Usagef("%s has two columns named %.80q; rename one", h.Name, column)
