@@ -7,6 +7,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/spec"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // Records is a run of samples, each with named features.
@@ -73,6 +74,9 @@ type Numbers struct {
 	Bare bool
 	// Inferred is set where Type is not stored but follows from the value, as in JSON.
 	Inferred bool
+	// Array is set where the numbers are a range of a larger array, so that Data holds
+	// no memory. It returns them with that array's axes and attributes.
+	Array func() (*tiles.Array, error)
 }
 
 // A Blob is a string or a run of bytes.

@@ -30,6 +30,7 @@ func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
 		show := func(a arraytree.Array) node.Dir { return t.newArrayDir(a) }
 		layout.Children = append(layout.Children, arraytree.Numbered(arraytree.SeriesName, g.Series, g.Format, at.origin, show))
 	}
+	layout.Children = append(layout.Children, t.rowsChild(g, at))
 	d := newDatasetDir(g, "group", layout, at.origin)
 	children := &groupDir{Dir: d.Dir, site: at, tree: t, group: g}
 	if at.parent != nil {

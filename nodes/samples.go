@@ -37,7 +37,7 @@ func (t *Tree) layOutSamples(ctx context.Context, ds formats.Dataset, parts []fo
 	layout := sampletree.New(set, func(view node.Layout, origin source.Origin) node.Dir {
 		view.Warnings = own.Warnings
 		return newDatasetDir(ds, kind, view, origin).Dir
-	})
+	}, fieldOpener{t})
 	layout = node.Layout{Info: slices.Concat(own.Info, layout.Info), Warnings: own.Warnings, Children: slices.Concat(own.Children, layout.Children, more)}
 	d := newDatasetDir(ds, kind, layout, set.Describe().Origin)
 	d.archives, d.fields = stored, use

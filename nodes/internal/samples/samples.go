@@ -1,7 +1,7 @@
 // Package samples is the one model of a dataset of samples, whatever stores
 // them. Start at Set, which the packages archives and records implement.
 //
-// A view maps either fields or indexes. Select, Join and WithKey map fields, and
+// A view maps either fields or indexes. Select, Each, Join and WithKey map fields, and
 // so are a Set again. A View maps indexes: it is some of a Set's samples, in some
 // order. Package sampletree lays a View out as files. All are safe for concurrent use.
 package samples

@@ -21,7 +21,7 @@ type View struct {
 	// shuffled is set where neighbours in the view lie far apart in the set.
 	shuffled bool
 
-	readers, listers readahead.Tracker // they count samples, not bytes
+	readers, listers, converters readahead.Tracker // they count samples, not bytes
 }
 
 // A step maps the positions of a view to those of the view that it was made from.

@@ -41,7 +41,8 @@ func (d flatDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 		return nil, fs.ErrNotExist
 	}
 	d.Hint(ctx, position)
-	return d.File(ctx, i, rest)
+	file, err := d.File(ctx, i, rest)
+	return d.Follow(position, file), err
 }
 
 func (d flatDir) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {

@@ -44,6 +44,7 @@ func outputs() []output {
 		withArgument("slice", reordering((*samples.View).Slice)),
 		withArgument("shuffle", reordering((*samples.View).Shuffle)),
 		withArgument("select", openSelection),
+		withArgument("each", openEach),
 	}
 }
 
@@ -51,8 +52,8 @@ func outputs() []output {
 type Show func(layout node.Layout, origin source.Origin) node.Dir
 
 // New lays out a set.
-func New(set samples.Set, show Show) node.Layout {
-	v := &view{View: samples.All(set), origin: set.Describe().Origin, show: show, owner: cache.NewOwner()}
+func New(set samples.Set, show Show, opener samples.Opener) node.Layout {
+	v := &view{View: samples.All(set), origin: set.Describe().Origin, show: show, opener: opener, owner: cache.NewOwner()}
 	return v.layout()
 }
 
@@ -62,9 +63,10 @@ type view struct {
 	// origin also withholds what the fields do that chose the samples.
 	origin source.Origin
 	// path leads here from the mounted dataset. It is empty, or ends in a slash.
-	path  string
-	show  Show
-	owner cache.Owner // of the nodes below the mounted dataset, by path
+	path   string
+	show   Show
+	opener samples.Opener
+	owner  cache.Owner // of the nodes below the mounted dataset, by path
 }
 
 func (v *view) layout() node.Layout {
@@ -89,7 +91,7 @@ func (v *view) layout() node.Layout {
 
 // below returns other samples at a path below v, which withhold more.
 func (v *view) below(path string, other *samples.View, denied fs.FileMode) *view {
-	return &view{View: other, origin: v.origin.With(source.Origin{Denied: denied}), path: v.path + path + "/", show: v.show, owner: v.owner}
+	return &view{View: other, origin: v.origin.With(source.Origin{Denied: denied}), path: v.path + path + "/", show: v.show, opener: v.opener, owner: v.owner}
 }
 
 // dir returns the view as a dataset of its own.
@@ -138,7 +140,8 @@ func (d *sampleDir) Attr(ctx context.Context) (node.Attr, error) { return d.own(
 
 func (d *sampleDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	d.view.Hint(ctx, d.position)
-	return d.own().Lookup(ctx, name)
+	n, err := d.own().Lookup(ctx, name)
+	return d.view.Follow(d.position, n), err
 }
 
 func (d *sampleDir) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {

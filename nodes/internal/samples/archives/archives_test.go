@@ -97,7 +97,7 @@ func mount(ctx context.Context, indexes *index.Store, shards ...*counted) node.D
 	var show sampletree.Show = func(view node.Layout, origin source.Origin) node.Dir {
 		return &node.Fixed{Origin: origin, Children: view.Children}
 	}
-	return &node.Fixed{Children: append(layout.Children, sampletree.New(set, show).Children...)}
+	return &node.Fixed{Children: append(layout.Children, sampletree.New(set, show, nil).Children...)}
 }
 
 func find(ctx context.Context, root node.Dir, name string) (n node.Node, err error) {

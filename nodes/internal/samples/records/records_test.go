@@ -36,7 +36,7 @@ func must[T any](v T, err error) T {
 func dirOf(ctx context.Context, budget int64, records *formats.Records, name string) node.Dir {
 	set, _, err := New(ctx, &formats.Env{Runtime: resources.New(resources.Options{CacheSize: budget})}, []*formats.Records{records}, source.Origin{})
 	must(0, err)
-	root := &node.Fixed{Children: sampletree.New(set, nil).Children}
+	root := &node.Fixed{Children: sampletree.New(set, nil, nil).Children}
 	return must(root.Lookup(ctx, name)).(node.Dir)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
 // The names that the tree keeps for entries of a sample, in every format.
@@ -107,7 +108,7 @@ func newSample(r *row) (*sample, int64, error) {
 	cost := int64(sampleCost)
 	paths := make([]member, 0, len(r.Features))
 	for i, f := range r.Features {
-		cost += memberCost + int64(len(f.Name)) + costOf(f.Cell)
+		cost += memberCost + int64(len(f.Name)) + samples.CostOf(f.Cell)
 		if !keeps(r.env, f.Name) {
 			continue
 		}
@@ -134,7 +135,7 @@ func newSample(r *row) (*sample, int64, error) {
 func (s *sample) cached(ctx context.Context, i int) (formats.Cell, error) {
 	return cache.Value(ctx, s.env.Cache, cache.Key{Owner: s.owner, Index: int64(i)}, func(ctx context.Context) (formats.Cell, int64, error) {
 		cell, err := s.cell(ctx, i, nil)
-		return cell, memberCost + costOf(cell), err
+		return cell, memberCost + samples.CostOf(cell), err
 	})
 }
 
@@ -142,28 +143,4 @@ func (s *sample) cached(ctx context.Context, i int) (formats.Cell, error) {
 const (
 	sampleCost = 512
 	memberCost = 160
-	cellCost   = 160
 )
-
-func costOf(cell formats.Cell) int64 {
-	cost := int64(cellCost)
-	switch c := cell.(type) {
-	case *formats.Numbers:
-		if c.Data != nil {
-			cost += c.Data.Size() + int64(len(c.Nulls))
-		}
-	case *formats.Blob:
-		cost += c.Held
-	case *formats.Document:
-		cost += c.Held
-	case *formats.List:
-		for _, item := range c.Items {
-			cost += costOf(item)
-		}
-	case *formats.Struct:
-		for _, f := range c.Fields {
-			cost += costOf(f.Cell)
-		}
-	}
-	return cost
-}
