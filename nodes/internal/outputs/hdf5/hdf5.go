@@ -13,6 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
 	"github.com/arrayfs/arrayfs/tiles"
 )
@@ -60,7 +61,7 @@ func newFile(name string, attrs value.Object, members []outputs.Member, origin s
 	}
 	w = &writer{end: int64(len(w.head))}
 	w.file(attrs, members)
-	return node.NewFile(source.Concat(name, slices.Insert(w.arrays, 0, source.Bytes("HDF5 header", w.head))...), origin), w.err
+	return node.NewFile(encode.Join(name, slices.Insert(w.arrays, 0, source.Bytes("HDF5 header", w.head))...), origin), w.err
 }
 
 func (w *writer) fail(err error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
 )
 
@@ -67,7 +68,7 @@ func open(ctx context.Context, g *outputs.Group) (node.Node, error) {
 		return nil, headerTooLong()
 	}
 	parts[0] = source.Bytes("safetensors header", append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...))
-	return node.NewFile(source.Concat("data.safetensors", parts...), origin), nil
+	return node.NewFile(encode.Join("data.safetensors", parts...), origin), nil
 }
 
 func headerTooLong() error {
