@@ -130,6 +130,7 @@ func TestARefusalNamesAViewThatHelps(t *testing.T) {
 		"slice/:0/data.mrcs":                 "slice/",
 		"reshape/2,2,2,2,2,-1/data.ome.zarr": "reshape/",
 		"axes/t,z,x/data.ij.tif":             "axes/",
+		"sig/3/frames/tif":                   "sig/",
 		"slice/0/data.wav":                   "axes/",
 	} {
 		if _, err := tree.Stat(name); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(errors.Unwrap(err).Error(), view) {

@@ -26,6 +26,9 @@ var Output = &outputs.ForArray{
 		return a.File(a.Data, encoder), nil
 	},
 	Frames: func(a outputs.Array) (outputs.Frames, error) {
+		if !isPicture(a.Data.FrameShape()) {
+			return nil, outputs.NoPicture("a frame's TIFF", a.Data.FrameShape())
+		}
 		encoder, err := newEncoder(a.Data, a.Data.FrameShape())
 		if err != nil {
 			return nil, err
