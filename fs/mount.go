@@ -28,6 +28,7 @@ var ErrCannotMount = mounts.ErrCannotMount
 type Options struct {
 	// AllowOther lets all users in, as far as each file's mode allows.
 	AllowOther bool
+	Ownership
 	// NoExec keeps files from being run.
 	NoExec bool
 	// Overlay, unless it is nil, makes the mount writable and takes the changes.
@@ -71,6 +72,7 @@ func start(handler *server, options Options) (*Server, error) {
 	}
 	s := &Server{done: make(chan struct{})}
 	end := sync.OnceFunc(func() { close(s.done) })
+	handler.owner, handler.umask = options.owner(), options.Umask
 	handler.stats.logFile = options.LogFile
 	handler.watchdog.device, handler.watchdog.unmounted = device, end
 	kernel, err := newKernelServer(handler, device)

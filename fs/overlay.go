@@ -83,7 +83,7 @@ func mountOverlaid(tree *node.Tree, point string, options Options) (*Server, err
 	if options.AllowOther {
 		mode = 0o755
 	}
-	if err := os.Chmod(filepath.Join(o.dir, UpperDir), mode); err != nil {
+	if err := options.applyTo(filepath.Join(o.dir, UpperDir), mode); err != nil {
 		return nil, fmt.Errorf("%w; choose an overlay directory of your own", err)
 	}
 	lower, err := mounts.Prepare(filepath.Join(o.dir, lowerDir))

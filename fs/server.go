@@ -33,6 +33,7 @@ type server struct {
 	tree   *node.Tree
 	table  *table
 	owner  fuse.Owner
+	umask  fs.FileMode
 	kernel *fuse.Server
 	point  string
 	// overlayDir is set where the mount is the lower layer of an overlay, and has no path.
@@ -54,7 +55,6 @@ func newServer(tree *node.Tree, point string) *server {
 		tree:          tree,
 		point:         point,
 		table:         newTable(tree.Root),
-		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 	}
 	s.prefetcher.server, s.passthrough.server = s, s
 	s.watchdog.ctx = tree.Context()
@@ -150,7 +150,7 @@ func (s *server) describe(inode uint64, attr node.Attr, out *fuse.Attr) {
 		Ino:     inode,
 		Size:    uint64(attr.Size),
 		Blocks:  (uint64(attr.Size) + 511) / 512,
-		Mode:    unixMode(attr.Mode),
+		Mode:    unixMode(masked(attr.Mode, s.umask)),
 		Nlink:   max(attr.Links, 1), // for a directory 1 means unknown, so find does not trust it
 		Owner:   s.owner,
 		Blksize: blockSize,

@@ -56,6 +56,7 @@ is missing. End the mount with arrayfs unmount, umount or fusermount3 -u.`,
 	f.StringVar(&job.mount.LogFile, "log-file", "", "append the causes of errors to `FILE` (default: one in the user's cache directory)")
 	f.BoolVar(&job.mount.AllowOther, "allow-other", false, "let other users in, as far as each file's mode allows")
 	f.BoolVar(&job.mount.NoExec, "noexec", false, "keep files from being run")
+	addOwnerFlags(cmd, &job.mount.Ownership)
 	addOverlayFlag(cmd, &job.overlay)
 	job.tree = addSourceFlags(cmd)
 	return cmd
