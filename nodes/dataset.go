@@ -14,6 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/arraytree"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/items"
 )
 
 const (
@@ -100,6 +101,9 @@ func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datase
 		return t.newGroupDir(ds, at), nil
 	case *formats.Value:
 		layout := node.Layout{Children: []node.Child{{Name: "data.json", Costly: true, Open: t.valueFile(ds, at.origin)}}}
+		if ds.ByteRows != nil {
+			layout.Children = append(layout.Children, items.Child(t.env.Cache, ds, func() string { return ds.Format }, at.origin))
+		}
 		if ds.Attrs != nil {
 			layout.Info = value.Object{}.With("attrs", ds.Attrs)
 		}

@@ -13,12 +13,17 @@ import (
 // OpenSuffix, added to a name, opens that file or directory as a dataset.
 const OpenSuffix = ".d"
 
+// BytesSuffix, added to a name, opens that file as an array of uint8.
+const BytesSuffix = ".bytes"
+
 // A Tree is all that a server or a command needs.
 type Tree struct {
 	*resources.Runtime
 	Root Dir
 	// OpenInside returns the dataset that a child of dir is.
 	OpenInside func(ctx context.Context, dir Dir, name string) (Node, error)
+	// OpenBytes returns the array of the bytes of a child of dir.
+	OpenBytes func(ctx context.Context, dir Dir, name string) (Node, error)
 	// Sources is what the user named, without credentials.
 	Sources []string
 	// Size, unless nil, returns the bytes that the sources take up, or 0 if that is unknown.
@@ -64,11 +69,14 @@ func (h Handle) tree() *Tree { return h.target }
 // TreeOf returns the Tree behind a *nodes.Tree.
 func TreeOf(public interface{ tree() *Tree }) *Tree { return public.tree() }
 
-// Lookup returns a child of dir, or else the dataset that NAME.d stands for.
+// Lookup returns a child of dir, or else the dataset that NAME.d or NAME.bytes stands for.
 func (t *Tree) Lookup(ctx context.Context, dir Dir, name string) (Node, error) {
 	child, err := dir.Lookup(ctx, name)
 	if stem, ok := strings.CutSuffix(name, OpenSuffix); ok && stem != "" && Absent(err) {
 		return t.OpenInside(ctx, dir, stem)
+	}
+	if stem, ok := strings.CutSuffix(name, BytesSuffix); ok && stem != "" && Absent(err) {
+		return t.OpenBytes(ctx, dir, stem)
 	}
 	return child, err
 }

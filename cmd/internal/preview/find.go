@@ -39,6 +39,9 @@ func (f *finder) find(dir, label string, n int) (found []picture) {
 		f.note(err)
 		return nil
 	}
+	if (info.Kind == "array" || info.Kind == "value") && summary.FirstPicture(f.tree, dir) != "" {
+		return f.find(path.Join(dir, "items.d"), label, n)
+	}
 	switch info.Kind {
 	case "array":
 		return framesOf(dir, label, info, n)

@@ -49,7 +49,9 @@ func Describe(tree fs.FS, dir string, stored int64) ([]Section, error) {
 	case "array":
 		decoded = w.array(info)
 	case "value":
-		w.suggest("data.json")
+		if !w.suggestItems() {
+			w.suggest("data.json")
+		}
 	case "group":
 		decoded, err = w.children()
 	default:
@@ -100,6 +102,9 @@ func (w *writer) array(info Info) int64 {
 	w.facts.add("access", info.Access)
 
 	w.suggest("data.npy")
+	if w.suggestItems() {
+		return arrayBytes(w.tree, w.dir)
+	}
 	w.suggest("data.png", "data.tif")
 	w.suggest("frames/png/00000000.png", "frames/tif/00000000.tif", "frames/npy/00000000.npy")
 	if len(info.Shape) > 0 && info.Shape[0] > 2 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
@@ -26,10 +27,11 @@ func (a Array) files() []node.Child {
 		listed := output.Listed != nil && output.Listed(in, a.Data.Shape())
 		children = append(children, a.offer(child, listed, func() (node.Node, error) { return output.Open(in) }))
 	}
-	return append(children, node.Child{Name: "frames", Type: fs.ModeDir, Open: a.frames})
+	frames := sync.OnceValue(a.frames)
+	return append(children, node.Child{Name: "frames", Type: fs.ModeDir, Open: func(context.Context) (node.Node, error) { return frames(), nil }})
 }
 
-func (a Array) frames(context.Context) (node.Node, error) {
+func (a Array) frames() node.Node {
 	in, dir := a.input(), &node.Fixed{Origin: a.Origin}
 	for _, output := range all.ForArrays {
 		if output.Frames == nil {
@@ -38,24 +40,21 @@ func (a Array) frames(context.Context) (node.Node, error) {
 		listed := output.Listed != nil && output.Listed(in, a.Data.FrameShape())
 		dir.Children = append(dir.Children, a.offer(node.Child{Name: output.Extension, Type: fs.ModeDir}, listed, func() (node.Node, error) {
 			frame, err := output.Frames(in)
-			return &node.Numbered{
-				Origin: a.Origin, Count: a.Data.Frames(), Suffix: "." + output.Extension,
-				Open: func(i int64) (node.Node, error) { return frame(i), nil },
-			}, err
+			return a.newFrameDir(output.Extension, frame), err
 		}))
 	}
-	return dir, nil
+	return dir
 }
 
-// offer lists a child only if it opens. Any other is made when it is asked for,
-// so that its refusal reaches the log.
+// offer lists a child only if it opens. Any other is made when it is first asked for,
+// so that its refusal reaches the log, and kept, with whatever it has encoded.
 func (a Array) offer(child node.Child, listed bool, open func() (node.Node, error)) node.Child {
 	if listed {
 		if n, err := open(); err == nil {
 			return node.Ready(child.Name, n)
 		}
 	}
-	name, data := child.Name, a.Data
+	name, data, open := child.Name, a.Data, sync.OnceValues(open)
 	child.Unlisted, child.Open = true, func(context.Context) (node.Node, error) {
 		n, err := open()
 		if err != nil {

@@ -3,8 +3,11 @@ package all
 
 import (
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/csv"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/hdf5"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/imagej"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/jpeg"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/json"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/mrc"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/nifti"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/npy"
@@ -13,6 +16,7 @@ import (
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/png"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/raw"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/tiff"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/txt"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/wav"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/zarr"
 )
@@ -32,4 +36,8 @@ var ForArrays = []*outputs.ForArray{
 	wav.Output,
 	zarr.OfArray,
 	omezarr.Output,
+	txt.Output,
+	csv.Output,
+	json.Output,
+	jpeg.Output,
 }

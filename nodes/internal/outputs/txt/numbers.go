@@ -1,0 +1,96 @@
+package txt
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs/internal/textfile"
+)
+
+// A number writes the items of one type, aligned to the right of width bytes.
+type number struct {
+	width int
+	put   func(dst, item []byte)
+}
+
+var little = binary.LittleEndian
+
+// numberOf gives floats the 5, 9 or 17 digits that tell every value of their type
+// apart, even for a reader that rounds twice, through float64.
+func numberOf(t dtype.Type) number {
+	switch {
+	case textfile.IsText(t):
+		return number{}
+	case t.Equal(dtype.Float16):
+		return number{len("-6.5504e+04"), func(dst, item []byte) { putFloat(dst, float64(dtype.WidenHalf(little.Uint16(item))), 5) }}
+	case t.Equal(dtype.Float32):
+		return number{len("-3.40282347e+38"), putFloat32}
+	case t.Kind == dtype.Float:
+		return number{len("-1.7976931348623157e+308"), func(dst, item []byte) { putFloat(dst, math.Float64frombits(little.Uint64(item)), 17) }}
+	}
+	longest := strconv.FormatInt(math.MinInt64>>(64-8*t.Size), 10)
+	if t.Kind == dtype.Uint {
+		longest = strconv.FormatUint(math.MaxUint64>>(64-8*t.Size), 10)
+	} else if t.Kind == dtype.Bool {
+		longest = "1"
+	}
+	return number{len(longest), func(dst, item []byte) { alignRight(dst, textfile.AppendInteger(dst[:0], t.Kind, item)) }}
+}
+
+// alignRight allows text to lie at the start of dst.
+func alignRight(dst, text []byte) {
+	blanks := len(dst) - len(text)
+	copy(dst[blanks:], text)
+	for i := range blanks {
+		dst[i] = ' '
+	}
+}
+
+func putFloat(dst []byte, x float64, digits int) {
+	if math.IsInf(x, 1) { // MATLAB spells it without a sign.
+		alignRight(dst, []byte("Inf"))
+		return
+	}
+	alignRight(dst, strconv.AppendFloat(dst[:0], x, 'e', digits-1, 64))
+}
+
+// putFloat32 is putFloat at a quarter of the cost (the benchmark text_matrix). The
+// nine digits are one product in float64, whose error is far below the last of them.
+func putFloat32(dst, item []byte) {
+	bits := little.Uint32(item)
+	x := float64(math.Float32frombits(bits &^ (1 << 31)))
+	if !(x <= math.MaxFloat32) {
+		putFloat(dst, float64(math.Float32frombits(bits)), 9)
+		return
+	}
+	var digits uint32
+	exponent := 0
+	if x != 0 {
+		// 1233/4096 is just under log10(2), so this is the exponent or one less.
+		exponent = (int(math.Float64bits(x)>>52) - 1023) * 1233 >> 12
+		if digits = uint32(math.RoundToEven(x * toNineDigits[exponent-minExponent])); digits >= 1e9 {
+			exponent++
+			digits = uint32(math.RoundToEven(x * toNineDigits[exponent-minExponent]))
+		}
+	}
+	text := (*[15]byte)(dst)
+	text[0], text[1], text[2] = " -"[bits>>31], '0'+byte(digits/1e8), '.'
+	little.PutUint32(text[3:], fourDigits[digits/1e4%1e4])
+	little.PutUint32(text[7:], fourDigits[digits%1e4])
+	little.PutUint32(text[11:], fourDigits[max(exponent, -exponent)])
+	text[11], text[12] = 'e', "+-"[uint64(exponent)>>63]
+}
+
+const minExponent, maxExponent = -45, 39
+
+var toNineDigits, fourDigits = func() (powers [maxExponent - minExponent + 1]float64, text [1e4]uint32) {
+	for i := range powers {
+		powers[i] = math.Pow10(8 - minExponent - i)
+	}
+	for i := range uint32(len(text)) {
+		text[i] = 0x30303030 | i/1000 | i/100%10<<8 | i/10%10<<16 | i%10<<24
+	}
+	return powers, text
+}()
