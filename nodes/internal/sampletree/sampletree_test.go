@@ -39,7 +39,7 @@ func newDataset(t *testing.T, count int64, features func(i int64) []formats.Feat
 	show := func(layout node.Layout, origin source.Origin) node.Dir {
 		return &node.Fixed{Origin: origin, Children: layout.Children}
 	}
-	d.root = show(New(set, show), source.Origin{})
+	d.root = show(New(set, show, nil), source.Origin{})
 	return d
 }
 
