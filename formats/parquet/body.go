@@ -122,7 +122,7 @@ func (b *body) Lend(ctx context.Context, loan *source.Loan, off, n int64) error 
 		return err
 	}
 	loan.Add(entry.Bytes()[off:off+n], entry)
-	if off+n == b.Size() { // A reader in order is done with it.
+	if off+n == b.Size() && !cache.Rereads(ctx) { // A reader in order is done with it.
 		b.chunk.file.Cache.Retire(b.key())
 	}
 	return nil

@@ -1,6 +1,9 @@
 package cache
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // retiredBytes is how much is kept of entries that have been read whole.
 const retiredBytes = 32 << 20
@@ -16,6 +19,15 @@ type retiree struct {
 	key  Key
 	size int
 }
+
+type rereadKey struct{}
+
+// WillReread marks a context as that of work whose bytes are about to be read
+// again, such as measuring them. It should retire nothing.
+func WillReread(ctx context.Context) context.Context { return context.WithValue(ctx, rereadKey{}, true) }
+
+// Rereads reports whether a context comes from WillReread.
+func Rereads(ctx context.Context) bool { return ctx.Value(rereadKey{}) != nil }
 
 // Retire says that key has been read whole, and is unlikely to be wanted again.
 // Unless it is, it is dropped once others have followed it. A pass over many

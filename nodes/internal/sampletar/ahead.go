@@ -61,7 +61,7 @@ func (sh *shard) fetch(from, to int64) {
 				return
 			}
 			ranges := sh.advise(ctx, from, to)
-			pool.Offer(workers.CPU, func(ctx context.Context) { touch(ctx, ranges) })
+			pool.Offer(workers.CPU, func(ctx context.Context) { touch(cache.WillReread(ctx), ranges) })
 		})
 	}
 }

@@ -46,6 +46,7 @@ func (m *member) contentStart() int64 { return m.start + headerSize(m.nameTo-m.n
 func (s *series) batch(ctx context.Context, from, to int64) (*batch, error) {
 	return cache.Value(ctx, s.Env.Cache, cache.Key{Owner: s.batches, Index: from}, func(ctx context.Context) (*batch, int64, error) {
 		b := &batch{members: make([]member, 0, 2*(to-from)), names: make([]byte, 0, 32*(to-from))}
+		ctx = cache.WillReread(ctx)
 		for position := from; position < to; position++ {
 			if err := b.add(ctx, s.view, s.view.Index(position)); err != nil {
 				return nil, 0, node.Unreadable(err)
