@@ -119,6 +119,9 @@ func (f *file) record(ctx context.Context, i int64) (record *formats.Record, err
 	if size > maxPayload {
 		return nil, source.Unsupportedf(f.src, "record %d of %d bytes is past the limit of %d", i, size, maxPayload)
 	}
+	if source.IsScattered(ctx) {
+		source.Prefetch(f.src, start, headerSize+size+footerSize)
+	}
 	// A record that is not mapped is copied whole, and packed numbers are parsed onto the heap.
 	ctx, done, err := f.cache.Work(ctx, size)
 	if err != nil {

@@ -24,7 +24,9 @@ type rereadKey struct{}
 
 // WillReread marks a context as that of work whose bytes are about to be read
 // again, such as measuring them. It should retire nothing.
-func WillReread(ctx context.Context) context.Context { return context.WithValue(ctx, rereadKey{}, true) }
+func WillReread(ctx context.Context) context.Context {
+	return context.WithValue(ctx, rereadKey{}, true)
+}
 
 // Rereads reports whether a context comes from WillReread.
 func Rereads(ctx context.Context) bool { return ctx.Value(rereadKey{}) != nil }

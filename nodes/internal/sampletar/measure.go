@@ -19,6 +19,8 @@ const (
 	batchSamples = 32
 	// batchesAtOnce bounds what one call of workers.UntilError keeps.
 	batchesAtOnce = 4096
+	// scatteredGap is the mean step between indexes above which the bytes around a sample are of no use.
+	scatteredGap = 4
 	// memberCost is about what a member and its node hold.
 	memberCost = 256
 )
@@ -47,8 +49,16 @@ func (s *series) batch(ctx context.Context, from, to int64) (*batch, error) {
 	return cache.Value(ctx, s.Env.Cache, cache.Key{Owner: s.batches, Index: from}, func(ctx context.Context) (*batch, int64, error) {
 		b := &batch{members: make([]member, 0, 2*(to-from)), names: make([]byte, 0, 32*(to-from))}
 		ctx = cache.WillReread(ctx)
-		for position := from; position < to; position++ {
-			if err := b.add(ctx, s.view, s.view.Index(position)); err != nil {
+		indexes, distance := []int64{s.view.Index(from)}, int64(0)
+		for position := from + 1; position < to; position++ {
+			previous, index := indexes[len(indexes)-1], s.view.Index(position)
+			indexes, distance = append(indexes, index), distance+max(index-previous, previous-index)
+		}
+		if distance > scatteredGap*(to-from) {
+			ctx = source.Scattered(ctx)
+		}
+		for _, index := range indexes {
+			if err := b.add(ctx, s.view, index); err != nil {
 				return nil, 0, node.Unreadable(err)
 			}
 		}

@@ -3,10 +3,13 @@ package sampletar_test
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
+	"math/bits"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -175,11 +178,7 @@ func TestScatteredSamplesAreFetchedAtOnce(t *testing.T) {
 		http.ServeFile(w, r, stored)
 	}))
 	defer server.Close()
-	var options nodes.Options
-	options.Cache.NoDisk = true
-	must(nodes.Open([]string{server.URL + "/a.tar"}, options)).Close() // It saves the index.
-	tree := must(nodes.Open([]string{server.URL + "/a.tar"}, options))
-	defer tree.Close()
+	tree := openIndexed(t, server.URL+"/a.tar")
 	const view = "shuffle/5/slice/:60"
 	must(fs.Stat(tree, view+"/data.tar"))
 	holds.Store(true)
@@ -187,4 +186,41 @@ func TestScatteredSamplesAreFetchedAtOnce(t *testing.T) {
 	if waiting.Load() < atOnce {
 		t.Errorf("there were only %d requests", waiting.Load())
 	}
+}
+
+func TestShuffledRecordsFetchLittleElse(t *testing.T) {
+	masked := func(data []byte) uint32 {
+		return bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15) + 0xa282ead8
+	}
+	payload := bytes.Repeat([]byte{0xff}, 100<<10)
+	record := binary.LittleEndian.AppendUint64(nil, uint64(len(payload)))
+	record = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint32(record, masked(record)), payload...), masked(payload))
+	stored := bytes.Repeat(record, 400)
+	var fetched atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var first, last int64
+		if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last); err == nil {
+			fetched.Add(last + 1 - first)
+		}
+		w.Header().Set("ETag", `"1"`)
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(stored))
+	}))
+	defer server.Close()
+	tree := openIndexed(t, server.URL+"/a.tfrecord")
+	fetched.Store(0)
+	const wanted = 60
+	data := must(fs.ReadFile(tree, fmt.Sprintf("shuffle/5/slice/:%d/data.tar", wanted)))
+	if got, used := fetched.Load(), int64(wanted*len(payload)); bytes.Count(data, payload) != wanted || got < used/2 || 2*got > 3*used {
+		t.Errorf("%d bytes were fetched for %d records", got, bytes.Count(data, payload))
+	}
+}
+
+// openIndexed opens a URL whose index is saved, and none of whose bytes are cached.
+func openIndexed(t *testing.T, url string) *nodes.Tree {
+	var options nodes.Options
+	options.Cache.NoDisk = true
+	must(nodes.Open([]string{url}, options)).Close()
+	tree := must(nodes.Open([]string{url}, options))
+	t.Cleanup(func() { tree.Close() })
+	return tree
 }
