@@ -126,12 +126,18 @@ func (o *Opener) contentsOf(ctx context.Context, folder source.Place) (places []
 		return source.Find(ctx, folder.Dir, name)
 	})
 	o.trackRemote(places)
+	if err == nil {
+		places, err = o.Env.Wholes(ctx, places)
+	}
 	return places, warnings, err
 }
 
 // IsContainer reports whether NAME.d is listed beside an entry of a folder.
 // It judges by name alone, so that a listing reads no file.
 func (o *Opener) IsContainer(entry source.Entry) bool {
+	if isPart, first := o.Env.NamedAsPart(entry.Name); isPart {
+		return first && !entry.IsDir
+	}
 	_, stem, _ := stream.ByExtension(entry.Name)
 	return !entry.IsDir && shardname.IsBare(stem) || slices.ContainsFunc(o.Env.Formats, func(f *formats.Format) bool {
 		return !f.Leaf && (!entry.IsDir || f.SniffDir != nil) && (f.Claims(entry.Name) || f.Claims(stem))

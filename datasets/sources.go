@@ -34,6 +34,12 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 	for _, one := range found {
 		places, globs, several = append(places, one.places...), append(globs, one.globs...), several || one.isPattern
 	}
+	named := len(places)
+	if places, err = o.Env.Wholes(ctx, places); err != nil {
+		return nil, err
+	} else if len(places) == 1 && named > 1 {
+		several = false // They are the parts of one archive.
+	}
 	var ds formats.Dataset
 	if o.options.Join.Stack || o.options.Join.Concat {
 		ds, err = o.openSequence(ctx, places)

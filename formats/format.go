@@ -31,6 +31,10 @@ type Format struct {
 	Scans bool
 	// Bundles marks the archive format whose content is offered to formats of directories.
 	Bundles bool
+	// Split marks an archive whose bytes may be cut into numbered files, such as x.tar.aa and x.7z.001.
+	Split bool
+	// Volumes is set where the format also has its own way to split an archive. Open joins those.
+	Volumes *Volumes
 	// Sniff judges a file by head, its first HeadSize bytes or all it has. It
 	// reads more only once head fits. It is nil for a format of directories.
 	Sniff func(ctx context.Context, in Input, head []byte) Match
@@ -64,4 +68,6 @@ type Input struct {
 	source.Place
 	// Zipped is set where Dir is the content of a zip file, which Base names.
 	Zipped bool
+	// NextPart is set where File was joined from numbered files. It is the name that one more would have.
+	NextPart string
 }

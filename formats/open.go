@@ -35,7 +35,7 @@ func (e *Env) Open(ctx context.Context, in Input, name string) (ds Dataset, err 
 			if in.File == nil {
 				ds, err = e.openDir(ctx, in, want)
 			} else {
-				ds, err = e.openFile(ctx, in, want)
+				ds, err = e.openParts(ctx, in, want)
 			}
 			return err
 		})

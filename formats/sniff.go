@@ -176,8 +176,6 @@ func impostor(head []byte) string {
 // foreign says what a file is that users may well expect arrayfs to read, or "".
 func foreign(head []byte) string {
 	for _, known := range []struct{ magic, name, advice string }{
-		{"7z\xbc\xaf\x27\x1c", "a 7z archive", "pack its files as tar or zip"},
-		{"Rar!\x1a\x07", "a RAR archive", "pack its files as tar or zip"},
 		{"hsqs", "a SquashFS image", "mount it with squashfuse"},
 		{"\x1f\x9d", "a stream of compress (.Z)", "decompress it first"},
 		{"LZIP", "an lzip stream", "decompress it first"},

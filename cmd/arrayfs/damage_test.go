@@ -190,7 +190,7 @@ var unbounded = map[string]bool{"tfrecord": true, "tar": true, "tenbin": true, "
 
 // hasChecksums reports whether a checksum covers every stored value of a file.
 func hasChecksums(format, name string) bool {
-	return slices.Contains([]string{"tfrecord", "zip", "npz", "png"}, format) && !strings.HasSuffix(name, ".json") ||
+	return slices.Contains([]string{"tfrecord", "zip", "7z", "rar", "npz", "png"}, format) && !strings.HasSuffix(name, ".json") ||
 		slices.Contains([]string{".gz", ".xz", ".bz2"}, filepath.Ext(name))
 }
 

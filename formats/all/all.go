@@ -21,6 +21,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/idx"
 	"github.com/arrayfs/arrayfs/formats/jpeg"
 	"github.com/arrayfs/arrayfs/formats/k2is"
+	"github.com/arrayfs/arrayfs/formats/lmdb"
 	"github.com/arrayfs/arrayfs/formats/mat"
 	"github.com/arrayfs/arrayfs/formats/mib"
 	"github.com/arrayfs/arrayfs/formats/mrc"
@@ -32,10 +33,12 @@ import (
 	"github.com/arrayfs/arrayfs/formats/pickle"
 	"github.com/arrayfs/arrayfs/formats/png"
 	"github.com/arrayfs/arrayfs/formats/pnm"
+	"github.com/arrayfs/arrayfs/formats/rar"
 	"github.com/arrayfs/arrayfs/formats/raw"
 	"github.com/arrayfs/arrayfs/formats/safetensors"
 	"github.com/arrayfs/arrayfs/formats/seq"
 	"github.com/arrayfs/arrayfs/formats/ser"
+	"github.com/arrayfs/arrayfs/formats/sevenzip"
 	"github.com/arrayfs/arrayfs/formats/tar"
 	"github.com/arrayfs/arrayfs/formats/tenbin"
 	"github.com/arrayfs/arrayfs/formats/tfds"
@@ -52,7 +55,7 @@ import (
 
 // Formats is every format. Of equal matches the first wins.
 var Formats = []*formats.Format{
-	tar.Format, zip.Format,
+	tar.Format, zip.Format, sevenzip.Format, rar.Format, lmdb.Format,
 	tfrecord.Format, tfds.Format, parquet.Format,
 	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
 	netcdf.Format, mat.Format, nifti.Format, fits.Format, idx.Format,

@@ -19,6 +19,7 @@ var Format = &formats.Format{
 	Name:       "tar",
 	Extensions: []string{".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.lz4"},
 	Scans:      true,
+	Split:      true,
 	Sniff:      sniff,
 	Open:       open,
 }
@@ -72,36 +73,5 @@ func read(_ context.Context, file members.File) (source.Source, error) {
 	if file.Entry().Method == sparse {
 		return &sparseMember{file}, nil
 	}
-	return &member{file, source.Until(file.Index.Source, file.Entry().Offset+file.Size())}, nil
-}
-
-// A member is a range of the archive.
-type member struct {
-	members.File
-	archive source.Source // told where the member ends
-}
-
-func (m *member) Until(end int64) source.Source {
-	if _, ok := m.archive.(source.Bounder); !ok {
-		return m
-	}
-	return &member{m.File, source.Until(m.archive, m.Entry().Offset+end)}
-}
-
-func (m *member) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
-	return source.ReadVia(p, off, m.Size(), func(p []byte, off int64) error {
-		return source.ReadFull(ctx, m.archive, p, m.Entry().Offset+off)
-	})
-}
-
-func (m *member) Lend(ctx context.Context, loan *source.Loan, off, n int64) error {
-	return loan.Borrow(ctx, m.archive, m.Entry().Offset+off, n)
-}
-
-func (m *member) Range() (source.Source, int64) { return m.Index.Source, m.Entry().Offset }
-
-func (m *member) Prefetch(off, n int64) {
-	if n = min(n, m.Size()-off); n > 0 {
-		source.Prefetch(m.Index.Source, m.Entry().Offset+off, n)
-	}
+	return file.InPlace(), nil
 }

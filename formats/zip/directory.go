@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/arrayfs/arrayfs/formats/internal/crc"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -45,6 +46,8 @@ type directory struct {
 	shift int64
 	// wrapped is set where offsets have lost their high bits.
 	wrapped bool
+	// starts says where each part of a split zip file begins.
+	starts []int64
 }
 
 func findDirectory(ctx context.Context, src source.Source) (directory, error) {
@@ -73,25 +76,31 @@ func parseEnd(ctx context.Context, src source.Source, tail []byte, start int64) 
 	at := len(tail) - endSize
 	end := tail[at:]
 	disk, count, size, offset := uint32(le.Uint16(end[4:])), uint64(le.Uint16(end[10:])), uint64(le.Uint32(end[12:])), uint64(le.Uint32(end[16:]))
+	firstDisk, endsFile := uint32(le.Uint16(end[6:])), start+int64(len(tail))+int64(le.Uint16(end[20:])) == src.Size()
 	if at64 := at - locatorSize - end64Size; at64 >= 0 && hasMagic(tail[at-locatorSize:], locatorMagic) && hasMagic(tail[at64:], end64Magic) {
 		at, end = at64, tail[at64:]
 		disk, count, size, offset = le.Uint32(end[16:]), le.Uint64(end[32:]), le.Uint64(end[40:]), le.Uint64(end[48:])
+		firstDisk = le.Uint32(end[20:])
+	}
+	starts := partStarts(src)
+	switch {
+	case starts == nil && disk != 0 && firstDisk <= disk && size > 0 && endsFile:
+		return dir, false, errSplit(src, disk)
+	case starts != nil && int(firstDisk) < len(starts):
+		offset += uint64(starts[firstDisk])
 	}
 	before := uint64(start) + uint64(at)
 	if size > before || count > size/centralSize {
 		return dir, false, nil
 	}
-	dir = directory{offset: int64(before - size), size: int64(size), count: count}
+	dir = directory{offset: int64(before - size), size: int64(size), count: count, starts: starts}
 	if size > 0 {
 		magic, err := source.Read(ctx, src, dir.offset, int64(len(centralMagic)))
 		if err != nil || !hasMagic(magic, centralMagic) {
 			return dir, false, err
 		}
 	}
-	if disk != 0 && size > 0 {
-		return dir, false, source.Unsupportedf(src, "it is one part of a split zip file; join the parts with zip -s 0")
-	}
-	if offset > uint64(dir.offset) {
+	if offset > uint64(dir.offset) || starts != nil && offset != uint64(dir.offset) {
 		return dir, false, nil
 	}
 	dir.shift = dir.offset - int64(offset)
@@ -114,7 +123,15 @@ func parseEnd(ctx context.Context, src source.Source, tail []byte, start int64) 
 // checksum returns the CRC-32 of the central directory.
 func (d directory) checksum(ctx context.Context, src source.Source) (uint32, error) {
 	source.Prefetch(src, d.offset, d.size)
-	return updateCRC(ctx, 0, src, d.offset, d.offset+d.size)
+	return crc.Update(ctx, 0, src, d.offset, d.offset+d.size)
+}
+
+// place makes the offset of a member in a part of a split zip file count from the first part.
+func (d directory) place(r *record, disk uint16) bool {
+	if int(disk) < len(d.starts) {
+		r.offset += d.starts[disk]
+	}
+	return d.starts == nil || int(disk) < len(d.starts)
 }
 
 // each visits the central headers. The record is valid during the call.
@@ -131,7 +148,7 @@ func (d directory) each(ctx context.Context, src source.Source, visit func(*reco
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
-		if err != nil || !hasMagic(b, centralMagic) || !r.parseCentral(b) || r.offset > d.offset-d.shift {
+		if err != nil || !hasMagic(b, centralMagic) || !r.parseCentral(b) || !d.place(&r, le.Uint16(b[34:])) || r.offset > d.offset-d.shift {
 			return source.Damagedf(src, off, "the central directory is malformed, so members may be missing")
 		}
 		r.offset += d.shift

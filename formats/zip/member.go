@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/crc"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/codec"
@@ -20,10 +21,8 @@ import (
 )
 
 const (
-	// maxWhole is the longest member that is decoded in one piece. Up to that, and
-	// up to maxLocal in a local file, it is checked before any of it is served.
-	maxWhole = 16 << 20
-	maxLocal = 1 << 30
+	// maxWhole is the longest member that is decoded in one piece.
+	maxWhole = crc.MaxRemote
 	// headerGuess is what is fetched for a local header, whose length is unknown.
 	headerGuess = 1 << 10
 	// firstFetch is how much of a member is asked for together with its header.
@@ -176,11 +175,11 @@ func (m *member) lendStored(ctx context.Context, loan *source.Loan, off, n int64
 		if err := checkMethod(m, e); err != nil {
 			return err
 		}
-		crc, err := updateCRC(ctx, 0, src, start, start+e.Size)
+		sum, err := crc.Update(ctx, 0, src, start, start+e.Size)
 		if err != nil {
 			return err
 		}
-		if err := checkCRC(m, e, crc); err != nil {
+		if err := checkCRC(m, e, sum); err != nil {
 			return err
 		}
 		state.Or(checkedBit)

@@ -20,7 +20,10 @@ import (
 )
 
 // Format is the zip format.
-var Format = &formats.Format{Name: "zip", Extensions: []string{extension}, Bundles: true, Sniff: sniff, Open: open}
+var Format = &formats.Format{
+	Name: "zip", Extensions: []string{extension}, Bundles: true, Split: true, Sniff: sniff, Open: open,
+	Volumes: &formats.Volumes{Named: namedAsPart, Find: findParts},
+}
 
 const extension = ".zip"
 
@@ -41,9 +44,12 @@ func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 	if begins(localMagic) || begins(endMagic) || begins(descriptorMagic+localMagic) || begins("PK00"+localMagic) {
 		return formats.Sure
 	}
+	if isPart, _ := namedAsPart(in.Base); isPart {
+		return formats.Likely
+	}
 	named := (&formats.Format{Extensions: []string{extension}}).Claims(in.Base)
 	if named || slices.ContainsFunc(stubs, begins) {
-		if _, err := findDirectory(ctx, in.File); err == nil {
+		if _, err := findDirectory(ctx, in.File); err == nil || errors.As(err, new(splitError)) {
 			return formats.Likely
 		}
 	}
@@ -51,7 +57,22 @@ func sniff(ctx context.Context, in formats.Input, head []byte) formats.Match {
 }
 
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	archive, err := openAs(ctx, env, in.File, indexKind, false)
+	var archive *formats.Archive
+	var err error
+	isPart, _ := namedAsPart(in.Base)
+	if !isPart {
+		archive, err = openAs(ctx, env, in.File, indexKind, false)
+	}
+	if isPart || errors.As(err, new(splitError)) && partName.MatchString(in.Base) {
+		var parts []source.Place
+		if parts, err = findParts(ctx, in); err != nil {
+			return nil, err
+		}
+		in.File = joined{formats.JoinParts(parts)}
+		if archive, err = openAs(ctx, env, in.File, indexKind, false); err == nil {
+			archive.StoredSize = func(context.Context) (int64, error) { return in.File.Size(), nil }
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -239,10 +239,10 @@ func TestABrokenDirectoryRepeatsNoSample(t *testing.T) {
 	}
 }
 
-func TestASplitArchiveIsRefused(t *testing.T) {
+func TestTheLastPartOfASplitArchiveAsksForTheOthers(t *testing.T) {
 	data := write(stdzip.FileHeader{}, []byte("a"))
 	data[len(data)-endSize+4] = 1
-	if _, err := openBytes(t.Context(), data); !errors.Is(err, fault.ErrUnsupported) {
+	if _, err := openBytes(t.Context(), data); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -90,7 +90,7 @@ func (s *stream) awaitMove(ctx context.Context) {
 // inflating does (the benchmark "first mount of a tar.gz").
 func (s *stream) dropBehind(b int64) {
 	b -= (s.pool.longSpan + s.pool.ahead.Max) / blockSize
-	if slow := s.codec == XZ || s.codec == LZMA || s.codec == Bzip2; b >= 0 && !slow && !s.spooled(b) {
+	if slow := s.codec == XZ || s.codec == LZMA || s.codec == Bzip2 || s.coder != nil; b >= 0 && !slow && !s.spooled(b) {
 		s.blocks.Forget(b)
 	}
 }

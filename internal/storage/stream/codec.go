@@ -27,9 +27,12 @@ const (
 	LZMA
 	Bzip2
 	LZ4
+	// These two need a Coder.
+	SevenZip
+	RAR
 )
 
-var codecNames = [...]string{"", "gzip", "zlib", "deflate", "zstd", "xz", "lzma", "bzip2", "lz4"}
+var codecNames = [...]string{"", "gzip", "zlib", "deflate", "zstd", "xz", "lzma", "bzip2", "lz4", "7z", "rar"}
 
 func (c Codec) String() string { return codecNames[c] }
 

@@ -62,6 +62,9 @@ func (s *stream) cursorFor(b int64) *cursor {
 	if best == nil {
 		best = &cursor{stream: s, stored: storedReader{src: s.src, off: from.bit / 8}, scratch: blocks.NewBuffer(), next: first}
 		best.d = newDecoder(s.codec, &best.stored, from, s.declared)
+		if s.coder != nil {
+			best.d.framing = &coderFraming{coder: s.coder, stored: &best.stored}
+		}
 		best.d.spawn = func(work func()) { s.pool.options.Workers.Go(func(context.Context) { work() }) }
 		s.cursors = append(s.cursors, best)
 	}

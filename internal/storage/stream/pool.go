@@ -73,20 +73,26 @@ func (s *Pool) Open(src source.Source, c Codec, size int64) (source.Source, erro
 	if c < Gzip || c > LZ4 {
 		return nil, fmt.Errorf("%s: there is no codec %d", src.Name(), int(c))
 	}
+	return s.newStream(src, c, size), nil
+}
+
+func (s *Pool) newStream(src source.Source, c Codec, size int64) *stream {
 	if s == nil {
 		s = plainPool()
 	}
 	st := &stream{pool: s, src: src, codec: c, declared: max(size, -1)}
 	st.blocks = blocks.NewSet(s.options.Cache, s.options.Disk, st.Key())
 	st.moved.L = &s.mu
-	return st, nil
+	return st
 }
 
 // recompress says how to write a stream with seek points.
 var recompress = map[Codec]string{
-	Zstd: "pzstd, which writes many frames",
-	XZ:   "xz -T0 --block-size=4MiB",
-	LZMA: "deflate, the default method of zip",
+	Zstd:     "pzstd, which writes many frames",
+	XZ:       "xz -T0 --block-size=4MiB",
+	LZMA:     "deflate, the default method of zip",
+	SevenZip: "7z a -ms=16m, which keeps solid blocks short",
+	RAR:      "zip, which is not solid",
 }
 
 // advise tells the user, once for each codec, what a lack of seek points costs.

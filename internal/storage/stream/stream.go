@@ -18,7 +18,8 @@ type stream struct {
 	pool     *Pool
 	src      source.Source
 	codec    Codec
-	declared int64 // the size, or -1
+	coder    *Coder // nil unless the codec needs one
+	declared int64  // the size, or -1
 	blocks   blocks.Set
 
 	loaded lazy.Value[struct{}]

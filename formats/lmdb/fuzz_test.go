@@ -1,0 +1,9 @@
+package lmdb
+
+import (
+	"testing"
+
+	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+)
+
+func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "packs/folder/data.mdb", "packs/named.lmdb") }
