@@ -89,6 +89,8 @@ type Blob struct {
 	Untyped bool
 	// Held is the memory that Data holds, if it is not a range of a source.
 	Held int64
+	// Numbers, if set, decodes the array that the bytes stand for, which opens by name as NAME.npy.
+	Numbers func(context.Context) (*Numbers, error)
 }
 
 // A List has numbered items.

@@ -35,6 +35,7 @@ type feature struct {
 	BoundingBox  *tensor
 	ClassLabel   *struct{}
 	Audio        *tensor
+	Image        *struct{ Dtype string }
 	Video        *struct{}
 	Translation  *translation
 }
@@ -62,7 +63,7 @@ func readFeatures(ctx context.Context, dir source.Dir) (declared *schema, warnin
 	if err != nil {
 		return nil, nil, err
 	}
-	c := converter{schema: schema{types: &spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}, lists: map[string]bool{}}}
+	c := converter{schema: schema{types: &spec.Spec{Source: dir.Name() + "/" + featuresName, Rules: map[string]*spec.Rule{}}, lists: map[string]bool{}, floatImages: map[string]bool{}}}
 	if root.PythonClassName == "" && root.Type == "" {
 		return nil, nil, fault.Unsupportedf("%s is not as TensorFlow Datasets writes it", c.types.Source)
 	}
@@ -80,6 +81,8 @@ type schema struct {
 	lists   map[string]bool
 	labels  []label
 	classes map[string][]string
+	// floatImages has the images that declare float32.
+	floatImages map[string]bool
 }
 
 // markLists keeps a list of one value, or of none, from passing for something else.
@@ -138,6 +141,9 @@ func (c *converter) add(name, file string, f feature, sequences int) {
 		c.addTensor(name, cmp.Or(f.Tensor, f.BoundingBox), sequences)
 	case f.Audio != nil && !f.Audio.LazyDecode:
 		c.addTensor(name, f.Audio, sequences)
+	case f.Image != nil && f.Image.Dtype == "float32":
+		c.floatImages[storedName(name, sequences)] = true
+		c.addBytes(name, sequences)
 	case f.Video != nil: // It is a sequence of images.
 		c.addBytes(name, sequences+1)
 	case f.Translation != nil && f.Translation.VariableLanguagesPerExample:

@@ -46,6 +46,8 @@ func (f *feature) modernise() error {
 		return json.Unmarshal(content, &f.Tensor)
 	case "Audio":
 		return json.Unmarshal(content, &f.Audio)
+	case "Image":
+		return json.Unmarshal(content, &f.Image)
 	case "Video":
 		f.Video = new(struct{})
 	case "TranslationVariableLanguages":

@@ -238,6 +238,7 @@ func (f *folder) complete(records *formats.Records, s shard) {
 			record, err := read(ctx, i)
 			if err == nil {
 				f.schema.markLists(record.Features)
+				f.schema.markFloatImages(f.env, record.Features)
 			}
 			return record, err
 		}

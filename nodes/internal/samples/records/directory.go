@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/filekind"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
 // A directory is a folder of a sample. It finds the folder anew in the cache
@@ -69,6 +70,13 @@ func (d *directory) fileNode(ctx context.Context, s *sample, name string, file v
 	case *formats.Blob:
 		if filekind.Fits(c.Content, file.extension) {
 			return node.NewFile(c.Data, d.tree.origin), nil
+		}
+		if c.Numbers != nil && file.extension == "npy" {
+			numbers, err := c.Numbers(ctx)
+			if err != nil {
+				return nil, node.Unreadable(err)
+			}
+			return node.NewFile(samples.NPY(numbers), d.tree.origin), nil
 		}
 	case *formats.Numbers:
 		if file.extension == "npy" || file.extension == "txt" {
