@@ -56,7 +56,7 @@ func putFloat(dst []byte, x float64, digits int) {
 	alignRight(dst, strconv.AppendFloat(dst[:0], x, 'e', digits-1, 64))
 }
 
-// putFloat32 is putFloat at a quarter of the cost (the benchmark text_matrix). The
+// putFloat32 is putFloat made fast for the benchmark text_matrix. The
 // nine digits are one product in float64, whose error is far below the last of them.
 func putFloat32(dst, item []byte) {
 	bits := little.Uint32(item)
@@ -70,9 +70,9 @@ func putFloat32(dst, item []byte) {
 	if x != 0 {
 		// 1233/4096 is just under log10(2), so this is the exponent or one less.
 		exponent = (int(math.Float64bits(x)>>52) - 1023) * 1233 >> 12
-		if digits = uint32(math.RoundToEven(x * toNineDigits[exponent-minExponent])); digits >= 1e9 {
+		if digits = nineDigits(x, exponent); digits >= 1e9 {
 			exponent++
-			digits = uint32(math.RoundToEven(x * toNineDigits[exponent-minExponent]))
+			digits = nineDigits(x, exponent)
 		}
 	}
 	text := (*[15]byte)(dst)
@@ -81,6 +81,11 @@ func putFloat32(dst, item []byte) {
 	little.PutUint32(text[7:], fourDigits[digits%1e4])
 	little.PutUint32(text[11:], fourDigits[max(exponent, -exponent)])
 	text[11], text[12] = 'e', "+-"[uint64(exponent)>>63]
+}
+
+// nineDigits rounds to even by adding 2^52, which leaves the integer in a float's last bits.
+func nineDigits(x float64, exponent int) uint32 {
+	return uint32(math.Float64bits(float64(x*toNineDigits[exponent-minExponent]) + 1<<52))
 }
 
 const minExponent, maxExponent = -45, 39

@@ -1,0 +1,42 @@
+package txt
+
+import (
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
+	"github.com/arrayfs/arrayfs/tiles"
+)
+
+func TestFloat32ReadsBackAtEveryExponent(t *testing.T) {
+	random, text := rand.New(rand.NewPCG(1, 2)), make([]byte, 15)
+	for exponent := range uint32(255) {
+		for _, fraction := range []uint32{0, 1, 1<<23 - 1, random.Uint32() >> 9, random.Uint32() >> 20} {
+			bits := random.Uint32()<<31 | exponent<<23 | fraction
+			putFloat32(text, little.AppendUint32(nil, bits))
+			if x, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64); err != nil || math.Float32bits(float32(x)) != bits {
+				t.Errorf("%g is written %q", math.Float32frombits(bits), text)
+			}
+		}
+	}
+}
+
+func BenchmarkFloat32(b *testing.B) {
+	const count = 1 << 16
+	var items []byte
+	for range count {
+		items = little.AppendUint32(items, math.Float32bits(float32(rand.NormFloat64())))
+	}
+	data, _ := tiles.Plain(source.Bytes("items", items), dtype.Float32, []int64{count / 64, 64})
+	l, _ := newLayout(outputs.Array{Data: data}, data.Shape())
+	text := make([]byte, count*l.width)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		_, _ = matrix{l, data.Bytes()}.ReadAt(b.Context(), text, 0)
+	}
+}
