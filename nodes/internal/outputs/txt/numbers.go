@@ -2,6 +2,7 @@ package txt
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"strconv"
 
@@ -77,10 +78,18 @@ func putFloat32(dst, item []byte) {
 	}
 	text := (*[15]byte)(dst)
 	text[0], text[1], text[2] = " -"[bits>>31], '0'+byte(digits/1e8), '.'
-	little.PutUint32(text[3:], fourDigits[digits/1e4%1e4])
-	little.PutUint32(text[7:], fourDigits[digits%1e4])
-	little.PutUint32(text[11:], fourDigits[max(exponent, -exponent)])
-	text[11], text[12] = 'e', "+-"[uint64(exponent)>>63]
+	little.PutUint64(text[3:], eightDigits(digits%1e8))
+	little.PutUint32(text[11:], exponents[exponent-minExponent])
+}
+
+// eightDigits returns the text of n as a little-endian word. It splits n into two
+// lanes of four digits, and then every lane at once into halves, twice.
+func eightDigits(n uint32) uint64 {
+	fours := uint64(n/1e4) | uint64(n%1e4)<<32
+	high := fours * 10486 >> 20 & 0x7f0000007f // each lane over 100
+	twos := high | (fours-100*high)<<16
+	high = twos * 103 >> 10 & 0x000f000f000f000f // each lane over 10
+	return high | (twos-10*high)<<8 | 0x3030303030303030
 }
 
 // nineDigits rounds to even by adding 2^52, which leaves the integer in a float's last bits.
@@ -90,12 +99,10 @@ func nineDigits(x float64, exponent int) uint32 {
 
 const minExponent, maxExponent = -45, 39
 
-var toNineDigits, fourDigits = func() (powers [maxExponent - minExponent + 1]float64, text [1e4]uint32) {
+// For each exponent these hold the factor that gives nine digits, and its own text.
+var toNineDigits, exponents = func() (powers [maxExponent - minExponent + 1]float64, text [maxExponent - minExponent + 1]uint32) {
 	for i := range powers {
-		powers[i] = math.Pow10(8 - minExponent - i)
-	}
-	for i := range uint32(len(text)) {
-		text[i] = 0x30303030 | i/1000 | i/100%10<<8 | i/10%10<<16 | i%10<<24
+		powers[i], text[i] = math.Pow10(8-minExponent-i), little.Uint32(fmt.Appendf(nil, "e%+03d", minExponent+i))
 	}
 	return powers, text
 }()

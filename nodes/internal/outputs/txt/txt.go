@@ -103,31 +103,36 @@ func (m matrix) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 		first, skip := off/m.width, off%m.width
 		left := m.perLine - first%m.perLine
 		count := (skip + int64(len(p)) + m.width - 1) / m.width
-		return textfile.EachItem(ctx, m.items, m.itemSize, first, count, func(_ int64, item []byte) error {
-			end := byte(' ')
-			if left--; left == 0 {
-				end, left = '\n', m.perLine
+		return source.ViewParts(ctx, m.items, first*m.itemSize, count*m.itemSize, m.itemSize, func(items []byte) error {
+			for len(items) > 0 {
+				n := min(left, int64(len(items))/m.itemSize, int64(len(p))/m.width)
+				text, cut := p, skip > 0 || n == 0
+				if cut { // The read begins or ends inside this item.
+					text, n = make([]byte, m.width), 1
+				}
+				text = text[:n*m.width]
+				m.put(text, items[:n*m.itemSize])
+				if left -= n; left == 0 {
+					text[len(text)-1], left = '\n', m.perLine
+				}
+				if cut {
+					text = text[skip:][:copy(p, text[skip:])]
+				}
+				p, items, skip = p[len(text):], items[n*m.itemSize:], 0
 			}
-			if skip == 0 && int64(len(p)) >= m.width {
-				m.putItem(p, item, end)
-				p = p[m.width:]
-				return nil
-			}
-			whole := make([]byte, m.width)
-			m.putItem(whole, item, end)
-			p, skip = p[copy(p, whole[skip:]):], 0
 			return nil
 		})
 	})
 }
 
-func (l *layout) putItem(dst, item []byte, end byte) {
-	at := 0
-	for i := range l.columns {
-		c := &l.columns[i]
-		c.put(dst[at:at+c.width], c.In(item))
-		dst[at+c.width] = ' '
-		at += c.width + 1
+// put writes items, with a space after each number.
+func (l *layout) put(dst, items []byte) {
+	for at := 0; at < len(items); at += int(l.itemSize) {
+		for i := range l.columns {
+			c := &l.columns[i]
+			c.put(dst[:c.width], c.In(items[at:]))
+			dst[c.width] = ' '
+			dst = dst[c.width+1:]
+		}
 	}
-	dst[at-1] = end
 }
