@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
@@ -19,10 +20,16 @@ const (
 	// A file is converted whole, into the cache, if it is within this size and this share of
 	// the budget. A longer one is converted piece by piece, and reads ahead by itself.
 	maxWhole, wholeShare = 64 << 20, 16
-	// The files ahead of a reader take at most a share of the budget. They are few,
-	// so that little is done in vain when the reader leaves.
-	aheadPerCore, aheadShare = 8, 8
+	// The work ahead of a reader takes at most a share of the budget, or it would push its own
+	// files out. They are few, so that little is done in vain when the reader leaves.
+	aheadPerCore, aheadShare = 8, 2
+	// expansion is about what the steps of a conversion put in the cache, over the larger of its two ends.
+	expansion = 4
 )
+
+// SmallFile is the size from which a tar of local samples reads a member ahead by itself. It gives
+// each core a run of them, which is better than one each where neighbours share a chunk.
+const SmallFile = 16 << 10
 
 // A convertedFile is the new field of one sample.
 type convertedFile struct {
@@ -51,7 +58,6 @@ func (f convertedFile) open(ctx context.Context) (*openedFile, error) {
 		if err != nil {
 			return nil, 0, fmt.Errorf("%s: %w", f.Name(), node.Unreadable(err))
 		}
-		c.lastSize.Store(o.attr.Size)
 		return o, openedCost + o.held, nil
 	})
 }
@@ -79,10 +85,26 @@ func (f convertedFile) follow(ctx context.Context) (o *openedFile, err error) {
 	}
 	origin := f.set.header.Origin.With(o.attr.Origin()).With(source.Origin{Denied: from.Denied})
 	o.held = CostOf(from.Cell)
+	f.set.lastSize.Store(max(o.attr.Size, sizeOf(ctx, from)))
 	limit := min(maxWhole, f.set.header.Env.Cache.Budget()/wholeShare)
 	o.whole = source.TraitsOf(o.content).Decoded != "" && o.attr.Size > 0 && o.attr.Size <= limit
 	o.attr, err = node.FileAttr(ctx, o.attr.Size, origin)
 	return o, err
+}
+
+// sizeOf returns the bytes of a field that has been opened, or 0 if it is no file and no array.
+func sizeOf(ctx context.Context, f Field) int64 {
+	if f.File != nil {
+		attr, _ := f.File.Attr(ctx)
+		return attr.Size
+	}
+	switch cell := Single(f.Cell).(type) {
+	case *formats.Blob:
+		return cell.Data.Size()
+	case *formats.Numbers:
+		return cell.Data.Size()
+	}
+	return 0
 }
 
 func (f convertedFile) Name() string {
@@ -176,8 +198,9 @@ func (b *convertedBytes) Lend(ctx context.Context, loan *source.Loan, off, n int
 
 // Prefetch implements source.Prefetcher, through which a tar works ahead.
 func (b *convertedBytes) Prefetch(int64, int64) {
-	if env := b.set.header.Env; !env.Cache.Has(b.key()) {
-		env.Workers.Offer(workers.For(b.Traits().Remote), b.prepare)
+	env, remote := b.set.header.Env, b.Traits().Remote
+	if (remote || b.Size() < SmallFile) && !env.Cache.Has(b.key()) {
+		env.Workers.Offer(workers.For(remote), b.prepare)
 	}
 }
 
@@ -200,7 +223,7 @@ type followedFile struct {
 func (f *followedFile) Content(ctx context.Context) (source.Source, error) {
 	env, v := f.set.header.Env, f.view
 	resource := workers.For(source.TraitsOf(f.set.Shard(f.sample)).Remote)
-	window := min(int64(max(aheadPerCore*workers.Cores, resource.Limit())), env.Cache.Budget()/aheadShare/(f.set.lastSize.Load()+openedCost))
+	window := min(int64(max(aheadPerCore*workers.Cores, resource.Limit())), env.Cache.Budget()/aheadShare/(expansion*min(f.set.lastSize.Load(), maxWhole)+openedCost))
 	// Some samples may lack the field, and the reader then steps over them.
 	policy := readahead.Policy{Gap: 1, Disorder: aheadPerCore, After: 4, Max: window}
 	ahead := v.converters.Observe(policy, f.position, 1, 0).Ahead

@@ -29,7 +29,7 @@ type conversion struct {
 	name string
 	// These own, by sample, the files that were opened and the bytes that were converted.
 	opened, converted cache.Owner
-	// lastSize is that of the file that was opened last.
+	// lastSize is that of the field that was opened last, or of its new file if that is larger.
 	lastSize atomic.Int64
 }
 

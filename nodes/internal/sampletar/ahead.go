@@ -8,6 +8,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
 // The benchmarks of loaders.py measure what this file does.
@@ -120,7 +121,7 @@ func (sh *shard) advise(ctx context.Context, from, to int64) (ranges []source.So
 				return ranges
 			}
 			source.Prefetch(content, p.off, p.n)
-			if p.n >= smallMember {
+			if p.n >= samples.SmallFile {
 				ranges = append(ranges, source.Section(content, p.off, p.n))
 			}
 		}

@@ -5,7 +5,6 @@ package rows
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -124,7 +123,7 @@ func (col *column) cell(ctx context.Context, i int64) (formats.Cell, error) {
 	size = a.Bytes().Size() / col.count
 	return &formats.Numbers{
 		Type: a.Type(), Shape: a.Shape()[1:], Data: source.Section(a.Bytes(), i*size, size),
-		Array: func() (*tiles.Array, error) { return a.Slice(strconv.FormatInt(i, 10)) },
+		Array: func() (*tiles.Array, error) { return a.Row(i) },
 	}, nil
 }
 
