@@ -79,7 +79,8 @@ func (w *walker) header4() (h header, err error) {
 	case typeFile4:
 		h.kind, h.before, h.after = kindFile, flags&fileBefore4 != 0, flags&fileAfter4 != 0
 		h.file = parseFile4(b, nameAt)
-		h.file.headerCRC, w.mayLackEnd = sum, h.file.version < rar29
+		h.file.headerCRC = sum
+		w.sawMember, w.sawLater = true, w.sawLater || h.file.version >= rar29 || flags&fileTimes4 != 0
 		if size := h.file.entry.Size; size < 0 || size > maxSize {
 			return h, unknownSize(w.src)
 		}

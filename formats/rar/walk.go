@@ -71,8 +71,8 @@ type walker struct {
 	in     io.ReaderAt
 	off    int64
 	volume int
-	// mayLackEnd is set after a member from RAR 2, which wrote no end header.
-	mayLackEnd bool
+	// RAR 2 wrote no end header. These say that a member was seen, and one that it cannot have written.
+	sawMember, sawLater bool
 }
 
 // walk starts at a header or a magic. in holds the bytes of a.src.
@@ -132,8 +132,8 @@ func (w *walker) header() (h header, err error) {
 		}
 		w.off += int64(len(magic))
 	}
-	if w.off == w.limit() && w.mayLackEnd {
-		return header{kind: kindEnd}, nil
+	if w.off == w.limit() && w.sawMember && !w.sawLater {
+		return header{kind: kindEnd, more: w.volume+1 < len(w.starts)}, nil
 	}
 	if h, err = parse(); err != nil {
 		return h, err
@@ -161,7 +161,7 @@ func (w *walker) member() (*member, error) {
 			return fail(err)
 		case h.kind == kindMain && h.number > 0 && h.number != int64(w.volume):
 			return fail(w.damagef("this part is out of its place"))
-		case h.kind == kindEnd && w.volume+1 < len(w.starts):
+		case h.kind == kindEnd && h.more && w.volume+1 < len(w.starts):
 			w.volume++
 			w.off = w.starts[w.volume]
 			continue

@@ -8,7 +8,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODULES = ["archives", "bridges", "chunked", "detectors", "fields", "loaders", "outputs", "reductions", "science", "streams"]
+MODULES = [
+    "archives",
+    "bridges",
+    "chunked",
+    "detectors",
+    "fields",
+    "loaders",
+    "outputs",
+    "packs",
+    "reductions",
+    "science",
+    "streams",
+]
 QUICK_SCALE = 0.05
 
 

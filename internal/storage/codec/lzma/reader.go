@@ -1,7 +1,7 @@
 // Package lzma decodes raw LZMA and LZMA2, as the LZMA SDK's lzma-specification.txt describes them.
 //
-// github.com/ulikunitz/xz does the same several times more slowly, and a solid 7z is read at the
-// speed of its decoder (the benchmark packs.solid_7z). A reader serves one goroutine.
+// A solid 7z is read at the speed of its decoder (the benchmark packs.solid_7z), and
+// github.com/ulikunitz/xz makes a call through an interface for each byte. A reader serves one goroutine.
 package lzma
 
 import (
