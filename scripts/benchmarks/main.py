@@ -17,6 +17,7 @@ MODULES = [
     "loaders",
     "outputs",
     "packs",
+    "plain",
     "reductions",
     "science",
     "streams",
