@@ -122,7 +122,7 @@ func crc8(b []byte) (crc byte) {
 }
 
 // crc16Tables[k][b] is the CRC of byte b followed by k zeros.
-var crc16Tables = func() (tables [4][256]uint16) {
+var crc16Tables = func() (tables [8][256]uint16) {
 	for b := range 256 {
 		crc := uint16(b) << 8
 		for k := range tables {
@@ -137,8 +137,9 @@ var crc16Tables = func() (tables [4][256]uint16) {
 
 func crc16(b []byte) (crc uint16) {
 	t := &crc16Tables
-	for ; len(b) >= 4; b = b[4:] {
-		crc = t[3][b[0]^byte(crc>>8)] ^ t[2][b[1]^byte(crc)] ^ t[1][b[2]] ^ t[0][b[3]]
+	for ; len(b) >= 8; b = b[8:] {
+		later := t[5][b[2]] ^ t[4][b[3]] ^ t[3][b[4]] ^ t[2][b[5]] ^ t[1][b[6]] ^ t[0][b[7]]
+		crc = t[7][b[0]^byte(crc>>8)] ^ t[6][b[1]^byte(crc)] ^ later
 	}
 	for _, next := range b {
 		crc = crc<<8 ^ t[0][next^byte(crc>>8)]

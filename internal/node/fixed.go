@@ -15,6 +15,8 @@ type Child struct {
 	Open func(context.Context) (Node, error)
 	// Unlisted children open by name only.
 	Unlisted bool
+	// Optional children are listed only if they open.
+	Optional bool
 	// Costly is set where Open or the node's Attr decodes, so that a listing skips both.
 	Costly bool
 }
@@ -43,8 +45,8 @@ func (d *Fixed) Lookup(ctx context.Context, name string) (Node, error) {
 	return nil, fs.ErrNotExist
 }
 
-// List implements Dir. A child that fails to open is listed all the same: its
-// lookup gives the error.
+// List implements Dir. A child that fails to open is listed all the same, unless it
+// is Optional: its lookup gives the error.
 func (d *Fixed) List(ctx context.Context, from int64, yield func(Entry) bool) error {
 	for i := from; i < int64(len(d.Children)); i++ {
 		child := d.Children[i]
@@ -55,6 +57,8 @@ func (d *Fixed) List(ctx context.Context, from int64, yield func(Entry) bool) er
 		if !child.Costly {
 			if n, err := child.Open(ctx); err == nil {
 				entry.Node = n
+			} else if child.Optional {
+				continue
 			}
 		}
 		if !yield(entry) {

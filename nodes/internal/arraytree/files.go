@@ -46,16 +46,12 @@ func (a Array) frames() node.Node {
 	return dir
 }
 
-// offer lists a child only if it opens. Any other is made when it is first asked for,
-// so that its refusal reaches the log, and kept, with whatever it has encoded.
+// offer lists a child only if it opens. It is made when it is first asked for, since each/
+// lays out an array for every sample, and is kept with whatever it has encoded.
 func (a Array) offer(child node.Child, listed bool, open func() (node.Node, error)) node.Child {
-	if listed {
-		if n, err := open(); err == nil {
-			return node.Ready(child.Name, n)
-		}
-	}
 	name, data, open := child.Name, a.Data, sync.OnceValues(open)
-	child.Unlisted, child.Open = true, func(context.Context) (node.Node, error) {
+	child.Unlisted, child.Optional = !listed, true
+	child.Open = func(context.Context) (node.Node, error) {
 		n, err := open()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", data.Bytes().Name(), name, err)

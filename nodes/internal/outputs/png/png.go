@@ -5,12 +5,13 @@ package png
 import (
 	"context"
 	"encoding/binary"
-	"hash/adler32"
 	"hash/crc32"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/resources/scratch"
+	"github.com/arrayfs/arrayfs/internal/storage/codec/inflate"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
@@ -128,15 +129,16 @@ func (f pngFile) appendBlock(ctx context.Context, dst []byte, i int64) ([]byte, 
 }
 
 func (f pngFile) appendTail(ctx context.Context, dst []byte, _ int64) ([]byte, error) {
-	sum, lines := adler32.New(), make([]byte, f.blockLength(0))
+	sum, spare := uint32(1), scratch.New(f.blockLength(0))
+	defer spare.Release()
 	for i := range f.blocks {
-		lines = lines[:f.blockLength(i)]
+		lines := spare.Bytes[:f.blockLength(i)]
 		if err := f.readLines(ctx, lines, i*blockSize); err != nil {
 			return nil, err
 		}
-		sum.Write(lines)
+		sum = inflate.UpdateAdler(sum, lines)
 	}
-	return appendChunk(appendChunk(dst, "IDAT", sum.Sum(nil)), "IEND", nil), nil
+	return appendChunk(appendChunk(dst, "IDAT", binary.BigEndian.AppendUint32(nil, sum)), "IEND", nil), nil
 }
 
 // readLines fills p with the scan lines from an offset in them.
