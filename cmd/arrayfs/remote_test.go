@@ -118,7 +118,9 @@ func TestFixturesAtURLs(t *testing.T) {
 			if c.Exit != 0 || needsGlob && s.Endpoint == "" || name == "hdf5/user-block" {
 				continue
 			}
-			maps.DeleteFunc(c.Expect, func(name string, _ fixture.Check) bool { return strings.Contains(name, "__url__") })
+			maps.DeleteFunc(c.Expect, func(name string, check fixture.Check) bool { // These hold the source's local name.
+				return strings.Contains(name, "__url__") || check.Text != nil && strings.Contains(*check.Text, "__url__")
+			})
 			for _, arg := range c.Args {
 				args = append(args, strings.Replace(arg, c.Group+"/", s.Root+c.Group+"/", 1))
 			}

@@ -5,12 +5,14 @@ package netcdf
 
 import (
 	"context"
+	"errors"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/children"
 	"github.com/arrayfs/arrayfs/formats/internal/dense"
 	"github.com/arrayfs/arrayfs/formats/internal/magics"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/tiles"
@@ -39,7 +41,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	f := &file{header: h, src: in.File}
-	if err := f.measureRecords(); err != nil {
+	if err := f.measureRecords(ctx); err != nil {
 		return nil, err
 	}
 	names := make([]string, len(h.variables))
@@ -56,7 +58,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 }
 
 // measureRecords finds the size of a record, and their count if the header lacks it.
-func (f *file) measureRecords() error {
+func (f *file) measureRecords(ctx context.Context) error {
 	var inRecords []variable
 	for _, v := range f.variables {
 		if v.inRecords() {
@@ -72,6 +74,12 @@ func (f *file) measureRecords() error {
 	}
 	if f.records == streaming { // A record that is cut counts, so that it is reported.
 		f.records = (max(f.src.Size()-inRecords[0].begin, 0) + f.recordSize - 1) / f.recordSize
+		// Nothing says how many a damaged stream has lost, so no variable may pass for whole.
+		if _, err := source.Measure(ctx, f.src); errors.Is(err, fault.ErrDamaged) {
+			f.records++
+		} else if err != nil {
+			return err
+		}
 	}
 	if _, ok := shapes.ProductUpTo(dense.MaxBytes, f.records, f.recordSize); !ok {
 		return source.Damagedf(f.src, 4, "%d records of %d bytes are more than any file holds", f.records, f.recordSize)

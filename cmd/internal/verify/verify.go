@@ -130,7 +130,10 @@ func (v *verifier) relatives(ctx context.Context, at string, dir node.Dir, a *fo
 		for i := 1; i < len(kind.arrays); i++ {
 			v.enter(ctx, path.Join(at, kind.name), numbered, strconv.Itoa(i))
 		}
-		if first, err := kind.arrays[0](); err == nil && len(first.Levels) > 1 {
+		first, err := kind.arrays[0]()
+		if err != nil || first.Data.Bytes().Size() != a.Data.Bytes().Size() { // It declares more than the file has.
+			v.enter(ctx, path.Join(at, kind.name), numbered, "0")
+		} else if len(first.Levels) > 1 {
 			if numbered, err = v.subdirectory(ctx, numbered, "0"); err != nil {
 				return err
 			}
