@@ -23,7 +23,13 @@ func (o *Opener) openFolder(ctx context.Context, folder source.Place) (formats.D
 	if err != nil {
 		return nil, err
 	}
+	all := places
+	places = o.withoutTextTables(all)
 	opened, err := o.openPossibleShards(ctx, places)
+	if err == nil && len(places) < len(all) && !slices.ContainsFunc(opened, func(ds formats.Dataset) bool { return ds != nil }) {
+		places = all // Only such files as a README lie beside the tables.
+		opened, err = o.openPossibleShards(ctx, places)
+	}
 	if err == nil {
 		err = checkSiblings(places, opened)
 	}

@@ -140,6 +140,9 @@ func (o *Opener) openTogether(ctx context.Context, places []source.Place, asShar
 		shards, _ := formats.Join(places, []formats.Dataset{ds})
 		return shards, nil
 	}
+	if o.options.Format == "" && len(o.withoutTextTables(places)) < len(places) {
+		return nil, nil
+	}
 	inputs := make([]formats.Input, len(places))
 	for i, place := range places {
 		inputs[i].Place = place

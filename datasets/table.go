@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -30,8 +31,11 @@ func (o *Opener) OpenTable(ctx context.Context, location string) (*formats.Recor
 	} else if place.File == nil {
 		return nil, fault.Usagef("%s is a directory, and a table is one file", place.Name())
 	}
-	ds, err := o.Env.Open(ctx, formats.Input{Place: place}, "")
-	if errors.Is(err, formats.ErrUnknown) || err == nil && (ds.Describe().Format == csv.Format.Name || ds.Describe().Format == jsonl.Format.Name) {
+	var ds formats.Dataset
+	if !o.isTextTable(place) {
+		ds, err = o.Env.Open(ctx, formats.Input{Place: place}, "")
+	}
+	if o.isTextTable(place) || errors.Is(err, formats.ErrUnknown) {
 		ds, err = o.openTextTable(ctx, place)
 	}
 	if err != nil {
@@ -43,6 +47,20 @@ func (o *Opener) OpenTable(ctx context.Context, location string) (*formats.Recor
 	}
 	records.Origin = records.Origin.With(place.Origin())
 	return records, nil
+}
+
+// isTextTable reports whether a file is named as CSV or JSON Lines.
+func (o *Opener) isTextTable(place source.Place) bool {
+	_, stem, _ := stream.ByExtension(place.Base)
+	return place.File != nil && slices.ContainsFunc(o.Env.Formats, func(f *formats.Format) bool { return f.Text && f.Claims(stem) })
+}
+
+// withoutTextTables leaves out the tables of text, unless there is nothing else.
+func (o *Opener) withoutTextTables(places []source.Place) []source.Place {
+	if others := slices.DeleteFunc(slices.Clone(places), o.isTextTable); len(others) > 0 {
+		return others
+	}
+	return places
 }
 
 func (o *Opener) openTextTable(ctx context.Context, place source.Place) (formats.Dataset, error) {

@@ -23,6 +23,9 @@ type Format struct {
 	Extensions []string
 	// Leaf marks a format, such as a picture, that is not listed with a ".d".
 	Leaf bool
+	// Text marks a table of text. Such a file often describes the data that it lies beside, so it
+	// is no shard among files of other formats, and nobody opens it unasked.
+	Text bool
 	// Flat marks a format that takes the names in a zip file as they are, and not
 	// as paths. Open then finds every member at the top of Dir.
 	Flat bool

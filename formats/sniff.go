@@ -179,7 +179,7 @@ func foreign(head []byte) string {
 		{"hsqs", "a SquashFS image", "mount it with squashfuse"},
 		{"\x1f\x9d", "a stream of compress (.Z)", "decompress it first"},
 		{"LZIP", "an lzip stream", "decompress it first"},
-		{"ARROW1", "an Arrow file", "save it as Parquet"},
+		{"FEA1", "a Feather 1 file", "save it as Feather 2"},
 	} {
 		if bytes.HasPrefix(head, []byte(known.magic)) {
 			return fmt.Sprintf("this is %s, which arrayfs does not read; %s", known.name, known.advice)

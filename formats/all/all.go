@@ -4,10 +4,12 @@ package all
 
 import (
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/arrow"
 	"github.com/arrayfs/arrayfs/formats/audio"
 	"github.com/arrayfs/arrayfs/formats/blo"
 	"github.com/arrayfs/arrayfs/formats/blosc2"
 	"github.com/arrayfs/arrayfs/formats/bmp"
+	"github.com/arrayfs/arrayfs/formats/csv"
 	"github.com/arrayfs/arrayfs/formats/dm"
 	"github.com/arrayfs/arrayfs/formats/eer"
 	"github.com/arrayfs/arrayfs/formats/empad"
@@ -20,6 +22,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats/hdf5"
 	"github.com/arrayfs/arrayfs/formats/idx"
 	"github.com/arrayfs/arrayfs/formats/jpeg"
+	"github.com/arrayfs/arrayfs/formats/jsonl"
 	"github.com/arrayfs/arrayfs/formats/k2is"
 	"github.com/arrayfs/arrayfs/formats/lmdb"
 	"github.com/arrayfs/arrayfs/formats/mat"
@@ -56,7 +59,7 @@ import (
 // Formats is every format. Of equal matches the first wins.
 var Formats = []*formats.Format{
 	tar.Format, zip.Format, sevenzip.Format, rar.Format, lmdb.Format,
-	tfrecord.Format, tfds.Format, parquet.Format,
+	tfrecord.Format, tfds.Format, parquet.Format, arrow.Format, jsonl.Format, csv.Format,
 	npy.Format, npy.Zipped, zarr.Format, blosc2.Format, hdf5.Format,
 	netcdf.Format, mat.Format, nifti.Format, fits.Format, idx.Format,
 	safetensors.Format, tenbin.Format, torch.Format, pickle.Format, packed.Msgpack, packed.CBOR,

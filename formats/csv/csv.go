@@ -33,6 +33,8 @@ func newFormat(trims bool) *formats.Format {
 		Name:       "csv",
 		Extensions: []string{".csv", ".tsv"},
 		Leaf:       true,
+		Text:       true,
+		Scans:      true,
 		Sniff:      func(context.Context, formats.Input, []byte) formats.Match { return formats.IfNamed },
 		Open: func(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 			return (&file{src: in.File, trims: trims}).open(ctx, env)
@@ -54,7 +56,7 @@ type file struct {
 }
 
 func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, error) {
-	head, err := io.ReadAll(io.NewSectionReader(source.ReaderAt(ctx, f.src), 0, maxHeader))
+	head, err := lines.Head(ctx, f.src, maxHeader)
 	if err != nil {
 		return nil, err
 	}
@@ -72,15 +74,45 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 	if err != nil {
 		return nil, err
 	}
+	if !f.trims && f.isTitle(ctx, names) {
+		return nil, source.Unsupportedf(f.src, "its first row, %.80q, names one column, and the rows below have more; delete any title above the header, or name each column", names[0])
+	}
 	for _, name := range names {
 		f.schema = append(f.schema, formats.Feature{Name: name, Cell: &formats.Blob{Content: "txt"}})
 	}
-	return &formats.Records{Source: f.src, Count: f.rows.Count - 1, Schema: f.schema, Record: f.record}, nil
+	return &formats.Records{Header: formats.Header{Warnings: f.rows.Warnings}, Source: f.src, Count: f.rows.Count - 1, Schema: f.schema, Record: f.record}, nil
 }
+
+// titleRows is how many rows below a lone name are looked at.
+const titleRows = 8
+
+// isTitle reports whether the first row has only its first cell, as a title has, above a table
+// of several columns. A spreadsheet pads a title with delimiters, and a person does not.
+func (f *file) isTitle(ctx context.Context, names []string) bool {
+	isFilled := func(cell string) bool { return cell != "" }
+	if slices.ContainsFunc(names[1:], isFilled) {
+		return false
+	}
+	// A title says nothing of the delimiter, so the last rows must agree on one.
+	last := min(f.rows.Count-1, titleRows)
+	return last > 0 && slices.ContainsFunc([]rune(delimiters), func(delimiter rune) bool {
+		probe, width := *f, 0
+		probe.delimiter = delimiter
+		for row := last; row > last/2; row-- {
+			cells, _, _ := probe.cells(ctx, row)
+			if len(cells) < 2 || width > 0 && len(cells) != width {
+				return false
+			}
+			width = len(cells)
+		}
+		return true
+	})
+}
+
+const delimiters = ",;\t"
 
 // readDialect takes the delimiter that the header has most of, outside quotes.
 func (f *file) readDialect(head []byte) {
-	const delimiters = ",;\t"
 	text := bytes.TrimPrefix(head, []byte(lines.BOM))
 	f.start = int64(len(head) - len(text))
 	line, _, _ := bytes.Cut(text, []byte("\n"))
@@ -115,7 +147,7 @@ func (f *file) scan(ctx context.Context) (spans []lines.Span, err error) {
 		if errors.Is(err, io.EOF) {
 			return spans, nil
 		} else if err != nil {
-			return nil, err
+			return spans, err
 		}
 		if slices.ContainsFunc(cells, func(cell string) bool { return f.trim(cell) != "" }) {
 			line, _ := r.FieldPos(0)

@@ -41,3 +41,5 @@ func TestCellsAreAsWrittenAndABadRowFailsAlone(t *testing.T) {
 		}
 	}
 }
+
+func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "tables/*.csv", "tables/*.tsv") }

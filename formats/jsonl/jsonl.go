@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/lines"
@@ -25,6 +26,8 @@ var Format = &formats.Format{
 	Name:       "jsonl",
 	Extensions: []string{".jsonl", ".ndjson"},
 	Leaf:       true,
+	Text:       true,
+	Scans:      true,
 	Sniff:      func(context.Context, formats.Input, []byte) formats.Match { return formats.IfNamed },
 	Open:       open,
 }
@@ -40,7 +43,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	return &formats.Records{Source: src, Count: x.Count, Record: func(ctx context.Context, i int64) (*formats.Record, error) {
+	return &formats.Records{Header: formats.Header{Warnings: x.Warnings}, Source: src, Count: x.Count, Record: func(ctx context.Context, i int64) (*formats.Record, error) {
 		text, line, err := x.Read(ctx, i)
 		if err != nil {
 			return nil, err
@@ -61,6 +64,9 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 }
 
 func scan(ctx context.Context, src source.Source) (spans []lines.Span, err error) {
+	if _, err := lines.Head(ctx, src, formats.HeadSize); err != nil {
+		return nil, err
+	}
 	in := bufio.NewReaderSize(io.NewSectionReader(source.ReaderAt(ctx, src), 0, math.MaxInt64), 256<<10)
 	span, blank := lines.Span{Line: 1}, true
 	if head, _ := in.Peek(len(lines.BOM)); string(head) == lines.BOM {
@@ -73,9 +79,12 @@ func scan(ctx context.Context, src source.Source) (spans []lines.Span, err error
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		} else if err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
+			return spans, err
 		}
 		if !blank {
+			if len(spans) == cap(spans) { // append grows a long slice by only a quarter.
+				spans = slices.Grow(spans, len(spans))
+			}
 			spans = append(spans, span)
 		}
 		if err != nil {

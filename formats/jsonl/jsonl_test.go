@@ -31,3 +31,5 @@ func TestNumbersKeepTheirKindAndABadLineFailsAlone(t *testing.T) {
 		}
 	}
 }
+
+func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "tables/*.jsonl") }

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/big"
-	"strings"
 
+	"github.com/arrayfs/arrayfs/formats/internal/columnar"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
@@ -113,18 +113,8 @@ func (l *leaf) decimalText(value []byte) (string, error) {
 		n.SetInt64(int64(int32(binary.LittleEndian.Uint32(value))))
 	case int64Type:
 		n.SetInt64(int64(binary.LittleEndian.Uint64(value)))
-	default: // Big-endian two's complement.
-		if n.SetBytes(value); len(value) > 0 && value[0] >= 0x80 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
-		}
+	default:
+		n = columnar.Signed(value)
 	}
-	digits, negative := strings.CutPrefix(n.String(), "-")
-	if scale := int(l.scale); scale > 0 {
-		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
-	}
-	if negative {
-		return "-" + digits, nil
-	}
-	return digits, nil
+	return columnar.DecimalText(n, int(l.scale)), nil
 }

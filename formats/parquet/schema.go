@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/formats/internal/columnar"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
@@ -93,28 +94,8 @@ func (p *schemaParser) children(parent element, at position) (fields []*field, e
 		}
 		fields = append(fields, f)
 	}
-	renameRepeats(fields)
+	columnar.RenameRepeats(fields, func(f *field) *string { return &f.name })
 	return fields, nil
-}
-
-// renameRepeats tells apart fields of one name, which a join leaves, as pandas
-// does: a, a.1, a.2. A name that is stored is never given to another field.
-func renameRepeats(fields []*field) {
-	taken, next := map[string]bool{}, map[string]int{}
-	for _, f := range fields {
-		taken[f.name] = true
-	}
-	for _, f := range fields {
-		stored := f.name
-		if next[stored] == 0 {
-			next[stored] = 1
-			continue
-		}
-		for ; taken[f.name]; next[stored]++ {
-			f.name = fmt.Sprintf("%s.%d", stored, next[stored])
-		}
-		taken[f.name] = true
-	}
 }
 
 // field parses the next element. A repeated one is a list that is never null.

@@ -235,7 +235,7 @@ func isContainer(ctx context.Context, dir node.Dir, inside string) bool {
 
 func isNamedLeaf(name string) bool {
 	return !strings.HasPrefix(name, "._") && // macOS keeps a file's attributes under such a name
-		slices.ContainsFunc(all.Formats, func(f *formats.Format) bool { return f.Leaf && f.Claims(name) })
+		slices.ContainsFunc(all.Formats, func(f *formats.Format) bool { return f.Leaf && !f.Text && f.Claims(name) })
 }
 
 func entriesOf(ctx context.Context, dir node.Dir) (entries []node.Entry, err error) {

@@ -2,10 +2,15 @@
 package lines
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
+	"io"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/index"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -19,27 +24,54 @@ const BOM = "\ufeff"
 // A Span is where one record lies. Line counts from 1.
 type Span struct{ Start, Size, Line int64 }
 
-// An Index has two sections: the count of records as a uint64, and their spans.
+// An Index has two sections: the count of records as a uint64, followed by the
+// message of any damage that ended the scan, and the records' spans.
 type Index struct {
 	Count int64
-	src   source.Source
-	saved *index.Index
+	// Warnings has the damage, such as a cut in a compressed file, at which the records end.
+	Warnings []error
+	src      source.Source
+	saved    *index.Index
 }
 
-// Open returns the index of src, and calls scan if none is saved.
+// Head returns up to size bytes from the start of src, and refuses text whose lines cannot be found.
+func Head(ctx context.Context, src source.Source, size int64) ([]byte, error) {
+	head, err := io.ReadAll(io.NewSectionReader(source.ReaderAt(ctx, src), 0, size))
+	first, _, _ := bytes.Cut(head, []byte("\n"))
+	switch {
+	case err != nil && (len(head) == 0 || !errors.Is(err, fault.ErrDamaged)):
+		return nil, err
+	case bytes.IndexByte(first, 0) >= 0:
+		return nil, source.Unsupportedf(src, "it is UTF-16 or no text at all; save it as UTF-8")
+	case len(first) == len(head) && bytes.IndexByte(bytes.TrimSpace(first), '\r') >= 0:
+		return nil, source.Unsupportedf(src, "its lines end with CR alone; save it with LF or CRLF")
+	}
+	return head, nil
+}
+
+// Open returns the index of src, and calls scan if none is saved. With damage,
+// scan returns the whole records before it.
 func Open(ctx context.Context, env *formats.Env, src source.Source, kind index.Kind, scan func(context.Context) ([]Span, error)) (*Index, error) {
 	saved, err := env.Indexes.Open(ctx, src, kind, func(ctx context.Context) ([][]byte, error) {
 		spans, err := scan(ctx)
-		return [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(len(spans))), index.Bytes(spans)}, err
+		summary := binary.LittleEndian.AppendUint64(nil, uint64(len(spans)))
+		if errors.Is(err, fault.ErrDamaged) && len(spans) > 0 {
+			summary, err = append(summary, strings.TrimPrefix(err.Error(), src.Name()+": ")...), nil
+		}
+		return [][]byte{summary, index.Bytes(spans)}, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	count := index.Slice[int64](saved.Summary())
-	if len(count) != 1 || count[0] < 0 {
+	summary := saved.Summary()
+	if len(summary) < 8 || int64(binary.LittleEndian.Uint64(summary)) < 0 {
 		return nil, index.Stale(src.Name())
 	}
-	return &Index{Count: count[0], src: src, saved: saved}, nil
+	x := &Index{Count: int64(binary.LittleEndian.Uint64(summary)), src: src, saved: saved}
+	if damage := summary[8:]; len(damage) > 0 {
+		x.Warnings = []error{fault.Damagedf("%s: only the lines before this damage are read: %s", src.Name(), string(damage))}
+	}
+	return x, nil
 }
 
 // Read returns the text of record i, and the line on which it begins.
