@@ -21,6 +21,7 @@ MODULES = [
     "reductions",
     "science",
     "streams",
+    "tables",
 ]
 QUICK_SCALE = 0.05
 
