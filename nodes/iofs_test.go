@@ -49,7 +49,7 @@ func TestErrorsHaveKinds(t *testing.T) {
 	t.Chdir(testenv.Testdata())
 	for source, want := range map[string]error{
 		"absent.tar":         fs.ErrNotExist,
-		"npy.jsonl":          nodes.ErrUnsupported,
+		"../go.mod":          nodes.ErrUnsupported,
 		"npy/cut-header.npy": nodes.ErrDamaged,
 		"{1..99999999999}":   nodes.ErrUsage,
 	} {

@@ -159,6 +159,8 @@ func cutChangesMeaning(name string) bool {
 	switch filepath.Ext(name) {
 	case ".hdr": // lines of text, each of them optional
 		return true
+	case ".jsonl", ".csv", ".tsv": // the last line needs no end
+		return true
 	case ".h264", ".hevc", ".m2v": // nothing shows that frames from before the last are missing
 		return true
 	case ".bl2": // shape and type lie in the trailer, and without them it is a flat array
@@ -186,7 +188,7 @@ func mayAskForMuch(name string) bool {
 }
 
 // unbounded formats declare no length, so a cut between two records leaves a sound file.
-var unbounded = map[string]bool{"tfrecord": true, "tar": true, "tenbin": true, "fits": true, "mat": true, "raw": true, "h264": true, "hevc": true, "mpegvideo": true}
+var unbounded = map[string]bool{"arrow": true, "tfrecord": true, "tar": true, "tenbin": true, "fits": true, "mat": true, "raw": true, "h264": true, "hevc": true, "mpegvideo": true}
 
 // hasChecksums reports whether a checksum covers every stored value of a file.
 func hasChecksums(format, name string) bool {
