@@ -20,7 +20,7 @@ func openAlone(t *testing.T, sources string) formats.Dataset {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(opener.Env.Runtime.Close)
+	t.Cleanup(opener.Env.Close)
 	ds, err := opener.Open(t.Context(), strings.Fields(sources))
 	if err != nil {
 		t.Fatal(err)

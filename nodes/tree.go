@@ -65,7 +65,7 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 		return nil, err
 	}
 	t.recent, _ = lru.New[string, node.Dir](recentDirs) // It fails only for a size below 1.
-	t.close = sync.OnceFunc(t.datasets.Env.Runtime.Close)
+	t.close = sync.OnceFunc(t.datasets.Env.Close)
 	t.env, t.handle = t.datasets.Env, node.NewHandle(&t.served)
 	t.served = node.Tree{Runtime: t.env.Runtime, OpenInside: t.openInside, OpenBytes: t.openBytes, Hints: t.hints, Inputs: t.datasets, Export: t.export, SaveIndexes: t.saveIndexes}
 	t.served.Remote = options.FollowLinks || strings.Contains(strings.Join(sources, " "), "://") // a link or a split may be a URL

@@ -116,7 +116,7 @@ func (f *file) readDialect(head []byte) {
 	text := bytes.TrimPrefix(head, []byte(lines.BOM))
 	f.start = int64(len(head) - len(text))
 	line, _, _ := bytes.Cut(text, []byte("\n"))
-	if named, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte("\r")), []byte("sep=")); ok && len(named) == 1 && strings.Contains(delimiters+"|", string(named)) {
+	if named, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte("\r")), []byte("sep=")); ok && len(named) == 1 && bytes.ContainsAny(named, delimiters+"|") {
 		f.delimiter, f.start, f.skipped = rune(named[0]), f.start+int64(len(line))+1, 1
 		return
 	}

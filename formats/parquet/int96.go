@@ -64,7 +64,7 @@ func (t instant) count(unit timeUnit) (n int64, inRange bool) {
 // findInt96Unit returns the finest unit that reaches every date of a leaf, as a
 // position in int96Units. One unit for all rows lets their arrays be stacked.
 func (f *file) findInt96Unit(ctx context.Context, leaf int) (unit int, err error) {
-	widen := func(values []byte) error {
+	widen := func(values []byte) {
 		for value := range slices.Chunk(values, int96Size) {
 			for t := instantOf(value); unit < len(int96Units)-1; unit++ {
 				if _, inRange := t.count(int96Units[unit]); inRange {
@@ -72,14 +72,16 @@ func (f *file) findInt96Unit(ctx context.Context, leaf int) (unit int, err error
 				}
 			}
 		}
-		return nil
 	}
 	for _, group := range f.groups {
 		err := group.chunks[leaf].eachPage(ctx, func(p *page) error {
 			if p.indexes != nil {
 				return nil
 			}
-			return p.view(ctx, 0, int64(p.count)*int96Size, widen)
+			return p.view(ctx, 0, int64(p.count)*int96Size, func(values []byte) error {
+				widen(values)
+				return nil
+			})
 		})
 		// A page that cannot be decoded fails its own rows, and no others.
 		if err != nil && !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrUnsupported) {

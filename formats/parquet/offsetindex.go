@@ -3,6 +3,7 @@ package parquet
 import (
 	"context"
 	"errors"
+	"slices"
 	"sort"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -33,7 +34,7 @@ func (c *chunk) readIndex(ctx context.Context) (offsetIndex, error) {
 	if err != nil || len(pages) == 0 || pages[0].firstRow != 0 {
 		return nil, nil //nolint:nilerr // the pages can be walked
 	}
-	index := append(pages, location{c.file.src.Size(), c.rows})
+	index := slices.Concat(pages, []location{{c.file.src.Size(), c.rows}})
 	for i := range pages {
 		if index[i+1].firstRow < index[i].firstRow || index[i+1].at <= index[i].at {
 			return nil, nil

@@ -83,7 +83,7 @@ func findPicture(ctx context.Context, src source.Source, at int64) (int64, error
 	}
 	gap, err := source.Read(ctx, src, at, min(maxGap, src.Size()-at))
 	next := bytes.TrimLeft(gap, " \t\r\n\v\f")
-	if err != nil || len(next) == 0 || next[0] != 'P' || len(next) > 1 && !bytes.Contains([]byte("1234567fF"), next[1:2]) {
+	if err != nil || len(next) == 0 || next[0] != 'P' || len(next) > 1 && !bytes.ContainsAny(next[1:2], "1234567fF") {
 		return -1, err
 	}
 	return at + int64(len(gap)-len(next)), nil

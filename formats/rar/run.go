@@ -97,11 +97,12 @@ func (f *feed) Read(p []byte) (int, error) {
 			}
 		}
 		m, err := f.walker.member()
-		if err != nil {
+		switch {
+		case err != nil:
 			return 0, err
-		} else if m == nil {
+		case m == nil:
 			return 0, io.EOF
-		} else if m.isCompressed() {
+		case m.isCompressed():
 			f.begin(m)
 		}
 	}

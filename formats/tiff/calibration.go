@@ -142,7 +142,7 @@ func (c *calibration) named(letters string) []tiles.Axis {
 	for i, letter := range []byte(letters) {
 		if letter == 'S' && !strings.Contains(letters, "C") {
 			axes[i].Name = "c"
-		} else if strings.Contains("TCZYX", string(letter)) && strings.Count(letters, string(letter)) == 1 {
+		} else if strings.ContainsAny(string(letter), "TCZYX") && strings.Count(letters, string(letter)) == 1 {
 			axes[i] = c.axes[letter]
 			axes[i].Name = strings.ToLower(string(letter))
 		}

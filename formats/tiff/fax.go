@@ -82,7 +82,8 @@ func decodeFax(p *page, dst, stored []byte, need int) (int, error) {
 	r := &faxReader{data: stored, width: p.tileWidth * p.segment().Channels, runs: runTables()}
 	clear(dst[:need])
 	for filled := 0; filled < need; filled += p.packedRow() {
-		r.row, r.above = r.above[:0], append(r.row, r.width, r.width, r.width)
+		r.row, r.above = r.above[:0], r.row
+		r.above = append(r.above, r.width, r.width, r.width)
 		err := r.readRow(p)
 		if r.at > 8*len(stored) || errors.Is(err, errFaxCode) && r.at+longestCode > 8*len(stored) {
 			return filled, io.ErrUnexpectedEOF

@@ -175,7 +175,7 @@ func (s *series) split(modulo omeModulo) {
 			size = int64(steps)
 		}
 		switch {
-		case !ok || len(letter) != 1 || !strings.Contains("ZCT", letter) || axis < 0 || size < 2 || s.shape[axis]%size != 0:
+		case !ok || len(letter) != 1 || !strings.ContainsAny(letter, "ZCT") || axis < 0 || size < 2 || s.shape[axis]%size != 0:
 		case s.shape[axis] == size:
 			s.letters = s.letters[:axis] + "Q" + s.letters[axis+1:]
 		default:

@@ -243,7 +243,7 @@ func (s *series) isSmaller(larger *series, factor int64) bool {
 		return false
 	}
 	for axis, n := range larger.shape {
-		if !strings.Contains("ZYX", s.letters[axis:axis+1]) {
+		if !strings.ContainsAny(s.letters[axis:axis+1], "ZYX") {
 			if s.shape[axis] != n {
 				return false
 			}

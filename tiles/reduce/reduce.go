@@ -103,7 +103,7 @@ func (o operation) apply(rt *resources.Runtime, a *tiles.Array, block, shape []i
 		axes[i], back[axis] = axes[i].Stepped((n-1)/2, n), i
 		r.block, r.shape = append(r.block, block[axis]), append(r.shape, shape[axis])
 	}
-	r.plan.cut(r.input)
+	r.cut(r.input)
 	name := fmt.Sprintf("%s of %s", o.name, a.Bytes().Name())
 	r.task = rt.Tasks.New(name, shapes.Product(shape)*shapes.Product(block)*r.storedItem)
 	if !o.rounds {

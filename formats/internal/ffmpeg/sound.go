@@ -50,7 +50,7 @@ func Sound(ctx context.Context, env *formats.Env, parts ...Part) (*formats.Array
 	var streams []source.Source
 	var last decodedPart
 	for _, part := range parts {
-		next, err := part.decode(ctx, env, env.Cache.Budget()/4-whole.length)
+		next, err := part.decode(ctx, env.Cache.Budget()/4-whole.length)
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +97,7 @@ type decodedPart struct {
 }
 
 // decode makes one pass over the part, and offers the cache its first keep bytes.
-func (p Part) decode(ctx context.Context, env *formats.Env, keep int64) (d decodedPart, err error) {
+func (p Part) decode(ctx context.Context, keep int64) (d decodedPart, err error) {
 	// The header of WAV gives the rate and the channels. Timestamps that jump back would stop the writer.
 	filters := strings.Join(append(slices.Clone(p.Filters), "asetpts=N/SR/TB"), ",")
 	output := []string{"-af", filters, "-map", "0:a:0?", "-map_metadata", "-1", "-bitexact", "-c:a", "pcm_f32le", "-f", "wav", "pipe:1"}

@@ -30,7 +30,7 @@ func TestAStreamThatIsCutFailsOrLosesNothing(t *testing.T) {
 	if _, err := Decode(want, stream, picture, InFile); err != nil {
 		t.Fatal(err)
 	}
-	for length := range len(stream) {
+	for length := range stream {
 		if _, err := Decode(got, stream[:length], picture, InFile); err == nil && !bytes.Equal(got, want) {
 			t.Errorf("the first %d of %d bytes give other pixels", length, len(stream))
 		}

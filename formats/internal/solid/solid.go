@@ -76,7 +76,8 @@ func (r *Reader) Add(ctx context.Context, b *members.Builder, path []byte, e mem
 		target, err := r.target(ctx, &e, extra)
 		if fault.IsTransient(err) {
 			return err
-		} else if target != nil {
+		}
+		if target != nil {
 			extra = target
 		} else {
 			e.Type = members.Regular

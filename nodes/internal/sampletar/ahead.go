@@ -161,7 +161,7 @@ func (sh *shard) prepareFollower(begin bool) {
 		return
 	}
 	sh.Env.Workers.Offer(workers.Disk, func(ctx context.Context) {
-		if follower, err := sh.series.shard(ctx, next); err == nil && begin {
+		if follower, err := sh.shard(ctx, next); err == nil && begin {
 			follower.fetch(0, step)
 		}
 	})

@@ -111,7 +111,7 @@ func (sh *shard) measure(ctx context.Context) error {
 		sizes := make([]int64, min(batches-first, batchesAtOnce))
 		err := workers.UntilError(ctx, len(sizes), sh.waitsFor(), func(i int) error {
 			from, to := sh.positions(first + i)
-			b, err := sh.series.batch(ctx, from, to)
+			b, err := sh.batch(ctx, from, to)
 			if err == nil {
 				sizes[i] = b.size
 				denied.Or(uint32(b.denied))

@@ -77,7 +77,7 @@ func (sh *shard) eachMember(ctx context.Context, from, to int64, visit func(b *b
 	last := len(sh.starts) - 1
 	for at := sort.Search(last, func(i int) bool { return sh.starts[i+1] > from }); at < last && sh.starts[at] < to; at++ {
 		first, end := sh.positions(at)
-		b, err := sh.series.batch(ctx, first, end)
+		b, err := sh.batch(ctx, first, end)
 		if err != nil {
 			return err
 		}

@@ -233,7 +233,7 @@ func QuietNaN(t dtype.Type) Kernel {
 func replaceNaN[F float](nan F) Kernel {
 	return typed(func(dst, src []F) {
 		for i, v := range src {
-			if v != v {
+			if math.IsNaN(float64(v)) {
 				v = nan
 			}
 			dst[i] = v

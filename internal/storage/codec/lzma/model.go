@@ -39,7 +39,8 @@ func (c rangeCoder) bit(p *probability) (_ rangeCoder, zero uint32) {
 
 // tree decodes a number below len(p), a power of two, from its high bit down.
 func (c rangeCoder) tree(in *input, p []probability) (rangeCoder, uint32) {
-	n, zero := uint(1), uint32(0)
+	var zero uint32
+	n := uint(1)
 	for n < uint(len(p)) {
 		c, zero = c.fill(in).bit(&p[n])
 		n = 2*n + uint(zero+1)
@@ -49,7 +50,8 @@ func (c rangeCoder) tree(in *input, p []probability) (rangeCoder, uint32) {
 
 // reversed decodes a number of so many bits, from its low bit up.
 func (c rangeCoder) reversed(in *input, p []probability, bits uint32) (_ rangeCoder, value uint32) {
-	n, zero := uint32(1), uint32(0)
+	var zero uint32
+	n := uint32(1)
 	for i := range bits {
 		c, zero = c.fill(in).bit(&p[n])
 		n, value = 2*n+zero+1, value|(zero+1)<<(i&31)
@@ -59,7 +61,8 @@ func (c rangeCoder) reversed(in *input, p []probability, bits uint32) (_ rangeCo
 
 // matched decodes a literal that follows a match, by the byte that the match would have gone on with.
 func (c rangeCoder) matched(in *input, p []probability, match uint32) (rangeCoder, uint32) {
-	n, agrees, zero := uint32(1), uint32(0x100), uint32(0)
+	var zero uint32
+	n, agrees := uint32(1), uint32(0x100)
 	for n < 0x100 {
 		match <<= 1
 		c, zero = c.fill(in).bit(&p[agrees+match&agrees+n])

@@ -32,9 +32,10 @@ func numberOf(t dtype.Type) number {
 		return number{len("-1.7976931348623157e+308"), func(dst, item []byte) { putFloat(dst, math.Float64frombits(little.Uint64(item)), 17) }}
 	}
 	longest := strconv.FormatInt(math.MinInt64>>(64-8*t.Size), 10)
-	if t.Kind == dtype.Uint {
+	switch t.Kind {
+	case dtype.Uint:
 		longest = strconv.FormatUint(math.MaxUint64>>(64-8*t.Size), 10)
-	} else if t.Kind == dtype.Bool {
+	case dtype.Bool:
 		longest = "1"
 	}
 	return number{len(longest), func(dst, item []byte) { alignRight(dst, textfile.AppendInteger(dst[:0], t.Kind, item)) }}

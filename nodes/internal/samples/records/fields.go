@@ -108,7 +108,7 @@ func (t *tree) Field(ctx context.Context, i int64, field string, need samples.Ne
 	var keep func(path string, binary bool) bool
 	if noBinary := need&samples.NoBinary != 0; noBinary || rest != "" {
 		keep = func(path string, binary bool) bool {
-			return !(binary && noBinary) && beginsWith(samples.Dotted(path), rest)
+			return (!binary || !noBinary) && beginsWith(samples.Dotted(path), rest)
 		}
 	}
 	cell, err := r.cell(ctx, at, keep)

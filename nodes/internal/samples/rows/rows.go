@@ -82,7 +82,7 @@ func (c container) Traits() source.Traits { return c.traits }
 
 // containerOf goes by the name of an array, which is that of its file, ": " and its own.
 func containerOf(ctx context.Context, columns []column) source.Source {
-	var first source.Source = source.Bytes("rows", nil)
+	first := source.Bytes("rows", nil)
 	if col := columns[0]; col.array != nil {
 		first = col.array.Bytes()
 	} else if col.count > 0 {

@@ -30,7 +30,7 @@ func Of(format string, a *tiles.Array) (Stack, error) {
 		free = "xyzct"
 	}
 	for i, axis := range a.Axes() {
-		if name := axis.Name; len(name) == 1 && strings.Contains("tczyx", name) && !slices.Contains(letters, name[0]) {
+		if name := axis.Name; len(name) == 1 && strings.ContainsAny(name, "tczyx") && !slices.Contains(letters, name[0]) {
 			letters[i], free = name[0], strings.Replace(free, name, "", 1)
 		}
 	}
