@@ -181,17 +181,18 @@ func servesAsNone(t *testing.T, folder, name string) (added []string) {
 // Never change one: every later release must use it, or migrate it.
 func TestIndexesOfEveryReleaseStillServe(t *testing.T) {
 	t.Parallel()
-	const current = "indexes-2"
+	const current = "indexes-2" // begins the names of the folders in today's layout
 	everyKind := []string{"archives/shards/part-*.tar", "streams/deflate.zip", "streams/one.tar.gz", "records/plain.tfrecord", "ffmpeg/clip.mp4"}
 	for folder, names := range map[string][]string{
 		"indexes-1":          everyKind,
 		"indexes-1-outdated": {"archives/joined.tar", "archives/repeated-keys.tar", "npy/keys.npz"},
+		current + "-formats": {"packs/deep.lmdb", "packs/solid.7z", "packs/solid5.rar", "packs/x.tar.gz.aa", "tables/comma.csv", "tables/parts/0.jsonl"},
 		current:              everyKind[:4], // That of a video depends on the version of ffmpeg.
 	} {
 		for _, name := range names {
 			t.Run(folder+"/"+name, func(t *testing.T) {
 				// Indexes are named by their content, so another layout would show as another name.
-				if added := servesAsNone(t, folder, name); folder == current && len(added) > 0 {
+				if added := servesAsNone(t, folder, name); strings.HasPrefix(folder, current) && len(added) > 0 {
 					t.Errorf("the layout has changed: %v is new", added)
 				}
 			})
