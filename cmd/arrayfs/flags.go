@@ -22,43 +22,56 @@ NAME=SOURCE for a split. Several archives or record files are one dataset.`
 func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	o := new(nodes.Options)
 	cmd.Long += "\n\n" + sourcesHelp
-	f := cmd.Flags()
-	f.SortFlags = false
+	var groups flagGroups
+	f := groups.start("Opening sources")
 	f.StringVar(&o.Format, "format", "", "read the sources as the format `NAME`, whatever their content")
 	f.BoolVar(&o.Strict, "strict", false, "refuse a source that is cut short or damaged")
 	f.VarPF(negatedFlag{&o.StopAtEndMarker}, "ignore-zeros", "", "read on past a tar's end marker, as where tars are joined by cat").NoOptDefVal = "true"
 	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")
+
+	f = groups.start("Fields of samples")
 	f.StringVar(&o.Spec, "spec", "", "keep, reshape and cast the features that the JSON `FILE` names")
 	f.StringVar(&o.Samples.Key, "key", "", "name each record by its `FIELD`, less the extension")
 	f.StringVar(&o.Samples.Join, "join", "", "add the columns of a CSV, JSON Lines or Parquet `TABLE` to the samples as fields")
 	f.StringVar(&o.Samples.JoinOn, "join-on", "", "the `COLUMN` of that table that holds the keys (default: the first)")
+
+	f = groups.start("Joining arrays")
 	f.BoolVar(&o.Join.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
 	f.BoolVar(&o.Join.Concat, "concat", false, "join arrays along their first axis")
 	f.BoolVar(&o.Join.KeepOrder, "keep-order", false, "stack or join sources in a shell's order, even with f10 before f2")
 
-	f.StringVar(&o.Raw.Dtype, "raw-dtype", "", "for --format raw: the NumPy `TYPE` of a pixel, such as '>u2'")
-	f.Var(shapeFlag(&o.Raw.SigShape), "sig-shape", "for --format raw: a frame's `SHAPE`, such as 256,256")
-	f.Int64Var(&o.Raw.FileHeader, "file-header", 0, "for --format raw: `BYTES` to skip at the start")
-	f.Int64Var(&o.Raw.FrameHeader, "frame-header", 0, "for --format raw: `BYTES` to skip before each frame")
-	f.Int64Var(&o.Raw.FrameFooter, "frame-footer", 0, "for --format raw: `BYTES` to skip after each frame")
+	f = groups.start("Raw frames (with --format raw)")
+	f.StringVar(&o.Raw.Dtype, "raw-dtype", "", "the NumPy `TYPE` of a pixel, such as '>u2'")
+	f.Var(shapeFlag(&o.Raw.SigShape), "sig-shape", "a frame's `SHAPE`, such as 256,256")
+	f.Int64Var(&o.Raw.FileHeader, "file-header", 0, "`BYTES` to skip at the start")
+	f.Int64Var(&o.Raw.FrameHeader, "frame-header", 0, "`BYTES` to skip before each frame")
+	f.Int64Var(&o.Raw.FrameFooter, "frame-footer", 0, "`BYTES` to skip after each frame")
 
+	f = groups.start("Arranging frames")
 	f.Var(parsedFlag[*int]{&o.Shape.Sig, parseOptional}, "sig-dims", "the last `N` axes are a frame")
 	f.Int64Var(&o.Shape.SyncOffset, "sync-offset", 0, "position i shows stored frame i+`K`")
 	f.Var(shapeFlag(&o.Shape.NavShape), "nav-shape", "arrange the frames as a scan of this `SHAPE`, such as 64x64")
 	f.StringVar(&o.Shape.ROI, "roi", "", "keep the positions where the array `MASK` is true")
+
+	f = groups.start("Correcting frames")
 	f.StringVar(&o.Shape.Dark, "dark", "", "subtract the mean frame of this `SOURCE`")
 	f.StringVar(&o.Shape.Gain, "gain", "", "then multiply by the mean frame of this `SOURCE`")
 	f.StringVar(&o.Shape.ExcludedPixels, "excluded-pixels", "", "then give pixels where `MASK` is true the mean of their neighbours")
 	f.Var(parsedFlag[*float64]{&o.Shape.ExcludedValue, parseOptionalFloat}, "excluded-value", "give those pixels the number `V` instead, such as 0 or nan")
 	f.StringVar(&o.Shape.Corrections, "corrections", "", "with `auto`, take the dark, gain and mask from the format's companion files")
 
+	f = groups.start("Caches and I/O")
 	f.StringVar(&o.IO, "io", "auto", "the `WAY` to read local files: mmap, pread, or auto for pread on network file systems")
 	f.StringVar(&o.Cache.IndexDir, "index-dir", "", "keep indexes in `DIR`, or find them at a URL (default: the user's cache directory)")
 	f.Var(sizeFlag(func(size int64) { o.Cache.Size = max(size, 1) }), "cache-size", "the `SIZE` of memory for decoded data (default: 1GiB, at most a quarter of the memory)")
-	f.Var(sizeFlag(func(size int64) { o.Cache.DiskSize, o.Cache.NoDisk = size, size == 0 }), "disk-cache-size", "the `SIZE` of disk for remote and decompressed blocks (default 10GiB)")
+	f.Var(sizeFlag(func(size int64) { o.Cache.DiskSize, o.Cache.NoDisk = size, size == 0 }), "disk-cache-size", "the `SIZE` of disk for remote and decompressed blocks (default: 10GiB)")
+
+	f = groups.start("Remote sources")
 	f.StringVar(&o.Remote.EndpointURL, "endpoint-url", "", "the `URL` of an S3 server other than Amazon's")
 	f.BoolVar(&o.Remote.NoSignRequest, "no-sign-request", false, "read S3 with no credentials")
 	f.DurationVar(&o.Remote.Timeout, "remote-timeout", remote.DefaultTimeout, "the `TIME` after which a failing request is given up")
+
+	groups.addTo(cmd)
 	return o
 }
 

@@ -65,14 +65,18 @@ and nothing is decoded until it is read.
 
 Exit status: 0 done, 1 other failure, 2 usage, 3 source missing, unknown or
 unsupported, 4 source damaged, 5 cannot mount.`,
-		Example: `  arrayfs mount 'train-{000..146}.tar' /tmp/train
+		Example: `  arrayfs info 'train-*.tar'
+  arrayfs mount 'train-{000..146}.tar' /tmp/train
   arrayfs cat scan.h5 --path entry/data/frames/tif/00000007.tif > frame.tif`,
 		Version:           buildVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,
 	}
-	root.AddCommand(newMount(), newUnmount(), newLs(), newCat(), newInfo(), newIndex(), newRun(), newVerify(), newStatus(), newExport(), newCache(), newManual())
+	addCommandGroup(root, "Mounting", newMount(), newRun(), newStatus(), newUnmount())
+	addCommandGroup(root, "Reading without a mount", newInfo(), newLs(), newCat(), newExport(), newVerify())
+	addCommandGroup(root, "Indexes and caches", newIndex(), newCache())
+	root.AddCommand(newManual())
 	return root
 }
 
