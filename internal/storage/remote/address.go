@@ -2,69 +2,93 @@ package remote
 
 import (
 	"context"
-	"fmt"
+	"net/url"
 	"path"
 	"strings"
-	"time"
+
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
-// An address is where an object or a directory lies, and how to ask for it.
-type address interface {
-	// name is for people, and holds no secret.
-	name() string
-	// id tells addresses apart within the process. It is never shown or saved.
-	id() string
-	// lastingID is the same for one object in any process. It holds no secret.
-	lastingID() string
-	// origin is the server.
-	origin() string
-	// base is the last element of the path.
-	base() string
-	// isDir reports whether the address is written as a directory's.
-	isDir() bool
-	// join returns the address of a relative path, taking this one as a directory.
-	join(rel string, isDir bool) address
-	// child is join for one part of a listing, which is taken as it is.
-	child(part string, isDir bool) address
-
-	// get makes one attempt. Any answer but 200 or 206 is a *statusError.
-	get(ctx context.Context, r request) (*response, error)
-	// list makes one attempt at a page of the names that begin with prefix.
-	list(try *attempt, prefix, token string, limit int32) (page, error)
+// An address is where an object or a directory lies.
+type address struct {
+	store backend.Store
+	key   string
 }
 
-// A request asks for n bytes from off, or with n of 0 only for the version.
-type request struct {
-	off, n int64
-	// unless is an ETag with which the answer is 304.
-	unless string
-	// whole leaves out the range.
-	whole       bool
-	acceptsGzip bool
+// name is for people, and holds no secret.
+func (a address) name() string { return strings.TrimSuffix(a.store.Traits().Root+"/"+a.key, "/") }
+
+// id tells addresses apart within the process. It is never shown or saved.
+func (a address) id() string {
+	t := a.store.Traits()
+	return t.Endpoint + " " + a.name() + " " + t.Session
 }
 
-func (r request) rangeHeader() string { return fmt.Sprintf("bytes=%d-%d", r.off, r.off+max(r.n, 1)-1) }
-
-func (r request) acceptEncoding() string {
-	if r.acceptsGzip {
-		return "gzip"
+// lastingID is the same for one object in any process. It holds no secret.
+func (a address) lastingID() string {
+	t := a.store.Traits()
+	if t.Site {
+		return strings.TrimSuffix(a.name()+" "+t.Variant, " ")
 	}
-	return "identity"
+	return t.Endpoint + " " + a.name()
 }
 
-// A page is part of a listing.
-type page struct {
-	items []item
-	// newest is the latest time of an item, where the listing gives times.
-	newest time.Time
-	next   string // the token of the next page, if there is one
+// origin is the server.
+func (a address) origin() string {
+	t := a.store.Traits()
+	return t.Endpoint + " " + t.Root
 }
 
-type item struct {
-	part    string // of the key or the path
-	name    string // in the directory, once the listing is complete
-	isDir   bool
-	version *version // of a file that is not empty, if the listing gives it
+// isListed reports a store whose listings are complete, as a web server's need not be.
+func (a address) isListed() bool { return !a.store.Traits().Site }
+
+// isDir reports whether the address is written as a directory's.
+func (a address) isDir() bool { return a.key == "" || strings.HasSuffix(a.key, "/") }
+
+// base is the last element of the path.
+func (a address) base() string {
+	if a.isListed() {
+		return path.Base(a.name())
+	}
+	u, err := url.Parse(a.name())
+	switch {
+	case err != nil:
+		return path.Base(a.name())
+	case strings.Trim(u.Path, "/") == "":
+		return u.Hostname()
+	}
+	return path.Base(u.Path)
+}
+
+// join returns the address of a relative path, taking this one as a directory.
+func (a address) join(rel string, isDir bool) address {
+	if !a.isListed() {
+		rel = (&url.URL{Path: rel}).EscapedPath()
+	}
+	a.key = strings.TrimPrefix(joinPath("/"+a.key, rel, isDir), "/")
+	return a
+}
+
+// child is join for one part of a listing, which is taken as it is.
+func (a address) child(part string, isDir bool) address {
+	if !a.isListed() {
+		return a.join(part, isDir)
+	}
+	if a.key += part; isDir {
+		a.key += "/"
+	}
+	return a
+}
+
+// read makes one attempt at the object's bytes as they are stored.
+func (a address) read(ctx context.Context, want backend.Range) (*backend.Response, error) {
+	return backend.ReadStored(ctx, a.store, a.key, want)
+}
+
+// list makes one attempt at a page of the directory.
+func (a address) list(try *attempt, q backend.Query) (backend.Page, error) {
+	q.Dir = a.key
+	return a.store.List(backend.WithWatcher(try, try.watch), q)
 }
 
 // joinPath is path.Join for a path from the root, where a slash marks a directory.

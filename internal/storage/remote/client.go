@@ -1,4 +1,4 @@
-// Package remote reads http://, https:// and s3:// locations as sources.
+// Package remote reads URLs as sources. Each scheme is a folder beside it, and a line in schemes.go.
 //
 // Start at NewClient. An object is pinned to the version that was first seen and
 // read in blocks, which are kept in memory and in the disk cache. No name or
@@ -20,6 +20,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
@@ -34,8 +35,6 @@ const (
 	pieceSize, maxPieces = 16 << 10, 64
 	// maxRequest is the most blocks in one request; longer runs go in parallel.
 	maxRequest = 16
-	// maxIdle is how many connections are kept between requests.
-	maxIdle = 128
 	// maxWindow is the furthest that one reader is read ahead of.
 	maxWindow = 64 << 20
 	// maxKnown bounds the names whose version or absence is remembered.
@@ -48,7 +47,7 @@ type Options struct {
 	Disk *diskcache.Cache
 	// EndpointURL is an S3 service other than Amazon's.
 	EndpointURL string
-	// NoSignRequest reads S3 without credentials.
+	// NoSignRequest reads buckets without credentials.
 	NoSignRequest bool
 	// Timeout replaces DefaultTimeout.
 	Timeout time.Duration
@@ -58,8 +57,7 @@ type Options struct {
 type client struct {
 	Options
 	local       source.Locator
-	web         func() *webService
-	s3          func() (*s3Service, error)
+	services    services
 	ahead       readahead.Policy
 	streams     *stream.Pool // undoes a Content-Encoding
 	servers     sync.Map     // by origin
@@ -79,13 +77,12 @@ func NewClient(o Options, local source.Locator) source.Locator {
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	window := min(maxWindow, o.Cache.Budget()/4)
 	return &client{
-		Options: o,
-		local:   local,
-		web:     sync.OnceValue(func() *webService { return newWebService(o) }),
-		s3:      sync.OnceValues(func() (*s3Service, error) { return newS3Service(o) }),
-		ahead:   readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: window, DropAfter: window / 2, Keep: window / 2},
-		streams: stream.NewPool(stream.Options{Runtime: o.Runtime, Disk: o.Disk}),
-		known:   map[string]*lookup{},
+		Options:  o,
+		local:    local,
+		services: newServices(backend.Options{Runtime: o.Runtime, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest}),
+		ahead:    readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: window, DropAfter: window / 2, Keep: window / 2},
+		streams:  stream.NewPool(stream.Options{Runtime: o.Runtime, Disk: o.Disk}),
+		known:    map[string]*lookup{},
 	}
 }
 
@@ -104,26 +101,12 @@ func CutQuery(location string) (before, query string) {
 	return location, ""
 }
 
-func (s *client) parse(location string) (address, error) {
-	switch scheme, rest, _ := strings.Cut(location, "://"); strings.ToLower(scheme) {
-	case "http", "https":
-		return s.web().parse(location)
-	case "s3":
-		service, err := s.s3()
-		if err != nil {
-			return nil, err
-		}
-		return service.parse(rest)
-	}
-	return nil, fault.Unsupportedf("%s: only http, https and s3 URLs can be read; for another store, use its https address, or s3:// with --endpoint-url", Redact(location))
-}
-
 // Locate implements source.Locator.
 func (s *client) Locate(ctx context.Context, location string) (source.Place, error) {
 	if !IsURL(location) {
 		return s.local.Locate(ctx, location)
 	}
-	at, err := s.parse(location)
+	at, err := s.services.parse(location)
 	if err != nil {
 		return source.Place{}, err
 	}
@@ -142,7 +125,7 @@ func missingBucket(err error) error {
 
 func (s *client) locate(ctx context.Context, at address) (_ source.Place, err error) {
 	if !at.isDir() {
-		if at, ok := at.(s3Address); ok {
+		if at.store.Traits().ListsAfter {
 			s.prelist(ctx, at)
 		}
 		var file *object
@@ -156,7 +139,7 @@ func (s *client) locate(ctx context.Context, at address) (_ source.Place, err er
 		}
 	}
 	d := &dir{client: s, at: at.join(".", true)}
-	if dirErr := d.confirm(ctx, at.isDir() || errors.Is(err, errDirectory)); dirErr != nil {
+	if dirErr := d.confirm(ctx, at.isDir() || errors.Is(err, backend.ErrDirectory)); dirErr != nil {
 		if err == nil || !errors.Is(dirErr, fs.ErrNotExist) && !errors.Is(dirErr, fs.ErrPermission) {
 			err = dirErr
 		}
@@ -170,11 +153,11 @@ func (s *client) Glob(ctx context.Context, pattern string) ([]source.Place, erro
 	if !IsURL(pattern) {
 		return s.local.Glob(ctx, pattern)
 	}
-	at, err := s.parse(pattern)
+	at, err := s.services.parse(pattern)
 	if err != nil {
 		return nil, err
 	}
-	if at, ok := at.(s3Address); ok {
+	if at.isListed() {
 		// What comes before the first wildcard is taken as it is written.
 		root := at
 		root.key = at.key[:strings.LastIndexByte(at.key[:strings.IndexAny(at.key+"*", `*?[\`)], '/')+1]
@@ -236,7 +219,7 @@ func (s *client) remember(ctx context.Context, at address, find func(context.Con
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		l.denied = !errors.Is(err, errDirectory)
+		l.denied = !errors.Is(err, backend.ErrDirectory)
 		return answer{err: err}, nil
 	})
 	return found.file, cmp.Or(err, found.err)

@@ -13,14 +13,12 @@ import (
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-const (
-	pageSize = 1000
-	// maxListed bounds the names in one directory, and the pages that bring them.
-	maxListed = 50_000_000
-)
+// maxListed bounds the names in one directory, and the pages that bring them.
+const maxListed = 50_000_000
 
 // landmarks are files that show a directory to exist where it cannot be listed.
 var landmarks = []string{"zarr.json", ".zarray", ".zgroup", ".zmetadata", "dataset_info.json", "chunks.b2frame"}
@@ -59,7 +57,7 @@ func (d *dir) place() source.Place { return source.Place{Dir: d, Base: d.at.base
 
 func (d *dir) inside(rel string, isDir bool) (address, error) {
 	if !filepath.IsLocal(rel) || strings.ContainsRune(rel, 0) || !isDir && path.Clean(rel) == "." {
-		return nil, fault.Missingf("%s: %q is not a name inside it", d.Name(), rel)
+		return address{}, fault.Missingf("%s: %q is not a name inside it", d.Name(), rel)
 	}
 	return d.at.join(path.Clean(rel), isDir), nil
 }
@@ -88,15 +86,15 @@ func (d *dir) Open(ctx context.Context, rel string) (_ source.Source, err error)
 func (d *dir) object(ctx context.Context, at address, soon bool) (*object, error) {
 	return d.client.remember(ctx, at, func(ctx context.Context) (*object, error) {
 		file, err := d.client.probe(ctx, at, soon)
-		if _, isS3 := at.(s3Address); isS3 && err == nil && file.Size() == 0 {
+		if at.isListed() && err == nil && file.Size() == 0 {
 			// Some tools mark a directory with an empty object of its name.
 			if found, err := d.below(at.join(".", true)).holdsAny(ctx); found {
-				return nil, redacted{at.name(), errDirectory}
+				return nil, redacted{at.name(), backend.ErrDirectory}
 			} else if err != nil && !errors.Is(err, fs.ErrPermission) {
 				return nil, err
 			}
 		}
-		if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDirectory) && d.lists(at) {
+		if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, backend.ErrDirectory) && d.lists(at) {
 			return nil, fault.Transientf("%s: it is listed, but the server answered 404 Not Found", at.name())
 		}
 		return file, d.proven(ctx, at.join("..", true), err)
@@ -120,7 +118,7 @@ func (d *dir) content(ctx context.Context, file *object) (source.Source, error) 
 	if err := d.admit(ctx, file); err != nil {
 		return nil, err
 	}
-	if _, isS3 := d.at.(s3Address); isS3 && d.snapshot == nil {
+	if d.at.isListed() && d.snapshot == nil {
 		return file, nil
 	}
 	return file.decoded(ctx)
@@ -161,8 +159,8 @@ func subAt(ctx context.Context, d *dir, at address) (*dir, error) {
 
 // holdsAny reports whether the directory's listing has anything in it.
 func (d *dir) holdsAny(ctx context.Context) (found bool, err error) {
-	err = d.pages(ctx, "", 1, func(p page) bool {
-		found = len(p.items) > 0
+	err = d.pages(ctx, "", 1, func(p backend.Page) bool {
+		found = len(p.Items) > 0
 		return !found
 	})
 	return found, err
@@ -171,9 +169,9 @@ func (d *dir) holdsAny(ctx context.Context) (found bool, err error) {
 // confirm fails unless the directory exists. Where no listing can tell, it
 // looks for a landmark, or with trust set assumes the best.
 func (d *dir) confirm(ctx context.Context, trust bool) error {
-	if at, ok := d.at.(s3Address); ok {
+	if d.at.isListed() {
 		found, err := d.holdsAny(ctx)
-		if err == nil && !found && at.key != "" {
+		if err == nil && !found && d.at.key != "" {
 			return fault.Missingf("%s: no key begins with this prefix", d.Name())
 		}
 		if !errors.Is(err, fs.ErrPermission) {
@@ -192,30 +190,32 @@ func (d *dir) confirm(ctx context.Context, trust bool) error {
 }
 
 // pages visits the pages of a listing for as long as visit asks for more.
-func (d *dir) pages(ctx context.Context, prefix string, size int32, visit func(page) (more bool)) error {
+func (d *dir) pages(ctx context.Context, prefix string, size int, visit func(backend.Page) (more bool)) error {
 	seen := map[string]bool{}
 	for token, listed := "", 0; ; {
-		var p page
+		var p backend.Page
 		if err := d.client.retry(ctx, d.at, func(a *attempt) (err error) {
-			p, err = d.at.list(a, prefix, token, size)
+			p, err = d.at.list(a, backend.Query{Prefix: prefix, Token: token, Limit: size})
 			return err
 		}); err != nil {
 			return err
 		}
-		if !visit(p) || p.next == "" {
+		if !visit(p) || p.Next == "" {
 			return nil
 		}
-		if listed += max(len(p.items), pageSize); seen[p.next] || listed > maxListed {
+		if listed += max(len(p.Items), backend.PageSize); seen[p.Next] || listed > maxListed {
 			return fmt.Errorf("%s: its listing does not end, or is past the limit of %d names", d.Name(), maxListed)
 		}
-		token, seen[p.next] = p.next, true
+		token, seen[p.Next] = p.Next, true
 	}
 }
 
 // items returns what begins with prefix, as the server lists it.
 func (d *dir) items(ctx context.Context, prefix string) (all []item, err error) {
-	err = d.pages(ctx, prefix, pageSize, func(p page) bool {
-		all = append(all, p.items...)
+	err = d.pages(ctx, prefix, backend.PageSize, func(p backend.Page) bool {
+		for _, it := range p.Items {
+			all = append(all, item{Item: it})
+		}
 		return true
 	})
 	return all, err
@@ -231,16 +231,16 @@ func (d *dir) List(ctx context.Context) (_ []source.Entry, err error) {
 		return nil, err
 	}
 	// A prefix exists only while it has a key, and it had one when it was found.
-	if at, isS3 := d.at.(s3Address); isS3 && at.key != "" && len(items) == 0 {
+	if d.at.isListed() && d.at.key != "" && len(items) == 0 {
 		return nil, d.gone()
 	}
 	items = d.named(items)
 	entries := make([]source.Entry, len(items))
 	for i, it := range items {
-		entries[i] = source.Entry{Name: it.name, IsDir: it.isDir}
+		entries[i] = source.Entry{Name: it.name, IsDir: it.IsDir}
 		// Opening it then needs no request. A dataset's short file takes one
 		// either way, which also tells its Content-Encoding.
-		if it.version != nil && (d.snapshot == nil || it.version.Size > blockSize) {
+		if it.Version != nil && (d.snapshot == nil || it.Version.Size > blockSize) {
 			_, _ = d.listed(ctx, it)
 		}
 	}
@@ -250,9 +250,9 @@ func (d *dir) List(ctx context.Context) (_ []source.Entry, err error) {
 
 // listed returns the object that a listing describes.
 func (d *dir) listed(ctx context.Context, it item) (*object, error) {
-	at := d.at.child(it.part, false)
-	if it.version == nil {
+	at := d.at.child(it.Part, false)
+	if it.Version == nil {
 		return d.object(ctx, at, false)
 	}
-	return d.client.remember(ctx, at, func(context.Context) (*object, error) { return d.client.newObject(at, *it.version), nil })
+	return d.client.remember(ctx, at, func(context.Context) (*object, error) { return d.client.newObject(at, *it.Version), nil })
 }

@@ -2,32 +2,11 @@ package remote
 
 import (
 	"context"
-	"errors"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
-
-var errTranscoded = permanent{errors.New("the server decompresses it on the way, although Accept-Encoding allows gzip; remove the object's Content-Encoding")}
-
-// getStored makes one attempt at an object's bytes as they are stored.
-//
-// Google Cloud Storage decompresses an object that has Content-Encoding: gzip,
-// and then ignores ranges, unless the client accepts gzip. Other servers would
-// take that as leave to compress, so it is accepted only where it is needed.
-func getStored(ctx context.Context, at address, want request) (*response, error) {
-	r, err := at.get(ctx, want)
-	if err != nil || !r.transcoded {
-		return r, err
-	}
-	r.body.Close()
-	if want.acceptsGzip {
-		return nil, errTranscoded
-	}
-	want.acceptsGzip = true
-	return getStored(ctx, at, want)
-}
 
 // contentEncodings are those of HTTP's registry. Zero is one that is not read.
 // Uploaders also write such things as "UTF-8" there, which change nothing.

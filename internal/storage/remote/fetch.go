@@ -6,17 +6,14 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/resources/scratch"
 	"github.com/arrayfs/arrayfs/internal/storage/blocks"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
-var (
-	errWrongRange = permanent{errors.New("the server answered with another range than was asked for")}
-	errReplaced   = permanent{errors.New("it was replaced or deleted after it was opened; mount it again")}
-)
+var errReplaced = backend.Permanent(errors.New("it was replaced or deleted after it was opened; mount it again"))
 
 // fetchBlocks gets a flight's blocks with one request, if all goes well.
 func (o *object) fetchBlocks(ctx context.Context, f *flight) error {
@@ -64,7 +61,7 @@ func (o *object) transfer(ctx context.Context, f *flight, use func(b int64, data
 		if again || f.why == forRun {
 			o.endIfDeserted(f)
 		}
-		if again = true; !o.version.validated() {
+		if again = true; !o.version.Validated() {
 			off = 0
 		}
 		body, err := o.openAt(a, off, end)
@@ -99,7 +96,7 @@ var blockSeed = maphash.MakeSeed()
 // object with no validator is always fetched from its start, so if every block
 // on the way matches, all that has been served is of one version.
 func (o *object) matches(b int64, data []byte) bool {
-	if o.version.validated() {
+	if o.version.Validated() {
 		return true
 	}
 	sum := maphash.Bytes(blockSeed, data)
@@ -113,24 +110,24 @@ func (o *object) matches(b int64, data []byte) bool {
 
 // openAt returns a body of the pinned version that is at offset off.
 func (o *object) openAt(a *attempt, off, end int64) (io.ReadCloser, error) {
-	r, err := getStored(a, o.at, request{off: off, n: end - off, whole: !o.version.validated(), acceptsGzip: o.version.Encoding == "gzip"})
+	r, err := o.at.read(a, backend.Range{Off: off, N: end - off, Whole: !o.version.Validated(), AcceptsGzip: o.version.Encoding == "gzip"})
 	switch {
-	case hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusRequestedRangeNotSatisfiable) || errors.Is(err, errDirectory):
+	case backend.Is(err, backend.Absent), backend.Is(err, backend.Changed), backend.Is(err, backend.OutOfRange), errors.Is(err, backend.ErrDirectory):
 		return nil, errReplaced
 	case err != nil:
 		return nil, err
-	case !o.version.same(r.version):
+	case !o.version.Same(r.Version):
 		err = errReplaced
-	case r.start > off:
-		err = errWrongRange
+	case r.Start > off:
+		err = backend.ErrWrongRange
 	default:
-		_, err = io.CopyN(io.Discard, a.watch(r.body), off-r.start)
+		_, err = io.CopyN(io.Discard, a.watch(r.Body), off-r.Start)
 	}
 	if err != nil {
-		r.body.Close()
+		r.Body.Close()
 		return nil, err
 	}
-	return r.body, nil
+	return r.Body, nil
 }
 
 // wakeDownload returns the flight that serves all blocks from a server that
@@ -151,7 +148,7 @@ func (o *object) downloadWhole(ctx context.Context, f *flight) error {
 	if f.last >= maxRequest {
 		o.client.advised.Do(func() {
 			cause := "ignores range requests"
-			if !o.version.validated() {
+			if !o.version.Validated() {
 				cause = "gives no strong ETag or Last-Modified with which to join ranges"
 			}
 			o.client.Log.Warnf("%s: the server %s, so files are downloaded from their start into the disk cache; keep --disk-cache-size above their size, or use another server", o.Name(), cause)

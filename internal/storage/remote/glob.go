@@ -19,7 +19,7 @@ func (d *dir) glob(ctx context.Context, pattern string) (places []source.Place, 
 		}
 		part := path.Base(rel)
 		if it, ok := listed[rel]; ok {
-			part = it.part
+			part = it.Part
 		}
 		return d.below(below(path.Dir(rel)).at.child(part, true))
 	}
@@ -27,7 +27,7 @@ func (d *dir) glob(ctx context.Context, pattern string) (places []source.Place, 
 		in := below(rel)
 		items, err := in.items(ctx, glob.Prefix(pattern))
 		if dirsOnly {
-			items = slices.DeleteFunc(items, func(it item) bool { return !it.isDir })
+			items = slices.DeleteFunc(items, func(it item) bool { return !it.IsDir })
 		}
 		for _, it := range in.named(items) {
 			names, listed[path.Join(rel, it.name)] = append(names, it.name), it
@@ -44,7 +44,7 @@ func (d *dir) glob(ctx context.Context, pattern string) (places []source.Place, 
 				return nil, err
 			}
 		}
-		if it, ok := listed[match]; ok && it.isDir {
+		if it, ok := listed[match]; ok && it.IsDir {
 			places = append(places, below(match).place())
 		} else if ok {
 			parent := below(path.Dir(match))

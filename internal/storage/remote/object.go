@@ -9,6 +9,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/blocks"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -27,7 +28,7 @@ const (
 type object struct {
 	client  *client
 	at      address
-	version version
+	version backend.Version
 	key     string
 	seen    time.Time // by this machine's clock
 	failure source.LastFailure
@@ -50,8 +51,8 @@ type layer struct {
 	awaited map[int64]*expected
 }
 
-func (s *client) newObject(at address, v version) *object {
-	v.NoRanges = v.NoRanges || !v.validated()
+func (s *client) newObject(at address, v backend.Version) *object {
+	v.NoRanges = v.NoRanges || !v.Validated()
 	o := &object{client: s, at: at, version: v, key: keyOf(at, v), seen: time.Now()}
 	var blockKey, pieceKey string
 	if o.key != "" {
@@ -72,12 +73,12 @@ func (o *object) Traits() source.Traits {
 func (o *object) Key() string { return o.key }
 
 // keyOf is empty unless a later process can tell the version from every other.
-func keyOf(at address, v version) string {
+func keyOf(at address, v backend.Version) string {
 	switch {
-	case v.hasStrongETag():
-		return fmt.Sprintf("%s %d %q", at.lastingID(), v.Size, bareETag(v.ETag))
-	case v.settled():
-		return fmt.Sprintf("%s %d %d%s;", at.lastingID(), v.Size, v.Modified.Unix(), bareETag(v.ETag))
+	case v.HasStrongETag():
+		return fmt.Sprintf("%s %d %q", at.lastingID(), v.Size, backend.BareETag(v.ETag))
+	case v.Settled():
+		return fmt.Sprintf("%s %d %d%s;", at.lastingID(), v.Size, v.Modified.Unix(), backend.BareETag(v.ETag))
 	}
 	return ""
 }

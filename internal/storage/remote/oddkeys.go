@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 // Keys need not be paths. A part that no directory could hold is shown with the
@@ -31,8 +33,7 @@ func unescape(name string, isDir bool) (part string, ok bool) {
 
 // mayBeEscaped reports whether a path in d may stand for another key than it spells.
 func (d *dir) mayBeEscaped(rel string) bool {
-	_, isS3 := d.at.(s3Address)
-	return isS3 && (strings.Contains(rel, slashEscape) || strings.Contains(rel, "~2E"))
+	return d.at.isListed() && (strings.Contains(rel, slashEscape) || strings.Contains(rel, "~2E"))
 }
 
 // resolve finds a path part by part. A key that is spelled like an escape wins.
@@ -50,44 +51,44 @@ func resolve[T any](ctx context.Context, d *dir, rel string, isDir bool, find fu
 	return found, err
 }
 
+// An item is part of a listing, with its name in the directory.
+type item struct {
+	backend.Item
+	name string
+}
+
 // named gives each item of a listing its own name, and sorts them by it.
 func (d *dir) named(items []item) []item {
-	_, isS3 := d.at.(s3Address)
 	files, dirs := map[string]item{}, map[string]bool{}
 	for _, it := range items {
-		if it.isDir {
-			dirs[it.part] = true
+		if it.IsDir {
+			dirs[it.Part] = true
 		} else {
-			files[it.part] = it
+			files[it.Part] = it
 		}
 	}
 	var all []item
 	for _, it := range items {
-		file, isFile := files[it.part]
-		clash := isFile && dirs[it.part]
-		escaped, isOdd := partEscapes[it.part]
+		file, isFile := files[it.Part]
+		clash := isFile && dirs[it.Part]
+		escaped, isOdd := partEscapes[it.Part]
 		switch {
-		case it.part == "" && !it.isDir && it.version == nil, clash && !it.isDir && it.version == nil:
+		case it.Part == "" && !it.IsDir && it.Version == nil, clash && !it.IsDir && it.Version == nil:
 			continue // an empty object that marks a directory
-		case isS3 && isOdd:
+		case d.at.isListed() && isOdd:
 			it.name = escaped
-		case clash && it.isDir && file.version != nil:
-			it.name = it.part + slashEscape
+		case clash && it.IsDir && file.Version != nil:
+			it.name = it.Part + slashEscape
 		default:
-			it.name = it.part
+			it.name = it.Part
 		}
 		_, isTaken := files[it.name]
-		if !isPlain(it.name) || it.name != it.part && (isTaken || dirs[it.name] || !it.isDir && dirs[it.part] || it.part == "" && !it.isDir) {
-			d.client.Log.Warnf("%s: %q is left out, as no path can stand for it; copy it to another key", d.Name(), it.part)
+		if !backend.IsPlain(it.name) || it.name != it.Part && (isTaken || dirs[it.name] || !it.IsDir && dirs[it.Part] || it.Part == "" && !it.IsDir) {
+			d.client.Log.Warnf("%s: %q is left out, as no path can stand for it; copy it to another key", d.Name(), it.Part)
 			continue
 		}
 		all = append(all, it)
 	}
 	slices.SortFunc(all, func(a, b item) int { return strings.Compare(a.name, b.name) })
 	return slices.CompactFunc(all, func(a, b item) bool { return a.name == b.name })
-}
-
-// isPlain reports whether a directory can have an entry of that name.
-func isPlain(name string) bool {
-	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00")
 }

@@ -3,6 +3,8 @@ package remote
 import (
 	"context"
 	"sync"
+
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 // askedPerPage is how many names of one prefix are asked for one by one before a
@@ -18,8 +20,8 @@ type prelisting struct {
 }
 
 // prelist is called before the version of the object at an address is looked up.
-func (s *client) prelist(ctx context.Context, at s3Address) {
-	parent := at.join("..", true).(s3Address)
+func (s *client) prelist(ctx context.Context, at address) {
+	parent := at.join("..", true)
 	shared, _ := s.prelistings.LoadOrStore(parent.id(), new(prelisting))
 	v := shared.(*prelisting)
 	v.mu.Lock()
@@ -30,16 +32,16 @@ func (s *client) prelist(ctx context.Context, at s3Address) {
 	if v.asked++; v.asked%askedPerPage != 0 {
 		return
 	}
-	var p page
+	var p backend.Page
 	_, err := try(ctx, newStopwatch(s.Timeout), s.Timeout/stallsPerTimeout, func(a *attempt) (err error) {
-		p, err = parent.listAfter(a, at.key)
+		p, err = parent.list(a, backend.Query{After: at.key, Limit: backend.PageSize})
 		return err
 	})
 	v.refused = err != nil && ctx.Err() == nil && !worthRetrying(err, true)
 	d := &dir{client: s, at: parent}
-	for _, it := range p.items {
-		if it.version != nil && isPlain(it.part) {
-			_, _ = d.listed(ctx, it)
+	for _, it := range p.Items {
+		if it.Version != nil && backend.IsPlain(it.Part) {
+			_, _ = d.listed(ctx, item{Item: it})
 		}
 	}
 }

@@ -254,10 +254,10 @@ func TestDirectories(t *testing.T) {
 
 func TestLocalPathsStartNothing(t *testing.T) {
 	s := NewClient(Options{}, source.NewLocal(source.LocalOptions{})).(*client)
-	s.web, s.s3 = nil, nil
+	s.services = nil
 	must(s.Locate(t.Context(), "."))
 	must(s.Glob(t.Context(), "*.go"))
-	if _, err := s.Locate(t.Context(), "gs://bucket/key"); !errors.Is(err, fault.ErrUnsupported) {
+	if _, err := s.Locate(t.Context(), "ftp://bucket/key"); !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("an unknown scheme gave %v", err)
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 const (
@@ -28,77 +28,20 @@ const (
 )
 
 var (
-	errNoBucket  = errors.New("there is no such bucket")
-	errDirectory = fault.Missingf("it is a directory")
-	errStalled   = errors.New("the server has stalled")
+	errNoBucket = errors.New("there is no such bucket")
+	errStalled  = errors.New("the server has stalled")
 )
-
-// A permanent error is not worth another attempt.
-type permanent struct{ error }
-
-func (e permanent) Unwrap() error { return e.error }
-
-// A statusError is a server's answer with no content.
-type statusError struct {
-	code       int
-	detail     string
-	retryAfter time.Duration
-	advice     string    // for a refusal
-	date       time.Time // by the server's clock
-}
-
-func newStatusError(r *http.Response, detail, advice string) *statusError {
-	seconds, _ := strconv.ParseUint(r.Header.Get("Retry-After"), 10, 16)
-	return &statusError{r.StatusCode, detail, time.Duration(seconds) * time.Second, advice, serverTime(r.Header)}
-}
-
-func (e *statusError) Error() string {
-	text := fmt.Sprintf("the server answered %d %s", e.code, http.StatusText(e.code))
-	if e.detail != "" {
-		text += fmt.Sprintf(" (%q)", e.detail)
-	}
-	if e.Is(fs.ErrPermission) {
-		text += "; " + e.advice
-	}
-	return text
-}
-
-// Is makes 404, and nothing else, mean that an object is missing.
-func (e *statusError) Is(kind error) bool {
-	switch e.code {
-	case http.StatusNotFound:
-		if e.detail == "NoSuchBucket" {
-			return kind == errNoBucket
-		}
-		return kind == fs.ErrNotExist
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return kind == fs.ErrPermission
-	}
-	return false
-}
-
-func hasStatus(err error, code int) bool {
-	status, ok := errors.AsType[*statusError](err)
-	return ok && status.code == code
-}
-
-func isAnswer(err error) bool {
-	_, ok := errors.AsType[*statusError](err)
-	return ok
-}
 
 // worthRetrying reports whether another attempt may succeed. A server that has
 // never answered is more likely mistyped than restarting.
 func worthRetrying(err error, reached bool) bool {
-	if status, ok := errors.AsType[*statusError](err); ok {
-		return status.code >= 500 && status.code != http.StatusNotImplemented ||
-			status.code == http.StatusTooManyRequests || status.code == http.StatusRequestTimeout || status.detail == "RequestTimeout"
+	if backend.IsAnswer(err) {
+		return backend.Is(err, backend.Busy) || backend.Is(err, backend.Limited)
 	}
-	_, final := errors.AsType[permanent](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unnamed := errors.AsType[*net.DNSError](err)
 	absent := unnamed || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, http.ErrSchemeMismatch)
-	return !final && !untrusted && (reached || !absent)
+	return !backend.IsPermanent(err) && !untrusted && (reached || !absent)
 }
 
 // An attempt is one request, which is cancelled if it stalls.
@@ -160,7 +103,7 @@ func (s *client) retry(ctx context.Context, at address, work func(*attempt) erro
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		status, answered := errors.AsType[*statusError](err)
+		status, answered := errors.AsType[*backend.Error](err)
 		if err == nil || answered || progressed {
 			server.reached.Store(true)
 		}
@@ -180,7 +123,7 @@ func (s *client) retry(ctx context.Context, at address, work func(*attempt) erro
 		}
 		wait := pause/2 + rand.N(pause/2+1)
 		if answered {
-			wait = max(wait, min(status.retryAfter, s.Timeout/2))
+			wait = max(wait, min(status.RetryAfter, s.Timeout/2))
 		}
 		if deadline-clock.elapsed() < wait+clock.tick {
 			if allowed == s.Timeout {
@@ -215,7 +158,7 @@ func try(ctx context.Context, clock *stopwatch, patience time.Duration, work fun
 		}
 	}()
 	err = work(a)
-	if _, final := errors.AsType[permanent](err); err != nil && !final && ctx.Err() != nil {
+	if err != nil && !backend.IsPermanent(err) && ctx.Err() != nil {
 		err = errStalled
 	}
 	return a.progressed, err
@@ -233,10 +176,13 @@ func (e redacted) Error() string { return e.name + ": " + Redact(e.cause.Error()
 
 func (e redacted) Is(kind error) bool {
 	switch kind {
-	case fs.ErrNotExist, fs.ErrPermission, errNoBucket:
-		status, answered := errors.AsType[*statusError](e.cause)
-		return answered && status.Is(kind) || kind == fs.ErrNotExist && e.Is(errDirectory)
-	case errDirectory, fault.ErrUnsupported:
+	case fs.ErrNotExist:
+		return backend.Is(e.cause, backend.Absent) || e.Is(backend.ErrDirectory)
+	case fs.ErrPermission:
+		return backend.Is(e.cause, backend.Denied)
+	case errNoBucket:
+		return backend.Is(e.cause, backend.NoStore)
+	case backend.ErrDirectory, fault.ErrUnsupported:
 		return errors.Is(e.cause, kind)
 	case fault.ErrTransient:
 		return !e.Is(fs.ErrNotExist) && !e.Is(fault.ErrUnsupported)
@@ -247,5 +193,5 @@ func (e redacted) Is(kind error) bool {
 // isSettled reports a server's final answer about one request, such as 403.
 func isSettled(err error) bool {
 	failed, ok := errors.AsType[redacted](err)
-	return ok && isAnswer(failed.cause) && !worthRetrying(failed.cause, true) && !failed.Is(errNoBucket)
+	return ok && backend.IsAnswer(failed.cause) && !worthRetrying(failed.cause, true) && !failed.Is(errNoBucket)
 }

@@ -1,14 +1,19 @@
 package remote
 
 import (
-	"net/url"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 // These tests run on synctest's clock, and send no request.
-var nowhere = webAddress{url: url.URL{Scheme: "http", Host: "stalled.invalid"}}
+var nowhere = address{store: noStore{}}
+
+type noStore struct{ backend.Store }
+
+func (noStore) Traits() backend.Traits { return backend.Traits{Root: "http://stalled.invalid"} }
 
 func stall(a *attempt) error {
 	<-a.Done()

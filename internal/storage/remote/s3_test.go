@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/source/sourcetest"
@@ -55,7 +56,7 @@ func TestListingIsPagedThrough(t *testing.T) {
 	s := newS3Site(t, "public")
 	s.options.NoSignRequest = true // so that the proxy may shorten the pages
 	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, fmt.Sprint("max-keys=", pageSize), "max-keys=2", 1)
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, fmt.Sprint("max-keys=", backend.PageSize), "max-keys=2", 1)
 		server.ServeHTTP(w, r)
 	})
 	const files = 7
@@ -126,12 +127,12 @@ func mockS3(t *testing.T, answer http.HandlerFunc) *client {
 func TestBucketInAnotherRegion(t *testing.T) {
 	for name, refuse := range map[string]http.HandlerFunc{
 		"every answer names it": func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set(regionHeader, "af-south-1")
+			w.Header().Set("X-Amz-Bucket-Region", "af-south-1")
 			w.WriteHeader(http.StatusMovedPermanently)
 		},
 		"only the bucket names it": func(w http.ResponseWriter, r *http.Request) {
 			if strings.Trim(r.URL.Path, "/") == "bucket" {
-				w.Header().Set(regionHeader, "af-south-1")
+				w.Header().Set("X-Amz-Bucket-Region", "af-south-1")
 			}
 			s3Error(w, http.StatusBadRequest, "IllegalLocationConstraintException")
 		},

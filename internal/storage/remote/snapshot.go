@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -23,13 +24,13 @@ type witness struct {
 
 	mu      sync.Mutex // held during a request
 	asked   time.Time
-	current version
+	current backend.Version
 	err     error
 }
 
 // ask returns the file's version as of now. Callers that come while a request
 // is open share the next one.
-func (w *witness) ask(ctx context.Context) (version, error) {
+func (w *witness) ask(ctx context.Context) (backend.Version, error) {
 	called := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -96,9 +97,9 @@ func (d *dir) admit(ctx context.Context, file *object) error {
 
 // predates reports whether v was written after the snapshot was taken. It
 // compares times of the server's clock only, and ignores one in the future.
-func (s *snapshot) predates(v version) bool {
+func (s *snapshot) predates(v backend.Version) bool {
 	first := s.first.Load().file
-	if first.version.Seen.IsZero() || v.Modified.Sub(v.Seen) >= settling || s.timeless.Load() {
+	if first.version.Seen.IsZero() || v.Modified.Sub(v.Seen) >= backend.Settling || s.timeless.Load() {
 		return false
 	}
 	return v.Modified.After(first.version.Seen.Add(max(s.taken.Sub(first.seen), 0)))
@@ -118,9 +119,9 @@ func (s *snapshot) nearest(at address) *witness {
 }
 
 // confirm fails unless the witness is unchanged.
-func (w *witness) confirm(ctx context.Context) (version, error) {
+func (w *witness) confirm(ctx context.Context) (backend.Version, error) {
 	current, err := w.ask(ctx)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !w.file.version.same(current) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !w.file.version.Same(current) {
 		return current, fault.Transientf("%s: it was replaced or deleted after it was opened, so the rest of its dataset cannot be trusted; mount it again", w.file.Name())
 	}
 	return current, err
@@ -160,7 +161,7 @@ func (d *dir) gone() error {
 
 // proven returns err, unless it is an absence from a directory that d cannot vouch for.
 func (d *dir) proven(ctx context.Context, in address, err error) error {
-	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDirectory) {
+	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, backend.ErrDirectory) {
 		if doubt := d.vouch(ctx, in); doubt != nil {
 			return doubt
 		}

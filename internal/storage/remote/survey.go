@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -12,13 +13,13 @@ const maxSurveyedPages = 10
 
 // Survey implements source.Surveyed. Only a bucket lists times.
 func (d *dir) Survey(ctx context.Context) (source.Origin, error) {
-	at, isS3 := d.at.(s3Address)
+	at := d.at
 	var seen source.Origin
-	var p page
-	for i := 0; isS3 && i < maxSurveyedPages; i++ {
-		token := p.next
+	var p backend.Page
+	for i := 0; at.isListed() && i < maxSurveyedPages; i++ {
+		token := p.Next
 		err := d.client.retry(ctx, at, func(a *attempt) (err error) {
-			p, err = at.listBelow(a, token)
+			p, err = at.list(a, backend.Query{Deep: true, Token: token, Limit: backend.PageSize})
 			return err
 		})
 		if isSettled(err) {
@@ -26,9 +27,9 @@ func (d *dir) Survey(ctx context.Context) (source.Origin, error) {
 		} else if err != nil {
 			return source.Origin{}, err
 		}
-		if seen = seen.With(source.Origin{ModTime: p.newest}); p.next == "" && !seen.ModTime.IsZero() {
+		if seen = seen.With(source.Origin{ModTime: p.Newest}); p.Next == "" && !seen.ModTime.IsZero() {
 			return seen, nil
-		} else if p.next == "" {
+		} else if p.Next == "" {
 			break
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	stdlog "log"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -199,32 +198,6 @@ func TestWeakETagNeverJoinsVersions(t *testing.T) {
 	}
 }
 
-func TestIndexPages(t *testing.T) {
-	base := must(url.Parse("https://host/data/set/"))
-	for links, want := range map[string]string{
-		`<a href="a.tar"><a href="./sub/"><a href="../"><a href="?C=N"><a href="/"><a href="mailto:me@host">`: "a.tar sub/",
-		`<a href="/data/set/a%20b.tar"><a href="/data/set/sub/"><a href="/data/"><a href="/data/other/">`:     "a b.tar sub/",
-		`<a href="https://host/data/set/a.tar"><a href="//inner:8080/data/set/b.tar"><a href="https://x/c">`:  "a.tar b.tar",
-		`<A class=f HREF='a&amp;b'><a href=c.tar><a href="d.tar?download"><a href="12:00.tar">`:               "a&b c.tar d.tar 12:00.tar",
-		`<a href="/behind/proxy/a.tar">`:              "a.tar",
-		`<base href="/data/"><a href="set/a.tar">`:    "a.tar",
-		`<a href="../"><a href="https://nginx.org/">`: "",
-		`<a href="/elsewhere/a.tar">`:                 "refused",
-	} {
-		items, err := parseIndexPage("<title>Index of /behind/proxy</title>"+links, base, base.Path)
-		var got []string
-		for _, it := range items {
-			got = append(got, it.part+map[bool]string{true: "/"}[it.isDir])
-		}
-		if err != nil {
-			got = []string{"refused"}
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%s lists %q", links, got)
-		}
-	}
-}
-
 func TestHopelessServersFailAtOnce(t *testing.T) {
 	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
 	untrusted.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
@@ -254,16 +227,4 @@ func TestRedact(t *testing.T) {
 			t.Errorf("%s became %s", text, got)
 		}
 	}
-}
-
-// FuzzAnswer checks that no headers put a body outside its object.
-func FuzzAnswer(f *testing.F) {
-	f.Add("bytes 0-9/10", int64(10))
-	f.Add("bytes 5-4/*", int64(-1))
-	f.Fuzz(func(t *testing.T, span string, length int64) {
-		r, err := newResponse(&http.Response{StatusCode: http.StatusPartialContent, ContentLength: length, Header: http.Header{"Content-Range": {span}}}, http.NoBody)
-		if err == nil && (r.start < 0 || r.Size >= 0 && (r.start >= r.Size || length > r.Size-r.start)) {
-			t.Errorf("%d bytes at %d of %d", length, r.start, r.Size)
-		}
-	})
 }

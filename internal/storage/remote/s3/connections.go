@@ -1,4 +1,4 @@
-package remote
+package s3
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package remote
+package backend
 
 import (
 	"regexp"
@@ -19,7 +19,7 @@ func Redact(text string) string {
 	}
 	return secrets().ReplaceAllStringFunc(text, func(url string) string {
 		part := secrets().FindStringSubmatch(url)
-		if strings.EqualFold(part[1], "s3://") && !strings.Contains(part[3], "=") {
+		if !strings.HasPrefix(strings.ToLower(part[1]), "http") && !strings.Contains(part[3], "=") {
 			return part[1] + part[2] + part[3] // a wildcard
 		}
 		return part[1] + part[2]

@@ -1,4 +1,4 @@
-package remote
+package s3
 
 import (
 	"context"
@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 // renewalMargin is how long before they expire credentials are renewed. It
@@ -38,7 +40,7 @@ func (r *renewer) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	case err == nil:
 		r.current, r.refused = renewed, false
 	case !r.current.HasKeys():
-		return aws.Credentials{}, permanent{fmt.Errorf("found no AWS credentials; set AWS_PROFILE or AWS_ACCESS_KEY_ID, or pass --no-sign-request for a public bucket (%w)", err)}
+		return aws.Credentials{}, backend.Permanent(fmt.Errorf("found no AWS credentials; set AWS_PROFILE or AWS_ACCESS_KEY_ID, or pass --no-sign-request for a public bucket (%w)", err))
 	case !usable:
 		return aws.Credentials{}, fmt.Errorf("cannot renew the AWS credentials: %w", err)
 	}

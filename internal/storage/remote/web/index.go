@@ -1,10 +1,10 @@
-package remote
+package web
 
 import (
 	"compress/gzip"
+	"context"
 	"html"
 	"io"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,15 +12,15 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/storage/stream"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 // maxIndexPage bounds a web server's listing of a directory.
 const maxIndexPage = 64 << 20
 
 var (
-	errNoListing = permanent{fault.Unsupportedf("the server does not list this directory; name its files, consolidate a Zarr group's metadata, or use s3://")}
-	errElsewhere = permanent{fault.Unsupportedf("the links of its index page all lead out of it; name its files, or give the address that they lead to")}
+	errNoListing = backend.Permanent(fault.Unsupportedf("the server does not list this directory; name its files, consolidate a Zarr group's metadata, or use s3://"))
+	errElsewhere = backend.Permanent(fault.Unsupportedf("the links of its index page all lead out of it; name its files, or give the address that they lead to"))
 
 	// Apache, nginx and Python head their listings like this.
 	indexTitle = sync.OnceValue(func() *regexp.Regexp {
@@ -31,36 +31,36 @@ var (
 	})
 )
 
-// list reads a page of links, if that is a listing and not just any page.
-func (a webAddress) list(try *attempt, prefix, _ string, _ int32) (page, error) {
-	r, err := a.send(try, http.Header{"Accept-Encoding": {"identity"}})
-	if isAnswer(err) && !worthRetrying(err, true) {
-		return page{}, errNoListing
+// List reads a page of links, if that is a listing and not just any page.
+func (s *site) List(ctx context.Context, q backend.Query) (backend.Page, error) {
+	r, err := s.send(ctx, q.Dir, backend.Range{Whole: true})
+	if backend.IsAnswer(err) && !backend.Is(err, backend.Busy) && !backend.Is(err, backend.Limited) {
+		return backend.Page{}, errNoListing
 	} else if err != nil {
-		return page{}, err
+		return backend.Page{}, err
 	}
 	defer r.Body.Close()
-	body := try.watch(r.Body)
-	if contentEncodings[strings.ToLower(r.Header.Get("Content-Encoding"))] == stream.Gzip {
+	body := backend.Watch(ctx, r.Body)
+	if strings.TrimPrefix(strings.ToLower(r.Header.Get("Content-Encoding")), "x-") == "gzip" {
 		if body, err = gzip.NewReader(body); err != nil {
-			return page{}, err
+			return backend.Page{}, err
 		}
 	}
 	text, err := io.ReadAll(io.LimitReader(body, maxIndexPage))
 	if err != nil {
-		return page{}, err
+		return backend.Page{}, err
 	}
 	if len(text) == maxIndexPage {
-		return page{}, errNoListing
+		return backend.Page{}, errNoListing
 	}
-	items, err := parseIndexPage(string(text), r.Request.URL, a.url.Path)
-	return page{items: slices.DeleteFunc(items, func(it item) bool { return !strings.HasPrefix(it.part, prefix) })}, err
+	items, err := parseIndexPage(string(text), r.Request.URL, s.url(q.Dir).Path)
+	return backend.Page{Items: slices.DeleteFunc(items, func(it backend.Item) bool { return !strings.HasPrefix(it.Part, q.Prefix) })}, err
 }
 
 // parseIndexPage returns the links that lead to the entries of a directory, which
 // was asked for at a path and answered at base. Behind a proxy, links may also
 // use another host, or the path that the title gives.
-func parseIndexPage(text string, base *url.URL, asked string) (items []item, err error) {
+func parseIndexPage(text string, base *url.URL, asked string) (items []backend.Item, err error) {
 	title := indexTitle().FindStringSubmatch(text)
 	if title == nil {
 		return nil, errNoListing
@@ -82,8 +82,8 @@ func parseIndexPage(text string, base *url.URL, asked string) (items []item, err
 		// Every site has a root, so there only its own host's links count.
 		switch parent, name := trimmed[:split], trimmed[split:]; {
 		case slices.ContainsFunc(own, func(dir string) bool { return strings.HasPrefix(dir, trimmed+"/") }):
-		case slices.Contains(own, parent) && isPlain(name) && (target.Host == host || parent != "/"):
-			items = append(items, item{part: name, isDir: isDir})
+		case slices.Contains(own, parent) && backend.IsPlain(name) && (target.Host == host || parent != "/"):
+			items = append(items, backend.Item{Part: name, IsDir: isDir})
 		default:
 			strays = true
 		}

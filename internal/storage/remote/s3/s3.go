@@ -1,11 +1,11 @@
-package remote
+// Package s3 reads s3:// URLs, from Amazon or from a service that speaks its protocol.
+package s3
 
 import (
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -21,25 +21,28 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/rest"
 )
 
 // firstRegion is asked when none is configured, and names the right one.
 const firstRegion = "us-east-1"
 
-type s3Service struct {
+type service struct {
 	client      *s3.Client
 	credentials *renewer // nil if requests are not signed
 	endpoint    string   // without secrets; empty for Amazon's
 	regions     sync.Map // of the buckets that lie elsewhere
 }
 
-func newS3Service(o Options) (*s3Service, error) {
+// New reads the AWS configuration.
+func New(o backend.Options) (backend.Service, error) {
 	if u, err := url.Parse(o.EndpointURL); o.EndpointURL != "" && (err != nil || u.Host == "") {
 		return nil, fault.Usagef("--endpoint-url needs a URL such as https://s3.example.org")
 	}
 	connections := new(connections)
 	o.OnClose(connections.close)
-	client := awshttp.NewBuildableClient().WithTransportOptions(tune, func(t *http.Transport) {
+	client := awshttp.NewBuildableClient().WithTransportOptions(rest.Tune, func(t *http.Transport) {
 		// The SDK clones the transport, so its connections can be reached only as they are made.
 		t.DialContext = connections.dialer(t.DialContext)
 	})
@@ -48,11 +51,11 @@ func newS3Service(o Options) (*s3Service, error) {
 	}
 	settings, err := configure(context.Background())
 	if err != nil {
-		return nil, fault.Usagef("cannot read the AWS configuration: %s", Redact(err.Error()))
+		return nil, fault.Usagef("cannot read the AWS configuration: %s", backend.Redact(err.Error()))
 	}
-	service := new(s3Service)
+	s := new(service)
 	if !o.NoSignRequest {
-		service.credentials = &renewer{load: func(ctx context.Context) (aws.Credentials, error) {
+		s.credentials = &renewer{load: func(ctx context.Context) (aws.Credentials, error) {
 			settings, err := configure(ctx)
 			if err != nil {
 				return aws.Credentials{}, err
@@ -60,21 +63,21 @@ func newS3Service(o Options) (*s3Service, error) {
 			return settings.Credentials.Retrieve(ctx)
 		}}
 	}
-	service.client = s3.NewFromConfig(settings, func(c *s3.Options) {
+	s.client = s3.NewFromConfig(settings, func(c *s3.Options) {
 		c.Retryer, c.RetryMaxAttempts = aws.NopRetryer{}, 0
 		c.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		c.HTTPClient = encodingClient{c.HTTPClient}
 		c.APIOptions = append(c.APIOptions, leaveOutAcceptEncoding)
-		if c.Credentials = (aws.AnonymousCredentials{}); service.credentials != nil {
-			c.Credentials = service.credentials
+		if c.Credentials = (aws.AnonymousCredentials{}); s.credentials != nil {
+			c.Credentials = s.credentials
 		}
 		if o.EndpointURL != "" {
 			c.BaseEndpoint = &o.EndpointURL
 		}
 		c.UsePathStyle = c.BaseEndpoint != nil
-		service.endpoint = Redact(aws.ToString(c.BaseEndpoint))
+		s.endpoint = backend.Redact(aws.ToString(c.BaseEndpoint))
 	})
-	return service, nil
+	return s, nil
 }
 
 // leaveOutAcceptEncoding keeps that header out of the signature, as Google's
@@ -90,54 +93,36 @@ type requestKey struct{}
 type encodingClient struct{ s3.HTTPClient }
 
 func (c encodingClient) Do(r *http.Request) (*http.Response, error) {
-	want, _ := r.Context().Value(requestKey{}).(request)
-	r.Header.Set("Accept-Encoding", want.acceptEncoding())
+	want, _ := r.Context().Value(requestKey{}).(backend.Range)
+	r.Header.Set("Accept-Encoding", rest.AcceptEncoding(want))
 	return c.HTTPClient.Do(r)
 }
 
-// An s3Address is a key, taken as it is written, or a prefix that ends in a slash.
-type s3Address struct {
-	service     *s3Service
-	bucket, key string
+// A bucket's keys are taken as they are written.
+type bucket struct {
+	service    *service
+	name, root string
 }
 
-func (s *s3Service) parse(rest string) (address, error) {
-	bucket, key, _ := strings.Cut(rest, "/")
-	if bucket == "" || strings.ContainsAny(bucket, "@:*?[ ") {
-		return nil, fault.Usagef("%s: write s3://BUCKET/KEY, with credentials in the environment or an AWS profile", Redact("s3://"+rest))
+func (s *service) Parse(location string) (backend.Store, string, error) {
+	_, path, _ := strings.Cut(location, "://")
+	name, key, _ := strings.Cut(path, "/")
+	if name == "" || strings.ContainsAny(name, "@:*?[ ") {
+		return nil, "", fault.Usagef("%s: write s3://BUCKET/KEY, with credentials in the environment or an AWS profile", backend.Redact(location))
 	}
-	a := s3Address{s, bucket, key}
-	if slices.Contains(strings.Split(key, "/"), "..") {
-		return s3Address{s, bucket, ""}.join(key, a.isDir()), nil
-	}
-	return a, nil
+	return &bucket{s, name, "s3://" + name}, key, nil
 }
 
-func (a s3Address) origin() string    { return a.service.endpoint + " " + a.bucket }
-func (a s3Address) name() string      { return strings.TrimSuffix("s3://"+a.bucket+"/"+a.key, "/") }
-func (a s3Address) id() string        { return a.service.endpoint + " " + a.name() }
-func (a s3Address) lastingID() string { return a.id() }
-func (a s3Address) base() string      { return path.Base(a.name()) }
-func (a s3Address) isDir() bool       { return a.key == "" || strings.HasSuffix(a.key, "/") }
-
-func (a s3Address) join(rel string, isDir bool) address {
-	a.key = strings.TrimPrefix(joinPath("/"+a.key, rel, isDir), "/")
-	return a
-}
-
-func (a s3Address) child(part string, isDir bool) address {
-	if a.key += part; isDir {
-		a.key += "/"
-	}
-	return a
+func (b *bucket) Traits() backend.Traits {
+	return backend.Traits{Root: b.root, Endpoint: b.service.endpoint, ListsAfter: true}
 }
 
 // call runs one operation. It tries again, once each, with the bucket's region
 // if the guess was wrong, and with new credentials if they have expired.
-func (a s3Address) call(ctx context.Context, operation func(options func(*s3.Options)) error) error {
+func (b *bucket) call(ctx context.Context, operation func(options func(*s3.Options)) error) error {
 	for moved, renewed := false, false; ; {
 		var used aws.Credentials
-		renewer := a.service.credentials
+		renewer := b.service.credentials
 		if renewer != nil {
 			var err error
 			if used, err = renewer.Retrieve(ctx); err != nil {
@@ -146,7 +131,7 @@ func (a s3Address) call(ctx context.Context, operation func(options func(*s3.Opt
 		}
 		var guess string
 		err := operation(func(o *s3.Options) {
-			if region, ok := a.service.regions.Load(a.bucket); ok {
+			if region, ok := b.service.regions.Load(b.name); ok {
 				o.Region = region.(string)
 			}
 			guess = o.Region
@@ -154,27 +139,27 @@ func (a s3Address) call(ctx context.Context, operation func(options func(*s3.Opt
 		failed, ok := errors.AsType[*smithyhttp.ResponseError](err)
 		if !ok {
 			if err != nil {
-				return permanent{err} // No request was made.
+				return backend.Permanent(err) // No request was made.
 			}
 			return nil
 		}
 		if failed.HTTPStatusCode() < http.StatusMultipleChoices {
-			return withoutURL(failed.Err)
+			return rest.WithoutURL(failed.Err)
 		}
-		status := s3Status(failed)
-		if renewer != nil && !renewed && slices.Contains(expiredCodes, status.detail) {
+		code := errorCode(failed)
+		if renewer != nil && !renewed && slices.Contains(expiredCodes, code) {
 			renewer.expire(used)
 			renewed = true
 			continue
 		}
 		region := failed.Response.Header.Get(regionHeader)
-		if !moved && region == "" && (status.code == http.StatusMovedPermanently || slices.Contains(wrongRegionCodes, status.detail)) {
-			region = a.askRegion(ctx)
+		if !moved && region == "" && (failed.HTTPStatusCode() == http.StatusMovedPermanently || slices.Contains(wrongRegionCodes, code)) {
+			region = b.askRegion(ctx)
 		}
 		if moved || region == "" || region == guess {
-			return status
+			return statusError(failed.Response.Response, code)
 		}
-		a.service.regions.Store(a.bucket, region)
+		b.service.regions.Store(b.name, region)
 		moved = true
 	}
 }
@@ -188,8 +173,8 @@ var (
 )
 
 // askRegion returns the bucket's region, or "". Even a refusal of HeadBucket names it.
-func (a s3Address) askRegion(ctx context.Context) string {
-	out, err := a.service.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &a.bucket})
+func (b *bucket) askRegion(ctx context.Context) string {
+	out, err := b.service.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name})
 	if err == nil {
 		return aws.ToString(out.BucketRegion)
 	}
@@ -199,61 +184,70 @@ func (a s3Address) askRegion(ctx context.Context) string {
 	return ""
 }
 
-// s3Status keeps the error's code only, as its message may quote the request.
-func s3Status(failed *smithyhttp.ResponseError) *statusError {
-	var code string
+// errorCode returns S3's word for an error, if that says more than its status.
+// The error's message is left out, as it may quote the request.
+func errorCode(failed *smithyhttp.ResponseError) string {
 	if api, ok := errors.AsType[smithy.APIError](failed); ok && api.ErrorCode() != strings.ReplaceAll(http.StatusText(failed.HTTPStatusCode()), " ", "") {
-		code = api.ErrorCode()
+		return api.ErrorCode()
 	}
-	return newStatusError(failed.Response.Response, code,
-		"check the credentials, or pass --no-sign-request for a public bucket; without s3:ListBucket, S3 also answers so for an absent key")
+	return ""
 }
 
-func (a s3Address) get(ctx context.Context, want request) (*response, error) {
+func statusError(r *http.Response, code string) error {
+	err := rest.StatusError(r, code, "check the credentials, or pass --no-sign-request for a public bucket; without s3:ListBucket, S3 also answers so for an absent key")
+	switch code {
+	case "NoSuchBucket":
+		err.Kind = backend.NoStore
+	case "RequestTimeout":
+		err.Kind = backend.Busy
+	}
+	return err
+}
+
+func (b *bucket) ReadRange(ctx context.Context, key string, want backend.Range) (*backend.Response, error) {
 	ctx = context.WithValue(ctx, requestKey{}, want)
-	if want.n == 0 && !want.whole {
-		// Only a body says what is wrong with a request, and HEAD has none.
-		if r, err := a.head(ctx); !hasStatus(err, http.StatusBadRequest) {
-			return r, err
-		}
+	in := &s3.GetObjectInput{Bucket: &b.name, Key: &key}
+	if !want.Whole {
+		in.Range = aws.String(rest.RangeHeader(want))
 	}
-	in := &s3.GetObjectInput{Bucket: &a.bucket, Key: &a.key}
-	if !want.whole {
-		in.Range = aws.String(want.rangeHeader())
-	}
-	if want.unless != "" {
-		in.IfNoneMatch = &want.unless
+	if want.Unless != "" {
+		in.IfNoneMatch = &want.Unless
 	}
 	var out *s3.GetObjectOutput
-	if err := a.call(ctx, func(options func(*s3.Options)) (err error) {
-		out, err = a.service.client.GetObject(ctx, in, options)
+	if err := b.call(ctx, func(options func(*s3.Options)) (err error) {
+		out, err = b.service.client.GetObject(ctx, in, options)
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	if isFolder(out.ContentType) {
-		drain(out.Body)
-		return nil, permanent{errDirectory}
+		rest.Drain(out.Body)
+		return nil, backend.ErrDirectory
 	}
-	return newResponse(rawResponse(out.ResultMetadata), out.Body)
+	return rest.NewResponse(rawResponse(out.ResultMetadata), out.Body)
 }
 
-func (a s3Address) head(ctx context.Context) (*response, error) {
+func (b *bucket) Stat(ctx context.Context, key string) (backend.Version, error) {
 	var out *s3.HeadObjectOutput
-	if err := a.call(ctx, func(options func(*s3.Options)) (err error) {
-		out, err = a.service.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &a.bucket, Key: &a.key}, options)
+	switch err := b.call(ctx, func(options func(*s3.Options)) (err error) {
+		out, err = b.service.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key}, options)
 		return err
-	}); err != nil {
-		return nil, err
+	}); {
+	case backend.Is(err, backend.Refused): // Only a body says what is wrong with a request, and HEAD has none.
+		return backend.StatByReading(ctx, b, key)
+	case err != nil:
+		return backend.Version{}, err
+	case isFolder(out.ContentType):
+		return backend.Version{}, backend.ErrDirectory
 	}
-	if isFolder(out.ContentType) {
-		return nil, permanent{errDirectory}
+	r, err := rest.NewResponse(rawResponse(out.ResultMetadata), http.NoBody)
+	if err != nil {
+		return backend.Version{}, err
+	} else if r.Transcoded {
+		return backend.StatByReading(ctx, b, key)
 	}
-	r, err := newResponse(rawResponse(out.ResultMetadata), http.NoBody)
-	if err == nil {
-		r.NoRanges = false
-	}
-	return r, err
+	r.NoRanges = false
+	return r.Version, nil
 }
 
 // isFolder recognises the empty objects that some tools leave for directories.
