@@ -11,9 +11,11 @@
         })
 
 A peer in this process uses `with t.timed(row):` and then `t.saw(row, buffers)`.
-The first round is not measured: it checks the bytes, saves indexes and warms the page cache.
+The first round is not measured: it checks the bytes, saves indexes and warms the page cache. The measured rounds
+alternate the contenders' order, and go on for a while if a peer is not steady; the last ones count.
 """
 
+import mmap
 import os
 import shutil
 import subprocess
@@ -30,6 +32,10 @@ import numpy as np
 import numpy.typing as npt
 
 US = "arrayfs"
+GIB = 1 << 30
+STEADY = 1.2
+"""The most that a peer's slowest round may be of its fastest."""
+EXTRA_ROUNDS = 3
 Argument = str | Path
 
 
@@ -70,7 +76,7 @@ class Fact:
 class Trial:
     """One contender's turn. What it starts ends with it."""
 
-    def __init__(self, bench: "Bench", name: str, checking: bool, cold: Sequence[Path]) -> None:
+    def __init__(self, bench: "Bench", name: str, checking: bool, cold: Sequence[Path], memory: int) -> None:
         self.checking = checking
         """Whether this is the round that is checked and not measured."""
         self.samples: dict[Row, Sample] = {}
@@ -79,7 +85,7 @@ class Trial:
         self.cache = bench.dir / f"cache-{name}".replace(" ", "-")
         """The contender's cache directory, which lasts from round to round."""
         self.cache.mkdir(exist_ok=True)
-        self._bench, self._cold = bench, cold
+        self._bench, self._cold, self._memory = bench, cold, memory
         self._servers: list[subprocess.Popen[bytes]] = []
 
     def forget_indexes(self) -> None:
@@ -113,6 +119,7 @@ class Trial:
         """Measures the block, which may start servers."""
         if not self.samples:
             evict(self._cold)
+            touch_memory(self._memory)
         sample, done = Sample(), threading.Event()
         self.samples[row] = sample
         own_memory = anonymous_megabytes(os.getpid())
@@ -154,6 +161,13 @@ class Trial:
 
 
 Contender = Callable[[Trial], object]
+Round = dict[tuple[Row, str], Sample]
+"""One turn of each contender, by row and name."""
+
+
+def _steady(rounds: Sequence[Round]) -> bool:
+    times = ([measured[row, name].seconds for measured in rounds] for row, name in rounds[0] if name != US)
+    return all(max(seconds) <= STEADY * min(seconds) for seconds in times)
 
 
 @dataclass
@@ -183,25 +197,38 @@ class Bench:
             contenders = {US: contenders[US]}
         else:
             self._check(contenders)
-        for state in self.states if sources else ["warm"]:
-            for _ in range(self.runs if state == "warm" else 1):
-                for name, run in contenders.items():
-                    for row, sample in self._trial(name, run, False, sources if state == "cold" else ()).samples.items():
-                        self.samples[row, state][name].append(sample)
+        # Enough for a copy of the sources in the page cache, or for a decoded array.
+        memory = min(sum(path.stat().st_size for path in _files(sources)) + int(min(self.scale, 1) * GIB), 3 * GIB)
+        rounds: list[Round] = []
+        while len(rounds) < self.runs or (len(rounds) < self.runs + EXTRA_ROUNDS and not _steady(rounds[-self.runs :])):
+            rounds.append(self._round(contenders, (), memory, backwards=len(rounds) % 2 == 1))
+        for measured in rounds[-self.runs :]:
+            self._keep("warm", measured)
+        if sources and "cold" in self.states:
+            self._keep("cold", self._round(contenders, sources, memory))
 
     def once(self, run: Contender) -> None:
         """Gives arrayfs one turn that is not measured, to find a Fact."""
-        self._trial(US, run, False, ())
+        self._trial(US, run, False)
+
+    def _round(self, contenders: Mapping[str, Contender], cold: Sequence[Path], memory: int, backwards: bool = False) -> Round:
+        order = [*contenders][:: -1 if backwards else 1]
+        trials = {name: self._trial(name, contenders[name], False, cold, memory) for name in order}
+        return {(row, name): sample for name in contenders for row, sample in trials[name].samples.items()}
+
+    def _keep(self, state: str, measured: Round) -> None:
+        for (row, name), sample in measured.items():
+            self.samples[row, state][name].append(sample)
 
     def _check(self, contenders: Mapping[str, Contender]) -> None:
-        checked = {name: self._trial(name, run, True, ()).digests for name, run in contenders.items()}
+        checked = {name: self._trial(name, run, True).digests for name, run in contenders.items()}
         for name, digests in checked.items():
             for row, digest in digests.items():
                 if digest != checked[US].get(row):
                     raise RuntimeError(f"{row.title}: {US} and {name} give different bytes")
 
-    def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path]) -> Trial:
-        trial = Trial(self, name, checking, cold)
+    def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path] = (), memory: int = 0) -> Trial:
+        trial = Trial(self, name, checking, cold, memory)
         evict(cold)  # pages that a server has mapped cannot be evicted later
         with trial.cleanup:
             run(trial)
@@ -246,12 +273,27 @@ def script_peer(environment: str, script: str, shard: Path, *args: str) -> Itera
         yield read
 
 
-def evict(sources: Iterable[Path]) -> None:
+def _files(sources: Iterable[Path]) -> Iterator[Path]:
     for source in sources:
-        for path in source.rglob("*") if source.is_dir() else [source]:
-            descriptor = os.open(path, os.O_RDONLY)
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-            os.close(descriptor)
+        yield from source.rglob("*") if source.is_dir() else [source]
+
+
+def evict(sources: Iterable[Path]) -> None:
+    for path in _files(sources):
+        descriptor = os.open(path, os.O_RDONLY)
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        os.close(descriptor)
+
+
+def touch_memory(size: int) -> None:
+    """Writes to pages and frees them, so that the kernel hands them out next.
+
+    A virtual machine's host takes back idle pages, and whoever touches one first pays several times the usual price.
+    """
+    if size:
+        with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as pages:
+            pages.madvise(mmap.MADV_HUGEPAGE)
+            np.frombuffer(pages, np.uint8)[:: mmap.PAGESIZE] = 1
 
 
 def _unmount(server: subprocess.Popen[bytes], point: Path) -> None:
