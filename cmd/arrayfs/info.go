@@ -27,13 +27,14 @@ func newInfo() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info [flags] SOURCE...",
 		Short: "Say what a dataset holds",
-		Long: `Info shows a dataset's fields, children or shape, and some paths to try with
-arrayfs cat or in a mount.`,
+		Long: `Info shows a dataset's fields, children or shape, and the paths that most likely
+serve you. Open them in a mount, or give them to the --path of ls, cat or export.`,
 		Example: `  arrayfs info 'train-*.tar'
   arrayfs info scan.h5 --path entry/data --preview frames.png`,
 	}
 	name := addPathFlag(cmd, "describe the dataset at `PATH` in the tree (default: the top)")
 	asJSON := cmd.Flags().Bool("json", false, "print info.json")
+	views := cmd.Flags().Bool("views", false, "explain each view of an array")
 	sheet := cmd.Flags().String("preview", "", "also draw some samples or frames into the PNG `FILE`")
 	cmd.PreRunE = func(_ *cobra.Command, sources []string) error { return checkPreviewName(*sheet, sources) }
 	return onTree(cmd, func(tree *nodes.Tree) error {
@@ -47,7 +48,7 @@ arrayfs cat or in a mount.`,
 		if *asJSON {
 			err = printInfoFile(tree, dir)
 		} else {
-			err = printSummary(tree, dir)
+			err = printSummary(tree, dir, *views)
 		}
 		if err != nil || *sheet == "" {
 			return err
@@ -66,19 +67,16 @@ func printInfoFile(tree *nodes.Tree, dir string) error {
 	return printJSONText(text)
 }
 
-func printSummary(tree *nodes.Tree, dir string) error {
-	var stored int64
+func printSummary(tree *nodes.Tree, dir string, explainViews bool) error {
+	options, served := summary.Options{ExplainViews: explainViews}, node.TreeOf(tree)
 	if dir == "." {
-		served := node.TreeOf(tree)
 		_ = served.Do(func(ctx context.Context) (err error) { // The summary does without a size.
-			stored, err = served.Size(ctx)
+			options.Stored, err = served.Size(ctx)
 			return err
 		})
 	}
-	sections, err := summary.Describe(tree, dir, stored)
-	if hints, err := node.TreeOf(tree).Hints(dir); err == nil {
-		sections = summary.WithHints(sections, hints)
-	}
+	options.Hints, _ = served.Hints(dir) // It does without these too.
+	sections, err := summary.Describe(tree, dir, options)
 	for _, section := range sections {
 		fmt.Println(printable(section.Title))
 		if err := printTable("  ", section.Rows); err != nil {

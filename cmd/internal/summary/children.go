@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -16,19 +17,20 @@ type outline struct {
 	bytes int64
 	// partial is set once bytes is not the whole.
 	partial bool
-	// best is the path to try: the largest array, or the first samples.
+	// best is the child to try: the largest array, or else the first dataset.
 	best      string
+	bestInfo  Info
 	bestBytes int64
+	// lengths has the length of the first axis of each array that has one.
+	lengths []int64
 }
 
 // children draws the tree below the directory. It returns the bytes of its arrays, or 0 if it did not see all.
-func (w *writer) children() (int64, error) {
+func (w *writer) children(info Info) (int64, error) {
 	w.details.Title = "children"
 	o := &outline{writer: w, bestBytes: -1}
 	err := o.walk(w.dir, 0)
-	if o.best != "" {
-		w.paths.add(o.best)
-	}
+	o.suggestForGroup(info)
 	if o.partial {
 		return 0, err
 	}
@@ -66,7 +68,7 @@ func (o *outline) child(name, label string, entry fs.DirEntry, depth int, inFold
 	case inFolder && entry.IsDir():
 		o.details.add(label + "/")
 		if strings.HasSuffix(name, ".d") {
-			o.offer(name+"/info.json", 0)
+			o.consider(name, Info{}, 0)
 		}
 	case inFolder:
 		if file, err := entry.Info(); err == nil {
@@ -91,15 +93,16 @@ func (o *outline) dataset(name, label string, depth int) {
 		}
 		o.details.add(label, info.Type()+" "+shapeText(info.Shape), sizeText(size), chunks)
 		o.bytes += size
-		o.offer(name+"/data.npy", size)
+		o.lengths = append(o.lengths, info.Shape[:min(len(info.Shape), 1)]...)
+		o.consider(name, info, size)
 	case info.Kind == "value":
 		o.details.add(label, "value")
-		o.offer(name+"/data.json", 0)
+		o.consider(name, info, 0)
 	case info.Kind == "archive" || info.Kind == "records":
 		o.partial = true
 		o.details.add(label, info.Format+" "+info.Kind, humanize.Comma(info.Samples)+" "+english.PluralWord(int(info.Samples), "sample", ""))
 		if info.Samples > 0 {
-			o.offer(SampleDir(name, 0)+"/", 0)
+			o.consider(name, info, 0)
 		}
 	default:
 		o.details.add(label + "/")
@@ -114,8 +117,41 @@ func (o *outline) unreadable(label string, err error) {
 	o.details.add(label, unreadable(err))
 }
 
-func (o *outline) offer(name string, size int64) {
+func (o *outline) consider(name string, info Info, size int64) {
 	if size > o.bestBytes {
-		o.best, o.bestBytes = name, size
+		o.best, o.bestInfo, o.bestBytes = o.below(name), info, size
+	}
+}
+
+// suggestForGroup offers the best child, and the usual forms of the whole.
+func (o *outline) suggestForGroup(group Info) {
+	switch o.bestInfo.Kind {
+	case "array":
+		o.offer(o.best+"/data.npy", "the largest array above, for NumPy")
+		if o.bestInfo.isPacked() {
+			o.suggest(o.best+"/scaled/data.npy", "its physical values")
+		}
+		if len(o.bestInfo.Shape) > 2 {
+			o.suggestFrames(o.best, o.bestInfo)
+		}
+	case "value":
+		o.offer(o.best+"/data.json", "a value, as JSON")
+	case "archive", "records":
+		o.offer(SampleDir(o.best, 0)+"/", "the first sample")
+		o.offer(o.best+"/shuffle/7/tar/", "shuffled WebDataset shards")
+	default:
+		if o.best != "" {
+			o.offer(o.best+"/", "what is inside that file")
+			o.facts.add("to join", "add .d to the folder's name, or quote a glob of its files")
+		}
+	}
+	switch {
+	case o.bestInfo.Kind != "array":
+	case group.Format == "torch":
+		o.suggestOutput("data.safetensors", "all tensors, without the pickle")
+	case group.Format == "netcdf":
+		o.offer("data.zarr/", "the whole file as Zarr, for xarray")
+	case len(o.lengths) > 1 && o.lengths[0] > 1 && slices.Min(o.lengths) == slices.Max(o.lengths):
+		o.offer("rows/samples/", "a sample for each row of these arrays")
 	}
 }

@@ -3,28 +3,38 @@ package summary
 import (
 	"slices"
 	"strings"
-
-	"github.com/arrayfs/arrayfs/internal/node"
 )
 
-const (
-	pathsTitle = "paths to try"
-	// outputsPerRow keeps a row within 80 columns.
-	outputsPerRow = 6
-)
+// These keep a row within 80 columns.
+const outputsPerRow, viewsPerRow = 6, 4
 
-// WithHints adds what opens by name to a summary, before its paths to try.
-func WithHints(sections []Section, hints node.Hints) []Section {
-	outputs, views := Section{Title: "outputs"}, Section{Title: "views"}
-	for row := range slices.Chunk(hints.Outputs, outputsPerRow) {
-		outputs.add(strings.Join(row, "  "))
+// outputs lists the formats that the dataset can be read as.
+func (w *writer) outputs() Section {
+	section := Section{Title: "outputs"}
+	section.fill(w.Hints.Outputs, outputsPerRow)
+	return section
+}
+
+// views lists an array's views. They are the same for every array, so it is brief unless asked.
+func (w *writer) views() Section {
+	if w.ExplainViews {
+		section := Section{Title: "views"}
+		for _, view := range w.Hints.Views {
+			section.add(view.Example, view.Help)
+		}
+		return section
 	}
-	for _, view := range hints.Views {
-		views.add(view.Example, view.Help)
+	var examples []string
+	for _, view := range w.Hints.Views {
+		examples = append(examples, view.Example)
 	}
-	at := slices.IndexFunc(sections, func(s Section) bool { return s.Title == pathsTitle })
-	if at < 0 {
-		at = len(sections)
+	section := Section{Title: "views (--views explains them)"}
+	section.fill(examples, viewsPerRow)
+	return section
+}
+
+func (s *Section) fill(words []string, perRow int) {
+	for row := range slices.Chunk(words, perRow) {
+		s.add(strings.Join(row, "  "))
 	}
-	return slices.Insert(sections, at, slices.DeleteFunc([]Section{outputs, views}, func(s Section) bool { return s.Rows == nil })...)
 }

@@ -1,5 +1,5 @@
 // Package summary describes a dataset for people. It reads only the tree, as
-// any program could, so it knows no format. Start at Describe.
+// any program could. Start at Describe.
 package summary
 
 import (
@@ -27,6 +27,8 @@ type Info struct {
 	AccessReason   string `json:"access_reason"`
 	Classes        map[string][]string
 	Attrs          json.RawMessage
+	// numbers has the attributes that are numbers.
+	numbers map[string]float64
 }
 
 // An Axis is one of info.json's axes. What is null there is zero here.
@@ -67,6 +69,7 @@ func ReadInfo(tree fs.FS, dir string) (Info, error) {
 	if err != nil || json.Unmarshal(text, &info) != nil || info.Format == "" {
 		return Info{}, err
 	}
+	_ = json.Unmarshal(info.Attrs, &info.numbers) // It skips those of other types.
 	return info, nil
 }
 

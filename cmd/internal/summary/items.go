@@ -22,8 +22,8 @@ func FirstPicture(tree fs.FS, dir string) string {
 func (w *writer) suggestItems() bool {
 	first := FirstPicture(w.tree, w.dir)
 	if first != "" {
-		w.paths.add(first)
-		w.paths.add(path.Join(w.dir, "items.d/data.npy"))
+		w.offer(w.below(first), "the picture in the first row")
+		w.offer("items.d/data.npy", "all of them, decoded")
 	}
 	return first != ""
 }

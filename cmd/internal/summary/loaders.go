@@ -27,6 +27,10 @@ func (w *writer) suggestLayouts(info Info, fields []*field) {
 	if len(pictures) > 0 {
 		label = w.findLabel(info, fields)
 	}
+	sound := slices.IndexFunc(fields, func(f *field) bool { return f.inside.isAudio() && isPlain(fieldOf(info, f.name)) })
+	if sound >= 0 {
+		offer(path.Join("each", fieldOf(info, fields[sound].name), speech, "flat"), "one folder of 16 kHz mono WAV")
+	}
 	if label == "" {
 		offer("flat", "one folder of files")
 	} else {

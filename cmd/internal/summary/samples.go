@@ -27,7 +27,7 @@ type field struct {
 	types []string
 }
 
-func (w *writer) samples(info Info) error {
+func (w *writer) samples(info Info) {
 	w.facts.add("samples", humanize.Comma(info.Samples))
 	if info.Kind == "archive" {
 		w.facts.add("files", humanize.Comma(info.Files))
@@ -58,8 +58,10 @@ func (w *writer) samples(info Info) error {
 		w.details.add(ellipsis)
 	}
 	w.suggestLayouts(info, fields)
+	if info.Kind == "archive" {
+		w.offer("files/", "what extraction gives")
+	}
 	w.suggestFields(info, fields)
-	return w.suggestMember(info)
 }
 
 // gatherFields adds the files below a sample's directory. The first of a numbered list stands for it.
@@ -152,21 +154,30 @@ func (w *writer) content(f *field) string {
 	return "text: " + start
 }
 
-// suggestFields offers the largest field, as stored and decoded, and a column.
+// suggestFields offers the largest field, as stored and decoded, and the small ones as a table.
+// Tables are offered untried, since their size takes every sample.
 func (w *writer) suggestFields(info Info, fields []*field) {
+	fields = slices.DeleteFunc(slices.Clone(fields), func(f *field) bool { return info.Kind == "archive" && f.name == "key.txt" })
 	if len(fields) == 0 {
 		return
 	}
 	largest := slices.MaxFunc(fields, bySize)
-	w.paths.add(largest.first)
+	first := w.below(largest.first)
+	w.offer(first, "one field of one sample")
 	if largest.inside.Kind == "array" && largest.inside.Format != "npy" {
-		w.paths.add(largest.first + ".d/data.npy")
+		w.offer(first+".d/data.npy", "that field, decoded")
+	}
+	if video := slices.IndexFunc(fields, func(f *field) bool { return f.inside.isVideo() }); video >= 0 {
+		w.suggestFrames(w.below(fields[video].first)+".d", fields[video].inside)
 	}
 	for _, f := range fields {
 		if column, ok := columnOf(info, f.name); ok {
-			w.paths.add(path.Join(w.dir, "columns", column+".jsonl")) // untried, since its size takes every sample
-			return
+			w.offer(path.Join("columns", column+".jsonl"), "one field of every sample")
+			break
 		}
+	}
+	if info.Kind == "records" {
+		w.offer("table.jsonl", "all numbers and text, for a data frame")
 	}
 }
 
@@ -177,22 +188,4 @@ func columnOf(info Info, name string) (string, bool) {
 	}
 	column, isNumbers := strings.CutSuffix(name, ".npy")
 	return column, isNumbers && !strings.Contains(name, "/")
-}
-
-// suggestMember offers an archive's first file.
-func (w *writer) suggestMember(info Info) error {
-	if info.Kind != "archive" || info.Files == 0 {
-		return nil
-	}
-	for name := path.Join(w.dir, "files"); ; {
-		entries, _, err := FirstEntries(w.tree, name, 1)
-		if err != nil || len(entries) == 0 {
-			w.paths.add(name + "/")
-			return err
-		}
-		if name = path.Join(name, entries[0].Name()); !entries[0].IsDir() {
-			w.paths.add(name)
-			return nil
-		}
-	}
 }

@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 // A Section is a table under a title. Its text comes from the dataset, unescaped.
@@ -25,8 +28,18 @@ const maxRows = 40
 
 const ellipsis = "..."
 
+// Options hold what the tree's files do not say.
+type Options struct {
+	// Stored is the dataset's size on disk, or 0 if unknown.
+	Stored int64
+	Hints  node.Hints
+	// ExplainViews gives each view a line of help.
+	ExplainViews bool
+}
+
 // A writer gathers the sections about one directory.
 type writer struct {
+	Options
 	tree fs.FS
 	dir  string
 	// facts comes first, details next, and paths to try last.
@@ -35,90 +48,66 @@ type writer struct {
 	chunked bool
 }
 
-// Describe summarises the dataset at dir. stored is its size on disk, or 0 if unknown.
-func Describe(tree fs.FS, dir string, stored int64) ([]Section, error) {
+// Describe summarises the dataset at dir.
+func Describe(tree fs.FS, dir string, options Options) ([]Section, error) {
 	info, err := ReadInfo(tree, dir)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{tree: tree, dir: dir, facts: Section{Title: info.Format + " " + info.Kind}, loaders: Section{Title: "paths for a loader"}, paths: Section{Title: pathsTitle}}
+	w := &writer{Options: options, tree: tree, dir: dir, facts: Section{Title: info.Format + " " + info.Kind}}
+	w.loaders.Title, w.paths.Title = "paths for a loader", "paths to try"
 	var decoded int64
 	switch info.Kind {
 	case "archive", "records":
-		err = w.samples(info)
+		w.samples(info)
 	case "array":
 		decoded = w.array(info)
 	case "value":
 		if !w.suggestItems() {
-			w.suggest("data.json")
+			w.offer("data.json", "the value, as JSON")
 		}
 	case "group":
-		decoded, err = w.children()
+		decoded, err = w.children(info)
 	default:
 		w.facts.Title = "folder"
-		_, err = w.children()
+		_, err = w.children(info)
 	}
 	if decoded > 0 {
 		w.facts.add("size", sizeText(decoded))
 	}
-	if stored > 0 && decoded > 0 && w.chunked {
+	if stored := w.Stored; stored > 0 && decoded > 0 && w.chunked {
 		w.facts.add("stored", fmt.Sprintf("%s, ratio %.2f", sizeText(stored), float64(decoded)/float64(stored)))
 	} else if stored > 0 && info.Kind != "array" { // a detector's source may be just its header
 		w.facts.add("stored", sizeText(stored))
 	}
-	rest := slices.DeleteFunc([]Section{w.details, attributes(info.Attrs), w.loaders, w.paths}, func(s Section) bool { return s.Rows == nil })
+	rest := slices.DeleteFunc([]Section{w.details, attributes(info.Attrs), w.outputs(), w.views(), w.loaders, w.paths}, func(s Section) bool { return s.Rows == nil })
 	return append([]Section{w.facts}, rest...), err
 }
 
-// suggest adds the first of names that exists to the paths to try.
-func (w *writer) suggest(names ...string) {
-	for _, name := range names {
-		if _, err := fs.Stat(w.tree, path.Join(w.dir, name)); err == nil {
-			w.paths.add(path.Join(w.dir, name))
-			return
-		}
+// offer adds a path below the dataset to the paths to try. A directory ends in a slash.
+func (w *writer) offer(name, use string) {
+	full := path.Join(w.dir, name)
+	if strings.HasSuffix(name, "/") {
+		full += "/"
 	}
+	w.paths.add(full, use)
 }
 
-// array returns the array's bytes.
-func (w *writer) array(info Info) int64 {
-	w.facts.add("shape", shapeText(info.Shape))
-	if info.StoredDtype != nil {
-		w.facts.add("dtype", info.Type()+", stored as "+typeName(info.StoredDtype))
-	} else {
-		w.facts.add("dtype", info.Type())
+// suggest offers a path if it exists, and reports whether it does.
+func (w *writer) suggest(name, use string) bool {
+	_, err := fs.Stat(w.tree, path.Join(w.dir, name))
+	if err == nil {
+		w.offer(name, use)
 	}
-	if info.Chunks != nil {
-		w.chunked = true
-		w.facts.add("chunks", shapeText(info.Chunks))
-	}
-	if axes := axesText(info.Axes); axes != "" {
-		w.facts.add("axes", axes)
-	}
-	w.facts.add("frames", humanize.Comma(info.Frames)+" of "+shapeText(info.FrameShape))
-	if info.AccessReason != "" {
-		info.Access += " (" + info.AccessReason + ")"
-	}
-	w.facts.add("access", info.Access)
-
-	w.suggest("data.npy")
-	if w.suggestItems() {
-		return arrayBytes(w.tree, w.dir)
-	}
-	w.suggest("data.png", "data.tif")
-	w.suggest("frames/png/00000000.png", "frames/tif/00000000.tif", "frames/npy/00000000.npy")
-	if len(info.Shape) > 0 && info.Shape[0] > 2 {
-		w.suggest("slice/0:2/as/float32/data.npy", "slice/0:2/data.npy")
-	}
-	return arrayBytes(w.tree, w.dir)
+	return err == nil
 }
 
-func arrayBytes(tree fs.FS, dir string) int64 {
-	raw, err := fs.Stat(tree, path.Join(dir, "data.raw"))
-	if err != nil {
-		return 0
+// below returns a path of the tree as offer takes it.
+func (w *writer) below(name string) string {
+	if w.dir == "." {
+		return name
 	}
-	return raw.Size()
+	return strings.TrimPrefix(name, w.dir+"/")
 }
 
 // attributes keeps the order in which the dataset has them.

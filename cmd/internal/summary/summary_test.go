@@ -16,7 +16,7 @@ func arrayInfo(shape string) *fstest.MapFile {
 // describe returns a line for each title and row.
 func describe(t *testing.T, tree fstest.MapFS, stored int64) (lines string) {
 	t.Helper()
-	sections, err := Describe(tree, ".", stored)
+	sections, err := Describe(tree, ".", Options{Stored: stored})
 	if err != nil {
 		t.Fatal(err)
 	}
