@@ -1,6 +1,9 @@
 // Package flac reads FLAC as samples x channels: int16 for up to 16 bits and
 // else int32, with the stored bits at the top. Each frame is checked against
 // its CRC, and a read decodes only the frames that it needs.
+//
+// mewkiz/flac is not used: to seek in a file with no seek table it parses every
+// sample of every frame, where this package looks only for the frames' headers.
 package flac
 
 import (

@@ -1,4 +1,7 @@
 // Package wav reads a WAV file as samples x channels, in the stored type.
+//
+// go-audio/wav is not used, since it reads neither RIFX nor RF64. Only the
+// header needs parsing: the samples are served from the source.
 package wav
 
 import (

@@ -1,5 +1,8 @@
 // Package braces expands ranges and lists in braces, as a shell does:
 // train-{000..146}.tar, train-{000..146..2}.tar, {train,val}.tar.
+//
+// mvdan.cc/sh is not used: it stops at 16,384 names, and datasets have more
+// shards than that. Its function without a limit is deprecated.
 package braces
 
 import (

@@ -1,4 +1,8 @@
 // Package natural orders names as people count: f2 before f10.
+//
+// fvbommel/sortorder is not used: it puts digits before punctuation, so f1.png
+// would come before f.png. This order numbers samples and frames, and so may
+// never change.
 package natural
 
 import (
