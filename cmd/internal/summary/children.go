@@ -151,7 +151,7 @@ func (o *outline) suggestForGroup(group Info) {
 		o.suggestOutput("data.safetensors", "all tensors, without the pickle")
 	case group.Format == "netcdf":
 		o.offer("data.zarr/", "the whole file as Zarr, for xarray")
-	case len(o.lengths) > 1 && o.lengths[0] > 1 && slices.Min(o.lengths) == slices.Max(o.lengths):
+	case !o.partial && len(o.lengths) > 1 && o.lengths[0] > 1 && slices.Min(o.lengths) == slices.Max(o.lengths):
 		o.offer("rows/samples/", "a sample for each row of these arrays")
 	}
 }
