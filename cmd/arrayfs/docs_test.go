@@ -1,17 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/arrayfs/arrayfs/formats/all"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
 
@@ -59,12 +62,33 @@ func TestDocsUseRealFlags(t *testing.T) {
 }
 
 func TestDocsLinkToRealFiles(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([\w./-]+)(#[^)]*)?\)`)
+	link := regexp.MustCompile(`\]\(([\w./-]*)(?:#([^)]*))?\)`)
 	for _, page := range manualPages(t) {
 		for _, found := range link.FindAllStringSubmatch(readText(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), found[1])); err != nil {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(found[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: there is no %s", page, found[1])
+			} else if found[2] != "" && !slices.Contains(anchors(readText(t, target)), found[2]) {
+				t.Errorf("%s: %s has no heading #%s", page, filepath.Base(target), found[2])
 			}
+		}
+	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestDocsNameEveryFormat(t *testing.T) {
+	page := readText(t, testenv.Path("docs", "formats.md"))
+	for _, format := range all.Formats {
+		if !strings.Contains(page, "`"+format.Name+"`") {
+			t.Errorf("docs/formats.md lacks `%s`", format.Name)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-"""Checks rows/, each/ and every row of docs/recipes.md on real mounts, against the reference libraries.
+"""Checks rows/, each/ and every recipe of the README and docs/recipes.md on real mounts, against the reference libraries.
 
 python bridges.py [CLASS...]        with arrayfs on PATH
 """
@@ -11,6 +11,7 @@ import json
 import os
 import re
 import shlex
+import struct
 import subprocess
 import tarfile
 import tempfile
@@ -20,17 +21,21 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import h5py
+import mrcfile
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
+import tifffile
+import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from scipy.signal import resample_poly
 
-RECIPES = Path(__file__).resolve().parents[3] / "docs/recipes.md"
+ROOT = Path(__file__).resolve().parents[3]
 Files = dict[str, bytes]
 rng = np.random.default_rng(0)
 
@@ -88,6 +93,35 @@ def write_parquet() -> str:
     return "speech.parquet"
 
 
+def write_tfrecord(name: str, jpegs: list[bytes], labels: NDArray[Any]) -> None:
+    """Writes Examples by TensorFlow's description of the format, since importing it would take longer than all these tests."""
+
+    def field(number: int, data: bytes) -> bytes:  # The length is a varint of two bytes.
+        return bytes([number << 3 | 2, len(data) & 127 | 128, len(data) >> 7]) + data
+
+    def feature(key: bytes, kind: int, values: bytes) -> bytes:
+        return field(1, field(1, key) + field(2, field(kind, field(1, values))))
+
+    def checked(data: bytes) -> bytes:
+        crc = google_crc32c.value(data)
+        return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
+
+    with open(name, "wb") as file:
+        for jpeg, label in zip(jpegs, labels, strict=True):
+            example = field(1, feature(b"image/encoded", 1, jpeg) + feature(b"label", 3, bytes([label])))
+            file.write(checked(struct.pack("<Q", len(example))) + checked(example))
+
+
+def write_clip() -> NDArray[Any]:
+    """Writes clip.mp4, and returns its frames as ffmpeg decodes them."""
+    Path("sound.flac").write_bytes(FLACS[0])
+    ffmpeg = ["ffmpeg", "-nostdin", "-v", "error"]
+    video = "-f lavfi -i gradients=size=64x48:rate=5:duration=1:seed=1 -i sound.flac -c:a alac -pix_fmt yuv420p clip.mp4"
+    subprocess.run([*ffmpeg, *video.split()], check=True)
+    shown = subprocess.check_output([*ffmpeg, "-i", "clip.mp4", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"])
+    return np.frombuffer(shown, "u1").reshape(5, 48, 64, 3)
+
+
 @contextmanager
 def mounted(*args: str) -> Iterator[Path]:
     point = tempfile.mkdtemp(dir=".")
@@ -136,46 +170,73 @@ class Case(unittest.TestCase):
 
 
 class Recipes(Case):
-    def recipes(self) -> Iterator[Path]:
+    """The checks are in the order of each page's table."""
+
+    def recipes(self, page: str) -> Iterator[Path]:
         """Gives the path of each row in turn, while its source is mounted."""
-        for mount, path in re.findall(r"\| `([^`]+)` \| `([^`]+)` \|$", RECIPES.read_text(), re.MULTILINE):
+        for mount, path in re.findall(r"\| `([^`]+)` \| `([^`]+)` \|$", (ROOT / page).read_text(), re.MULTILINE):
             with mounted(*shlex.split(mount)) as point:
                 yield point / path
 
-    def test_every_row(self) -> None:
-        """The checks are in the order of the table."""
+    def test_readme(self) -> None:
+        members = {f"s{i:02d}.jpg": data for i, data in enumerate(JPEGS)}
+        for shard, part in enumerate([slice(6), slice(6, None)]):
+            write_tar(f"train-{shard}.tar", dict(list(members.items())[part]))
+            images = [{"bytes": data} for data in JPEGS[part]]
+            pq.write_table(pa.table({"image": images, "label": LABELS[part]}), f"train-{shard}.parquet")
+            write_tfrecord(f"train-{shard}.tfrecord", JPEGS[part], LABELS[part])
+        frames, matrix = rng.integers(0, 9999, (9, 4, 5), "u2"), rng.normal(size=(5, 4)).astype("f4")
+        dark, gain = rng.uniform(1, 2, (2, 4, 5)).astype("f4")
+        for name, a in {"dark": dark, "gain": gain, "matrix": matrix}.items():
+            np.save(name, a)
+        zarr.create_array("cube.zarr", data=frames, chunks=(4, 3, 3))
+        with h5py.File("scan.h5", "w") as file:
+            file.create_dataset("entry/data", data=frames, compression="gzip")
+        mrcfile.write("movie.mrc", frames)
+        write_tar("speech.tar", {f"s{i}.flac": data for i, data in enumerate(FLACS)})
+        shown = write_clip()
+        rows = self.recipes("README.md")
+        self.addCleanup(list, rows)  # This unmounts.
+
+        self.assertEqual(files(next(rows)), members)
+        classes = next(rows)
+        for label in range(3):
+            found = [jpg.read_bytes() for jpg in sorted(classes.glob(f"{label}/*.jpg"))]
+            self.assertEqual(found, list(itertools.compress(JPEGS, label == LABELS)))
+        shard = untar(next(rows) / "00000000.tar")
+        self.assertNotEqual(list(shard), sorted(shard, key=lambda name: name[:8]))
+        self.assertEqual([shard[f"{i:08d}.jpg"] for i in range(12)], JPEGS)
+        self.assertEqual([int(shard[f"{i:08d}.cls"]) for i in range(12)], list(LABELS))
+        same(np.load(next(rows), mmap_mode="r")[:], frames[2:8].astype("f4"))
+        same(np.stack([tifffile.imread(tif) for tif in sorted(next(rows).iterdir())]), frames)
+        same(mrcfile.read(next(rows)), (frames - dark) * gain)
+        decoded = np.stack([pixels(data) for data in files(next(rows)).values()])
+        self.assertLess(np.abs(decoded.astype(int) - shown).mean(), 4)
+        for wav, sound in zip(files(next(rows)).values(), SOUNDS, strict=True):
+            check_speech(wav, *sound)
+        same(np.loadtxt(next(rows), "f4"), matrix)
+        self.assertIsNone(next(rows, None), "a row has no check")
+
+    def test_recipes(self) -> None:
         matrix, frames = rng.normal(size=(5, 4)).astype("f4"), rng.integers(0, 9999, (3, 4, 5), "u2")
         poses = np.array([(i, rng.normal(size=3)) for i in range(4)], [("id", "i8"), ("pos", "f8", 3)])
         tokens = [rng.integers(0, 50_257, 100 + i) for i in range(11)]
-        for name, a in {
-            "matrix": matrix,
-            "frames": frames,
-            "poses": poses,
-            **{f"tokens-{i}": a for i, a in enumerate(tokens)},
-        }.items():
+        for name, a in {"frames": frames, "poses": poses, **{f"tokens-{i}": a for i, a in enumerate(tokens)}}.items():
             np.save(name, a)
         os.mkdir("scans")
         matrix.tofile("scans/000001.bin")
-        Path("sound.flac").write_bytes(FLACS[0])
-        ffmpeg = ["ffmpeg", "-nostdin", "-v", "error"]
-        video = "-f lavfi -i gradients=size=64x48:rate=5:duration=1:seed=1 -i sound.flac -c:a alac -pix_fmt yuv420p clip.mp4"
-        subprocess.run([*ffmpeg, *video.split()], check=True)
-        shown = subprocess.check_output([*ffmpeg, "-i", "clip.mp4", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"])
-        write_tar("speech.tar", {f"s{i}.flac": data for i, data in enumerate(FLACS)})
+        write_clip()
         write_digits()
         write_episode()
         write_parquet()
-        rows = self.recipes()
+        rows = self.recipes("docs/recipes.md")
         self.addCleanup(list, rows)  # This unmounts.
 
-        same(np.loadtxt(next(rows), "f4"), matrix)
         same(np.loadtxt(next(rows)), poses["pos"])
         header, *lines = csv.reader(next(rows).read_text().splitlines())
         self.assertEqual(header, ["id", "pos.0", "pos.1", "pos.2"])
         same(np.array(lines, float), np.column_stack([poses["id"], poses["pos"]]))
         self.assertEqual(files(next(rows)), {f"img{i + 1:04d}.raw": a.astype(">f4").tobytes() for i, a in enumerate(frames)})
-        decoded = np.stack([pixels(data) for data in files(next(rows)).values()])
-        self.assertLess(np.abs(decoded.astype(int) - np.frombuffer(shown, "u1").reshape(5, 48, 64, 3)).mean(), 4)
         check_speech(next(rows).read_bytes(), *SOUNDS[0])
         same(np.load(next(rows)), matrix)
         jpegs = {f"{i:08d}.jpg": data for i, data in enumerate(JPEGS)}
@@ -189,8 +250,6 @@ class Recipes(Case):
         shard = untar(next(rows) / "00000000.tar")
         same(np.stack([pixels(shard[f"{i:08d}.png"]) for i in range(12)]), IMAGES)
         self.assertEqual([int(shard[f"{i:08d}.cls"]) for i in range(12)], list(LABELS))
-        for wav, sound in zip(files(next(rows)).values(), SOUNDS, strict=True):
-            check_speech(wav, *sound)
         shard = untar(next(rows) / "00000000.tar")
         for i, sound in enumerate(SOUNDS):
             check_speech(shard[f"{i:08d}.wav"], *sound)
