@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/nodes/internal/arraytree"
 )
@@ -53,7 +54,7 @@ func (d *groupDir) childNames(ctx context.Context) ([]string, error) {
 
 // Lookup asks for the child before the names, since a store may not be listable.
 func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
-	own, ok := node.Unescape(name, infoName)
+	own, ok := element.Unescape(name, infoName)
 	if !ok || name == arraytree.SeriesName && d.group.Series != nil {
 		return d.Dir.Lookup(ctx, name)
 	}
@@ -130,7 +131,7 @@ func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) 
 	}
 	for i := max(from-1, 0); i < int64(len(names)); i++ {
 		// A child's mode and time are its own, so they are left to a lookup.
-		entry := node.Entry{Name: node.Escape(names[i], infoName), Type: fs.ModeDir, Next: i + 2}
+		entry := node.Entry{Name: element.Escape(names[i], infoName), Type: fs.ModeDir, Next: i + 2}
 		if d.group.ID != "" { // only opening a child shows whether it is a link
 			if opened, err := d.open(ctx, names[i]); err == nil {
 				entry.Node, entry.Type = opened, node.TypeOf(opened)

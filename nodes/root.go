@@ -6,6 +6,7 @@ import (
 	"github.com/arrayfs/arrayfs/datasets"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -58,7 +59,7 @@ func (t *Tree) showSplits(ctx context.Context, splits *formats.Group) (node.Dir,
 		}
 		attr, _ := dir.Attr(ctx)
 		origin = origin.With(attr.Origin())
-		layout.Children = append(layout.Children, node.Ready(node.Escape(name, infoName), dir))
+		layout.Children = append(layout.Children, node.Ready(element.Escape(name, infoName), dir))
 	}
 	layout.Children = append(layout.Children, t.groupFiles(splits, site{origin: origin})...)
 	return newDatasetDir(splits, "group", layout, origin), nil

@@ -229,10 +229,10 @@ func (f *file) add(s summary) error {
 	if e.rows < 0 || e.rows > math.MaxInt64-e.first {
 		return source.Damagedf(f.src, s.at, "a batch counts %d rows", e.rows)
 	}
-	if s.kind == dictionaryMessage {
-		f.dictionaries[s.dictionary] = append(before, e)
+	if before = append(before, e); s.kind == dictionaryMessage {
+		f.dictionaries[s.dictionary] = before
 	} else {
-		f.batches = append(before, e)
+		f.batches = before
 	}
 	return nil
 }

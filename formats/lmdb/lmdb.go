@@ -69,14 +69,10 @@ func scan(ctx context.Context, src source.Source, add func(path []byte, e member
 	if err != nil {
 		return 0, err
 	}
-	var modTime int64
-	if t := source.TraitsOf(src).ModTime; !t.IsZero() {
-		modTime = t.UnixNano()
-	}
 	var place []byte
 	w := walker{src: src, pageSize: m.pageSize, pagesLeft: src.Size() / m.pageSize, visit: func(path []byte, e members.Entry) {
 		place = le.AppendUint64(le.AppendUint64(append(place[:0], path...), uint64(e.Offset)), uint64(e.Size))
-		check, e.ModTime = crc32.Update(check, crc32.IEEETable, place), modTime
+		check, e.ModTime = crc32.Update(check, crc32.IEEETable, place), members.Undated
 		add(path, e, nil)
 	}}
 	err = w.database(ctx, m.main, "")

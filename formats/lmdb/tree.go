@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/storage/members"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
@@ -179,7 +179,7 @@ func (w *walker) leaf(ctx context.Context, b []byte, off int64, prefix string) e
 	if keyEnd+stored > int64(len(b)) || named && (size != databaseSize || prefix != "") {
 		return source.Damagedf(w.src, off, "a key is malformed, and is left out; fetch or copy it again")
 	}
-	w.path = append(append(w.path[:0], prefix...), node.Escape(string(b[nodeHeader:keyEnd]))...)
+	w.path = append(append(w.path[:0], prefix...), element.Escape(string(b[nodeHeader:keyEnd]))...)
 	e := members.Entry{Offset: off + keyEnd, Size: size, Perm: 0o644}
 	switch {
 	case named:

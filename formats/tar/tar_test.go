@@ -74,8 +74,8 @@ func TestModeAndTimeAreKept(t *testing.T) {
 	} {
 		h.Name = "a"
 		e := must(must(openBytes(t.Context(), write(h))).Members.Table(t.Context())).Entry(1)
-		if want := h.FileInfo().Mode(); e.Mode() != want || !e.Time().Equal(h.ModTime) {
-			t.Errorf("%v: got %v and %v, want %v and %v", h.Format, e.Mode(), e.Time(), want, h.ModTime)
+		if want := h.FileInfo().Mode(); e.Mode() != want || !e.Time(time.Time{}).Equal(h.ModTime) {
+			t.Errorf("%v: got %v and %v, want %v and %v", h.Format, e.Mode(), e.Time(time.Time{}), want, h.ModTime)
 		}
 	}
 }

@@ -70,8 +70,8 @@ func TestModeAndTimeAreKept(t *testing.T) {
 		"NTFS": {write(stdzip.FileHeader{Extra: ntfs}, nil), 0o644, when.Add(500)},
 		"DOS":  {dos, 0o644, when},
 	} {
-		if e := must(must(openBytes(t.Context(), c.data)).Members.Table(t.Context())).Entry(1); e.Mode() != c.mode || !e.Time().Equal(c.time) {
-			t.Errorf("%s: got %v and %v, want %v and %v", name, e.Mode(), e.Time(), c.mode, c.time)
+		if e := must(must(openBytes(t.Context(), c.data)).Members.Table(t.Context())).Entry(1); e.Mode() != c.mode || !e.Time(time.Time{}).Equal(c.time) {
+			t.Errorf("%s: got %v and %v, want %v and %v", name, e.Mode(), e.Time(time.Time{}), c.mode, c.time)
 		}
 	}
 }

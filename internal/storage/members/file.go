@@ -38,7 +38,7 @@ func (f File) Key() string {
 // Traits implements source.Described.
 func (f File) Traits() source.Traits {
 	traits := source.TraitsOf(f.Index.Source)
-	own := source.Origin{ModTime: f.Entry().Time()}
+	own := source.Origin{ModTime: f.Entry().Time(traits.ModTime)}
 	if !f.Bundled {
 		above, _ := f.Table.DeniedAbove(f.Number)
 		own.Denied = above | source.Denies(f.Entry().Mode())

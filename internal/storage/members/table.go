@@ -8,6 +8,7 @@ package members
 
 import (
 	"io/fs"
+	"math"
 	"math/bits"
 	"time"
 	"unsafe"
@@ -102,8 +103,16 @@ func (e *Entry) Mode() fs.FileMode {
 // EverLinked reports that the entry is a hard link, or was the target of one.
 func (e *Entry) EverLinked() bool { return e.links != 0 }
 
-// Time returns ModTime.
-func (e *Entry) Time() time.Time { return time.Unix(0, e.ModTime) }
+// Undated is the ModTime of a member whose format keeps none.
+const Undated = math.MinInt64
+
+// Time returns ModTime, or the archive's own time for a member that is Undated.
+func (e *Entry) Time(archive time.Time) time.Time {
+	if e.ModTime == Undated {
+		return archive
+	}
+	return time.Unix(0, e.ModTime)
+}
 
 // A Table holds an archive's entries, numbered from Root. A directory's Offset
 // and Stored are the bounds of its children.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/resources"
 	"github.com/arrayfs/arrayfs/tiles"
 	"github.com/arrayfs/arrayfs/tiles/audio"
@@ -109,7 +109,7 @@ func bin(rt *resources.Runtime, a *tiles.Array, text string) (*tiles.Array, erro
 
 // field also takes a name with escapes, since one with a slash cannot be typed otherwise.
 func field(rt *resources.Runtime, a *tiles.Array, name string) (*tiles.Array, error) {
-	if own, ok := node.Unescape(name); ok {
+	if own, ok := element.Unescape(name); ok {
 		name = own
 	}
 	return a.Field(rt, name)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 )
 
 // maxFileName is the longest name that most programs and file systems take.
@@ -153,7 +153,7 @@ func nameLabels(field string, labels []label) ([]string, error) {
 		case allBooleans:
 			names[i] = strings.ToLower(strings.TrimSpace(l.text))
 		default:
-			names[i] = node.Escape(l.text)
+			names[i] = element.Escape(l.text)
 		}
 	}
 	return names, nil

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/arrayfs/arrayfs/internal/node"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/storage/codec"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
 )
@@ -77,7 +77,7 @@ const utf8Charset = 1
 // name spells what HDF5 cannot hold as the tree does.
 func (w *writer) name(name, forbidden string, taken map[string]bool) string {
 	if name == "" || name == "." || strings.ContainsAny(name, forbidden) {
-		name = node.Escape(name)
+		name = element.Escape(name)
 	}
 	if taken[name] {
 		w.fail(outputs.Refuse("two names would both be %.80q in HDF5; use data.zarr/", name))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
@@ -33,7 +34,7 @@ func newGroupDir(g *outputs.Group) *groupDir {
 }
 
 func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
-	own, ok := node.Unescape(name, metadataName)
+	own, ok := element.Unescape(name, metadataName)
 	if !ok {
 		return d.Fixed.Lookup(ctx, name)
 	}
@@ -80,7 +81,7 @@ func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) 
 		if node.Absent(err) {
 			continue
 		}
-		if err != nil || !yield(node.Entry{Name: node.Escape(names[i], metadataName), Type: fs.ModeDir, Node: child, Next: i + 2}) {
+		if err != nil || !yield(node.Entry{Name: element.Escape(names[i], metadataName), Type: fs.ModeDir, Node: child, Next: i + 2}) {
 			return err
 		}
 	}

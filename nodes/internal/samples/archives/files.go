@@ -39,7 +39,7 @@ func (e entry) attr(ctx context.Context) node.Attr {
 	if stored.Flags&members.Implied != 0 {
 		return node.DirAttr(e.shard.origin)
 	}
-	return node.Attr{Mode: stored.Mode(), Size: stored.Size, ModTime: stored.Time()}
+	return node.Attr{Mode: stored.Mode(), Size: stored.Size, ModTime: stored.Time(e.shard.origin.ModTime)}
 }
 
 // attrAsField is attr for a path that does not lead through the member's directories.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/filekind"
+	"github.com/arrayfs/arrayfs/internal/names/element"
 	"github.com/arrayfs/arrayfs/internal/node"
 )
 
@@ -56,11 +57,11 @@ func pathOf(f formats.Feature) string {
 // escapePath escapes each part of a name. taken applies to the first.
 func escapePath(name string, taken ...string) string {
 	if !strings.Contains(name, "/") {
-		return node.Escape(name, taken...)
+		return element.Escape(name, taken...)
 	}
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
-		parts[i], taken = node.Escape(part, taken...), nil
+		parts[i], taken = element.Escape(part, taken...), nil
 	}
 	return strings.Join(parts, "/")
 }

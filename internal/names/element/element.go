@@ -1,4 +1,5 @@
-package node
+// Package element spells any name as one element of a path.
+package element
 
 import (
 	"fmt"
