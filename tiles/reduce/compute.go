@@ -34,7 +34,7 @@ type reduction struct {
 	parts  int64
 	fold   kernel.Fold
 	finish kernel.Kernel // from accumulators to the result
-	result dtype.Type
+	result dtype.Type    // as the cache keeps it
 }
 
 // A job is the making of one tile.

@@ -112,6 +112,9 @@ func (o operation) apply(rt *resources.Runtime, a *tiles.Array, block, shape []i
 	result, err := tiles.Computed(rt, tiles.Computation{
 		From: stored, Why: "a " + o.name, Type: r.result, Shape: r.shape, Tiles: r.tiles, Fill: r.fill,
 	}, axes)
+	if err == nil {
+		result, err = result.Cast(o.resultType(a.Type()))
+	}
 	if err != nil || slices.IsSorted(order) {
 		return result, err
 	}
@@ -145,9 +148,12 @@ func (o operation) newReduction(rt *resources.Runtime, a *tiles.Array, count int
 		read = dtype.Type{Kind: dtype.Float, Size: t.Size / 2}
 		result, r.parts = read, 2
 	}
-	r.fold, _ = kernel.NewFold(o.op, read)
+	r.fold, _ = kernel.NewFold(o.op, read, count)
 
 	from := r.fold.Type
+	if !o.divides && from.Kind != dtype.Float && o.op == kernel.Sum { // It is widened when it is read.
+		r.result, result = from, from
+	}
 	if o.divides {
 		r.finish, _ = kernel.Cast(dtype.Float64, from, false)
 		r.finish, from = r.finish.Then(kernel.Divide(dtype.Float64, float64(count))), dtype.Float64

@@ -18,7 +18,7 @@ const (
 
 // A Fold combines items into accumulators, in an order that is the same on every processor.
 type Fold struct {
-	// Type is that of an accumulator: 64 bits for a sum, and else the items' own.
+	// Type is that of an accumulator: one that holds any sum, and else the items' own.
 	Type dtype.Type
 	// Reset makes accumulators that have seen no item.
 	Reset func(acc []byte)
@@ -30,8 +30,28 @@ type Fold struct {
 	Merge func(acc, other []byte)
 }
 
-// NewFold reports false unless t is an integer, float32 or float64.
-func NewFold(op Op, t dtype.Type) (Fold, bool) {
+// NewFold returns the fold for accumulators that take up to count items each. It
+// reports false unless t is an integer, float32 or float64.
+//
+// Short sums of short integers get short accumulators, since those are read and
+// written for every item (the workload science.eer_fractions).
+func NewFold(op Op, t dtype.Type, count int64) (Fold, bool) {
+	if op == Sum {
+		switch name := t.String(); {
+		case name == "|i1" && count <= 1<<8:
+			return newSum[int16, int8](t), true
+		case name == "|u1" && count <= 1<<8:
+			return newSum[uint16, uint8](t), true
+		case name == "|i1" && count <= 1<<24:
+			return newSum[int32, int8](t), true
+		case name == "|u1" && count <= 1<<24:
+			return newSum[uint32, uint8](t), true
+		case name == "<i2" && count <= 1<<16:
+			return newSum[int32, int16](t), true
+		case name == "<u2" && count <= 1<<16:
+			return newSum[uint32, uint16](t), true
+		}
+	}
 	switch t.String() {
 	case "|i1":
 		return newFold[int64, int8](op, t, math.MinInt8, math.MaxInt8), true
@@ -58,27 +78,31 @@ func NewFold(op Op, t dtype.Type) (Fold, bool) {
 }
 
 func newFold[Wide, S number](op Op, t dtype.Type, least, most S) Fold {
-	name := string(op) + " " + t.String()
-	switch op {
-	case Min:
-		f := loops[S, S]{most, minAcross[S], minAlong[S], vectorFolds[name]}
-		return f.fold(t, f, nil)
-	case Max:
-		f := loops[S, S]{least, maxAcross[S], maxAlong[S], vectorFolds[name]}
-		return f.fold(t, f, nil)
+	if op == Sum {
+		return newSum[Wide, S](t)
 	}
-	wide := dtype.Type{Kind: t.Kind, Size: 8}
-	merge := loops[Wide, Wide]{0, sumAcross[Wide, Wide], sumAlong[Wide, Wide], vectorFolds["sum "+wide.String()]}
-	return loops[Wide, S]{0, sumAcross[Wide, S], sumAlong[Wide, S], vectorFolds[name]}.fold(wide, merge, vectorBins[t.String()])
+	vector := vectorFolds[string(op)+" "+t.String()]
+	f := loops[S, S]{most, minAcross[S], minAlong[S], vector}
+	if op == Max {
+		f = loops[S, S]{least, maxAcross[S], maxAlong[S], vector}
+	}
+	return f.fold(t, f, nil)
+}
+
+func newSum[A, S number](t dtype.Type) Fold {
+	acc := dtype.Type{Kind: t.Kind, Size: sizeOf[A]()}
+	name := func(from dtype.Type) string { return from.String() + " in " + acc.String() }
+	merge := loops[A, A]{0, sumAcross[A, A], sumAlong[A, A], vectorFolds[name(acc)]}
+	return loops[A, S]{0, sumAcross[A, S], sumAlong[A, S], vectorFolds[name(t)]}.fold(acc, merge, vectorBins[name(t)])
 }
 
 // A vectorFold is Across for a positive multiple of lanes accumulators, and for rows that are stride bytes apart.
 type vectorFold func(acc, src []byte, rows, stride int)
 
-// vectorFolds holds those that this processor has, by operation and type.
+// vectorFolds holds those that this processor has, by operation and type, or for a sum by its two types.
 var vectorFolds map[string]vectorFold
 
-// vectorBins holds sums Along short rows, by type and by the length of a row.
+// vectorBins holds sums Along short rows, by their types and by the length of a row.
 // Each takes a positive multiple of lanes accumulators.
 var vectorBins map[string]map[int]loop
 

@@ -16,6 +16,9 @@ func init() {
 		"|u1 to <u2":         uint8ToUint16,
 		"|u1 to <i8":         uint8ToInt64,
 		"<u2 to <i4":         uint16ToInt32,
+		"<u2 to <u8":         uint16ToUint64,
+		"<u4 to <u8":         uint32ToUint64,
+		"<i2 to <i8":         int16ToInt64,
 		"<i4 to <i8":         int32ToInt64,
 		"<i4 to <f4":         int32ToFloat32,
 		"<i4 to <f8":         int32ToFloat64,
@@ -43,6 +46,9 @@ func swap8(dst, src []byte)
 func uint8ToUint16(dst, src []byte)
 func uint8ToInt64(dst, src []byte)
 func uint16ToInt32(dst, src []byte)
+func uint16ToUint64(dst, src []byte)
+func uint32ToUint64(dst, src []byte)
+func int16ToInt64(dst, src []byte)
 func int32ToInt64(dst, src []byte)
 func int32ToFloat32(dst, src []byte)
 func int32ToFloat64(dst, src []byte)
