@@ -186,7 +186,9 @@ func TestIndexesOfEveryReleaseStillServe(t *testing.T) {
 	for folder, names := range map[string][]string{
 		"indexes-1":          everyKind,
 		"indexes-1-outdated": {"archives/joined.tar", "archives/repeated-keys.tar", "npy/keys.npz"},
-		current + "-formats": {"packs/deep.lmdb", "packs/solid.7z", "packs/solid5.rar", "packs/x.tar.gz.aa", "tables/comma.csv", "tables/parts/0.jsonl"},
+		"indexes-1-csv":      {"tables/comma.csv"},
+		current + "-csv":     {"tables/comma.csv"},
+		current + "-formats": {"packs/deep.lmdb", "packs/solid.7z", "packs/solid5.rar", "packs/x.tar.gz.aa", "tables/parts/0.jsonl"},
 		current:              everyKind[:4], // That of a video depends on the version of ffmpeg.
 	} {
 		for _, name := range names {

@@ -5,6 +5,7 @@ package csv
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -61,7 +62,7 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 		return nil, err
 	}
 	f.readDialect(head)
-	kind := index.Kind{Name: "csv", Version: 1}
+	kind := index.Kind{Name: "csv", Version: 2} // Version 1 took a line of spaces for a row.
 	if f.trims {
 		kind.Name = "csv.trimmed"
 	}
@@ -141,6 +142,7 @@ func (f *file) newReader(in io.Reader) *csv.Reader {
 
 func (f *file) scan(ctx context.Context) (spans []lines.Span, err error) {
 	r := f.newReader(bufio.NewReaderSize(io.NewSectionReader(source.ReaderAt(ctx, f.src), f.start, math.MaxInt64-f.start), 256<<10))
+	width := 0 // of the header
 	for ctx.Err() == nil {
 		start := r.InputOffset()
 		cells, err := r.Read()
@@ -149,7 +151,11 @@ func (f *file) scan(ctx context.Context) (spans []lines.Span, err error) {
 		} else if err != nil {
 			return spans, err
 		}
+		if len(cells) == 1 && width != 1 && strings.TrimSpace(cells[0]) == "" {
+			continue // Only in a table of one column can a line of spaces be a row.
+		}
 		if slices.ContainsFunc(cells, func(cell string) bool { return f.trim(cell) != "" }) {
+			width = cmp.Or(width, len(cells))
 			line, _ := r.FieldPos(0)
 			spans = append(spans, lines.Span{Start: f.start + start, Size: r.InputOffset() - start, Line: int64(line) + f.skipped})
 		}

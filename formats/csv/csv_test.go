@@ -42,4 +42,16 @@ func TestCellsAreAsWrittenAndABadRowFailsAlone(t *testing.T) {
 	}
 }
 
+func TestALineOfSpacesIsARowOnlyInOneColumn(t *testing.T) {
+	for text, want := range map[string]int64{"a,b\n1,2\n  \n3,4\n \t\n": 2, " \na,b\n1,2\n": 1, "a,b\n , \n": 1, "token\nx\n \ny\n": 3} {
+		ds, err := Format.Open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: source.Bytes("a.csv", []byte(text))}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := ds.(*formats.Records).Count; got != want {
+			t.Errorf("%q has %d rows, want %d", text, got, want)
+		}
+	}
+}
+
 func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "tables/*.csv", "tables/*.tsv") }

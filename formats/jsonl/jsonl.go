@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -33,6 +34,9 @@ var Format = &formats.Format{
 }
 
 var indexKind = index.Kind{Name: "jsonl", Version: 1}
+
+// indented matches JSON whose first value takes several lines, so that every line would fail.
+var indented = regexp.MustCompile(`^\x{feff}?\s*(\[\r?\n|\{\r?\n[ \t])`)
 
 // parsedSize is about how many bytes of memory a byte of JSON becomes.
 const parsedSize = 8
@@ -64,8 +68,10 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 }
 
 func scan(ctx context.Context, src source.Source) (spans []lines.Span, err error) {
-	if _, err := lines.Head(ctx, src, formats.HeadSize); err != nil {
+	if head, err := lines.Head(ctx, src, formats.HeadSize); err != nil {
 		return nil, err
+	} else if indented.Match(head) {
+		return nil, source.Unsupportedf(src, "it is indented JSON, and JSON Lines has an object on each line; jq -c '.[]' converts a list, and jq -c . a series of objects")
 	}
 	in := bufio.NewReaderSize(io.NewSectionReader(source.ReaderAt(ctx, src), 0, math.MaxInt64), 256<<10)
 	span, blank := lines.Span{Line: 1}, true

@@ -32,4 +32,13 @@ func TestNumbersKeepTheirKindAndABadLineFailsAlone(t *testing.T) {
 	}
 }
 
+func TestIndentedJSONIsRefusedAsAWhole(t *testing.T) {
+	for _, text := range []string{"[\n  {\"n\": 1}\n]\n", "\ufeff{\r\n  \"n\": 1\r\n}\r\n"} {
+		_, err := Format.Open(t.Context(), formattest.Env(), formats.Input{Place: source.Place{File: source.Bytes("a.jsonl", []byte(text))}})
+		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "jq -c") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
 func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "tables/*.jsonl") }
