@@ -280,6 +280,14 @@ class Rows(Case):
             self.assertEqual(names(mnt / "obs/rows/samples/00000000"), ["big.npy", "vlen.jpg"])
             self.assertEqual(json.loads((mnt / "rows/table.jsonl").read_text().splitlines()[0])["__url__"], "a.h5")
 
+    def test_labels_in_a_column(self) -> None:
+        np.savez("a.npz", images=IMAGES, labels=LABELS[:, None])
+        with mounted("a.npz") as mnt:
+            wanted = [f"{i:08d}.png" for i in np.flatnonzero(LABELS == 2)]
+            self.assertEqual(names(mnt / "rows/each/images/data.png/select/png,labels/by/labels/2")[1::2], wanted)
+            same(np.load(mnt / "rows/where/labels=2/columns/images.npy"), IMAGES[LABELS == 2])
+            same(np.load(mnt / "rows/columns/labels.npy"), LABELS[:, None])
+
     def test_what_is_left_out_is_named(self) -> None:
         with h5py.File("a.h5", "w") as file:
             file["a"], file["b"], file["x/y"], file["x.y"] = ACTIONS[:3], ACTIONS[:3], ACTIONS[:5], ACTIONS[:5]

@@ -9,6 +9,7 @@ import (
 	"math/bits"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -187,9 +188,12 @@ func scalarOf(ctx context.Context, cell formats.Cell) (s scalar, err error) {
 	cell = Single(cell)
 	switch c := cell.(type) {
 	case *formats.Numbers:
-		if len(c.Shape) > 0 {
+		if c.Array != nil && slices.Equal(c.Shape, []int64{1}) { // Labels are often saved as N x 1.
+			cell = &formats.Numbers{Type: c.Type, Data: c.Data}
+		} else if len(c.Shape) > 0 {
 			return s, nil
-		} else if c.Type.Kind == dtype.Float {
+		}
+		if c.Type.Kind == dtype.Float {
 			s.floatSize = c.Type.Size
 		}
 	case *formats.Blob:
