@@ -48,7 +48,7 @@ serve you. Open them in a mount, or give them to the --path of ls, cat or export
 		if *asJSON {
 			err = printInfoFile(tree, dir)
 		} else {
-			err = printSummary(tree, dir, *views)
+			err = printSummary(tree, dir, summary.Options{ExplainViews: *views, Joined: cmd.Flags().Changed("join")})
 		}
 		if err != nil || *sheet == "" {
 			return err
@@ -67,8 +67,8 @@ func printInfoFile(tree *nodes.Tree, dir string) error {
 	return printJSONText(text)
 }
 
-func printSummary(tree *nodes.Tree, dir string, explainViews bool) error {
-	options, served := summary.Options{ExplainViews: explainViews}, node.TreeOf(tree)
+func printSummary(tree *nodes.Tree, dir string, options summary.Options) error {
+	served := node.TreeOf(tree)
 	if dir == "." {
 		_ = served.Do(func(ctx context.Context) (err error) { // The summary does without a size.
 			options.Stored, err = served.Size(ctx)

@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -21,14 +22,14 @@ type outline struct {
 	best      string
 	bestInfo  Info
 	bestBytes int64
-	// lengths has the length of the first axis of each array that has one.
-	lengths []int64
+	// lengths counts the arrays by the length of their first axis.
+	lengths map[int64]int
 }
 
 // children draws the tree below the directory. It returns the bytes of its arrays, or 0 if it did not see all.
 func (w *writer) children(info Info) (int64, error) {
 	w.details.Title = "children"
-	o := &outline{writer: w, bestBytes: -1}
+	o := &outline{writer: w, bestBytes: -1, lengths: map[int64]int{}}
 	err := o.walk(w.dir, 0)
 	o.suggestForGroup(info)
 	if o.partial {
@@ -93,7 +94,9 @@ func (o *outline) dataset(name, label string, depth int) {
 		}
 		o.details.add(label, info.Type()+" "+shapeText(info.Shape), sizeText(size), chunks)
 		o.bytes += size
-		o.lengths = append(o.lengths, info.Shape[:min(len(info.Shape), 1)]...)
+		if len(info.Shape) > 0 {
+			o.lengths[info.Shape[0]]++
+		}
 		o.consider(name, info, size)
 	case info.Kind == "value":
 		o.details.add(label, "value")
@@ -151,7 +154,16 @@ func (o *outline) suggestForGroup(group Info) {
 		o.suggestOutput("data.safetensors", "all tensors, without the pickle")
 	case group.Format == "netcdf":
 		o.offer("data.zarr/", "the whole file as Zarr, for xarray")
-	case !o.partial && len(o.lengths) > 1 && o.lengths[0] > 1 && slices.Min(o.lengths) == slices.Max(o.lengths):
-		o.offer("rows/samples/", "a sample for each row of these arrays")
+	case !o.partial && group.Format != "safetensors" && o.bestHasRows():
+		o.offer("rows/samples/", "a sample for each row; info --path "+path.Join(o.dir, "rows")+" shows more")
 	}
+}
+
+// bestHasRows reports whether the largest array goes row by row with others, as images do with labels.
+func (o *outline) bestHasRows() bool {
+	if len(o.bestInfo.Shape) == 0 || o.bestInfo.Shape[0] < 2 {
+		return false
+	}
+	alike := o.lengths[o.bestInfo.Shape[0]]
+	return alike > 1 && alike == slices.Max(slices.Collect(maps.Values(o.lengths)))
 }

@@ -15,7 +15,7 @@ var (
 )
 
 // suggestLayouts offers the paths that training programs read.
-func (w *writer) suggestLayouts(info Info, fields []*field) {
+func (w *writer) suggestLayouts(info Info, fields []*field, joined []string) {
 	if len(fields) == 0 {
 		return
 	}
@@ -24,8 +24,9 @@ func (w *writer) suggestLayouts(info Info, fields []*field) {
 		return !slices.Contains(pictureTypes, path.Ext(f.name)) || !isPlain(fieldOf(info, f.name))
 	})
 	label, shards := "", "shuffle/7/tar"
-	if len(pictures) > 0 {
-		label = w.findLabel(info, fields)
+	pixels := slices.IndexFunc(fields, func(f *field) bool { return f.holdsPixels() && isPlain(fieldOf(info, f.name)) })
+	if len(pictures) > 0 || pixels >= 0 {
+		label = w.findLabel(info, fields, joined)
 	}
 	sound := slices.IndexFunc(fields, func(f *field) bool { return f.inside.isAudio() && isPlain(fieldOf(info, f.name)) })
 	if sound >= 0 {
@@ -33,6 +34,8 @@ func (w *writer) suggestLayouts(info Info, fields []*field) {
 	}
 	if label == "" {
 		offer("flat", "one folder of files")
+	} else if len(pictures) == 0 {
+		offer(path.Join("each", fieldOf(info, fields[pixels].name), "data.png/by", label), "class folders of PNG files, as for ImageFolder")
 	} else {
 		// Of several pictures, such as an image and its mask, the largest is the sample.
 		picture := slices.MaxFunc(pictures, bySize)
@@ -51,11 +54,15 @@ func (w *writer) suggestLayouts(info Info, fields []*field) {
 
 // findLabel returns a field by which samples can be grouped, or "". It tries
 // each on one sample, since grouping them all takes a pass.
-func (w *writer) findLabel(info Info, fields []*field) string {
+func (w *writer) findLabel(info Info, fields []*field, joined []string) string {
+	names := joined
+	for _, f := range fields {
+		names = append(names, fieldOf(info, f.name))
+	}
 	candidates := slices.Sorted(maps.Keys(info.Classes))
 	for _, ending := range labelNames {
-		for _, f := range fields {
-			if name := fieldOf(info, f.name); strings.EqualFold(name[strings.LastIndexByte(name, '.')+1:], ending) {
+		for _, name := range names {
+			if lower := strings.ToLower(name); lower == ending || strings.HasSuffix(lower, "."+ending) || strings.HasSuffix(lower, "_"+ending) {
 				candidates = append(candidates, name)
 			}
 		}
@@ -66,6 +73,12 @@ func (w *writer) findLabel(info Info, fields []*field) string {
 		}
 	}
 	return ""
+}
+
+// holdsPixels reports whether a field is an npy file that PNG could hold.
+func (f *field) holdsPixels() bool {
+	shape := f.inside.Shape
+	return path.Ext(f.name) == ".npy" && f.inside.Type() == "uint8" && (len(shape) == 2 || len(shape) == 3 && slices.Contains([]int64{1, 3, 4}, shape[2]))
 }
 
 // fieldOf returns the field that a sample's file shows.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -57,11 +58,27 @@ func (w *writer) samples(info Info) {
 	if len(fields) == maxRows {
 		w.details.add(ellipsis)
 	}
-	w.suggestLayouts(info, fields)
-	if info.Kind == "archive" {
+	w.suggestLayouts(info, fields, w.addJoined(info, fields))
+	if info.Files > 0 {
 		w.offer("files/", "what extraction gives")
 	}
 	w.suggestFields(info, fields)
+}
+
+// addJoined adds a row for each field of the first sample that is no file, and returns their names.
+func (w *writer) addJoined(info Info, stored []*field) (names []string) {
+	if !w.Joined {
+		return nil
+	}
+	line, _ := fs.ReadFile(w.tree, path.Join(w.dir, "slice/:1/table.jsonl")) // The summary does without.
+	for _, row := range attributes(line).Rows {
+		isStored := func(f *field) bool { return strings.HasPrefix(fieldOf(info, f.name)+".", row[0]+".") }
+		if !strings.HasPrefix(row[0], "__") && row[0] != ellipsis && !slices.ContainsFunc(stored, isStored) {
+			w.details.add(row[0], "joined: "+row[1])
+			names = append(names, row[0])
+		}
+	}
+	return names
 }
 
 // gatherFields adds the files below a sample's directory. The first of a numbered list stands for it.

@@ -33,6 +33,8 @@ type Options struct {
 	// Stored is the dataset's size on disk, or 0 if unknown.
 	Stored int64
 	Hints  node.Hints
+	// Joined is set if a table adds fields, which are not files.
+	Joined bool
 	// ExplainViews gives each view a line of help.
 	ExplainViews bool
 }
