@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
@@ -33,6 +34,8 @@ type Opener struct {
 	layout  Layout
 	local   *source.Local
 	inputs  inputs
+	// configUsed is set once a dataset card has been asked for Options.Config.
+	configUsed atomic.Bool
 }
 
 // A Layout knows the paths inside a dataset, which a source such as

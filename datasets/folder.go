@@ -3,11 +3,13 @@ package datasets
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/arrayfs/arrayfs/datasets/internal/folders"
+	"github.com/arrayfs/arrayfs/datasets/internal/listing"
 	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -17,9 +19,58 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
-// openFolder returns a folder's archives or record files as shards, and else its stack.
+func (o *Opener) folderOptions() folders.Options {
+	options := folders.Options{
+		Env: o.Env, Config: o.options.Config, OnConfig: func() { o.configUsed.Store(true) },
+		Lazy: o.isLazy, Eager: o.options.Strict && !o.isLazy(false),
+	}
+	if o.options.command.TrackFiles {
+		options.Track = o.trackRemote
+	}
+	return options
+}
+
+// openRepository returns the dataset that a repository of the Hub is, or nil if it is to be shown as its files.
+func (o *Opener) openRepository(ctx context.Context, repository source.Place) (formats.Dataset, error) {
+	ds, err := folders.Open(ctx, o.folderOptions(), repository, listing.New(repository.Dir, listing.MaxDirs))
+	if errors.Is(err, folders.ErrCard) {
+		o.Env.Log.Warn(err.Error())
+		return nil, nil
+	}
+	return ds, err
+}
+
+// A hint is left out rather than hold up a mount, which otherwise lists nothing.
+const (
+	maxHintWait = 2 * time.Second
+	// maxHintEntries bounds a local directory, whose listing cannot be cancelled.
+	maxHintEntries = 100_000
+)
+
+// hint says that a folder which is shown as its files is a dataset too.
+func (o *Opener) hint(ctx context.Context, folder source.Place) {
+	name := strings.TrimSuffix(folder.Name(), "/")
+	if _, inTree := folder.Dir.(LayoutDir); inTree || source.Exceeds(folder.Dir, maxHintEntries) {
+		return
+	} else if _, isLocal := folder.Dir.(source.Linked); isLocal {
+		name = path.Join(name, "..", folder.Base)
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxHintWait)
+	defer cancel()
+	if what, err := folders.Recognise(ctx, o.Env, folder); err != nil {
+		o.Env.Log.Warn(err.Error())
+	} else if what != "" {
+		o.Env.Log.Infof("%s is %s, and is shown as its files; %s is the dataset", name, what, name+insideSuffix)
+	}
+}
+
+// openFolder returns the dataset of a folder that a tool wrote, else its archives or record files as shards, and else its stack.
 func (o *Opener) openFolder(ctx context.Context, folder source.Place) (formats.Dataset, error) {
-	places, warnings, err := o.contentsOf(ctx, folder)
+	tree := listing.New(folder.Dir, listing.MaxDirs)
+	if ds, err := folders.Open(ctx, o.folderOptions(), folder, tree); ds != nil || err != nil {
+		return ds, err
+	}
+	places, warnings, err := o.contentsOf(ctx, folder, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +90,14 @@ func (o *Opener) openFolder(ctx context.Context, folder source.Place) (formats.D
 	var parts []formats.Dataset
 	var partPlaces []source.Place
 	for i, ds := range opened {
-		if hasSamples(ds) {
+		if formats.HasSamples(ds) {
 			parts, partPlaces = append(parts, ds), append(partPlaces, places[i])
 		}
 	}
 	if shards, ok := formats.Join(partPlaces, parts); ok {
+		if splits := folders.Divide(folder, partPlaces, parts); splits != nil {
+			return withWarnings(splits, append(gapsIn(partPlaces, anyName), warnings...)), nil
+		}
 		return withWarnings(shards, append(gapsIn(partPlaces, anyName), warnings...)), nil
 	} else if len(parts) > 0 {
 		return nil, fault.Unsupportedf("%s: it holds both archives and record files; name the shards with a glob", folder.Name())
@@ -79,7 +133,7 @@ func (o *Opener) openPossibleShards(ctx context.Context, places []source.Place) 
 			return nil, err
 		}
 		opened[i] = ds
-		noShards[ending] = err == nil && !hasSamples(ds) && slices.ContainsFunc(o.Env.Formats, func(f *formats.Format) bool {
+		noShards[ending] = err == nil && !formats.HasSamples(ds) && slices.ContainsFunc(o.Env.Formats, func(f *formats.Format) bool {
 			return f.Name == ds.Describe().Format && f.Claims(ending)
 		})
 	}
@@ -93,18 +147,10 @@ func (o *Opener) openPossibleShards(ctx context.Context, places []source.Place) 
 	return opened, nil
 }
 
-func hasSamples(ds formats.Dataset) bool {
-	switch ds.(type) {
-	case *formats.Archive, *formats.Records:
-		return true
-	}
-	return false
-}
-
 // contentsOf returns what a folder stands for, in natural order: its files, or if it has
 // none its directories, less hidden ones and markers. A warning names the directories that are left out.
-func (o *Opener) contentsOf(ctx context.Context, folder source.Place) (places []source.Place, warnings []error, err error) {
-	entries, err := folder.Dir.List(ctx)
+func (o *Opener) contentsOf(ctx context.Context, folder source.Place, tree *listing.Tree) (places []source.Place, warnings []error, err error) {
+	entries, err := tree.List(ctx, ".")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,9 +170,7 @@ func (o *Opener) contentsOf(ctx context.Context, folder source.Place) (places []
 	if len(files) == 0 {
 		return nil, nil, fault.Unsupportedf("%s: the folder is empty", folder.Name())
 	}
-	for _, dir := range dirs {
-		warnings = append(warnings, fmt.Errorf("%s: its subfolder %q is left out; to take in its files, name them with a glob", folder.Name(), dir))
-	}
+	warnings = folders.LeftOut(folder.Name(), dirs)
 	slices.SortFunc(files, natural.Compare)
 	places, err = inParallel(ctx, files, func(ctx context.Context, name string) (source.Place, error) {
 		return source.Find(ctx, folder.Dir, name)

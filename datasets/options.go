@@ -20,6 +20,8 @@ import (
 type Options struct {
 	Format      string
 	Spec        string
+	Config      string
+	Lazy        bool
 	Strict      bool
 	FollowLinks bool
 	// StopAtEndMarker is --ignore-zeros=false.
@@ -86,6 +88,10 @@ type CommandOptions struct {
 	TrackFiles bool
 	// PortableIndexes builds indexes that are valid on any machine, for Opener.SaveIndexes.
 	PortableIndexes bool
+	// AllShards overrides Options.Lazy, for a command that needs every shard.
+	AllShards bool
+	// LazyIfRemote is Options.Lazy for remote shards alone.
+	LazyIfRemote bool
 }
 
 // CommandOptionsOf returns the part of o that is hidden from users of package nodes.

@@ -3,9 +3,12 @@ package datasets
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/datasets/internal/folders"
+	"github.com/arrayfs/arrayfs/datasets/internal/listing"
 	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/raw"
@@ -22,6 +25,13 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 	if (o.options.Join.Stack || o.options.Join.Concat) && !o.options.Join.KeepOrder {
 		if err := checkOrder(sources); err != nil {
 			return nil, err
+		}
+	}
+	if o.isLazy(true) && !o.options.Join.Stack && !o.options.Join.Concat {
+		if ds, places, err := o.openURLsLazily(ctx, sources); err != nil {
+			return nil, err
+		} else if ds != nil {
+			return o.shape(ctx, withWarnings(ds, folders.JoinedSplits(pathsOf(places))), places[0].Name())
 		}
 	}
 	found, err := inParallel(ctx, sources, o.locate)
@@ -48,6 +58,9 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 	}
 	if err != nil {
 		return nil, err
+	}
+	if _, isShards := ds.(*formats.Shards); isShards {
+		ds = withWarnings(ds, folders.JoinedSplits(pathsOf(places)))
 	}
 	if ds != nil && globs != nil {
 		// A glob that could not have matched a shard, as 'train-0000*' cannot, leaves it out on purpose.
@@ -103,13 +116,18 @@ func withWarnings(ds formats.Dataset, warnings []error) formats.Dataset {
 
 // gapsIn returns damage for the shards that the names of places count, and that are missing.
 func gapsIn(places []source.Place, asked func(name string) bool) []error {
+	return shardname.Gaps(pathsOf(places), asked)
+}
+
+// pathsOf returns what messages call places.
+func pathsOf(places []source.Place) []string {
 	paths := make([]string, len(places))
 	for i, place := range places {
-		if paths[i] = place.Name(); place.File != nil {
+		if paths[i] = place.Name(); place.File != nil || path.Base(paths[i]) != place.Base {
 			paths[i] = strings.TrimPrefix(strings.TrimSuffix(place.Dir.Name(), "/")+"/"+place.Base, "./")
 		}
 	}
-	return shardname.Gaps(paths, asked)
+	return paths
 }
 
 // openWithoutMarkers is openTogether for what 'table/*' gives: where the rest
@@ -132,9 +150,9 @@ func (o *Opener) openTogether(ctx context.Context, places []source.Place, asShar
 	if len(places) == 1 {
 		ds, err := o.openPlace(ctx, places[0], o.options.Format)
 		if places[0].File == nil && errors.Is(err, formats.ErrUnknown) {
-			return nil, nil
+			return o.openMirrored(ctx, places[0])
 		}
-		if err != nil || !asShards || !hasSamples(ds) {
+		if err != nil || !asShards || !formats.HasSamples(ds) {
 			return ds, err
 		}
 		shards, _ := formats.Join(places, []formats.Dataset{ds})
@@ -142,6 +160,12 @@ func (o *Opener) openTogether(ctx context.Context, places []source.Place, asShar
 	}
 	if o.options.Format == "" && len(o.withoutTextTables(places)) < len(places) {
 		return nil, nil
+	}
+	if o.isLazy(source.TraitsOf(places[0].File).Remote) && !slices.ContainsFunc(places, func(place source.Place) bool { return place.File == nil }) {
+		ds, err := o.joinLazily(ctx, places, func(_ context.Context, i int) (source.Place, error) { return places[i], nil })
+		if ds != nil || err != nil {
+			return ds, err
+		}
 	}
 	inputs := make([]formats.Input, len(places))
 	for i, place := range places {
@@ -169,12 +193,22 @@ func (o *Opener) openTogether(ctx context.Context, places []source.Place, asShar
 	return o.wholeSet(ctx, parts[0], places), nil
 }
 
+// openMirrored returns nil for a folder that is no store, unless it is a dataset of the Hub that was named as one.
+func (o *Opener) openMirrored(ctx context.Context, folder source.Place) (formats.Dataset, error) {
+	if named, ok := folder.Dir.(interface{ OpensAsDataset() bool }); ok && named.OpensAsDataset() {
+		return o.openRepository(ctx, folder)
+	} else if o.options.Log != nil {
+		o.hint(ctx, folder)
+	}
+	return nil, nil
+}
+
 // checkSiblings refuses a file that is no dataset but is numbered like one of the
 // shards, so that a damaged shard is not shown as a plain file. parts has nil for such files.
 func checkSiblings(places []source.Place, parts []formats.Dataset) error {
 	shards := map[string]string{}
 	for i, part := range parts {
-		if hasSamples(part) {
+		if formats.HasSamples(part) {
 			shards[natural.Pattern(places[i].Base)] = places[i].Name()
 		}
 	}
@@ -214,7 +248,7 @@ func (o *Opener) openSequence(ctx context.Context, places []source.Place) (forma
 	for _, place := range places {
 		if place.File == nil {
 			if _, err := o.openPlace(ctx, place, ""); errors.Is(err, formats.ErrUnknown) {
-				contents, more, err := o.contentsOf(ctx, place)
+				contents, more, err := o.contentsOf(ctx, place, listing.New(place.Dir, 1))
 				if err != nil {
 					return nil, err
 				}

@@ -18,6 +18,14 @@ var splitForm = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.+-]*)=(.+)$`)
 // Open returns the dataset that sources are: paths, URLs, globs, brace ranges or
 // NAME=SOURCE splits. It indexes them, and decodes nothing.
 func (o *Opener) Open(ctx context.Context, sources []string) (formats.Dataset, error) {
+	ds, err := o.open(ctx, sources)
+	if err == nil && o.options.Config != "" && !o.configUsed.Load() {
+		o.Env.Log.Warn("no source is a Hugging Face dataset, so --config applies only to folders opened through NAME.d")
+	}
+	return ds, err
+}
+
+func (o *Opener) open(ctx context.Context, sources []string) (formats.Dataset, error) {
 	if len(sources) == 0 {
 		return nil, fault.Usagef("name at least one source")
 	}

@@ -66,9 +66,11 @@ type Group struct {
 	Indexed bool
 	// Series opens the same values as other arrays, beside children of which none is called "series".
 	Series []Opener
-	// Splits is set where the children are sources that the user named one by one.
-	// They are open already, and each has only its own origin.
+	// Splits is set where the children are sources of their own, which are all
+	// opened at mounting. Each has only its own origin.
 	Splits bool
+	// Deferred is set where opening a child may index many shards, so that it waits until the child is entered.
+	Deferred bool
 }
 
 // MaxGroupDepth ends a walk through groups that nest without end.

@@ -49,14 +49,8 @@ func (e *Env) Open(ctx context.Context, in Input, name string) (ds Dataset, err 
 // OpenAll is Open for many inputs, on all cores. An input that is ErrUnknown
 // gives a nil dataset, and that error unless there is a graver one.
 func (e *Env) OpenAll(ctx context.Context, ins []Input, name string) ([]Dataset, error) {
-	resource := workers.For(len(ins) > 0 && source.TraitsOf(ins[0].File).Remote)
-	// Until a format announces its work on an input, all of it counts as to do.
-	for _, in := range ins {
-		e.Meter.Expect(in.storedSize())
-	}
 	datasets, errs := make([]Dataset, len(ins)), make([]error, len(ins))
-	err := workers.UntilError(ctx, len(ins), resource, func(i int) error {
-		e.Meter.Expect(-ins[i].storedSize())
+	err := e.eachInput(ctx, len(ins), func(i int) Input { return ins[i] }, func(i int) error {
 		if datasets[i], errs[i] = e.Open(ctx, ins[i], name); errors.Is(errs[i], ErrUnknown) {
 			return nil
 		}
@@ -69,6 +63,18 @@ func (e *Env) OpenAll(ctx context.Context, ins []Input, name string) ([]Dataset,
 		return datasets, errs[i]
 	}
 	return datasets, nil
+}
+
+// eachInput calls open for n inputs, as many at once as suits where they lie.
+func (e *Env) eachInput(ctx context.Context, n int, input func(i int) Input, open func(i int) error) error {
+	// Until a format announces its work on an input, all of it counts as to do.
+	for i := range n {
+		e.Meter.Expect(input(i).storedSize())
+	}
+	return workers.UntilError(ctx, n, workers.For(n > 0 && source.TraitsOf(input(0).File).Remote), func(i int) error {
+		e.Meter.Expect(-input(i).storedSize())
+		return open(i)
+	})
 }
 
 // storedSize is the input's size where that costs nothing to learn, and else 0.

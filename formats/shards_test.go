@@ -14,18 +14,19 @@ import (
 func TestLazyShardsOpenEachPartOnceAndOnlyWhenAsked(t *testing.T) {
 	var places []source.Place
 	for _, name := range []string{"0", "1", "2", "odd"} {
-		places = append(places, source.Place{File: source.Bytes(name, nil), Base: name})
+		places = append(places, source.Place{File: source.Bytes(name, nil), Dir: source.MapDir(".", nil), Base: name})
 	}
 	var opens atomic.Int32
-	open := func(_ context.Context, place source.Place) (formats.Dataset, error) {
+	open := func(_ context.Context, i int) (formats.Dataset, error) {
+		place := places[i]
 		if opens.Add(1); place.Base == "odd" {
 			return &formats.Archive{}, nil
 		}
 		return &formats.Records{Source: place.File}, nil
 	}
-	shards, ok := formats.JoinLazily(places[:3], &formats.Records{}, open)
-	if !ok || opens.Load() != 0 {
-		t.Fatalf("joining gave %v and opened %d parts", ok, opens.Load())
+	shards, err := formats.JoinLazily(places[:3], &formats.Records{}, open)
+	if err != nil || opens.Load() != 0 {
+		t.Fatalf("joining gave %v and opened %d parts", err, opens.Load())
 	}
 	last, err := shards.Part(t.Context(), 2)
 	if err != nil || last.(*formats.Records).Source.Name() != "2" || opens.Load() != 1 {

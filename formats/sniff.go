@@ -39,6 +39,12 @@ func (f *Format) Claims(name string) bool {
 	})
 }
 
+// ClaimsStream is Claims for a name that may also end as a compressed stream's does.
+func (f *Format) ClaimsStream(name string) bool {
+	_, stem, _ := stream.ByExtension(name)
+	return f.Claims(name) || f.Claims(stem)
+}
+
 // best returns the format that fits best. Among equals, one that claims the name wins.
 func (e *Env) best(name string, judge func(*Format) Match) (best *Format, most Match) {
 	for _, claimed := range []bool{true, false} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -90,11 +89,7 @@ func (t *Tree) layOut(ctx context.Context, ds formats.Dataset, at site) (*datase
 	case *formats.Archive, *formats.Records:
 		return t.layOutSamples(ctx, ds, []formats.Dataset{ds}, at.origin)
 	case *formats.Shards:
-		parts, err := ds.Parts(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return t.layOutSamples(ctx, ds, parts, at.origin, t.shardsChild(ds.Names, parts, at.origin))
+		return t.layOutShards(ctx, ds, at.origin)
 	case *formats.Array:
 		return t.newArrayDir(arraytree.Array{Array: ds, Stored: ds.Unshaped, Origin: at.origin}), nil
 	case *formats.Group:
@@ -125,17 +120,6 @@ func only[T formats.Dataset](datasets []formats.Dataset) (found []T) {
 		}
 	}
 	return found
-}
-
-func (t *Tree) shardsChild(names []string, parts []formats.Dataset, origin source.Origin) node.Child {
-	return node.Child{Name: "shards", Type: fs.ModeDir, Open: func(context.Context) (node.Node, error) {
-		return node.Lazy(origin, func(context.Context) (node.Dir, error) {
-			return nest(names, origin, func(i int, name string) []node.Child {
-				alone := func(ctx context.Context) (node.Dir, error) { return t.layOut(ctx, parts[i], site{}) }
-				return []node.Child{node.Ready(name, node.Lazy(formats.OriginOf(parts[i]), alone))}
-			}), nil
-		}), nil
-	}}
 }
 
 // nest makes the directories that paths lead through. leaves returns what

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -23,6 +24,8 @@ type groupDir struct {
 	group *formats.Group
 	depth int
 	names atomic.Pointer[[]string]
+	// deferred has the node.Dir of each child of a Deferred group.
+	deferred sync.Map
 }
 
 func (t *Tree) newGroupDir(g *formats.Group, at site) *datasetDir {
@@ -57,6 +60,11 @@ func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	own, ok := element.Unescape(name, infoName)
 	if !ok || name == arraytree.SeriesName && d.group.Series != nil {
 		return d.Dir.Lookup(ctx, name)
+	}
+	if d.group.Deferred {
+		if names, _ := d.childNames(ctx); slices.Contains(names, own) {
+			return d.deferredChild(own), nil
+		}
 	}
 	child, err := d.open(ctx, own)
 	if err == nil {
@@ -121,6 +129,21 @@ func (d *groupDir) lazy(name string) node.Dir {
 	})
 }
 
+// deferredChild is laid out once, however often the kernel forgets it.
+func (d *groupDir) deferredChild(name string) node.Dir {
+	dir, _ := d.deferred.LoadOrStore(name, node.Lazy(d.origin, func(ctx context.Context) (node.Dir, error) {
+		child, err := d.child(ctx, name)
+		if err == nil {
+			err = d.tree.refuseDamage(child.Describe().Warnings)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return d.show(ctx, child)
+	}))
+	return dir.(node.Dir)
+}
+
 func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) bool) error {
 	names, err := d.childNames(ctx)
 	if err != nil {
@@ -132,7 +155,9 @@ func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) 
 	for i := max(from-1, 0); i < int64(len(names)); i++ {
 		// A child's mode and time are its own, so they are left to a lookup.
 		entry := node.Entry{Name: element.Escape(names[i], infoName), Type: fs.ModeDir, Next: i + 2}
-		if d.group.ID != "" { // only opening a child shows whether it is a link
+		if d.group.Deferred {
+			entry.Node = d.deferredChild(names[i])
+		} else if d.group.ID != "" { // only opening a child shows whether it is a link
 			if opened, err := d.open(ctx, names[i]); err == nil {
 				entry.Node, entry.Type = opened, node.TypeOf(opened)
 			}

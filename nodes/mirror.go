@@ -122,7 +122,7 @@ func (d *mirrorDir) insideLink(ctx context.Context, name string, link node.Link)
 	attr, _ := link.Attr(ctx)
 	place, err := source.Find(ctx, d.dir, name)
 	switch {
-	case err == nil && d.tree.env.FollowLinks:
+	case err == nil && (d.tree.env.FollowLinks || source.InHubCache(d.dir)):
 		return d.tree.lazyInside(place)
 	case errors.Is(err, fault.ErrUnsupported):
 		return node.Lazy(attr.Origin(), func(context.Context) (node.Dir, error) { return nil, err })

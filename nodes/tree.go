@@ -5,7 +5,6 @@ package nodes
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,6 +42,7 @@ type Tree struct {
 	datasets *datasets.Opener
 	env      *formats.Env
 	damage   atomic.Pointer[error] // the first warning of damage
+	strict   bool
 	close    func()
 	fields   addedFields
 	// recent does for io/fs what the kernel does for a mount: it keeps a dataset
@@ -60,7 +60,7 @@ func Open(sources []string, options Options) (*Tree, error) {
 
 // OpenContext is Open, and gives up when ctx ends. The tree that it returns does not depend on ctx.
 func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tree, err error) {
-	t := new(Tree)
+	t := &Tree{strict: options.Strict}
 	if t.datasets, err = datasets.New(ctx, options, layout{t}); err != nil {
 		return nil, err
 	}
@@ -93,8 +93,8 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 		}
 		return t.fields.check(ctx, ds, t.served.Root)
 	})
-	if damage := t.damage.Load(); err == nil && options.Strict && damage != nil {
-		err = fmt.Errorf("--strict refuses a damaged source: %w", *damage)
+	if damage := t.damage.Load(); err == nil && damage != nil {
+		err = t.refuseDamage([]error{*damage})
 	}
 	if err != nil {
 		t.Close()

@@ -49,7 +49,7 @@ stopped. Of a damaged source it writes what is whole, and exits 4.`,
 		}
 		log := newLog()
 		setQuiet(log, *quiet)
-		*datasets.CommandOptionsOf(options) = datasets.CommandOptions{TrackFiles: true, CheckFirst: true}
+		*datasets.CommandOptionsOf(options) = datasets.CommandOptions{TrackFiles: true, CheckFirst: true, AllShards: true}
 		tree, err := openTree(ctx, sources, *options, log)
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)

@@ -25,6 +25,8 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	var groups flagGroups
 	f := groups.start("Opening sources")
 	f.StringVar(&o.Format, "format", "", "read the sources as the format `NAME`, whatever their content")
+	f.StringVar(&o.Config, "config", "", "open the config `NAME` of a Hugging Face dataset")
+	f.BoolVar(&o.Lazy, "lazy", false, "read only the first shard at once, and each other when it is needed")
 	f.BoolVar(&o.Strict, "strict", false, "refuse a source that is cut short or damaged")
 	f.VarPF(negatedFlag{&o.StopAtEndMarker}, "ignore-zeros", "", "read on past a tar's end marker, as where tars are joined by cat").NoOptDefVal = "true"
 	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")

@@ -25,7 +25,7 @@ With no DIR it builds this user's own indexes, as a first mount would.`,
 		ctx := cmd.Context()
 		log := newLog()
 		portable := options.Cache.IndexDir != ""
-		datasets.CommandOptionsOf(options).PortableIndexes = portable
+		*datasets.CommandOptionsOf(options) = datasets.CommandOptions{PortableIndexes: portable, AllShards: true}
 		tree, err := openTree(ctx, sources, *options, log)
 		if err != nil {
 			return err

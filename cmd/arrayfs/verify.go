@@ -55,7 +55,7 @@ In a directory it opens each file that is named as a dataset.`,
 }
 
 func verifySources(ctx context.Context, sources []string, options nodes.Options, log *logrus.Logger) (verify.Report, error) {
-	options.Strict, options.Cache.NoIndexes, options.Cache.NoDisk = false, true, true
+	options.Strict, options.Lazy, options.Cache.NoIndexes, options.Cache.NoDisk = false, false, true, true
 	tree, err := openTree(ctx, sources, options, log)
 	if errors.Is(err, fault.ErrDamaged) {
 		return verify.Report{Findings: []verify.Finding{verify.FindingOf(".", err)}}, nil

@@ -18,7 +18,8 @@ import (
 )
 
 // A localDir is the directory rel below root. Links may lead anywhere below
-// root, which is the directory that the user named or that holds their file.
+// root, which is the directory that the user named or that holds their file,
+// and in the Hub's cache to its blobs.
 type localDir struct {
 	local     *Local
 	name      string
@@ -63,7 +64,18 @@ func at[T any](d *localDir, path string, do func(opener, string) (T, error)) (re
 		rootPath = l.options.MountPoint
 		rel = "." + strings.TrimPrefix(whole, rootPath)
 	}
-	root, err := os.OpenRoot(l.uncover(rootPath))
+	result, err = within(l.uncover(rootPath), rel, do)
+	if _, isErrno := errors.AsType[syscall.Errno](err); err != nil && !isErrno { // A link leads outside.
+		if blobs, rel, ok := l.blobOf(whole); ok {
+			return within(l.uncover(blobs), rel, do)
+		}
+	}
+	return result, err
+}
+
+// within calls do on a path that cannot lead out of dir.
+func within[T any](dir, rel string, do func(opener, string) (T, error)) (result T, err error) {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return result, err
 	}
@@ -158,6 +170,16 @@ func (d *localDir) entries(n int) ([]fs.DirEntry, error) {
 		return nil, d.written(".")
 	}
 	return entries, nil
+}
+
+// Exceeds reports a local directory with more than n entries, and reads no more than that.
+func Exceeds(dir Dir, n int) bool {
+	d, ok := dir.(*localDir)
+	if !ok {
+		return false
+	}
+	entries, _ := d.entries(n + 1) // An error shows when it is listed.
+	return len(entries) > n
 }
 
 // List leaves out pipes, sockets and devices. A link counts as what it leads to.

@@ -1,0 +1,133 @@
+// Package datafiles finds the files of each split of a repository, in the order in
+// which load_dataset of the Hugging Face datasets library (version 5) reads them.
+// It reads listings, and no file. Start at Resolve.
+package datafiles
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/datasets/internal/card"
+	"github.com/arrayfs/arrayfs/datasets/internal/listing"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/names/shardname"
+)
+
+// maxFiles bounds the files of all splits together.
+const maxFiles = 2_000_000
+
+// A Split is some files of one kind.
+type Split struct {
+	Name  string
+	Kind  Kind
+	Files []string
+	// LeftOut are data files of other kinds that the library would try to read with these.
+	LeftOut []string
+	// Unnamed is set where no name spoke of a split, so that this one has all the files.
+	Unnamed bool
+}
+
+// Resolve returns the splits of a config. Those that a card declares may have no files, and
+// may have the shards that isShard accepts by their names, of formats which the library lacks.
+func Resolve(ctx context.Context, tree *listing.Tree, config card.Config, isShard func(name string) bool) (splits []Split, err error) {
+	m, dir := &matcher{tree: tree}, path.Clean(config.Dir)
+	if config.Splits == nil {
+		files, err := m.match(ctx, dir, "**")
+		if err != nil {
+			return nil, err
+		}
+		for _, split := range infer(dir, slices.DeleteFunc(files, func(file string) bool { return !isData(file) })) {
+			split.keepOneKind()
+			split.LeftOut = slices.DeleteFunc(split.LeftOut, func(file string) bool { return !hasKind(file, Zip) })
+			splits = append(splits, split)
+		}
+		return splits, nil
+	}
+	total := 0
+	for _, declared := range config.Splits {
+		split := Split{Name: declared.Name}
+		for _, pattern := range declared.Patterns {
+			files, err := m.match(ctx, dir, pattern)
+			if total += len(files); err != nil {
+				return nil, err
+			} else if total > maxFiles {
+				return nil, fault.Unsupportedf("its splits are past the limit of %d files", maxFiles)
+			}
+			split.Files = append(split.Files, files...)
+		}
+		if others := keep(split.Files, isShard); len(others) > len(keep(split.Files, isData)) {
+			split.Kind, split.Files = Other, others
+		} else {
+			split.keepOneKind()
+		}
+		splits = append(splits, split)
+	}
+	return splits, nil
+}
+
+func keep(files []string, accepts func(string) bool) (kept []string) {
+	for _, file := range files {
+		if accepts(file) {
+			kept = append(kept, file)
+		}
+	}
+	return kept
+}
+
+// infer tries the ways in which names tell splits, and takes the first that finds any.
+func infer(dir string, files []string) []Split {
+	inside := func(file string) string { return strings.TrimPrefix(file, dir+"/") }
+	if splits := pushed(files, inside); splits != nil {
+		return splits
+	}
+	for _, forms := range [][]string{folderForms, fileForms} {
+		var splits []Split
+		for _, known := range shardname.Splits {
+			split := Split{Name: known.Name}
+			for _, keyword := range known.Keywords {
+				candidates := keep(files, func(file string) bool { return strings.Contains(inside(file), keyword) })
+				// A file that fits two forms is read twice, as it is by the library.
+				for i := 0; i < len(forms) && candidates != nil; i++ {
+					form := regexp.MustCompile(strings.NewReplacer("WORD", keyword, "SEP", "[-._ 0-9]").Replace(forms[i]))
+					split.Files = append(split.Files, keep(candidates, func(file string) bool { return form.MatchString("/" + inside(file)) })...)
+				}
+			}
+			if split.Files != nil {
+				splits = append(splits, split)
+			}
+		}
+		if splits != nil {
+			return splits
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	return []Split{{Name: card.DefaultSplit, Files: files, Unnamed: true}}
+}
+
+// These are the places of a keyword in the name of a folder and of a file, in the order of their files.
+var (
+	folderForms = []string{`/WORD/`, `/WORDSEP[^/]*/`, `SEPWORD/`, `SEPWORDSEP[^/]*/`}
+	fileForms   = []string{`/WORDSEP[^/]*$`, `SEPWORDSEP[^/]*$`}
+)
+
+// pushed finds the files that push_to_hub writes: data/SPLIT-00000-of-00003.parquet.
+func pushed(files []string, inside func(string) string) (splits []Split) {
+	named := map[string][]string{}
+	for _, file := range files {
+		if dir, base := path.Split(inside(file)); dir == "data/" {
+			if name := shardname.Pushed(base); name != "" {
+				named[name] = append(named[name], file)
+			}
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(named), shardname.CompareSplits) {
+		splits = append(splits, Split{Name: name, Files: named[name]})
+	}
+	return splits
+}

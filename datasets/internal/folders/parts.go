@@ -1,0 +1,102 @@
+package folders
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/arrayfs/arrayfs/datasets/internal/hive"
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/names/natural"
+	"github.com/arrayfs/arrayfs/internal/names/shardname"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+// partName is how Spark, Dask and pyarrow begin the name of a part, and hiveName is all of Hive's.
+var (
+	partName = regexp.MustCompile(`^part[-.](r-|m-)?\d`)
+	hiveName = regexp.MustCompile(`^\d{6}_\d+(_copy_\d+)?$`)
+)
+
+// findParts fits Parquet files with a writer's names or markers, or in folders such as year=2020.
+func (f *folder) findParts(ctx context.Context) (opener, error) {
+	marked := slices.ContainsFunc(f.files, shardname.IsMarker) || slices.ContainsFunc(f.dirs, hive.IsPartition)
+	// Only the first partition is looked into, so that a hint costs little.
+	for dir := "."; ; {
+		files, dirs, err := f.Level(ctx, []string{dir}, f.isOfTable)
+		if fault.IsTransient(err) {
+			return nil, err
+		}
+		if parts := f.partsAmong(files); len(parts) > 0 {
+			if !marked && slices.ContainsFunc(parts, func(name string) bool { return !partName.MatchString(name) && !hiveName.MatchString(name) }) {
+				return nil, nil
+			} else if is, err := f.isParquet(ctx, parts[0]); !is {
+				return nil, err
+			}
+			return f.openParts, nil
+		}
+		next := slices.IndexFunc(dirs, func(dir string) bool { return hive.IsPartition(path.Base(dir)) })
+		if next < 0 {
+			return nil, nil
+		}
+		dir = dirs[next]
+	}
+}
+
+// isOfTable is false for what pyarrow passes over, and for the objects with which Hadoop marks a folder in a bucket.
+func (f *folder) isOfTable(entry source.Entry) bool {
+	return isVisible(entry) && !strings.HasPrefix(entry.Name, "_") && !strings.HasSuffix(entry.Name, "_$folder$")
+}
+
+// partsAmong takes files with no extension too, if they are numbered, as those of Hive and Trino are.
+func (f *folder) partsAmong(files []string) []string {
+	return slices.DeleteFunc(files, func(name string) bool {
+		base := path.Base(name)
+		return !f.isOf(base, "parquet") && (strings.Contains(base, ".") || !strings.ContainsAny(base, "0123456789"))
+	})
+}
+
+func (f *folder) isParquet(ctx context.Context, name string) (bool, error) {
+	if f.isOf(name, "parquet") {
+		return true, nil
+	}
+	const magic = "PAR1"
+	place, err := f.Open(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	head, err := source.Read(ctx, place.File, 0, min(place.File.Size(), int64(len(magic))))
+	return string(head) == magic, err
+}
+
+func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
+	// Other folders at the top may be other tables, or other splits.
+	partitions := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return !hive.IsPartition(dir) || !f.isOfTable(source.Entry{Name: dir}) })
+	files, err := f.Below(ctx, partitions, f.isOfTable)
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return !f.isOfTable(source.Entry{Name: name}) })...)
+	set := shardSet{paths: f.partsAmong(files), counted: partitions == nil}
+	slices.SortFunc(set.paths, natural.Compare)
+	set.warnings = LeftOut(f.Name(), slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
+	if slices.Contains(f.dirs, "_delta_log") {
+		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet", f.Name()))
+	}
+	if len(partitions) > 0 {
+		set.amend = hive.Infer(set.paths).Add
+	}
+	// The value of a partition, as in city=test, names no split.
+	bases := make([]string, len(set.paths))
+	for i, name := range set.paths {
+		bases[i] = path.Base(name)
+	}
+	if splits := splitsOf(f.place.Base, bases); splits != nil {
+		return f.divide(ctx, set, splits), nil
+	}
+	return f.openShards(ctx, set)
+}

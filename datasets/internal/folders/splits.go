@@ -1,0 +1,172 @@
+package folders
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/names/natural"
+	"github.com/arrayfs/arrayfs/internal/names/shardname"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
+)
+
+// findSplits fits shards whose names, or else whose folders' names, say that they are of different splits.
+func (f *folder) findSplits(ctx context.Context) (opener, error) {
+	shards := f.shardsAmong(f.files)
+	if slices.ContainsFunc(f.files, func(name string) bool {
+		return shardname.NamesASplit(name) && !f.isClaimed(name) && !shardname.IsNote(name)
+	}) {
+		return nil, nil // Only its content can show whether that is a shard too.
+	}
+	if splitsOf(f.place.Base, shards) != nil {
+		return func(ctx context.Context) (formats.Dataset, error) { return f.openPlain(ctx, shards) }, nil
+	} else if slices.ContainsFunc(shards, f.isShard) || shardname.SplitsOf(f.dirs) == nil {
+		return nil, nil
+	}
+	files, _, err := f.Level(ctx, slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return !shardname.NamesASplit(dir) }), isVisible)
+	if err != nil {
+		return nil, err
+	}
+	shards = f.shardsAmong(files)
+	dirs := make([]string, len(shards))
+	for i, name := range shards {
+		dirs[i] = path.Dir(name)
+	}
+	splits := shardname.SplitsOf(dirs)
+	if splits == nil {
+		return nil, nil
+	}
+	return func(ctx context.Context) (formats.Dataset, error) {
+		others := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return slices.Contains(dirs, dir) })
+		return f.divide(ctx, shardSet{paths: shards, counted: true, warnings: LeftOut(f.Name(), others)}, splits), nil
+	}, nil
+}
+
+func (f *folder) isClaimed(name string) bool {
+	return f.isShard(name) || slices.ContainsFunc(f.Env.Formats, func(format *formats.Format) bool { return format.ClaimsStream(name) })
+}
+
+// shardsAmong returns the files that are named as shards, in natural order. Tables of text count only beside no other data.
+func (f *folder) shardsAmong(files []string) []string {
+	shards := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !f.isShard(name) })
+	if len(shards) == 0 {
+		shards = slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !f.isClaimed(name) || shardname.IsNote(name) })
+		if slices.ContainsFunc(shards, func(name string) bool { return !f.isOf(name, textFormats...) }) {
+			return nil
+		}
+	}
+	slices.SortFunc(shards, natural.Compare)
+	return shards
+}
+
+// openPlain opens shards that lie at the top of the folder.
+func (f *folder) openPlain(ctx context.Context, shards []string) (formats.Dataset, error) {
+	return f.openOrDivide(ctx, shardSet{paths: shards, counted: true, warnings: LeftOut(f.Name(), f.dirs)})
+}
+
+// openOrDivide returns a set as shards, or as splits where its names say so.
+func (f *folder) openOrDivide(ctx context.Context, set shardSet) (formats.Dataset, error) {
+	if splits := splitsOf(f.place.Base, set.paths); splits != nil {
+		return f.divide(ctx, set, splits), nil
+	}
+	return f.openShards(ctx, set)
+}
+
+// divide returns the group in which path i of a set is of splits[i].
+func (f *folder) divide(ctx context.Context, whole shardSet, splits []string) *formats.Group {
+	var sets []shardSet
+	for _, name := range shardname.Distinct(splits) {
+		sets = append(sets, shardSet{split: name, paths: ofSplit(whole.paths, splits, name), counted: whole.counted, amend: whole.amend})
+	}
+	return f.splits(ctx, f.formatOf(sets[0].paths[0]), nil, sets, append(unassigned(f.Name(), whole.paths, splits), whole.warnings...)...)
+}
+
+// splitsOf returns the split of each shard of a folder, or nil if they are all of one.
+// Names such as holdout-00000-of-00002.parquet are their own splits in a repository's
+// data/, and wherever they would else be left out.
+func splitsOf(folderName string, shards []string) []string {
+	byKeyword := shardname.SplitsOf(shards)
+	pushed := make([]string, len(shards))
+	for i, name := range shards {
+		if pushed[i] = shardname.Pushed(name); pushed[i] == "" {
+			return byKeyword
+		}
+	}
+	named := len(slices.DeleteFunc(slices.Clone(pushed), func(name string) bool { return !shardname.NamesASplit(name) }))
+	if byKeyword != nil && folderName == "data" || 0 < named && named < len(shards) {
+		return pushed
+	}
+	return byKeyword
+}
+
+func ofSplit[T any](items []T, splits []string, name string) (own []T) {
+	for i, item := range items {
+		if splits[i] == name {
+			own = append(own, item)
+		}
+	}
+	return own
+}
+
+func unassigned(folderName string, shards, splits []string) []error {
+	if others := ofSplit(shards, splits, ""); others != nil {
+		return []error{fmt.Errorf("%s: it leaves out %s whose name says no split, such as %q; to choose, name the splits, as in train='GLOB'",
+			folderName, english.Plural(len(others), "shard", ""), others[0])}
+	}
+	return nil
+}
+
+// Divide returns shards that are open already as a group of splits, or nil if their names say that they are of one.
+func Divide(dir source.Place, places []source.Place, parts []formats.Dataset) *formats.Group {
+	bases := make([]string, len(places))
+	for i, place := range places {
+		bases[i] = place.Base
+	}
+	splits := splitsOf(dir.Base, bases)
+	if splits == nil {
+		return nil
+	}
+	names := shardname.Distinct(splits)
+	group := &formats.Group{Attrs: value.Object{}, Indexed: true}
+	group.Format, group.Warnings = parts[0].Describe().Format, unassigned(dir.Name(), bases, splits)
+	group.Names = func(context.Context) ([]string, error) { return names, nil }
+	group.Child = func(_ context.Context, name string) (formats.Dataset, error) {
+		if !slices.Contains(names, name) {
+			return nil, fs.ErrNotExist
+		}
+		shards, _ := formats.Join(ofSplit(places, splits, name), ofSplit(parts, splits, name))
+		return shards, nil
+	}
+	return group
+}
+
+// JoinedSplits returns a warning if shards that are joined are of different splits.
+func JoinedSplits(paths []string) []error {
+	splits := shardname.SplitsOf(paths)
+	if splits == nil {
+		return nil
+	}
+	var examples []string
+	for _, name := range shardname.Distinct(splits) {
+		examples = append(examples, paths[slices.Index(splits, name)])
+	}
+	return []error{fmt.Errorf("%s are named as different splits, and are joined as one; to keep them apart, write %s='GLOB'",
+		english.OxfordWordSeries(examples, "and"), strings.Join(shardname.Distinct(splits), "='GLOB' "))}
+}
+
+// LeftOut returns a warning for each subfolder that a folder's dataset does not take in.
+func LeftOut(folderName string, dirs []string) (warnings []error) {
+	for _, dir := range dirs {
+		if !shardname.IsMarker(dir) {
+			warnings = append(warnings, fmt.Errorf("%s: its subfolder %q is left out; to take in its files, name them with a glob", folderName, dir))
+		}
+	}
+	return warnings
+}
