@@ -38,7 +38,7 @@ func readFrom(options nodes.Options, sources, name string) (string, error) {
 
 func TestWhichFilesAreShards(t *testing.T) {
 	t.Chdir(generate.Folder(t, generate.Files{
-		"mixed/labels.npy.gz": generate.Gzip(npyOfBytes(1)), "mixed/train.tar.gz": generate.Gzip(shardOf("t")), "mixed/val.tar": shardOf("v"),
+		"mixed/labels.npy.gz": generate.Gzip(npyOfBytes(1)), "mixed/a.tar.gz": generate.Gzip(shardOf("t")), "mixed/v.tar": shardOf("v"),
 		"unnamed/a.bin": npyOfBytes(1), "unnamed/b.bin": shardOf("b"),
 		"nested/a.tar": shardOf("a"), "nested/day2/b.tar": shardOf("b"),
 		"table/_SUCCESS": nil, "table/_metadata": shardOf("m"), "table/.part-0.crc": shardOf("c"), "table/part-0": shardOf("p"),
