@@ -101,7 +101,7 @@ func eachFileIn(t *testing.T, dir string, visit func(name string, content []byte
 // TestFixturesAtURLs holds every format to its manifest on S3 and on a web server.
 func TestFixturesAtURLs(t *testing.T) {
 	t.Chdir(testenv.Testdata())
-	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+	test := func(t *testing.T, s *remotetest.Site) {
 		var uploads errgroup.Group
 		uploads.SetLimit(16)
 		eachFileIn(t, ".", func(name string, content []byte) {
@@ -133,23 +133,26 @@ func TestFixturesAtURLs(t *testing.T) {
 				checkCase(t, c, got, tree)
 			})
 		}
-	})
+	}
+	t.Run("web", func(t *testing.T) { test(t, remotetest.NewWebSite(t)) })
+	t.Run("s3", func(t *testing.T) { test(t, remotetest.NewS3Site(t, "private")) })
 }
 
 func TestRemoteShardsAreNumberedInNaturalOrder(t *testing.T) {
-	s := remotetest.NewS3Site(t, "public")
-	for i := range 11 {
-		s.Put(fmt.Sprintf("train-%d.tar", i), shardOf(2*i, 2))
-	}
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-	for _, pattern := range []string{"train-*.tar", "train-{0..10}.tar"} {
-		expectShardSamples(t, mountedFrom(t, s, "--no-sign-request", s.Root+pattern), 0, 5, 19, 21)
-	}
-	for pattern, status := range map[string]int{"val-*.tar": exitUnsupported, "train-{9..11}.tar": exitUnsupported} {
-		if got := arrayfs(t, "info", "--endpoint-url", s.Endpoint, "--no-sign-request", s.Root+pattern); got.status != status {
-			t.Errorf("%s: %+v", pattern, got)
+	remotetest.InBuckets(t, "public", func(t *testing.T, s *remotetest.Site) {
+		for i := range 11 {
+			s.Put(fmt.Sprintf("train-%d.tar", i), shardOf(2*i, 2))
 		}
-	}
+		t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+		for _, pattern := range []string{"train-*.tar", "train-{0..10}.tar"} {
+			expectShardSamples(t, mountedFrom(t, s, "--no-sign-request", s.Root+pattern), 0, 5, 19, 21)
+		}
+		for pattern, status := range map[string]int{"val-*.tar": exitUnsupported, "train-{9..11}.tar": exitUnsupported} {
+			if got := arrayfs(t, "info", "--endpoint-url", s.Endpoint, "--no-sign-request", s.Root+pattern); got.status != status {
+				t.Errorf("%s: %+v", pattern, got)
+			}
+		}
+	})
 }
 
 func TestRemoteMountOutlivesMishaps(t *testing.T) {

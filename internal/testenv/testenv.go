@@ -56,14 +56,14 @@ func pythonIn(t testing.TB, variable string, modules []string) string {
 	return python
 }
 
-// S3 returns the endpoint of the server that scripts/s3-server started.
-func S3(t testing.TB) string {
+// Server returns the URL of the server that scripts/NAME-server started: "s3", "gcs" or "azure".
+func Server(t testing.TB, name string) string {
 	t.Helper()
-	endpoint := os.Getenv("ARRAYFS_TEST_S3")
-	if endpoint == "" {
-		Missing(t, "an S3 server; run the tests under scripts/s3-server")
+	url := os.Getenv("ARRAYFS_TEST_" + strings.ToUpper(name))
+	if url == "" {
+		Missing(t, "a server; run the tests under scripts/"+name+"-server")
 	}
-	return endpoint
+	return url
 }
 
 // Testdata returns the absolute path of a fixture.

@@ -8,11 +8,22 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"testing"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 )
 
 // A flatBucket is an S3 service whose keys need not be paths.
 type flatBucket map[string]string
+
+// newFlatSite is for a test that puts nothing once it has begun to read.
+func newFlatSite(t *testing.T) *site {
+	bucket := flatBucket{}
+	s := &remotetest.Site{Proxy: remotetest.NewProxy(t, bucket), Root: "s3://bucket/data/"}
+	s.Put = func(name string, data []byte) { bucket["data/"+name] = string(data) }
+	return &site{s, Options{EndpointURL: s.URL, NoSignRequest: true}}
+}
 
 // modified is later for a longer object.
 func (b flatBucket) modified(key string) time.Time { return time.Unix(1e9+int64(len(b[key])), 0).UTC() }

@@ -108,6 +108,19 @@ func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 	})
 }
 
+func TestADenialIsFinalAndNoAbsence(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *site) {
+		s.Put("file", content[:1])
+		for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+			s.Inject(remotetest.Always, remotetest.Status(code))
+			_, err := s.client().Locate(t.Context(), s.Root+"file")
+			if !errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), s.Root+"file: ") || strings.Contains(err.Error(), "gave up") {
+				t.Errorf("%d gave %v", code, err)
+			}
+		}
+	})
+}
+
 func TestReplacedObjectNeverMixes(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		for name, other := range map[string][]byte{"same size": make([]byte, len(content)), "shorter": content[:10], "deleted": nil} {

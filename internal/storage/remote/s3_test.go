@@ -4,97 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/arrayfs/arrayfs/internal/fault"
-	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/remotetest"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/source/sourcetest"
 )
-
-func TestGlob(t *testing.T) {
-	s := newS3Site(t, "private")
-	for _, name := range []string{"a/t-1.tar", "a/t-2.tar", "a/.t-3.tar", "a/v-1.tar", "b/t-10.tar", "b/z.zarr/zarr.json"} {
-		s.Put(name, []byte(name))
-	}
-	for pattern, want := range map[string]string{
-		"a/*.tar":     "a/t-1.tar a/t-2.tar a/v-1.tar",
-		"*/t-?.tar":   "a/t-1.tar a/t-2.tar",
-		"a/[!t]-*":    "a/v-1.tar",
-		"?/t-10.tar":  "b/t-10.tar",
-		"b/*":         "b/t-10.tar b/z.zarr",
-		"c/*":         "",
-		"a/t-1.tar/*": "",
-	} {
-		var got []string
-		for _, place := range must(s.client().Glob(t.Context(), s.Root+pattern)) {
-			name := strings.TrimPrefix(place.Name(), s.Root)
-			if got = append(got, name); place.File != nil {
-				sourcetest.Expect(t, place.File, []byte(name), 0, len(name))
-			}
-		}
-		if slices.Sort(got); strings.Join(got, " ") != want {
-			t.Errorf("%s matches %q", pattern, got)
-		}
-	}
-	s.Traffic()
-	must(s.client().Glob(t.Context(), s.Root+"a/*.tar"))
-	if requests, _ := s.Traffic(); requests != 1 {
-		t.Errorf("a glob took %d requests", requests)
-	}
-	if _, err := s.client().Glob(t.Context(), s.Root+"a/["); !errors.Is(err, fault.ErrUsage) {
-		t.Errorf("a bad pattern gave %v", err)
-	}
-}
-
-func TestListingIsPagedThrough(t *testing.T) {
-	s := newS3Site(t, "public")
-	s.options.NoSignRequest = true // so that the proxy may shorten the pages
-	s.Inject(remotetest.Always, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, fmt.Sprint("max-keys=", backend.PageSize), "max-keys=2", 1)
-		server.ServeHTTP(w, r)
-	})
-	const files = 7
-	for i := range files {
-		s.Put(fmt.Sprint(i), []byte{1})
-	}
-	entries := must(must(s.client().Locate(t.Context(), s.Root)).Dir.List(t.Context()))
-	if requests, _ := s.Traffic(); len(entries) != files || requests < files/2 {
-		t.Errorf("%d entries in %d requests", len(entries), requests)
-	}
-}
-
-func TestARunOfNamesIsFoundByListing(t *testing.T) {
-	s := newS3Site(t, "private")
-	const files = 3 * askedPerPage
-	name := func(i int) string { return fmt.Sprintf("%03d", i) }
-	for i := range files {
-		s.Put(name(i), content[:i+1])
-	}
-	refuseListing := func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if r.URL.Query().Has("list-type") {
-			server = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
-		}
-		server.ServeHTTP(w, r)
-	}
-	for _, want := range []int64{askedPerPage + 1, files + 1} {
-		store := s.client()
-		for i := range files {
-			if size := must(store.Locate(t.Context(), s.Root+name(i))).File.Size(); size != int64(i+1) {
-				t.Errorf("%s has %d bytes", name(i), size)
-			}
-		}
-		if requests, _ := s.Traffic(); requests != want {
-			t.Errorf("%d requests, want %d", requests, want)
-		}
-		s.Inject(remotetest.Always, refuseListing)
-	}
-}
 
 func TestCredentials(t *testing.T) {
 	public, private := newS3Site(t, "public"), newS3Site(t, "private")
@@ -159,46 +76,6 @@ func TestAcceptEncodingIsSentButNotSigned(t *testing.T) {
 	})
 	sourcetest.Expect(t, must(store.Locate(t.Context(), "s3://bucket/data/a")).File, []byte("hello"), 0, 5)
 	must(must(store.Locate(t.Context(), "s3://bucket/data/")).Dir.List(t.Context()))
-}
-
-func TestEveryKeyHasAPath(t *testing.T) {
-	paths := map[string]string{
-		"a b+c%41": "a b+c%41", "escape\x1b": "escape\x1b", "scans/plain": "scans/plain",
-		"scans//under": "scans/~2F/under", "labels": "labels", "labels/below": "labels~2F/below",
-		"./dot": "~2E/dot", "../dots": "~2E./dots", "scans/.": "scans/~2E", "real~2F/name": "real~2F/name",
-		"marked/inside": "marked/inside",
-	}
-	bucket, want := flatBucket{"data/marked": "", "data/scans/": ""}, map[string]string{}
-	for key, path := range paths {
-		bucket["data/"+key], want[path] = key, key
-	}
-	root := func() source.Dir {
-		return must(mockS3(t, bucket.ServeHTTP).Locate(t.Context(), "s3://bucket/data/")).Dir
-	}
-	unlisted, got := root(), map[string]string{}
-	var walk func(dir source.Dir, at string)
-	walk = func(dir source.Dir, at string) {
-		for _, entry := range must(dir.List(t.Context())) {
-			for _, place := range []source.Place{must(source.Find(t.Context(), dir, entry.Name)), must(source.Find(t.Context(), unlisted, at+entry.Name))} {
-				if entry.IsDir != (place.File == nil) {
-					t.Fatalf("the listing and a lookup differ on %s%s", at, entry.Name)
-				} else if !entry.IsDir {
-					got[at+entry.Name] = string(must(source.ReadAll(t.Context(), place.File, 100)))
-				}
-			}
-			if entry.IsDir {
-				walk(must(dir.Sub(t.Context(), entry.Name)), at+entry.Name+"/")
-			}
-		}
-	}
-	if walk(root(), ""); !maps.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-	for pattern, want := range map[string]string{"scans//u*": "scans//under", "scans/*/under": "scans//under", "l?bels/*": "labels/below"} {
-		if places := must(mockS3(t, bucket.ServeHTTP).Glob(t.Context(), "s3://bucket/data/"+pattern)); len(places) != 1 || places[0].Name() != "s3://bucket/data/"+want {
-			t.Errorf("%s matches %v", pattern, places)
-		}
-	}
 }
 
 func TestSurveyGivesTheNewestTimeAtAnyDepth(t *testing.T) {

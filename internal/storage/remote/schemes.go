@@ -7,13 +7,17 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/az"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/gs"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/s3"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/web"
 )
 
 // schemes has a line for each kind of URL.
 var schemes = map[string]func(backend.Options) (backend.Service, error){
+	"az":    az.New,
+	"gs":    gs.New,
 	"http":  web.New,
 	"https": web.New,
 	"s3":    s3.New,

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/internal/resources"
@@ -47,6 +48,15 @@ func newS3Site(t *testing.T, bucket string) *site { return siteOf(remotetest.New
 
 func everywhere(t *testing.T, test func(t *testing.T, s *site)) {
 	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) { test(t, siteOf(s)) })
+}
+
+func inBuckets(t *testing.T, bucket string, test func(t *testing.T, s *site)) {
+	remotetest.InBuckets(t, bucket, func(t *testing.T, s *remotetest.Site) { test(t, siteOf(s)) })
+}
+
+func (s *site) scheme() string {
+	scheme, _, _ := strings.Cut(s.Root, "://")
+	return scheme
 }
 
 func (s *site) client() *client { return NewClient(s.options, nil).(*client) }

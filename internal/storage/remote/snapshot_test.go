@@ -101,21 +101,6 @@ func TestAListedFileIsNeverAbsent(t *testing.T) {
 	expectDoubt(t, "it", err)
 }
 
-func TestAMissingBucketIsAbsentOnlyAsASource(t *testing.T) {
-	gone := func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		s3Error(w, http.StatusNotFound, "NoSuchBucket")
-	}
-	proxy := remotetest.NewProxy(t, flatBucket{"a/0": "chunk"})
-	store := NewClient(Options{EndpointURL: proxy.URL, NoSignRequest: true}, nil)
-	dir := must(store.Locate(t.Context(), "s3://bucket/a/")).Dir
-	proxy.Inject(remotetest.Always, gone)
-	_, err := dir.Open(t.Context(), "0")
-	expectDoubt(t, "a chunk", err)
-	if _, err := store.Locate(t.Context(), "s3://bucket/b"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a source gave %v", err)
-	}
-}
-
 func TestWhatIsWrittenAfterOpeningIsRefused(t *testing.T) {
 	// The server's clock is far from this machine's.
 	opened := time.Unix(1e9, 0)

@@ -22,6 +22,8 @@ type Options struct {
 	EndpointURL string
 	// NoSignRequest reads buckets without credentials.
 	NoSignRequest bool
+	// RequestPayer agrees to pay for requests to a bucket that demands it.
+	RequestPayer bool
 }
 
 // A Service is one scheme. It is made when its first URL is met, and is safe for concurrent use.

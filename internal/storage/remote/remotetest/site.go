@@ -2,26 +2,15 @@ package remotetest
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
-	"github.com/arrayfs/arrayfs/internal/testenv"
 )
 
 // A Site is a server behind a proxy, with a folder for one test.
@@ -29,16 +18,25 @@ type Site struct {
 	*Proxy
 	// Root is the folder's URL, with a final slash.
 	Root string
-	// Endpoint is what --endpoint-url takes. It is empty for a web server.
+	// Endpoint is what --endpoint-url takes. It is empty for all but S3.
 	Endpoint string
 	// Put stores a file, or deletes it if data is nil. It bypasses the proxy.
 	Put func(name string, data []byte)
+	// NoBucket answers as the service does for a bucket that is gone.
+	NoBucket Mishap
 }
 
-// Everywhere runs a test against a web server and against S3.
+// Everywhere runs a test against each back end.
 func Everywhere(t *testing.T, test func(t *testing.T, s *Site)) {
 	t.Run("web", func(t *testing.T) { test(t, NewWebSite(t)) })
-	t.Run("s3", func(t *testing.T) { test(t, NewS3Site(t, "private")) })
+	InBuckets(t, "private", test)
+}
+
+// InBuckets runs a test in a bucket of each cloud: "private", or "public", which needs no credentials.
+func InBuckets(t *testing.T, bucket string, test func(t *testing.T, s *Site)) {
+	t.Run("s3", func(t *testing.T) { test(t, NewS3Site(t, bucket)) })
+	t.Run("gs", func(t *testing.T) { test(t, NewGCSSite(t, bucket)) })
+	t.Run("az", func(t *testing.T) { test(t, NewAzureSite(t, bucket)) })
 }
 
 // NewWebSite lists directories as Apache does.
@@ -74,34 +72,5 @@ func NewWebSite(t testing.TB) *Site {
 		}
 	}))
 	s.Root = s.URL + "/data/"
-	return s
-}
-
-// NewS3Site makes a folder in a bucket of scripts/s3-server: "private" or "public".
-func NewS3Site(t testing.TB, bucket string) *Site {
-	endpoint, folder := testenv.S3(t), rand.Text()+"/"
-	target, err := url.Parse(endpoint)
-	if err != nil {
-		t.Fatal(err)
-	}
-	forward := httputil.NewSingleHostReverseProxy(target) // It keeps the Host header, which signatures cover.
-	forward.ErrorLog = log.New(io.Discard, "", 0)
-	client := s3.New(s3.Options{
-		BaseEndpoint: &endpoint, UsePathStyle: true, Region: os.Getenv("AWS_REGION"),
-		Credentials: credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), ""),
-	})
-	s := &Site{Proxy: NewProxy(t, forward), Root: "s3://" + bucket + "/" + folder}
-	s.Endpoint = s.URL
-	s.Put = func(name string, data []byte) {
-		var err error
-		if key := aws.String(folder + name); data == nil {
-			_, err = client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &bucket, Key: key})
-		} else {
-			_, err = client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: key, Body: bytes.NewReader(data)})
-		}
-		if err != nil {
-			t.Error(err)
-		}
-	}
 	return s
 }
