@@ -58,7 +58,8 @@ type Files struct {
 }
 
 // New checks options and starts the runtime. The caller closes Env.Runtime.
-func New(ctx context.Context, options Options, layout Layout) (*Opener, error) {
+// Only the hosts of sources get the headers of --header-file.
+func New(ctx context.Context, options Options, layout Layout, sources ...string) (*Opener, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func New(ctx context.Context, options Options, layout Layout) (*Opener, error) {
 	runtime := resources.New(resources.Options{CacheSize: options.Cache.Size, SpillDir: cachedir.Blocks(), Log: options.Log})
 	runtime.OnClose(o.local.Close)
 	err := fault.Guard(func() (err error) {
-		o.Env, err = o.newEnv(ctx, runtime)
+		o.Env, err = o.newEnv(ctx, runtime, sources)
 		return err
 	})
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
-func (o *Opener) newEnv(ctx context.Context, runtime *resources.Runtime) (env *formats.Env, err error) {
+func (o *Opener) newEnv(ctx context.Context, runtime *resources.Runtime, sources []string) (env *formats.Env, err error) {
 	options := o.options
 	env = &formats.Env{
 		Formats: all.Formats, Runtime: runtime,
@@ -32,8 +32,12 @@ func (o *Opener) newEnv(ctx context.Context, runtime *resources.Runtime) (env *f
 	if dir := cachedir.Blocks(); dir != "" && !options.Cache.NoDisk {
 		disk = diskcache.New(dir, cmp.Or(options.Cache.DiskSize, diskcache.DefaultLimit), env.Log)
 	}
+	headers, err := o.headersFor(sources)
+	if err != nil {
+		return nil, err
+	}
 	env.Store = remote.NewClient(remote.Options{
-		Runtime: env.Runtime, Disk: disk,
+		Runtime: env.Runtime, Disk: disk, Headers: headers, RequestPayer: options.Remote.RequestPayer,
 		EndpointURL: options.Remote.EndpointURL, NoSignRequest: options.Remote.NoSignRequest, Timeout: options.Remote.Timeout,
 	}, o.local)
 	if env.Indexes, err = o.newIndexStore(ctx, env); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/web"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -54,12 +56,9 @@ func (o *Opener) locate(ctx context.Context, location string) (located, error) {
 	}
 	var globs []string
 	for _, name := range names {
-		if !o.isGlob(ctx, name) {
-			continue
-		} else if slices.Contains(strings.Split(name, "/"), "**") {
-			return located{}, fault.Usagef("%s: ** does not search folders at any depth; write */ for each level, and a pattern for each depth", remote.Redact(location))
+		if o.isGlob(ctx, name) {
+			globs = append(globs, path.Base(name))
 		}
-		globs = append(globs, path.Base(name))
 	}
 	found, err := inParallel(ctx, names, o.locateThroughTree)
 	return located{slices.Concat(found...), names[0] != location || globs != nil, globs}, err
@@ -74,6 +73,25 @@ func (o *Opener) expand(ctx context.Context, location string) (names []string, e
 		return nil, fault.Usagef("%s: %w", remote.Redact(location), err)
 	}
 	return names, nil
+}
+
+// headersFor returns the headers of --header-file for the servers that sources name.
+func (o *Opener) headersFor(sources []string) (map[string]http.Header, error) {
+	if o.options.Remote.HeaderFile == "" {
+		return nil, nil
+	}
+	var locations []string
+	for _, location := range sources {
+		if parts := splitForm.FindStringSubmatch(location); parts != nil {
+			location = parts[2]
+		}
+		names, err := braces.ExpandLists(location)
+		if err != nil {
+			names = []string{location} // Opening it gives the error.
+		}
+		locations = append(locations, names...)
+	}
+	return web.HeadersFor(o.options.Remote.HeaderFile, locations)
 }
 
 func (o *Opener) isGlob(ctx context.Context, location string) bool {

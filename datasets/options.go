@@ -77,6 +77,8 @@ type CacheOptions struct {
 type RemoteOptions struct {
 	EndpointURL   string
 	NoSignRequest bool
+	RequestPayer  bool
+	HeaderFile    string
 	Timeout       time.Duration
 }
 
@@ -108,6 +110,8 @@ func (o Options) check() error {
 		return fault.Usagef("--stack adds an axis and --concat extends one; pass one of them")
 	case describesRaw && o.Format != raw.Format.Name:
 		return fault.Usagef("--raw-dtype, --sig-shape, --file-header, --frame-header and --frame-footer need --format raw")
+	case o.Remote.RequestPayer && o.Remote.NoSignRequest:
+		return fault.Usagef("--request-payer needs credentials, to say who pays; leave out --no-sign-request")
 	case o.Cache.Size < 0 || o.Cache.DiskSize < 0:
 		return fault.Usagef("--cache-size or --disk-cache-size is negative")
 	case o.command.PortableIndexes && (o.Cache.IndexDir == "" || remote.IsURL(o.Cache.IndexDir)):

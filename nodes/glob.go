@@ -106,7 +106,7 @@ func (t *Tree) candidates(ctx context.Context, dir node.Dir, pattern string, dir
 		case isDataset && entry.Name == infoName:
 		case strings.HasSuffix(pattern, node.OpenSuffix):
 			names = append(names, entry.Name+node.OpenSuffix)
-		case !dirsOnly || !entry.Type.IsRegular():
+		case !dirsOnly, entry.Type.IsDir(), !entry.Type.IsRegular() && pattern != glob.AnyDepth:
 			names = append(names, entry.Name)
 		}
 		return true

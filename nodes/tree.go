@@ -61,7 +61,7 @@ func Open(sources []string, options Options) (*Tree, error) {
 // OpenContext is Open, and gives up when ctx ends. The tree that it returns does not depend on ctx.
 func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tree, err error) {
 	t := &Tree{strict: options.Strict}
-	if t.datasets, err = datasets.New(ctx, options, layout{t}); err != nil {
+	if t.datasets, err = datasets.New(ctx, options, layout{t}, sources...); err != nil {
 		return nil, err
 	}
 	t.recent, _ = lru.New[string, node.Dir](recentDirs) // It fails only for a size below 1.

@@ -71,6 +71,8 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f = groups.start("Remote sources")
 	f.StringVar(&o.Remote.EndpointURL, "endpoint-url", "", "the `URL` of an S3 server other than Amazon's")
 	f.BoolVar(&o.Remote.NoSignRequest, "no-sign-request", false, "read a public bucket or container with no credentials")
+	f.BoolVar(&o.Remote.RequestPayer, "request-payer", false, "agree to pay for reading a bucket that charges its readers")
+	f.StringVar(&o.Remote.HeaderFile, "header-file", "", "send the 'Name: value' lines of `FILE` to the hosts of http(s) sources, as credentials")
 	f.DurationVar(&o.Remote.Timeout, "remote-timeout", remote.DefaultTimeout, "the `TIME` after which a failing request is given up")
 
 	groups.addTo(cmd)

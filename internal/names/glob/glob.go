@@ -43,25 +43,43 @@ func Match(pattern, name string) bool {
 	return doublestar.MatchUnvalidated(escapeBraces.Replace(pattern), name)
 }
 
-// A Lister returns names in dir, among them all that may match pattern. If
-// dirsOnly is set it leaves out the files. A dir that is absent is fs.ErrNotExist.
+// AnyDepth, as a whole part of a pattern, stands for zero or more directories.
+const AnyDepth = "**"
+
+// A Lister returns names in dir, among them all that may match pattern. If dirsOnly is
+// set it leaves out the files, and for AnyDepth also links, which could lead in a circle.
+// A dir that is absent is fs.ErrNotExist.
 type Lister func(dir, pattern string, dirsOnly bool) ([]string, error)
 
 // Expand returns the paths that fit a slash-separated pattern, in natural order at
-// each level. A part with no wildcard is taken on trust, so a path that ends in
-// one may not exist. A directory that cannot be listed is an error.
-func Expand(pattern string, list Lister) ([]string, error) {
-	paths := []string{"."}
+// each level. Until an AnyDepth, a part with no wildcard is taken on trust, so a path that
+// ends in one may not exist. A final AnyDepth stands for the files at every depth.
+// A directory that cannot be listed is an error.
+func Expand(pattern string, list Lister) (paths []string, err error) {
+	paths = []string{"."}
 	if path.IsAbs(pattern) {
 		paths[0] = "/"
 	}
 	parts := strings.FieldsFunc(pattern, func(c rune) bool { return c == '/' })
+	onlyFiles := len(parts) > 0 && parts[len(parts)-1] == AnyDepth
+	if onlyFiles {
+		parts = append(parts, "*")
+	}
+	var walked map[string]bool // by the last AnyDepth
 	for i, part := range parts {
+		if part == AnyDepth {
+			if paths, walked, err = walk(paths, list); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		var next []string
 		for _, dir := range paths {
-			names, err := matches(dir, part, i+1 < len(parts), list)
-			if err != nil {
-				return nil, err
+			names := []string{part}
+			if strings.ContainsAny(part, special) || walked != nil && part != "." && part != ".." {
+				if names, err = matches(dir, part, i+1 < len(parts), list); err != nil {
+					return nil, err
+				}
 			}
 			for _, name := range names {
 				next = append(next, path.Join(dir, name))
@@ -69,13 +87,39 @@ func Expand(pattern string, list Lister) ([]string, error) {
 		}
 		paths = next
 	}
+	if walked != nil {
+		paths = slices.DeleteFunc(paths, func(path string) bool { return onlyFiles && walked[path] })
+		slices.SortFunc(paths, natural.Compare)
+		paths = slices.Compact(paths)
+	}
 	return paths, nil
 }
 
-func matches(dir, pattern string, dirsOnly bool, list Lister) ([]string, error) {
-	if !strings.ContainsAny(pattern, special) {
-		return []string{pattern}, nil
+// walk returns tops and the directories below them that are not hidden, each once, as a list and as a set.
+func walk(tops []string, list Lister) (dirs []string, seen map[string]bool, _ error) {
+	seen = map[string]bool{}
+	for queue := tops; len(queue) > 0; queue = queue[1:] {
+		dir := queue[0]
+		if seen[dir] {
+			continue
+		}
+		names, err := list(dir, AnyDepth, true)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		dirs, seen[dir] = append(dirs, dir), true
+		for _, name := range names {
+			if !strings.HasPrefix(name, ".") {
+				queue = append(queue, path.Join(dir, name))
+			}
+		}
 	}
+	return dirs, seen, nil
+}
+
+func matches(dir, pattern string, dirsOnly bool, list Lister) ([]string, error) {
 	names, err := list(dir, pattern, dirsOnly)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -42,6 +42,9 @@ func (a address) origin() string {
 // isListed reports a store whose listings are complete, as a web server's need not be.
 func (a address) isListed() bool { return !a.store.Traits().Site }
 
+// isFixed reports a store that never changes.
+func (a address) isFixed() bool { return a.store.Traits().Fixed }
+
 // isDir reports whether the address is written as a directory's.
 func (a address) isDir() bool { return a.key == "" || strings.HasSuffix(a.key, "/") }
 
@@ -88,7 +91,7 @@ func (a address) read(ctx context.Context, want backend.Range) (*backend.Respons
 // list makes one attempt at a page of the directory.
 func (a address) list(try *attempt, q backend.Query) (backend.Page, error) {
 	q.Dir = a.key
-	return a.store.List(backend.WithWatcher(try, try.watch), q)
+	return a.store.List(try, q)
 }
 
 // joinPath is path.Join for a path from the root, where a slash marks a directory.

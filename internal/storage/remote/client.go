@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +50,10 @@ type Options struct {
 	EndpointURL string
 	// NoSignRequest reads buckets without credentials.
 	NoSignRequest bool
+	// RequestPayer agrees to pay for requests to a bucket that demands it.
+	RequestPayer bool
+	// Headers are what web.HeadersFor returns.
+	Headers map[string]http.Header
 	// Timeout replaces DefaultTimeout.
 	Timeout time.Duration
 }
@@ -79,7 +84,7 @@ func NewClient(o Options, local source.Locator) source.Locator {
 	return &client{
 		Options:  o,
 		local:    local,
-		services: newServices(backend.Options{Runtime: o.Runtime, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest}),
+		services: newServices(backend.Options{Runtime: o.Runtime, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest, RequestPayer: o.RequestPayer, Headers: o.Headers}),
 		ahead:    readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: window, DropAfter: window / 2, Keep: window / 2},
 		streams:  stream.NewPool(stream.Options{Runtime: o.Runtime, Disk: o.Disk}),
 		known:    map[string]*lookup{},
@@ -111,6 +116,9 @@ func (s *client) Locate(ctx context.Context, location string) (source.Place, err
 		return source.Place{}, err
 	}
 	place, err := s.locate(ctx, at)
+	if d, ok := place.Dir.(*dir); ok && at.key == "" {
+		d.bare = !strings.HasSuffix(location, "/")
+	}
 	return place, missingBucket(err)
 }
 

@@ -33,7 +33,15 @@ type dir struct {
 	// listing is the last one, after which files are opened for their size.
 	listing atomic.Pointer[[]source.Entry]
 	failure source.LastFailure
+	// bare is set for a store that the user named with no path and no final slash.
+	bare bool
 }
+
+// IsDatasetRepository reports the top of a store that is published as a dataset.
+func (d *dir) IsDatasetRepository() bool { return d.at.key == "" && d.at.store.Traits().Dataset }
+
+// OpensAsDataset reports whether the user meant that dataset, and not its files.
+func (d *dir) OpensAsDataset() bool { return d.bare && d.IsDatasetRepository() }
 
 // Traits implements source.Described.
 func (d *dir) Traits() source.Traits { return source.Traits{Remote: true, Failure: d.failure.Load()} }
@@ -85,8 +93,8 @@ func (d *dir) Open(ctx context.Context, rel string) (_ source.Source, err error)
 // that asks for its size also fetches its first block.
 func (d *dir) object(ctx context.Context, at address, soon bool) (*object, error) {
 	return d.client.remember(ctx, at, func(ctx context.Context) (*object, error) {
-		file, err := d.client.probe(ctx, at, soon)
-		if at.isListed() && err == nil && file.Size() == 0 {
+		file, err := d.client.probe(ctx, at, soon && !at.isFixed())
+		if at.isListed() && !at.isFixed() && err == nil && file.Size() == 0 {
 			// Some tools mark a directory with an empty object of its name.
 			if found, err := d.below(at.join(".", true)).holdsAny(ctx); found {
 				return nil, redacted{at.name(), backend.ErrDirectory}
@@ -159,7 +167,7 @@ func subAt(ctx context.Context, d *dir, at address) (*dir, error) {
 
 // holdsAny reports whether the directory's listing has anything in it.
 func (d *dir) holdsAny(ctx context.Context) (found bool, err error) {
-	err = d.pages(ctx, "", 1, func(p backend.Page) bool {
+	err = d.pages(ctx, backend.Query{Limit: 1}, func(p backend.Page) bool {
 		found = len(p.Items) > 0
 		return !found
 	})
@@ -169,6 +177,9 @@ func (d *dir) holdsAny(ctx context.Context) (found bool, err error) {
 // confirm fails unless the directory exists. Where no listing can tell, it
 // looks for a landmark, or with trust set assumes the best.
 func (d *dir) confirm(ctx context.Context, trust bool) error {
+	if d.at.isFixed() {
+		return d.confirmByStat(ctx)
+	}
 	if d.at.isListed() {
 		found, err := d.holdsAny(ctx)
 		if err == nil && !found && d.at.key != "" {
@@ -189,13 +200,25 @@ func (d *dir) confirm(ctx context.Context, trust bool) error {
 	return fault.Missingf("%s: there is no such directory", d.Name())
 }
 
+// confirmByStat spares a listing of the directory, which may be long and never needed.
+func (d *dir) confirmByStat(ctx context.Context) error {
+	err := d.client.retry(ctx, d.at, func(a *attempt) error {
+		_, err := d.at.store.Stat(a, strings.TrimSuffix(d.at.key, "/"))
+		return err
+	})
+	if errors.Is(err, backend.ErrDirectory) {
+		return nil
+	}
+	return cmp.Or(err, fault.Missingf("%s: it is a file, and not a directory", d.Name()))
+}
+
 // pages visits the pages of a listing for as long as visit asks for more.
-func (d *dir) pages(ctx context.Context, prefix string, size int, visit func(backend.Page) (more bool)) error {
+func (d *dir) pages(ctx context.Context, q backend.Query, visit func(backend.Page) (more bool)) error {
 	seen := map[string]bool{}
-	for token, listed := "", 0; ; {
+	for listed := 0; ; {
 		var p backend.Page
 		if err := d.client.retry(ctx, d.at, func(a *attempt) (err error) {
-			p, err = d.at.list(a, backend.Query{Prefix: prefix, Token: token, Limit: size})
+			p, err = d.at.list(a, q)
 			return err
 		}); err != nil {
 			return err
@@ -206,13 +229,13 @@ func (d *dir) pages(ctx context.Context, prefix string, size int, visit func(bac
 		if listed += max(len(p.Items), backend.PageSize); seen[p.Next] || listed > maxListed {
 			return fmt.Errorf("%s: its listing does not end, or is past the limit of %d names", d.Name(), maxListed)
 		}
-		token, seen[p.Next] = p.Next, true
+		q.Token, seen[p.Next] = p.Next, true
 	}
 }
 
 // items returns what begins with prefix, as the server lists it.
 func (d *dir) items(ctx context.Context, prefix string) (all []item, err error) {
-	err = d.pages(ctx, prefix, backend.PageSize, func(p backend.Page) bool {
+	err = d.pages(ctx, backend.Query{Prefix: prefix, Limit: backend.PageSize}, func(p backend.Page) bool {
 		for _, it := range p.Items {
 			all = append(all, item{Item: it})
 		}

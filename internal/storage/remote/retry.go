@@ -25,6 +25,8 @@ const (
 	pausesPerTimeout = 12
 	// A server that has just used up the timeout gets this part of it.
 	graceDivisor = 8
+	// A request waits this many times for a rate limit, and each time this long at most, before the timeout runs.
+	maxLimits, maxLimitWait = 4, 15 * time.Minute
 )
 
 var (
@@ -56,6 +58,23 @@ type attempt struct {
 
 const notWaiting = -1
 
+// Value lets a store find its backend.Monitor.
+func (a *attempt) Value(key any) any {
+	if key == (backend.MonitorKey{}) {
+		return a
+	}
+	return a.Context.Value(key)
+}
+
+// Arrived implements backend.Monitor.
+func (a *attempt) Arrived() { a.waiting.Store(int64(a.clock.elapsed())) }
+
+// Progressed implements backend.Monitor.
+func (a *attempt) Progressed() {
+	a.progressed = true
+	a.Arrived()
+}
+
 // watch returns a body whose every read has the attempt's patience.
 func (a *attempt) watch(body io.Reader) io.Reader { return watched{a, body} }
 
@@ -75,6 +94,8 @@ type server struct {
 	reached atomic.Bool
 	// gaveUp is when a request last used up the timeout, with no answer since.
 	gaveUp atomic.Pointer[time.Time]
+	// limitedUntil is the end of the last wait that the user was told of, in Unix seconds.
+	limitedUntil atomic.Int64
 }
 
 func (s *client) serverOf(at address) *server {
@@ -97,7 +118,7 @@ func (s *client) allowance(server *server) time.Duration {
 func (s *client) retry(ctx context.Context, at address, work func(*attempt) error) error {
 	server, clock := s.serverOf(at), newStopwatch(s.Timeout)
 	allowed := s.allowance(server)
-	deadline, pause := allowed, firstPause
+	deadline, pause, limits := allowed, firstPause, 0
 	for attempts := 1; ; attempts++ {
 		progressed, err := try(ctx, clock, min(s.Timeout/stallsPerTimeout, deadline-clock.elapsed()), work)
 		if err != nil && ctx.Err() != nil {
@@ -118,11 +139,19 @@ func (s *client) retry(ctx context.Context, at address, work func(*attempt) erro
 			return redacted{at.name(), err}
 		case progressed:
 			allowed = s.Timeout
-			deadline, pause = clock.elapsed()+allowed, firstPause
+			deadline, pause, limits = clock.elapsed()+allowed, firstPause, 0
 			continue
 		}
 		wait := pause/2 + rand.N(pause/2+1)
-		if answered {
+		if answered && status.Kind == backend.Limited {
+			if wait += status.RetryAfter; status.RetryAfter > maxLimitWait {
+				return redacted{at.name(), fmt.Errorf("the rate limit is used up, so try again in %s: %w", status.RetryAfter.Round(time.Second), err)}
+			}
+			if limits++; limits <= maxLimits {
+				deadline += wait + clock.tick
+				s.announce(server, redacted{at.name(), err}, status.RetryAfter)
+			}
+		} else if answered {
 			wait = max(wait, min(status.RetryAfter, s.Timeout/2))
 		}
 		if deadline-clock.elapsed() < wait+clock.tick {
@@ -134,6 +163,14 @@ func (s *client) retry(ctx context.Context, at address, work func(*attempt) erro
 		s.Log.Debugf("%v; trying again", redacted{at.name(), err})
 		clock.sleep(ctx, wait)
 		pause = min(2*pause, s.Timeout/pausesPerTimeout)
+	}
+}
+
+// announce tells the user of a wait for a rate limit, once for all requests that share it.
+func (s *client) announce(server *server, cause error, wait time.Duration) {
+	now := time.Now()
+	if told := server.limitedUntil.Load(); told <= now.Unix() && server.limitedUntil.CompareAndSwap(told, now.Add(wait).Unix()) {
+		s.Log.Warnf("waiting %s, as the rate limit is used up: %v", wait.Round(time.Second), cause)
 	}
 }
 

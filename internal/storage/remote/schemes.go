@@ -10,6 +10,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/remote/az"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/gs"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/hub"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/s3"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/web"
 )
@@ -18,6 +19,7 @@ import (
 var schemes = map[string]func(backend.Options) (backend.Service, error){
 	"az":    az.New,
 	"gs":    gs.New,
+	"hf":    hub.New,
 	"http":  web.New,
 	"https": web.New,
 	"s3":    s3.New,

@@ -11,7 +11,7 @@ import (
 // maxSurveyedPages bounds what the time of a dataset may cost.
 const maxSurveyedPages = 10
 
-// Survey implements source.Surveyed. Only a bucket lists times.
+// Survey implements source.Surveyed. A web server lists no times, and all of a commit has one.
 func (d *dir) Survey(ctx context.Context) (source.Origin, error) {
 	at := d.at
 	var seen source.Origin
@@ -19,7 +19,7 @@ func (d *dir) Survey(ctx context.Context) (source.Origin, error) {
 	for i := 0; at.isListed() && i < maxSurveyedPages; i++ {
 		token := p.Next
 		err := d.client.retry(ctx, at, func(a *attempt) (err error) {
-			p, err = at.list(a, backend.Query{Deep: true, Token: token, Limit: backend.PageSize})
+			p, err = at.list(a, backend.Query{Deep: !at.isFixed(), Token: token, Limit: backend.PageSize})
 			return err
 		})
 		if isSettled(err) {

@@ -126,14 +126,14 @@ func (l *Local) Glob(ctx context.Context, pattern string) ([]Place, error) {
 	return places, nil
 }
 
-func (l *Local) listForGlob(dir, _ string, dirsOnly bool) (names []string, err error) {
+func (l *Local) listForGlob(dir, pattern string, dirsOnly bool) (names []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, pathError(dir, err)
 	}
 	for _, entry := range entries {
 		// Only root may enter lost+found. A link may lead to a directory.
-		if !dirsOnly || !entry.Type().IsRegular() && entry.Name() != "lost+found" {
+		if !dirsOnly || (entry.IsDir() || !entry.Type().IsRegular() && pattern != glob.AnyDepth) && entry.Name() != "lost+found" {
 			names = append(names, entry.Name())
 		}
 	}

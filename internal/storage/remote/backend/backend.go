@@ -6,6 +6,7 @@ package backend
 import (
 	"context"
 	"io"
+	"net/http"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ type Options struct {
 	NoSignRequest bool
 	// RequestPayer agrees to pay for requests to a bucket that demands it.
 	RequestPayer bool
+	// Headers are credentials for web servers, by what rest.Origin calls those.
+	Headers map[string]http.Header
 }
 
 // A Service is one scheme. It is made when its first URL is met, and is safe for concurrent use.
@@ -59,6 +62,10 @@ type Traits struct {
 	Site bool
 	// ListsAfter is set where Query.After works.
 	ListsAfter bool
+	// Fixed marks a commit. It never changes, and its Stat is cheap and tells directories too.
+	Fixed bool
+	// Dataset marks a store that is published as one dataset.
+	Dataset bool
 }
 
 // A Range asks for N bytes from Off.
@@ -114,18 +121,39 @@ func IsPlain(name string) bool {
 	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00")
 }
 
-type watcherKey struct{}
-
-// WithWatcher returns a context in which Watch calls watch.
-func WithWatcher(ctx context.Context, watch func(io.Reader) io.Reader) context.Context {
-	return context.WithValue(ctx, watcherKey{}, watch)
+// A Monitor ends an attempt when it has stalled.
+type Monitor interface {
+	// Arrived says that the server has sent something.
+	Arrived()
+	// Progressed says that the next attempt would not begin where this one did.
+	Progressed()
 }
+
+// MonitorKey finds the Monitor in the context of an attempt.
+type MonitorKey struct{}
 
 // Watch lets a store read a long body, such as a listing. Without it, an attempt
 // counts as stalled until it returns; with it, only while nothing arrives.
 func Watch(ctx context.Context, body io.Reader) io.Reader {
-	if watch, ok := ctx.Value(watcherKey{}).(func(io.Reader) io.Reader); ok {
-		return watch(body)
+	if m, ok := ctx.Value(MonitorKey{}).(Monitor); ok {
+		return watched{body, m}
 	}
 	return body
+}
+
+type watched struct {
+	body    io.Reader
+	monitor Monitor
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	defer w.monitor.Arrived()
+	return w.body.Read(p)
+}
+
+// Progress is for a store that needs several requests in one attempt, and keeps what each brings.
+func Progress(ctx context.Context) {
+	if m, ok := ctx.Value(MonitorKey{}).(Monitor); ok {
+		m.Progressed()
+	}
 }

@@ -10,12 +10,16 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 const (
+	userAgent    = "arrayfs"
 	maxRedirects = 10
 	// maxDrained is how much of an unwanted body is read to keep its connection.
 	maxDrained = 16 << 10
@@ -38,6 +42,8 @@ type Client struct {
 	// HTTP is for a library that fetches tokens.
 	HTTP    *http.Client
 	explain func(*http.Response) error
+	routes  *lru.Cache[string, *route] // by URL
+	holds   sync.Map                   // by origin
 }
 
 // NewClient returns a client whose connections close with the runtime. explain
@@ -46,11 +52,12 @@ func NewClient(o backend.Options, explain func(*http.Response) error) *Client {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}
 	Tune(transport)
 	o.OnClose(transport.CloseIdleConnections)
-	return &Client{HTTP: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, explain: explain}
+	routes, _ := lru.New[string, *route](maxTargets) // It fails only for a size of 0.
+	return &Client{HTTP: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, explain: explain, routes: routes}
 }
 
 // publicHeaders are those that any server may see. All others may be credentials.
-var publicHeaders = []string{"Accept", "Accept-Encoding", "If-None-Match", "Range", "User-Agent"}
+var publicHeaders = []string{"Accept-Encoding", "If-None-Match", "Range"}
 
 // Origin returns a URL's scheme, host and port, spelled one way.
 func Origin(u *url.URL) string {
@@ -80,22 +87,43 @@ func keepPublic(h http.Header) {
 			delete(h, name)
 		}
 	}
+	h.Set("User-Agent", userAgent)
 }
 
 // Do returns an answer of 200 or 206, whose body the caller closes.
 func (c *Client) Do(request *http.Request) (*http.Response, error) {
+	r, err := c.send(request)
+	if err != nil {
+		return nil, err
+	}
+	return c.check(r)
+}
+
+func (c *Client) send(request *http.Request) (*http.Response, error) {
+	if err := c.held(request); err != nil {
+		return nil, err
+	}
 	if request.Header.Get("User-Agent") == "" {
-		request.Header.Set("User-Agent", "arrayfs")
+		request.Header.Set("User-Agent", userAgent)
 	}
 	r, err := c.HTTP.Do(request)
-	if err != nil {
-		return nil, WithoutURL(err)
+	return r, WithoutURL(err)
+}
+
+func succeeded(r *http.Response) bool {
+	return r.StatusCode == http.StatusOK || r.StatusCode == http.StatusPartialContent
+}
+
+func (c *Client) check(r *http.Response) (*http.Response, error) {
+	if succeeded(r) {
+		return r, nil
 	}
-	if r.StatusCode != http.StatusOK && r.StatusCode != http.StatusPartialContent {
-		defer Drain(r.Body)
-		return nil, c.explain(r)
+	defer Drain(r.Body)
+	err := c.explain(r)
+	if answer, ok := errors.AsType[*backend.Error](err); ok && answer.Kind == backend.Limited {
+		c.holds.Store(Origin(r.Request.URL), hold{time.Now().Add(answer.RetryAfter), *answer})
 	}
-	return r, nil
+	return nil, err
 }
 
 // WithoutURL returns the cause of a failed request, without the URL, which may hold secrets.

@@ -31,6 +31,9 @@ func StatusError(r *http.Response, detail, advice string) *backend.Error {
 	if r.StatusCode >= http.StatusInternalServerError && r.StatusCode != http.StatusNotImplemented {
 		e.Kind = backend.Busy
 	}
+	if wait, spent := renewal(r.Header); spent && r.StatusCode == http.StatusTooManyRequests {
+		e.Kind, e.RetryAfter = backend.Limited, max(wait, e.RetryAfter)
+	}
 	if detail != "" {
 		e.Text += fmt.Sprintf(" (%q)", detail)
 	}

@@ -20,6 +20,7 @@ import (
 func (b *bucket) List(ctx context.Context, q backend.Query) (backend.Page, error) {
 	// XML cannot hold every character that a key can.
 	in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(q.Dir + q.Prefix), MaxKeys: new(int32(q.Limit)), EncodingType: types.EncodingTypeUrl}
+	in.RequestPayer = b.service.payer
 	if !q.Deep {
 		in.Delimiter = new("/")
 	}

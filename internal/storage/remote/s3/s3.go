@@ -15,6 +15,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
@@ -32,6 +33,7 @@ type service struct {
 	client      *s3.Client
 	credentials *renewer // nil if requests are not signed
 	endpoint    string   // without secrets; empty for Amazon's
+	payer       types.RequestPayer
 	regions     sync.Map // of the buckets that lie elsewhere
 }
 
@@ -54,6 +56,9 @@ func New(o backend.Options) (backend.Service, error) {
 		return nil, fault.Usagef("cannot read the AWS configuration: %s", backend.Redact(err.Error()))
 	}
 	s := new(service)
+	if o.RequestPayer {
+		s.payer = types.RequestPayerRequester
+	}
 	if !o.NoSignRequest {
 		s.credentials = &renewer{load: func(ctx context.Context) (aws.Credentials, error) {
 			settings, err := configure(ctx)
@@ -194,7 +199,7 @@ func errorCode(failed *smithyhttp.ResponseError) string {
 }
 
 func statusError(r *http.Response, code string) error {
-	err := rest.StatusError(r, code, "check the credentials, or pass --no-sign-request for a public bucket; without s3:ListBucket, S3 also answers so for an absent key")
+	err := rest.StatusError(r, code, "check the credentials, or pass --no-sign-request for a public bucket or --request-payer for one that charges its readers; without s3:ListBucket, S3 also answers so for an absent key")
 	switch code {
 	case "NoSuchBucket":
 		err.Kind = backend.NoStore
@@ -206,7 +211,7 @@ func statusError(r *http.Response, code string) error {
 
 func (b *bucket) ReadRange(ctx context.Context, key string, want backend.Range) (*backend.Response, error) {
 	ctx = context.WithValue(ctx, requestKey{}, want)
-	in := &s3.GetObjectInput{Bucket: &b.name, Key: &key}
+	in := &s3.GetObjectInput{Bucket: &b.name, Key: &key, RequestPayer: b.service.payer}
 	if !want.Whole {
 		in.Range = aws.String(rest.RangeHeader(want))
 	}
@@ -230,7 +235,7 @@ func (b *bucket) ReadRange(ctx context.Context, key string, want backend.Range) 
 func (b *bucket) Stat(ctx context.Context, key string) (backend.Version, error) {
 	var out *s3.HeadObjectOutput
 	switch err := b.call(ctx, func(options func(*s3.Options)) (err error) {
-		out, err = b.service.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key}, options)
+		out, err = b.service.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key, RequestPayer: b.service.payer}, options)
 		return err
 	}); {
 	case backend.Is(err, backend.Refused): // Only a body says what is wrong with a request, and HEAD has none.

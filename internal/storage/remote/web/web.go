@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -16,12 +17,15 @@ import (
 	"github.com/arrayfs/arrayfs/internal/storage/remote/rest"
 )
 
-type service struct{ client *rest.Client }
+type service struct {
+	client  *rest.Client
+	headers map[string]http.Header
+}
 
 // New returns the service for web addresses.
 func New(o backend.Options) (backend.Service, error) {
-	return &service{rest.NewClient(o, func(r *http.Response) error {
-		return rest.StatusError(r, "", "check the URL's credentials, and whether its signature has expired")
+	return &service{headers: o.Headers, client: rest.NewClient(o, func(r *http.Response) error {
+		return rest.StatusError(r, "", "check the credentials in the URL or in --header-file, and whether they have expired")
 	})}, nil
 }
 
@@ -56,10 +60,12 @@ func (s *site) send(ctx context.Context, key string, want backend.Range) (*http.
 	if err != nil {
 		return nil, err
 	}
-	return s.client.Do(request)
+	maps.Copy(request.Header, s.headers[rest.Origin(request.URL)])
+	return s.client.Follow(request, false)
 }
 
 func (s *site) Stat(ctx context.Context, key string) (backend.Version, error) {
+	s.client.Forget(s.url(key))               // It may now redirect to another version.
 	return backend.StatByReading(ctx, s, key) // A signed URL may not allow HEAD.
 }
 
