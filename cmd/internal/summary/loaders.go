@@ -32,11 +32,12 @@ func (w *writer) suggestLayouts(info Info, fields []*field, joined []string) {
 	if sound >= 0 {
 		offer(path.Join("each", fieldOf(info, fields[sound].name), speech, "flat"), "one folder of 16 kHz mono WAV")
 	}
-	if label == "" {
+	switch {
+	case label == "":
 		offer("flat", "one folder of files")
-	} else if len(pictures) == 0 {
+	case len(pictures) == 0:
 		offer(path.Join("each", fieldOf(info, fields[pixels].name), "data.png/by", label), "class folders of PNG files, as for ImageFolder")
-	} else {
+	default:
 		// Of several pictures, such as an image and its mask, the largest is the sample.
 		picture := slices.MaxFunc(pictures, bySize)
 		pair := "select/" + path.Ext(picture.name)[1:] + "=" + fieldOf(info, picture.name) + ",cls=" + label
