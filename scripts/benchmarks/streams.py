@@ -1,7 +1,8 @@
-"""A compressed tar, a tar on S3, and very many shards."""
+"""A compressed tar, a tar and an array on S3, and very many shards."""
 
 import os
 import random
+import shutil
 import struct
 import subprocess
 import tarfile
@@ -9,11 +10,15 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import zarr
 from archives import tar_header, write_tar
-from harness import Argument, Bench, Fact, Row, Trial, workload
+from chunked import BLOSC_LZ4, CHUNKS, FRAME_BYTES, SIDE, counts, frame_count
+from harness import Argument, Bench, Fact, Row, Trial, script_peer, workload
 from numcodecs import Zstd
 
 KIB = 1 << 10
@@ -100,14 +105,16 @@ def _talking_to(*command: Argument) -> Iterator[_Dialogue]:
 
 
 @contextmanager
-def distant_bucket(b: Bench, file: Path) -> Iterator[_Dialogue]:
-    """Moves a file to s3://public/, and gives the proxy that puts 30 ms before it."""
+def distant_bucket(b: Bench, source: Path) -> Iterator[_Dialogue]:
+    """Moves a file or a folder to s3://public/, and gives the proxy that puts 30 ms before it."""
     tell = 'echo "$ARRAYFS_TEST_S3 $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY"; cat'
     with _talking_to("env", f"TMPDIR={b.dir}", Path(__file__).parent.parent / "s3-server", "sh", "-c", tell) as server:
         endpoint, user = server.greeting
         signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", user, "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-        _curl(*signed, "--upload-file", file, f"{endpoint}/public/")
-        file.unlink()
+        files = [path for path in source.rglob("*") if path.is_file()] or [source]
+        uploads = (("--upload-file", file, f"{endpoint}/public/{file.relative_to(source.parent)}") for file in files)
+        _curl(*signed, "--fail-early", *chain.from_iterable(uploads))
+        (shutil.rmtree if source.is_dir() else os.unlink)(source)
         with _talking_to(b.reader.with_name("delay"), "-by=30ms", f"-server={endpoint.removeprefix('http://')}") as proxy:
             yield proxy
 
@@ -123,7 +130,7 @@ def tar_on_s3(b: Bench) -> None:
     tar = write_tar(b.dir / "far.tar", ((f"{i:08d}.jpg", rng.bytes(size)) for i in range(count)))
     indexes = b.dir / "indexes"
     subprocess.run([b.arrayfs, "index", tar, "--index-dir", indexes], check=True, stdout=subprocess.DEVNULL)
-    row = Row("a 1 GiB tar on S3 behind 30 ms, samples of 128 KiB in order", count * size / 1e6, "MB/s", {"downloading it": 0.7})
+    row = Row("a 1 GiB tar on S3 behind 30 ms, samples of 128 KiB in order", count * size / 1e6, "MB/s", {"downloading it": 0.8})
     traffic = []
 
     with distant_bucket(b, tar) as proxy:
@@ -153,6 +160,26 @@ def tar_on_s3(b: Bench) -> None:
     requests, fetched = np.max(traffic, axis=0).tolist()
     b.facts.append(Fact("one random sample from it, at most", requests, "requests", 1))
     b.facts.append(Fact("what that fetches, at most", fetched / KIB, "KiB", KIB))
+
+
+@workload
+def zarr_on_s3(b: Bench) -> None:
+    frames, store = frame_count(b), b.dir / "far.zarr"
+    array = zarr.create_array(store, shape=(frames, SIDE, SIDE), chunks=CHUNKS, dtype="uint16", **BLOSC_LZ4)
+    for rows, values in counts(frames):
+        array[rows] = values
+    title = "Zarr v2 blosc-lz4 on S3 behind 30 ms, 1024 x 512 x 512 uint16, whole"
+    row = Row(title, frames * FRAME_BYTES / 1e6, "MB/s", {"zarr-python": 1.3})
+
+    with distant_bucket(b, store) as proxy:
+        endpoint = f"http://{proxy.greeting[0]}"
+
+        def mounted(t: Trial) -> None:
+            t.cleanup.callback(t.forget_indexes)  # and with them the disk cache
+            t.read(row, [t.arrayfs("--no-sign-request", "--endpoint-url", endpoint, f"s3://public/{store.name}") / "data.raw"])
+
+        with script_peer("clients", "zarrdata.py", store, f"{endpoint}/public/{store.name}") as zarr_python:
+            b.compare([], {"arrayfs": mounted, "zarr-python": partial(zarr_python, row, 0)})
 
 
 def write_shards(folder: Path, shards: int, samples: int) -> None:
