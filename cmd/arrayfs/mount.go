@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
@@ -87,12 +88,14 @@ func (job mountJob) serve(ctx context.Context, sources []string, mountPoint stri
 		}
 	}
 	log.Infof("mounted at %s", point)
+	defer finishSaving(server.tree)
 	return server.wait()
 }
 
 // A watchedServer is a mount that a signal ends.
 type watchedServer struct {
 	*fuse.Server
+	tree    *nodes.Tree
 	signals chan os.Signal
 }
 
@@ -133,8 +136,21 @@ func (job mountJob) start(ctx context.Context, sources []string, point string, l
 		signal.Notify(server.signals, syscall.SIGHUP)
 	}
 	workers.AllowForWaiting()
+	server.tree = tree
 	server.Server, err = fuse.Mount(tree, point, job.mount)
 	return server, logFile, err
+}
+
+// finishSaving gives the last blocks of a remote tree a moment to reach the disk cache.
+func finishSaving(tree *nodes.Tree) {
+	if node.TreeOf(tree).Remote {
+		ctx, closed := context.WithTimeout(context.Background(), time.Second)
+		go func() {
+			defer closed()
+			tree.Close()
+		}()
+		<-ctx.Done()
+	}
 }
 
 // wait returns when the mount is gone. After a signal it does not wait for

@@ -140,7 +140,12 @@ func serveCommand(ctx context.Context, sources []string, options nodes.Options, 
 	defer removeMountPoint(point)
 	caught, signals := catch(relayed), receiveSignals(relay)
 	served := make(chan error, 1)
-	go func() { served <- mountIsolated(ctx, sources, options, overlay, how) }()
+	var tree *nodes.Tree
+	go func() {
+		var err error
+		tree, err = mountIsolated(ctx, sources, options, overlay, how)
+		served <- err
+	}()
 	select {
 	case s := <-signals:
 		return exitStatus(exitSignalled + int(s))
@@ -149,6 +154,7 @@ func serveCommand(ctx context.Context, sources []string, options nodes.Options, 
 			return err
 		}
 	}
+	defer finishSaving(tree)
 	// The program's own name is left as it is. A process that starts a program
 	// from the mount that it serves can deadlock.
 	args := slices.Clone(words[1:])
@@ -167,20 +173,20 @@ func serveCommand(ctx context.Context, sources []string, options nodes.Options, 
 	return statusOfChild(command.Wait())
 }
 
-func mountIsolated(ctx context.Context, sources []string, options nodes.Options, overlayDir string, how isolation) error {
+func mountIsolated(ctx context.Context, sources []string, options nodes.Options, overlayDir string, how isolation) (*nodes.Tree, error) {
 	if err := keepMountsInside(how); err != nil {
-		return err
+		return nil, err
 	}
 	overlay, err := openOverlay(overlayDir, options.MountPoint, sources)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tree, err := openTree(ctx, sources, options, newLog())
 	if err == nil {
 		workers.AllowForWaiting()
 		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Overlay: overlay, Dedicated: true})
 	}
-	return err
+	return tree, err
 }
 
 func cannotRun(program string, cause error) error {

@@ -41,6 +41,9 @@ func (a *array) open(ctx context.Context, n node, kind string, header formats.He
 	grid := tiles.Grid{Name: n.name(), Traits: n.traits, Type: p.stored, Shape: a.shape, Tile: p.tile, Chunks: a.chunks}
 	grid.Traits.Decoded, grid.Traits.Origin = p.describe(), n.traits.With(header.Origin)
 	grid.Open = func(ctx context.Context, at []int64) (tiles.Tile, error) {
+		if p.isReadWhole() {
+			ctx = source.Eager(ctx)
+		}
 		src, err := r.find(ctx, at)
 		if src == nil {
 			return tiles.Tile{Fill: fill}, err
@@ -76,6 +79,18 @@ func (p *pipeline) describe() string {
 		return ""
 	}
 	return strings.Join(names, ", ") + " chunks"
+}
+
+// shortChunk is the size up to which fetching all of a chunk costs less than a second request.
+const shortChunk = 4 << 20
+
+// isReadWhole reports whether a key's file is worth fetching at once. Plain and
+// Blosc chunks can be read in parts, as can shards.
+func (p *pipeline) isReadWhole() bool {
+	if len(p.levels) > 0 || len(p.chain) == 0 {
+		return false
+	}
+	return p.size <= shortChunk || len(p.chain) > 1 || p.chain[0].name != bloscStage
 }
 
 func (p *pipeline) tileOf(ctx context.Context, src source.Source) (tiles.Tile, error) {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -99,6 +101,48 @@ func TestCorruptBlockIsAMiss(t *testing.T) {
 				t.Error("the block is still there")
 			}
 		})
+	}
+}
+
+func TestRunsKeepEachBlockInItsPlace(t *testing.T) {
+	const size = 64 << 10
+	aligned, err := syscall.Mmap(-1, 0, 4*size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	must(t, err)
+	defer func() { must(t, syscall.Munmap(aligned)) }()
+	_, _ = rand.NewChaCha8([32]byte{}).Read(aligned)
+	c := New(t.TempDir(), DefaultLimit, nil)
+	path, _ := c.locate("a")
+	read := func(i int, want []byte) bool {
+		run, got := c.Open("a", size), make([]byte, len(want))
+		if run == nil {
+			return false
+		}
+		defer run.Close()
+		ok := run.Read(i, got)
+		if ok && !bytes.Equal(got, want) {
+			t.Errorf("block %d has other bytes", i)
+		}
+		return ok
+	}
+	// The disk itself refuses memory that begins inside a page.
+	for _, data := range [][]byte{aligned, aligned[:2*size+1], aligned[:3*size-1], aligned[:2*size+pageSize], aligned[1:]} {
+		blocks := slices.Collect(slices.Chunk(data, size))
+		c.PutRun("a", blocks)
+		for i, block := range blocks {
+			if !read(i, block) {
+				t.Errorf("block %d of %d bytes is missing", i, len(data))
+			}
+		}
+		stored, err := os.ReadFile(path)
+		must(t, err)
+		sums := stored[len(data):]
+		swapped := slices.Concat(blocks[1], blocks[0], data[2*size:], sums[sumSize:2*sumSize], sums[:sumSize], sums[2*sumSize:])
+		for _, spoiled := range [][]byte{swapped, stored[:len(stored)-sumSize], stored[:size+sumSize], append(stored, 0)} {
+			must(t, os.WriteFile(path, spoiled, 0o600))
+			if read(0, blocks[0]) || c.Has("a") {
+				t.Errorf("a spoiled run of %d bytes is still there", len(data))
+			}
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -35,7 +36,7 @@ const (
 	// pieceSize is that unit for a scattered range, of at most maxPieces.
 	pieceSize, maxPieces = 16 << 10, 64
 	// maxRequest is the most blocks in one request; longer runs go in parallel.
-	maxRequest = 16
+	maxRequest = blocks.Extent
 	// maxWindow is the furthest that one reader is read ahead of.
 	maxWindow = 64 << 20
 	// maxKnown bounds the names whose version or absence is remembered.
@@ -68,6 +69,7 @@ type client struct {
 	servers     sync.Map     // by origin
 	prelistings sync.Map     // by prefix
 	advised     sync.Once
+	unsaved     atomic.Int64 // the bytes that trails may hold
 
 	mu    sync.Mutex
 	known map[string]*lookup

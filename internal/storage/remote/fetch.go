@@ -8,53 +8,51 @@ import (
 	"io"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/resources/scratch"
-	"github.com/arrayfs/arrayfs/internal/storage/blocks"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 var errReplaced = backend.Permanent(errors.New("it was replaced or deleted after it was opened; mount it again"))
 
-// fetchBlocks gets a flight's blocks with one request, if all goes well.
-func (o *object) fetchBlocks(ctx context.Context, f *flight) error {
-	return o.transfer(ctx, f, func(b int64, data []byte) bool {
-		// A pass over more than the disk cache holds would only push its own start out.
-		if f.why != forRun || o.fitsOnDisk() {
-			o.blocks.Save(b, data)
-		}
-		if o.deliver(ctx, f.layer, b, data); f.why == forRun {
+// fetch gets a flight's blocks with one request, if all goes well.
+func (o *object) fetch(ctx context.Context, f *flight) error {
+	l := f.layer
+	if l == &o.pieces && o.loadPieces(ctx, f) {
+		return nil
+	}
+	keep := func(_ int64, entry *cache.Entry) { entry.Release() }
+	// A pass over more than the disk cache holds would only push its own start out.
+	if f.why != forRun || o.fitsOnDisk() {
+		t := o.newTrail(l, f.first, f.last)
+		defer t.save()
+		keep = t.add
+	}
+	return o.transfer(ctx, f, func(b int64, block *cache.Draft) bool {
+		entry := block.Publish()
+		o.deliver(l, b)
+		if keep(b, entry); f.why == forRun {
 			o.endIfDeserted(f)
 		}
 		return true
 	})
 }
 
-// fetchPieces gets a flight's pieces. On disk they are one file, which the same range finds again.
-func (o *object) fetchPieces(ctx context.Context, f *flight) error {
-	start, name := f.first*pieceSize, f.first*maxPieces+f.last-f.first
-	buffer := scratch.New(maxPieces * pieceSize)
-	defer buffer.Release()
-	all := buffer.Bytes[:min((f.last+1)*pieceSize, o.Size())-start]
-	if !o.pieces.Read(name, all) {
-		if err := o.transfer(ctx, f, func(p int64, data []byte) bool {
-			copy(all[p*pieceSize-start:], data)
-			return true
-		}); err != nil {
-			return err
-		}
-		o.pieces.Save(name, all)
-	}
-	for p := f.first; p <= f.last; p++ {
-		o.deliver(ctx, f.layer, p, all[p*pieceSize-start:][:o.length(f.layer, p)])
-	}
-	return nil
+// loadPieces looks for a flight's pieces on disk, where only the same range finds them.
+func (o *object) loadPieces(ctx context.Context, f *flight) bool {
+	length := min((f.last+1)*pieceSize, o.Size()) - f.first*pieceSize
+	return o.pieces.LoadRun(ctx, f.first, pieceSize, int(length), func(p int64, entry *cache.Entry) {
+		o.deliver(f.layer, p)
+		entry.Release()
+	})
 }
 
-// transfer hands a flight's blocks to use, until that returns false. After a
-// failure it asks for the rest only, if it can tell that the version is the same.
-func (o *object) transfer(ctx context.Context, f *flight, use func(b int64, data []byte) bool) error {
-	buffer, l := blocks.NewBuffer(), f.layer
-	defer buffer.Release()
+// transfer hands a flight's blocks to use, until that returns false. Those that it
+// does not publish are dropped. After a failure transfer asks for the rest only,
+// if it can tell that the version is the same.
+func (o *object) transfer(ctx context.Context, f *flight, use func(b int64, block *cache.Draft) bool) error {
+	var block *cache.Draft // in which off lies
+	defer func() { block.Discard() }()
+	l := f.layer
 	off, end := f.first*l.size, f.last*l.size+int64(o.length(l, f.last))
 	furthest, again := off, false
 	return o.client.retry(ctx, o.at, func(a *attempt) error {
@@ -71,15 +69,20 @@ func (o *object) transfer(ctx context.Context, f *flight, use func(b int64, data
 		defer body.Close()
 		for off < end {
 			b := off / l.size
-			block := buffer[:o.length(l, b)]
-			n, err := io.ReadFull(a.watch(body), block[off%l.size:])
+			if off%l.size == 0 {
+				block.Discard()
+				if block, err = l.Draft(b, o.length(l, b)); err != nil {
+					return backend.Permanent(err)
+				}
+			}
+			n, err := io.ReadFull(a.watch(body), block.Bytes()[off%l.size:])
 			if off += int64(n); off > furthest {
 				furthest, a.progressed = off, true
 			}
 			if err != nil {
 				return fmt.Errorf("offset %d: the answer broke off: %w", off, err)
 			}
-			if !o.matches(b, block) {
+			if !o.matches(b, block.Bytes()) {
 				return errReplaced
 			}
 			if !use(b, block) {
@@ -155,9 +158,16 @@ func (o *object) downloadWhole(ctx context.Context, f *flight) error {
 		})
 	}
 	for more := true; more; {
-		if err := o.transfer(ctx, f, func(b int64, data []byte) bool {
-			o.blocks.Save(b, data)
-			o.deliver(ctx, f.layer, b, data)
+		if err := o.transfer(ctx, f, func(b int64, block *cache.Draft) bool {
+			o.blocks.Save(b, block.Bytes())
+			o.mu.Lock()
+			awaited := o.blocks.awaited[b] != nil
+			o.mu.Unlock()
+			if awaited {
+				entry := block.Publish()
+				o.deliver(f.layer, b)
+				entry.Release()
+			}
 			return b == f.last || o.wantedAfter(ctx, f, b)
 		}); err != nil {
 			return err

@@ -55,9 +55,9 @@ func (o *object) expect(f *flight, b int64) {
 // ones merged. A reader launches its own, and others are queued. It needs the lock.
 func (o *object) plan(l *layer, missing []int64, why purpose) {
 	for len(missing) > 0 {
-		n := 1
-		for n < len(missing) && (o.version.NoRanges || missing[n]-missing[n-1] <= maxGap+1 && missing[n]-missing[0] < maxRequest) {
-			n++
+		n := len(missing)
+		if !o.version.NoRanges {
+			n = merged(missing)
 		}
 		f := &flight{layer: l, first: missing[0], last: missing[n-1], why: why}
 		if o.version.NoRanges {
@@ -75,6 +75,19 @@ func (o *object) plan(l *layer, missing []int64, why purpose) {
 			o.queue(f)
 		}
 	}
+}
+
+// merged returns how many of the missing blocks the first request brings. It
+// stops short where that lets the next one bring a whole extent.
+func merged(missing []int64) int {
+	n := 1
+	for n < len(missing) && missing[n]-missing[n-1] <= maxGap+1 && missing[n]-missing[0] < maxRequest {
+		if missing[n]%maxRequest == 0 && len(missing)-n >= maxRequest {
+			break
+		}
+		n++
+	}
+	return n
 }
 
 // queue leaves f to the next free worker. It needs the lock.
@@ -112,13 +125,10 @@ func (o *object) fly(ctx context.Context, f *flight) {
 		return
 	}
 	err := fault.Guard(func() error {
-		switch {
-		case f.wake != nil:
+		if f.wake != nil {
 			return o.downloadWhole(ctx, f)
-		case f.layer == &o.pieces:
-			return o.fetchPieces(ctx, f)
 		}
-		return o.fetchBlocks(ctx, f)
+		return o.fetch(ctx, f)
 	})
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -175,27 +185,13 @@ func (o *object) await(ctx context.Context, l *layer, b int64, c claim) arrival 
 	return arrival{err: ctx.Err()}
 }
 
-// deliver keeps block b in memory if it is awaited, and gives it to those who wait.
-func (o *object) deliver(ctx context.Context, l *layer, b int64, data []byte) {
-	o.mu.Lock()
-	awaited := l.awaited[b] != nil
-	o.mu.Unlock()
-	if !awaited {
-		return
-	}
-	kept, err := l.Keep(ctx, b, data)
-	if err == nil {
-		defer kept.Release()
-	}
+// deliver gives block b, which the caller holds in memory, to those who wait for it.
+func (o *object) deliver(l *layer, b int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if e := l.awaited[b]; e != nil {
 		for _, reader := range e.readers {
-			if err != nil {
-				reader <- arrival{err: err}
-			} else {
-				reader <- arrival{entry: l.Peek(b)}
-			}
+			reader <- arrival{entry: l.Peek(b)}
 		}
 		e.flight.waiters -= len(e.readers)
 		delete(l.awaited, b)

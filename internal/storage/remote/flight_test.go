@@ -62,6 +62,7 @@ func TestScatteredRangesAreQueuedAndFetchLittleMore(t *testing.T) {
 	s.options.Disk = diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)
 	order := rand.New(rand.NewPCG(1, 2)).Perm(count)
 	for _, limit := range []int64{count * size * 4 / 3, 0} { // The second mount finds them on disk.
+		s.options.Runtime = sized(256 << 20)
 		file := s.file(t.Context()).(*object)
 		s.Traffic()
 		for _, i := range order {
@@ -76,6 +77,7 @@ func TestScatteredRangesAreQueuedAndFetchLittleMore(t *testing.T) {
 		if late, _ := s.Traffic(); late != 0 || requests > count || bytes > limit {
 			t.Errorf("%d requests for %d bytes, and %d more when they were read", requests, bytes, late)
 		}
+		s.options.Close()
 	}
 }
 

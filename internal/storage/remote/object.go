@@ -137,6 +137,7 @@ func (o *object) each(ctx context.Context, off, n, unitEnd int64, use func(b []b
 	}
 	ahead := o.readers.Begin(&o.blocks.Set, policy, off, n, unitEnd)
 	defer o.readers.End()
+	ahead = o.inExtents(ahead, end, unitEnd)
 	for first := off / l.size; first*l.size < end; first += batch {
 		claims := o.claim(ctx, l, first, min((end-1)/l.size, first+batch-1), extra)
 		o.prefetch(ahead.From, ahead.Len(), forRun)

@@ -7,14 +7,16 @@ import (
 	"io"
 	"time"
 
-	"github.com/arrayfs/arrayfs/internal/storage/blocks"
+	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
+	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
 // maxSavedVersion bounds the JSON of a version in the disk cache.
 const maxSavedVersion = 1024
 
-// probe asks for an object's version, and if soon is set for its first block.
+// probe asks for an object's version, and if soon is set for its first block,
+// or under source.Eager its first extent.
 func (s *client) probe(ctx context.Context, at address, soon bool) (*object, error) {
 	file, err := s.probeOnce(ctx, at, soon)
 	if err == nil && file.Size() > blockSize && !file.version.Validated() && file.version.Fresh() {
@@ -31,6 +33,10 @@ func (s *client) probe(ctx context.Context, at address, soon bool) (*object, err
 // probeOnce needs the server only to confirm a version that an earlier mount left on disk.
 func (s *client) probeOnce(ctx context.Context, at address, soon bool) (file *object, err error) {
 	var saved backend.Version
+	length := int64(blockSize)
+	if source.IsEager(ctx) {
+		length = extentSize
+	}
 	if soon {
 		saved = s.savedVersion(at)
 	}
@@ -42,7 +48,7 @@ func (s *client) probeOnce(ctx context.Context, at address, soon bool) (file *ob
 			}
 			return err
 		}
-		r, err := backend.ReadStart(a, at.store, at.key, backend.Range{N: blockSize, Unless: saved.ETag})
+		r, err := backend.ReadStart(a, at.store, at.key, backend.Range{N: length, Unless: saved.ETag})
 		if answer, ok := errors.AsType[*backend.Error](err); ok && answer.Kind == backend.Unchanged && saved.ETag != "" {
 			saved.Seen = answer.Date
 			file = s.newObject(at, saved)
@@ -57,7 +63,7 @@ func (s *client) probeOnce(ctx context.Context, at address, soon bool) (file *ob
 		} else if r.Size <= 0 {
 			file, err = s.measure(a, at, r.Version)
 		} else {
-			file, err = s.accept(ctx, at, r, a.watch(r.Body))
+			file, err = s.accept(at, r.Version, a.watch(r.Body), min(length, r.Size))
 		}
 		return err
 	})
@@ -95,26 +101,45 @@ func (s *client) measure(a *attempt, at address, v backend.Version) (*object, er
 	return s.newObject(at, v), err
 }
 
-// accept makes an object of an answer that brings its first block.
-func (s *client) accept(ctx context.Context, at address, r *backend.Response, body io.Reader) (*object, error) {
-	file := s.newObject(at, r.Version)
-	buffer := blocks.NewBuffer()
-	defer buffer.Release()
-	first := buffer[:file.length(&file.blocks, 0)]
-	if _, err := io.ReadFull(body, first); errors.Is(err, io.ErrUnexpectedEOF) {
-		return file, nil // A read knows how to go on from a short answer.
-	} else if err != nil {
-		return nil, err
+// accept makes an object of an answer that brings its first n bytes.
+func (s *client) accept(at address, v backend.Version, body io.Reader, n int64) (*object, error) {
+	file := s.newObject(at, v)
+	t := file.newTrail(&file.blocks, 0, (n-1)/blockSize)
+	for b := int64(0); b*blockSize < n; b++ {
+		entry, err := file.receive(b, body)
+		if err != nil {
+			t.save()
+			if b > 0 || errors.Is(err, io.ErrUnexpectedEOF) {
+				return file, nil // A read knows how to go on from a short answer.
+			}
+			return nil, err
+		}
+		t.add(b, entry)
 	}
-	file.matches(0, first)
-	file.blocks.Save(0, first)
-	if kept, err := file.blocks.Keep(ctx, 0, first); err == nil {
-		kept.Release()
+	save := func() {
+		t.save()
+		if text, err := json.Marshal(v); err == nil && v.HasStrongETag() && len(text) <= maxSavedVersion {
+			s.Disk.Put(versionKey(at), text)
+		}
 	}
-	if text, err := json.Marshal(r.Version); err == nil && r.HasStrongETag() && len(text) <= maxSavedVersion {
-		s.Disk.Put(versionKey(at), text)
+	if t.share == 0 || !s.Workers.Go(func(context.Context) { save() }) {
+		save()
 	}
 	return file, nil
+}
+
+// receive reads block b of an object that is not yet shared. The caller releases it.
+func (o *object) receive(b int64, body io.Reader) (*cache.Entry, error) {
+	block, err := o.blocks.Draft(b, o.length(&o.blocks, b))
+	if err != nil {
+		return nil, err
+	}
+	defer block.Discard()
+	if _, err := io.ReadFull(body, block.Bytes()); err != nil {
+		return nil, err
+	}
+	o.matches(b, block.Bytes())
+	return block.Publish(), nil
 }
 
 func versionKey(at address) string { return diskPrefix + "version of " + at.lastingID() }

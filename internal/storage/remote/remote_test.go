@@ -212,6 +212,8 @@ func TestNextMountReadsFromDisk(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.options.Disk = diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)
 		mount := func(want []byte) (bytes int64) {
+			s.options.Runtime = sized(64 << 20)
+			defer s.options.Close()
 			dir := must(s.client().Locate(t.Context(), s.Root)).Dir
 			s.Traffic()
 			file := must(dir.Open(t.Context(), "file")).(*object)

@@ -1,0 +1,6 @@
+package diskcache
+
+import "os"
+
+// writeDirect leaves everything to plain writes.
+func writeDirect(*os.File, [][]byte) int { return 0 }
