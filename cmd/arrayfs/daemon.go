@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	fuse "github.com/arrayfs/arrayfs/fs"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/credential"
 )
 
 // Go cannot fork, so a background mount is this program run again. The child
@@ -92,6 +93,7 @@ func awaitingParent() *parentPipe {
 // process wait that has left the automounter's process group.
 func (p *parentPipe) detach(log *os.File, message string) error {
 	defer p.Close()
+	credential.AnchorPaths()
 	_, sessionErr := unix.Setsid()
 	if err := errors.Join(sessionErr, os.Chdir("/"), unix.Dup2(int(log.Fd()), syscall.Stderr)); err != nil {
 		return err

@@ -49,6 +49,7 @@ func explain(r *http.Response, advice string) error {
 	switch code {
 	case "ContainerNotFound", "ContainerBeingDeleted":
 		e.Kind = backend.NoStore
+		e.Text += "; write az://CONTAINER/PATH, and name the account only in the environment"
 	case "ResourceNotFound", "PublicAccessNotPermitted": // how 404 and 409 refuse a request with no credentials
 		e.Kind = backend.Denied
 		e.Text += "; " + advice

@@ -65,7 +65,8 @@ func explain(r *http.Response, advice string) error {
 	message := strings.TrimSpace(string(body))
 	if json.Unmarshal(body, &structured) == nil {
 		message = structured.Error.Message
-	} else if strings.HasPrefix(message, "<") || message == http.StatusText(r.StatusCode) {
+	}
+	if strings.HasPrefix(message, "<") || message == http.StatusText(r.StatusCode) {
 		message = ""
 	}
 	e := rest.StatusError(r, message[:min(len(message), maxDetail)], advice)
