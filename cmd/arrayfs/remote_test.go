@@ -204,13 +204,15 @@ func TestABackgroundMountRenewsCredentialsFromARelativePath(t *testing.T) {
 	s := remotetest.NewS3Site(t, "private")
 	s.Put("a.tar", shardOf(0, 100))
 	arrayfs(t, "index", "--endpoint-url", s.Endpoint, "--disk-cache-size", "0", s.Root+"a.tar").succeeded(t)
-	t.Chdir(t.TempDir())
+	dir, point := t.TempDir(), mountPoint(t)
 	keys := fmt.Appendf(nil, "[default]\naws_access_key_id=%s\naws_secret_access_key=%s\n", os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"))
-	check(t, os.WriteFile("keys", keys, 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "keys"), keys, 0o600))
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", "keys")
-	point := mountedFrom(t, s, "--remote-timeout", "10s", s.Root+"a.tar")
+	mount := command(t, "arrayfs", "mount", "--endpoint-url", s.Endpoint, s.Root+"a.tar", point)
+	mount.Dir = dir
+	finish(t, mount).succeeded(t)
 	s.Inject(1, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		http.Error(w, "<Error><Code>ExpiredToken</Code></Error>", http.StatusBadRequest)
 	})

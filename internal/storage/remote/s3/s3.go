@@ -23,6 +23,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/credential"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/rest"
 )
 
@@ -31,8 +32,8 @@ const firstRegion = "us-east-1"
 
 type service struct {
 	client      *s3.Client
-	credentials *renewer // nil if requests are not signed
-	endpoint    string   // without secrets; empty for Amazon's
+	credentials *credential.Renewer[aws.Credentials] // nil if requests are not signed
+	endpoint    string                               // without secrets; empty for Amazon's
 	payer       types.RequestPayer
 	regions     sync.Map // of the buckets that lie elsewhere
 }
@@ -60,13 +61,7 @@ func New(o backend.Options) (backend.Service, error) {
 		s.payer = types.RequestPayerRequester
 	}
 	if !o.NoSignRequest {
-		s.credentials = &renewer{load: func(ctx context.Context) (aws.Credentials, error) {
-			settings, err := configure(ctx)
-			if err != nil {
-				return aws.Credentials{}, err
-			}
-			return settings.Credentials.Retrieve(ctx)
-		}}
+		s.credentials = newRenewer(configure)
 	}
 	s.client = s3.NewFromConfig(settings, func(c *s3.Options) {
 		c.Retryer, c.RetryMaxAttempts = aws.NopRetryer{}, 0
@@ -74,7 +69,7 @@ func New(o backend.Options) (backend.Service, error) {
 		c.HTTPClient = encodingClient{c.HTTPClient}
 		c.APIOptions = append(c.APIOptions, leaveOutAcceptEncoding)
 		if c.Credentials = (aws.AnonymousCredentials{}); s.credentials != nil {
-			c.Credentials = s.credentials
+			c.Credentials = aws.CredentialsProviderFunc(s.credentials.Get)
 		}
 		if o.EndpointURL != "" {
 			c.BaseEndpoint = &o.EndpointURL
@@ -130,7 +125,7 @@ func (b *bucket) call(ctx context.Context, operation func(options func(*s3.Optio
 		renewer := b.service.credentials
 		if renewer != nil {
 			var err error
-			if used, err = renewer.Retrieve(ctx); err != nil {
+			if used, err = renewer.Get(ctx); err != nil {
 				return err
 			}
 		}
@@ -153,7 +148,7 @@ func (b *bucket) call(ctx context.Context, operation func(options func(*s3.Optio
 		}
 		code := errorCode(failed)
 		if renewer != nil && !renewed && slices.Contains(expiredCodes, code) {
-			renewer.expire(used)
+			renewer.Expire(ctx, used)
 			renewed = true
 			continue
 		}

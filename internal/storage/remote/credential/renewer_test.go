@@ -1,4 +1,4 @@
-package s3
+package credential
 
 import (
 	"context"
@@ -7,20 +7,18 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 func TestCredentialsAreRenewedBeforeTheyExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		loads, down := 0, false
-		r := &renewer{load: func(context.Context) (aws.Credentials, error) {
+		r := NewRenewer(func(context.Context) (int, time.Time, error) {
 			if loads++; down {
-				return aws.Credentials{}, errors.New("the token service is busy")
+				return 0, time.Time{}, backend.Permanent(errors.New("the token service is down"))
 			}
-			return aws.Credentials{AccessKeyID: "id", SecretAccessKey: "secret", CanExpire: true, Expires: time.Now().Add(time.Hour)}, nil
-		}}
+			return loads, time.Now().Add(time.Hour), nil
+		})
 		for _, step := range []struct {
 			after       time.Duration
 			down, fails bool
@@ -31,9 +29,23 @@ func TestCredentialsAreRenewedBeforeTheyExpire(t *testing.T) {
 		} {
 			time.Sleep(step.after)
 			down = step.down
-			if _, err := r.Retrieve(t.Context()); (err != nil) != step.fails || loads != step.loads || backend.IsPermanent(err) {
+			if _, err := r.Get(t.Context()); (err != nil) != step.fails || loads != step.loads || backend.IsPermanent(err) {
 				t.Fatalf("%+v: got %v after %d loads", step, err, loads)
 			}
 		}
 	})
+}
+
+func TestManyRefusalsOfOneTokenCostOneRenewal(t *testing.T) {
+	loads := 0
+	r := NewRenewer(func(context.Context) (int, time.Time, error) {
+		loads++
+		return loads, time.Time{}, nil
+	})
+	for _, want := range []int{1, 2, 2} {
+		if got, err := r.Get(t.Context()); got != want || err != nil {
+			t.Errorf("got token %d, %v, want %d", got, err, want)
+		}
+		r.Expire(t.Context(), 1)
+	}
 }
