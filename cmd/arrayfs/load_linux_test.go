@@ -71,8 +71,10 @@ func TestModel(t *testing.T) {
 	left.Store(4000)
 	m.run(8, func() bool { return left.Add(-1) >= 0 })
 	if os.Geteuid() == 0 {
-		check(t, m.forget(nil, ""))
-		waitUntil(t, "the server has freed what the kernel forgot", func() bool { return statusAt(t, m.point).Nodes <= 1 })
+		waitUntil(t, "the server has freed what the kernel forgot", func() bool {
+			check(t, m.forget(nil, "")) // each time, since the kernel keeps the name of a file that is being prefetched
+			return statusAt(t, m.point).Nodes <= 1
+		})
 	}
 }
 

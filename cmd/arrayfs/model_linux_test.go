@@ -210,7 +210,7 @@ func readDirents(dir string, offset int64, room int) (names []string, offsets []
 	return names, offsets, err
 }
 
-// readInOrder reads a run of a listing's files, which has the server push the next.
+// readInOrder reads a run of a listing's files, which has the server prefetch the next.
 func (m *model) readInOrder(random *rand.Rand, dir string) error {
 	entries, err := m.entries(dir)
 	if err != nil || len(entries) == 0 {
