@@ -19,7 +19,7 @@ import (
 // isLazy says whether shards that are remote, or are not, open only when they are needed.
 func (o *Opener) isLazy(remote bool) bool {
 	command := o.options.command
-	return !command.AllShards && (o.options.Lazy || remote && command.LazyIfRemote)
+	return !command.AllShards && (o.options.Lazy || remote && command.Glance)
 }
 
 // joinLazily opens the first of places. If it is a shard, and the others are named like it, it returns

@@ -92,8 +92,8 @@ type CommandOptions struct {
 	PortableIndexes bool
 	// AllShards overrides Options.Lazy, for a command that needs every shard.
 	AllShards bool
-	// LazyIfRemote is Options.Lazy for remote shards alone.
-	LazyIfRemote bool
+	// Glance reads little of remote sources, for a summary: the first shard, and of a long tar the start.
+	Glance bool
 }
 
 // CommandOptionsOf returns the part of o that is hidden from users of package nodes.

@@ -18,6 +18,8 @@ var splitForm = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.+-]*)=(.+)$`)
 // Open returns the dataset that sources are: paths, URLs, globs, brace ranges or
 // NAME=SOURCE splits. It indexes them, and decodes nothing.
 func (o *Opener) Open(ctx context.Context, sources []string) (formats.Dataset, error) {
+	// A path inside an archive may lead past its start.
+	o.Env.Glance = o.options.command.Glance && o.options.Shape.FirstFlag() == "" && !strings.Contains(strings.Join(sources, " "), insideSuffix+"/")
 	ds, err := o.open(ctx, sources)
 	if err == nil && o.options.Config != "" && !o.configUsed.Load() {
 		o.Env.Log.Warn("no source is a Hugging Face dataset, so --config applies only to folders opened through NAME.d")

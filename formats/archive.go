@@ -21,6 +21,8 @@ type Archive struct {
 	Flat func(context.Context) (*Archive, error)
 	// Bundle is set where the content may be a dataset of its own, as a zip file's may.
 	Bundle bool
+	// Excerpt is set where Env.Glance left the later members out.
+	Excerpt bool
 }
 
 // Content returns the bytes of regular entry i of the archive's table t. It is cheap.

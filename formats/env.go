@@ -29,6 +29,8 @@ type Env struct {
 	StopAtEndMarker bool
 	// CheckFirst checks a checksum over a long stream before any of its bytes are served.
 	CheckFirst bool
+	// Glance reads only the start of a long remote tar that has no index, for a summary.
+	Glance bool
 	// FollowLinks lets a dataset name files outside its own directory.
 	FollowLinks bool
 	// Spec says which features of records to keep, and as what. It may be nil.

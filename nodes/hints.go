@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"path"
+	"slices"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -20,7 +21,14 @@ func (t *Tree) hints(name string) (node.Hints, error) {
 		if err != nil || !isDataset {
 			return hints, err
 		}
-		switch d.dataset.(type) {
+		switch ds := d.dataset.(type) {
+		case *formats.Archive:
+			hints.Excerpt = ds.Excerpt
+		case *formats.Shards:
+			read := append(only[*formats.Archive]([]formats.Dataset{ds.First}), d.archives...)
+			if hints.Excerpt = slices.ContainsFunc(read, func(a *formats.Archive) bool { return a.Excerpt }); ds.IsLazy() {
+				hints.Shards, hints.FirstShard = len(ds.Names), path.Join(shardsName, ds.Names[0])
+			}
 		case *formats.Array:
 			for _, output := range all.ForArrays {
 				if _, err := d.Lookup(ctx, "data."+output.Extension); err == nil {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,9 @@ import (
 	"github.com/arrayfs/arrayfs/nodes"
 )
 
+// needWhole are the flags with which info reads all of a remote source.
+var needWhole = []string{"json", "path", "preview", "strict", "join"}
+
 // onTree makes cmd open its arguments as sources and hand the tree to work.
 func onTree(cmd *cobra.Command, work func(tree *nodes.Tree) error) *cobra.Command {
 	options := addSourceFlags(cmd)
@@ -26,6 +30,8 @@ func onTree(cmd *cobra.Command, work func(tree *nodes.Tree) error) *cobra.Comman
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
 		ctx := cmd.Context()
 		datasets.CommandOptionsOf(options).TrackFiles = cmd.Flags().Changed("preview") // the one file that these commands write
+		datasets.CommandOptionsOf(options).Glance = cmd.Name() == "info" && !slices.ContainsFunc(needWhole, cmd.Flags().Changed) &&
+			(options.Lazy || !cmd.Flags().Changed("lazy"))
 		tree, err := openTree(ctx, sources, *options, newLog())
 		if flag := cmd.Flag("path"); err != nil && flag != nil && !flag.Changed {
 			return explainSources(sources, err)

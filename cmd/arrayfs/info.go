@@ -69,6 +69,7 @@ func printInfoFile(tree *nodes.Tree, dir string) error {
 
 func printSummary(tree *nodes.Tree, dir string, options summary.Options) error {
 	served := node.TreeOf(tree)
+	options.HintsAt = served.Hints
 	if dir == "." {
 		_ = served.Do(func(ctx context.Context) (err error) { // The summary does without a size.
 			options.Stored, err = served.Size(ctx)

@@ -148,7 +148,7 @@ func TestRemoteShardsAreNumberedInNaturalOrder(t *testing.T) {
 			expectShardSamples(t, mountedFrom(t, s, "--no-sign-request", s.Root+pattern), 0, 5, 19, 21)
 		}
 		for pattern, status := range map[string]int{"val-*.tar": exitUnsupported, "train-{9..11}.tar": exitUnsupported} {
-			if got := arrayfs(t, "info", "--endpoint-url", s.Endpoint, "--no-sign-request", s.Root+pattern); got.status != status {
+			if got := arrayfs(t, "ls", "--endpoint-url", s.Endpoint, "--no-sign-request", s.Root+pattern); got.status != status {
 				t.Errorf("%s: %+v", pattern, got)
 			}
 		}

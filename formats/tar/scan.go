@@ -18,6 +18,8 @@ const (
 	maxExtended = 16 << 20
 	// maxOffset keeps sums of offsets and sizes from overflowing.
 	maxOffset = 1 << 60
+	// An excerpt has at least this many members, and bytes.
+	excerptMembers, excerptBytes = 64, 2 << 20
 )
 
 // A scanner makes one pass over a tar and adds its members to a builder.
@@ -27,6 +29,8 @@ type scanner struct {
 	stopAtEnd bool // of the first of several joined tars
 	metLone   bool
 	known     knownMembers
+	// atExcerpt, unless nil, is what scan returns once it has read enough for a summary.
+	atExcerpt func() error
 
 	off   int64  // of the next block
 	start int64  // of the current member's first header
@@ -40,7 +44,10 @@ type scanner struct {
 var errEnd = errors.New("end of the archive")
 
 func (s *scanner) scan(ctx context.Context) error {
-	for {
+	for count := 0; ; count++ {
+		if s.atExcerpt != nil && count >= excerptMembers && s.off >= excerptBytes {
+			return s.atExcerpt()
+		}
 		switch err := s.next(ctx); {
 		case err == nil:
 		case errors.Is(err, errEnd):

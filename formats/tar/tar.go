@@ -6,6 +6,7 @@ package tar
 
 import (
 	"context"
+	"errors"
 	"hash/crc32"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -46,27 +47,45 @@ func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	return formats.No
 }
 
+// maxReadWhole is the size up to which even Env.Glance reads all of a tar.
+const maxReadWhole = 32 << 20
+
+// errLong keeps an excerpt from being saved as the index of the whole.
+var errLong = errors.New("the tar goes on")
+
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
+	var atExcerpt func() error
+	if traits := source.TraitsOf(in.File); env.Glance && traits.Remote && (traits.Sequential || in.File.Size() > maxReadWhole) {
+		atExcerpt = func() error { return errLong }
+	}
+	x, err := openIndex(ctx, env, env.Indexes, in.File, atExcerpt)
+	excerpt := errors.Is(err, errLong)
+	if excerpt {
+		x, err = openIndex(ctx, env, nil, in.File, func() error { return nil })
+	}
+	if err != nil {
+		return nil, err
+	}
+	archive := &formats.Archive{Header: formats.Header{Warnings: x.Warnings()}, Members: x, Read: read, Excerpt: excerpt}
+	if x.Foreign() {
+		guardCopy(archive)
+	}
+	return archive, nil
+}
+
+func openIndex(ctx context.Context, env *formats.Env, store *index.Store, src source.Source, atExcerpt func() error) (*members.Index, error) {
 	kind := joinedKind
 	if env.StopAtEndMarker {
 		kind = firstKind
 	}
-	x, err := members.Open(ctx, env.Indexes, in.File, kind, func(ctx context.Context, b *members.Builder) error {
-		s := scanner{builder: b, window: newWindow(in.File, env.Meter), stopAtEnd: env.StopAtEndMarker, known: knownIn(b.Earlier(ctx))}
+	return members.Open(ctx, store, src, kind, func(ctx context.Context, b *members.Builder) error {
+		s := scanner{builder: b, window: newWindow(src, env.Meter), stopAtEnd: env.StopAtEndMarker, known: knownIn(b.Earlier(ctx)), atExcerpt: atExcerpt}
 		if s.known.table != nil {
 			s.window.gap = -1 // Little but the end is read.
 		}
 		defer s.window.close()
 		return s.scan(ctx)
 	}, joinedKind, firstKind)
-	if err != nil {
-		return nil, err
-	}
-	archive := &formats.Archive{Header: formats.Header{Warnings: x.Warnings()}, Members: x, Read: read}
-	if x.Foreign() {
-		guardCopy(archive)
-	}
-	return archive, nil
 }
 
 func read(_ context.Context, file members.File) (source.Source, error) {

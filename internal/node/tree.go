@@ -45,6 +45,11 @@ type Tree struct {
 type Hints struct {
 	Outputs []string
 	Views   []ViewHint
+	// Shards counts those of a dataset that has read only its first, which is at the path FirstShard below it.
+	Shards     int
+	FirstShard string
+	// Excerpt is set where only the start of the archive, or of that shard, was read.
+	Excerpt bool
 }
 
 // A ViewHint is a view with an argument, and what it gives.

@@ -14,6 +14,7 @@ MODULES = [
     "chunked",
     "detectors",
     "fields",
+    "lazy",
     "loaders",
     "outputs",
     "packs",

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
+	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 // An outline is a walk through a group or a folder.
@@ -83,7 +82,11 @@ func (o *outline) child(name, label string, entry fs.DirEntry, depth int, inFold
 }
 
 func (o *outline) dataset(name, label string, depth int) {
-	info, err := ReadInfo(o.tree, name)
+	var hints node.Hints
+	if o.HintsAt != nil {
+		hints, _ = o.HintsAt(name) // An error shows below.
+	}
+	info, err := ReadInfo(o.tree, path.Join(name, hints.FirstShard))
 	switch {
 	case err != nil:
 		o.unreadable(label, err)
@@ -103,7 +106,7 @@ func (o *outline) dataset(name, label string, depth int) {
 		o.consider(name, info, 0)
 	case info.Kind == "archive" || info.Kind == "records":
 		o.partial = true
-		o.details.add(label, info.Format+" "+info.Kind, humanize.Comma(info.Samples)+" "+english.PluralWord(int(info.Samples), "sample", ""))
+		o.details.add(label, info.Format+" "+info.Kind, samplesText(info.Samples, hints))
 		if info.Samples > 0 {
 			o.consider(name, info, 0)
 		}

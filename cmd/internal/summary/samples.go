@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/dustin/go-humanize"
 )
 
 // samplesRead is few, since in a remote or compressed source each costs a read.
@@ -29,9 +27,12 @@ type field struct {
 }
 
 func (w *writer) samples(info Info) {
-	w.facts.add("samples", humanize.Comma(info.Samples))
+	w.facts.add("samples", countText(info.Samples, w.Hints))
 	if info.Kind == "archive" {
-		w.facts.add("files", humanize.Comma(info.Files))
+		w.facts.add("files", countText(info.Files, w.Hints))
+	}
+	if w.Hints.Excerpt {
+		w.facts.add("read", "only the start of the tar; "+readAll)
 	}
 	read := min(info.Samples, samplesRead)
 	w.details.Title = fmt.Sprintf("fields of the first %d samples", read)

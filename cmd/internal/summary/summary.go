@@ -33,6 +33,8 @@ type Options struct {
 	// Stored is the dataset's size on disk, or 0 if unknown.
 	Stored int64
 	Hints  node.Hints
+	// HintsAt, unless nil, gives the hints of a directory below.
+	HintsAt func(dir string) (node.Hints, error)
 	// Joined is set if a table adds fields, which are not files.
 	Joined bool
 	// ExplainViews gives each view a line of help.
@@ -52,6 +54,9 @@ type writer struct {
 
 // Describe summarises the dataset at dir.
 func Describe(tree fs.FS, dir string, options Options) ([]Section, error) {
+	if options.Hints.FirstShard != "" {
+		return describeFirstShard(tree, dir, options)
+	}
 	info, err := ReadInfo(tree, dir)
 	if err != nil {
 		return nil, err

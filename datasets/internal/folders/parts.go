@@ -81,7 +81,7 @@ func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
 		return nil, err
 	}
 	files = append(files, slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return !f.isOfTable(source.Entry{Name: name}) })...)
-	set := shardSet{paths: f.partsAmong(files), counted: partitions == nil}
+	set := shardSet{paths: f.partsAmong(files), counted: len(partitions) == 0}
 	slices.SortFunc(set.paths, natural.Compare)
 	set.warnings = LeftOut(f.Name(), slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
 	if slices.Contains(f.dirs, "_delta_log") {

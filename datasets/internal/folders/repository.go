@@ -159,7 +159,7 @@ func (f *folder) setsOf(ctx context.Context, splits []datafiles.Split, config ca
 			set.err = fault.Damagedf("%s: no data file matches the paths of the split %.80q; fetch its files", f.Name(), split.Name)
 		case !usable:
 			set.err = fault.Unsupportedf("%s: the files of the split %.80q, such as %q, are no archives or records; mount the folder without .d", f.Name(), split.Name, split.Files[0])
-		case split.LeftOut != nil:
+		case len(split.LeftOut) > 0:
 			set.warnings = append(set.warnings, fmt.Errorf("%s: the split %.80q leaves out %d files of other formats, such as %q; mount those by name",
 				f.Name(), split.Name, len(split.LeftOut), split.LeftOut[0]))
 		}

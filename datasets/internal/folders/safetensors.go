@@ -56,7 +56,7 @@ func (f *folder) openModel(ctx context.Context, indexName string) (formats.Datas
 		}
 		fileOf[weight.Key] = files[name]
 	}
-	places, _, missing, err := f.locate(ctx, paths)
+	places, _, missing, err := f.locate(ctx, paths, false)
 	if err != nil {
 		return nil, err
 	}

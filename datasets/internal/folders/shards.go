@@ -54,7 +54,9 @@ func (f *folder) openShards(ctx context.Context, set shardSet) (formats.Dataset,
 		return &formats.Records{Header: formats.Header{Format: set.format}, Source: source.Bytes(f.Name(), nil)}, nil
 	}
 	warnings := f.doubts(set)
-	places, paths, missing, err := f.locate(ctx, set.paths)
+	// A web server takes a request for each file's size.
+	sparing := f.isLazy() && f.isRemote() && !slices.ContainsFunc(set.paths, f.isPart)
+	places, paths, missing, err := f.locate(ctx, set.paths, sparing)
 	if err != nil {
 		return nil, err
 	} else if len(missing) > 0 {
@@ -65,7 +67,13 @@ func (f *folder) openShards(ctx context.Context, set shardSet) (formats.Dataset,
 		warnings = append(slices.Clip(warnings), lack)
 	}
 	open := func(ctx context.Context, i int) (formats.Dataset, error) {
-		part, err := f.Env.Open(ctx, formats.Input{Place: places[i]}, set.format)
+		place, err := places[i], error(nil)
+		if place.File == nil {
+			if place, err = f.Open(ctx, paths[i]); err != nil {
+				return nil, err
+			}
+		}
+		part, err := f.Env.Open(ctx, formats.Input{Place: place}, set.format)
 		if errors.Is(err, formats.ErrUnknown) { // It is no plain file, but a bad shard.
 			return nil, fault.Unsupportedf("%s", err.Error())
 		} else if err == nil && set.amend != nil {
@@ -87,7 +95,7 @@ func (f *folder) openShards(ctx context.Context, set shardSet) (formats.Dataset,
 		return nil, err
 	}
 	shards.Warnings = slices.Concat(warnings, shards.Warnings)
-	shards.StoredSize = func(context.Context) (int64, error) { return sizeOf(places), nil }
+	shards.StoredSize = f.sizeOfFiles(set.paths)
 	return shards, nil
 }
 
@@ -95,17 +103,16 @@ func (f *folder) lacks(missing []string, count int) error {
 	return fault.Damagedf("%s is missing: the folder lacks %d of these %d shards; fetch what is missing", f.nameOf(missing[0]), len(missing), count)
 }
 
-func sizeOf(places []source.Place) (size int64) {
-	for _, place := range places {
-		size += place.File.Size()
-	}
-	return size
-}
-
-// locate returns the places of the files that are there, each split archive once, and their paths.
-func (f *folder) locate(ctx context.Context, names []string) (places []source.Place, paths, missing []string, err error) {
+// locate returns the places of the files that are there, each split archive once, and their
+// paths. If sparing is set, a file that is listed gets a place with no File, unless it is the first.
+func (f *folder) locate(ctx context.Context, names []string, sparing bool) (places []source.Place, paths, missing []string, err error) {
 	all := make([]source.Place, len(names))
 	err = workers.UntilError(ctx, len(names), workers.Network, func(i int) error {
+		if sparing && i > 0 {
+			if all[i] = f.Listed(ctx, names[i]); all[i].Dir != nil {
+				return nil
+			}
+		}
 		place, err := f.Open(ctx, names[i])
 		if err == nil {
 			all[i] = place
@@ -119,7 +126,7 @@ func (f *folder) locate(ctx context.Context, names []string) (places []source.Pl
 	}
 	pathOf := map[[2]string]string{}
 	for i, place := range all {
-		if place.File == nil {
+		if place.Dir == nil {
 			missing = append(missing, names[i])
 		} else {
 			places, pathOf[[2]string{place.Dir.Name(), place.Base}] = append(places, place), names[i]
@@ -148,7 +155,7 @@ func (f *folder) splits(ctx context.Context, format string, attrs value.Object, 
 		}
 	}
 	if f.Track != nil {
-		_, _, _, _ = f.locate(ctx, all) // What is wrong with a shard shows when its split is opened.
+		_, _, _, _ = f.locate(ctx, all, false) // What is wrong with a shard shows when its split is opened.
 	}
 	children := make([]lazy.Value[formats.Dataset], len(sets))
 	group.Names = func(context.Context) ([]string, error) { return names, nil }
@@ -195,10 +202,14 @@ var (
 	textFormats  = []string{"jsonl", "csv"}
 )
 
+func (f *folder) isPart(name string) bool {
+	is, _ := f.Env.NamedAsPart(path.Base(name))
+	return is
+}
+
 func (f *folder) isShard(name string) bool {
-	isPart, _ := f.Env.NamedAsPart(path.Base(name))
 	_, stem, _ := stream.ByExtension(path.Base(name))
-	return isPart || shardname.IsBare(stem) || f.isOf(name, shardFormats...)
+	return f.isPart(name) || shardname.IsBare(stem) || f.isOf(name, shardFormats...)
 }
 
 // formatOf returns the format that a shard's name claims.

@@ -95,14 +95,21 @@ func (t *Tree) Open(ctx context.Context, name string) (place source.Place, err e
 	return place, err
 }
 
+// Listed returns the place of a file that its directory lists, with no File. For any other name it has no Dir either.
+func (t *Tree) Listed(ctx context.Context, name string) (place source.Place) {
+	entries, _ := t.List(ctx, path.Dir(name))
+	if i, found := slices.BinarySearchFunc(entries, source.Entry{Name: path.Base(name)}, source.ByName); found && !entries[i].IsDir {
+		place.Dir, _ = t.dir(ctx, path.Dir(name)) // It has been listed.
+		place.Base = path.Base(name)
+	}
+	return place
+}
+
 // Has reports whether there is a file of that name. A directory that cannot be listed is asked for it.
 func (t *Tree) Has(ctx context.Context, name string) (bool, error) {
-	entries, err := t.List(ctx, path.Dir(name))
-	if err == nil {
-		i, found := slices.BinarySearchFunc(entries, source.Entry{Name: path.Base(name)}, source.ByName)
-		return found && !entries[i].IsDir, nil
-	} else if fault.IsTransient(err) {
-		return false, err
+	_, err := t.List(ctx, path.Dir(name))
+	if err == nil || fault.IsTransient(err) {
+		return err == nil && t.Listed(ctx, name).Dir != nil, err
 	}
 	if _, err = t.Open(ctx, name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return false, nil

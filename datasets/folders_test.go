@@ -1,0 +1,205 @@
+package datasets_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/arrayfs/arrayfs/datasets"
+	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/testenv"
+	"github.com/arrayfs/arrayfs/internal/testenv/generate"
+	"github.com/arrayfs/arrayfs/nodes"
+)
+
+// filesNamed returns a file of one sample for each name, in the format that the name claims.
+func filesNamed(t *testing.T, names string) generate.Files {
+	t.Helper()
+	parquet, err := os.ReadFile(testenv.Testdata("folders/bad-card/train.parquet"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := []byte("{\"a\": 1}\n{\"a\": 2}\n")
+	files := generate.Files{}
+	for name := range strings.FieldsSeq(names) {
+		files[name] = map[string][]byte{
+			".parquet": parquet, ".tar": shardOf("a"), ".bin": shardOf("a"), ".csv": []byte("a\n1\n"), ".jsonl": lines, ".json": lines, ".gz": generate.Gzip(lines),
+		}[path.Ext(name)]
+	}
+	return files
+}
+
+// outline opens the .d of a folder. It returns a line for each split, or one with no name for plain shards, and the warnings.
+func outline(t *testing.T, options datasets.Options, folder string) (lines []string, warnings string, err error) {
+	t.Helper()
+	opener, err := datasets.New(t.Context(), options, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opener.Env.Close()
+	place, err := opener.Env.Store.Locate(t.Context(), folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ds, err := opener.OpenInside(t.Context(), place)
+	if err != nil {
+		return nil, "", err
+	}
+	warnings = fmt.Sprint(ds.Describe().Warnings)
+	line := func(words []string, ds formats.Dataset) error {
+		parts, err := ds.(*formats.Shards).Parts(t.Context())
+		for _, part := range parts {
+			var name string
+			switch part := part.(type) {
+			case *formats.Records:
+				name = part.Source.Name()
+			case *formats.Archive:
+				name = part.Members.Source.Name()
+			}
+			words = append(words, strings.TrimPrefix(name, folder+"/"))
+		}
+		lines = append(lines, strings.Join(words, " "))
+		return err
+	}
+	group, isGroup := ds.(*formats.Group)
+	if !isGroup {
+		err := line(nil, ds)
+		return lines, warnings, err
+	}
+	names, _ := group.Names(t.Context())
+	for _, name := range names {
+		child, err := group.Child(t.Context(), name)
+		if err == nil {
+			err = line([]string{name}, child)
+		}
+		if err != nil {
+			lines = append(lines, name+" fails")
+		}
+	}
+	return lines, warnings, nil
+}
+
+func TestSplitsAreThoseOfLoadDataset(t *testing.T) {
+	text, err := os.ReadFile(testenv.Testdata("folders/layouts.json"))
+	var layouts []struct {
+		Files, Card string
+		Splits      []string
+	}
+	if err := errors.Join(err, json.Unmarshal(text, &layouts)); err != nil || len(layouts) == 0 {
+		t.Fatal(err)
+	}
+	for _, layout := range layouts {
+		files := filesNamed(t, layout.Files)
+		files["README.md"] = []byte(layout.Card)
+		got, _, err := outline(t, datasets.Options{Cache: datasets.CacheOptions{NoIndexes: true}}, generate.Folder(t, files))
+		if !slices.Equal(got, layout.Splits) {
+			t.Errorf("%s, with the card %q:\n got %q (%v)\nwant %q", layout.Files, layout.Card, got, err, layout.Splits)
+		}
+	}
+}
+
+func TestAFolderNeverJoinsTestToTrain(t *testing.T) {
+	for names, want := range map[string]struct{ outline, warning string }{
+		"train-10.tar train-2.tar test-0.tar labels.csv": {outline: "train train-2.tar train-10.tar; test test-0.tar"},
+		"Train.csv VAL.csv":                                                    {outline: "train Train.csv; validation VAL.csv"},
+		"train_eval_0.tar test_eval_0.tar":                                     {outline: "train train_eval_0.tar; test test_eval_0.tar"},
+		"train.bin test.bin":                                                   {outline: "train train.bin; test test.bin"},
+		"train.tar test.tar extra.tar":                                         {"train train.tar; test test.tar", "extra.tar"},
+		"train/0.tar val/0.tar old/0.tar":                                      {"train train/0.tar; validation val/0.tar", `"old"`},
+		"train-00000-of-00001.tar holdout-00000-of-00001.tar":                  {outline: "train train-00000-of-00001.tar; holdout holdout-00000-of-00001.tar"},
+		"train-00000-of-00002.tar test-00000-of-00001.tar":                     {"train train-00000-of-00002.tar; test test-00000-of-00001.tar", "train-00001-of-00002.tar is missing"},
+		"train0.tar train0.parquet test0.tar test0.parquet":                    {outline: "train train0.tar; test test0.tar"},
+		"_SUCCESS train.parquet test.parquet":                                  {outline: "train train.parquet; test test.parquet"},
+		"contest-0.tar restrain-0.tar":                                         {outline: "contest-0.tar restrain-0.tar"},
+		"extra.tar train.tar":                                                  {outline: "extra.tar train.tar"},
+		"README.md Train.tar TEST.tar":                                         {"train TEST.tar Train.tar", "different splits"},
+		"README.md c4-train.0.json c4-validation.0.json":                       {outline: "train c4-train.0.json; validation c4-validation.0.json"},
+		"README.md train.tar train.tar.md5 train.py":                           {outline: "train train.tar"},
+		"README.md train.parquet test.txt":                                     {"train train.parquet; test fails", "no archives or records"},
+		"_delta_log/0.json part-0.parquet":                                     {"part-0.parquet", "Delta"},
+		"k=2/part-0.parquet k=10/part-0.parquet k=2/.crc.parquet k=2/notes.md": {outline: "k=2/part-0.parquet k=10/part-0.parquet"},
+	} {
+		folder := generate.Folder(t, filesNamed(t, names))
+		for _, lazy := range []bool{false, true} {
+			lines, warnings, err := outline(t, datasets.Options{Lazy: lazy}, folder)
+			if got := strings.Join(lines, "; "); got != want.outline {
+				t.Errorf("%s gives %q (%v), want %q", names, got, err, want.outline)
+			}
+			if (warnings == "[]") != (want.warning == "") || !strings.Contains(warnings, want.warning) {
+				t.Errorf("%s warns %s, want %q", names, warnings, want.warning)
+			}
+		}
+	}
+}
+
+func TestADescriptionsPathsStayInTheFolder(t *testing.T) {
+	card := func(config string) generate.Files {
+		return generate.Files{"repo/README.md": []byte("---\nconfigs:\n- {config_name: a, " + config + "}\n---\n")}
+	}
+	for _, files := range []generate.Files{
+		card("data_files: ../other/a.tar"), card("data_files: 'x/../../other/*'"), card("data_dir: ../other"), card("data_files: /other/a.tar"),
+		card("data_dir: /other, data_files: a.tar"),
+		{"repo/dataset_dict.json": []byte(`{"splits": ["../other"]}`)},
+		{"repo/dataset_info.json": []byte("{}"), "repo/state.json": []byte(`{"_data_files": [{"filename": "../other/a.tar"}]}`)},
+		{"repo/m.safetensors.index.json": []byte(`{"weight_map": {"w": "../other/a.tar"}}`)},
+	} {
+		files["other/a.tar"] = shardOf("a")
+		lines, _, err := outline(t, datasets.Options{FollowLinks: true}, generate.Folder(t, files)+"/repo")
+		if !errors.Is(err, nodes.ErrUnsupported) || !strings.Contains(err.Error(), "other") {
+			t.Errorf("%q gives %q (%v)", files, lines, err)
+		}
+	}
+}
+
+func TestLinksOfTheHubsCacheLeadOnlyToBlobs(t *testing.T) {
+	const repo = "hub/datasets--org--fish/"
+	t.Chdir(generate.Folder(t, generate.Files{
+		repo + "blobs/own": shardOf("own"), "hub/blobs/ab/abab": shardOf("shared"), "hub/other": shardOf("x"), repo + "snapshots/c0/data/.keep": nil,
+	}))
+	for link, target := range map[string]string{
+		"snapshots/c0/data/train.tar": "../../../blobs/own", "snapshots/c0/val.tar": "../../blobs/shared", "blobs/shared": "../../blobs/ab/abab",
+		"snapshots/c0/test.tar": "../../blobs/out", "blobs/out": "../../other",
+	} {
+		if err := os.Symlink(target, filepath.Join(repo, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct{ source, name, want string }{
+		{"c0.d", "train", "own\n"}, {"c0.d", "validation", "shared\n"}, {"c0.d", "test", ""}, {"c0/data.d", ".", "own\n"}, {"c0", "val.tar.d", "shared\n"}, {"c0", "test.tar.d", ""},
+	} {
+		got, err := readFrom(nodes.Options{}, repo+"snapshots/"+c.source, path.Join(c.name, "samples/00000000/key.txt"))
+		if got != c.want || c.want == "" && !strings.Contains(fmt.Sprint(err), "--follow-links") {
+			t.Errorf("%s of %s gives %q (%v), want %q", c.name, c.source, got, err, c.want)
+		}
+	}
+}
+
+func TestADamagedShardFailsOnlyWhatNeedsIt(t *testing.T) {
+	cut := shardOf("c")[:600]
+	t.Chdir(generate.Folder(t, generate.Files{"s/0.tar": shardOf("a"), "s/1.tar": shardOf("b"), "s/2.tar": cut, "r/train.tar": shardOf("a"), "r/test.tar": cut}))
+	for _, c := range []struct {
+		sources, name string
+		fails         bool
+	}{
+		{"s/*.tar", "shards/1.tar", false}, {"s/*.tar", "shards/2.tar", true}, {"s/*.tar", ".", true}, {"s.d", "shards/1.tar", false}, {"s.d", ".", true},
+		{"r.d", "train", false}, {"r.d", "test", true},
+	} {
+		name := path.Join(c.name, "info.json")
+		if _, err := readFrom(nodes.Options{Lazy: true, Strict: true}, c.sources, name); errors.Is(err, nodes.ErrDamaged) != c.fails || errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s of %s, strictly: %v", name, c.sources, err)
+		}
+		if info, err := readFrom(nodes.Options{Lazy: true}, c.sources, name); err != nil || strings.Contains(info, "cut short") != c.fails {
+			t.Errorf("%s of %s is %s (%v)", name, c.sources, info, err)
+		}
+	}
+	if _, err := nodes.Open([]string{"r.d"}, nodes.Options{Strict: true}); !errors.Is(err, nodes.ErrDamaged) {
+		t.Errorf("--strict alone gives %v at mounting", err)
+	}
+}
