@@ -6,7 +6,8 @@
 // have a kind and name the codec; the caller adds the file and the place.
 //
 // zstd, LZ4, Snappy and xz come from modules. Blosc is ours because its library
-// is C, and because a read decodes only the blocks of a chunk that it needs.
+// is C, and because a read decodes only the blocks of a chunk that it needs. A
+// loop of ours goes before LZ4's module, since noisy data stalls that on branches.
 //
 // Decoders are pooled, and everything here is safe for concurrent use.
 package codec

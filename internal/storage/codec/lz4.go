@@ -3,7 +3,14 @@ package codec
 import "github.com/pierrec/lz4/v4"
 
 // LZ4Block decodes one raw LZ4 block, which has no frame and no length.
-func LZ4Block(dst, src []byte) error { return lz4WithDict(dst, src, nil) }
+func LZ4Block(dst, src []byte) error {
+	out, in := lz4Fast(dst, src)
+	if err := lz4WithDict(dst[out:], src[in:], dst[:out]); err != nil {
+		// Starting over gives the cause in terms of the whole block.
+		return lz4WithDict(dst, src, nil)
+	}
+	return nil
+}
 
 func lz4WithDict(dst, src, dict []byte) error {
 	n, err := lz4.UncompressBlockWithDict(src, dst[:len(dst):len(dst)], dict)

@@ -37,5 +37,49 @@ func TestLZ4UndoesTheLibrary(t *testing.T) {
 		if err := LZ4Block(got, stored); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("wrong bytes, or %v", err)
 		}
+		if out, in := lz4Fast(got, stored); lz4WithDict(got[out:], stored[in:], got[:out]) != nil {
+			t.Fatalf("the fast loop stops inside a sequence, at %d", in)
+		}
 	})
+}
+
+func FuzzLZ4AgreesWithTheLibrary(f *testing.F) {
+	for seed := range uint64(4) {
+		f.Add(compressLZ4(repetitive(seed, 3000)), uint16(3000))
+	}
+	f.Fuzz(func(t *testing.T, stored []byte, room uint16) {
+		want, got := make([]byte, room), make([]byte, int(room)+128)
+		n, err := lz4.UncompressBlock(stored, want)
+		if err == nil {
+			want = want[:n]
+		}
+		if gotErr := LZ4Block(got[:len(want)], stored); err == nil && (gotErr != nil || !bytes.Equal(got[:n], want)) || err != nil && gotErr == nil {
+			t.Fatalf("got %v, want %v", gotErr, err)
+		}
+		if bytes.Count(got[len(want):], []byte{0}) != len(got)-len(want) {
+			t.Fatal("wrote past its output")
+		}
+	})
+}
+
+// The data is the low bytes of a frame of few counts.
+func BenchmarkLZ4(b *testing.B) {
+	plane, r := make([]byte, 128<<10), rand.New(rand.NewPCG(1, 1))
+	for i := range plane {
+		plane[i] = byte(r.ExpFloat64())
+	}
+	stored := compressLZ4(plane)
+	for name, decode := range map[string]func() error{
+		"ours":    func() error { return LZ4Block(plane, stored) },
+		"library": func() error { return lz4WithDict(plane, stored, nil) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(plane)))
+			for b.Loop() {
+				if err := decode(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
