@@ -29,6 +29,8 @@ type Array struct {
 	convert   kernel.Kernel
 	why       string // the conversion, for Traits.Decoded
 	widened   bool   // the conversion is only that of a narrow float
+	// unwidened is the type before the conversion, if that only lengthens integers.
+	unwidened dtype.Type
 
 	shown, stored dtype.Type
 	shape, chunks []int64
@@ -75,6 +77,7 @@ func (a *Array) then(k kernel.Kernel, t dtype.Type, why string) {
 		a.why = why
 	}
 	a.convert, a.shown, a.widened = a.convert.Then(k), t, false
+	a.unwidened = dtype.Type{}
 }
 
 // finish makes an Array of a copy whose fields have been changed.

@@ -67,6 +67,8 @@ func copyRuns(dst, src []byte, offset int64, d dim, run int64) {
 		copyWords[uint32](dst, src, offset, d)
 	case 8:
 		copyWords[uint64](dst, src, offset, d)
+	case cacheLine: // With no call for each, the processor waits for many lines at once.
+		copyWords[[cacheLine]byte](dst, src, offset, d)
 	default:
 		for i := range d.n {
 			copy(dst[i*d.dst:][:run], src[offset+i*d.src:][:run])
@@ -75,8 +77,9 @@ func copyRuns(dst, src []byte, offset int64, d dim, run int64) {
 }
 
 // copyWords checks the bounds once, for the first and the last word.
-func copyWords[W uint8 | uint16 | uint32 | uint64](dst, src []byte, offset int64, d dim) {
-	end := int64(unsafe.Sizeof(W(0))) - 1
+func copyWords[W uint8 | uint16 | uint32 | uint64 | [cacheLine]byte](dst, src []byte, offset int64, d dim) {
+	var word W
+	end := int64(unsafe.Sizeof(word)) - 1
 	_, _, _ = src[offset+end], src[offset+(d.n-1)*d.src:][end], dst[(d.n-1)*d.dst+end]
 	from, to := unsafe.Pointer(&src[offset]), unsafe.Pointer(&dst[0])
 	for i := range d.n {

@@ -20,12 +20,19 @@ func (a *Array) Clip(t dtype.Type) (*Array, error) { return a.cast(t, true) }
 
 func (a *Array) cast(t dtype.Type, clip bool) (*Array, error) {
 	t = t.WithOrder(false)
-	k, ok := kernel.Cast(t, a.shown, clip)
+	view := *a
+	if a.unwidened.Size > 0 { // The same numbers, in one step.
+		view.convert, view.shown = kernel.Kernel{}, a.unwidened
+	}
+	from, plain := view.shown, view.convert.Run == nil
+	k, ok := kernel.Cast(t, from, clip)
 	if !ok {
 		return nil, fault.Usagef("%.80s cannot be cast to %.80s; casts are between bool, integers, float16 to float64 and complex numbers", a.shown, t)
 	}
-	view := *a
 	view.then(k, t, "a cast to "+t.String())
+	if plain && t.Kind == from.Kind && (t.Kind == dtype.Int || t.Kind == dtype.Uint) && t.Size > from.Size {
+		view.unwidened = from
+	}
 	return view.finish()
 }
 

@@ -92,3 +92,24 @@ func FuzzSlice(f *testing.F) {
 		}
 	})
 }
+
+func TestACastAfterAWideningSeesTheSameNumbers(t *testing.T) {
+	stored := make([]byte, 1024)
+	for i := range stored {
+		stored[i] = byte(i * i / 3)
+	}
+	bytesOf := func(a *Array) []byte { return must(source.ReadAll(t.Context(), a.Bytes(), 1<<20)) }
+	for _, pair := range [][2]string{{"u1", "u2"}, {"u2", "u8"}, {"u4", "u8"}, {"i1", "i4"}, {"i2", "i8"}, {"i2", "u4"}, {">i2", "i4"}} {
+		short, long := must(dtype.Parse(pair[0])), must(dtype.Parse(pair[1]))
+		wide := must(must(Plain(source.Bytes("short", stored), short, []int64{200})).Cast(long))
+		apart := must(Plain(source.Bytes("long", bytesOf(wide)), long, wide.Shape()))
+		for _, name := range []string{"bool", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "c8"} {
+			for _, clip := range []bool{false, true} {
+				to := must(dtype.Parse(name))
+				if !slices.Equal(bytesOf(must(wide.cast(to, clip))), bytesOf(must(apart.cast(to, clip)))) {
+					t.Errorf("%v and then %s, with clip %t, differs from the two apart", pair, name, clip)
+				}
+			}
+		}
+	}
+}

@@ -2,12 +2,13 @@
 
 #include "textflag.h"
 
-// AHEAD is how far a loop prefetches: the processor does not across pages.
-#define AHEAD 2048
+// AHEAD is how far a loop prefetches: the processor does not across pages. It
+// is stripBytes, so that a strip fetches the next one of its row.
+#define AHEAD 4096
 
 // GROUP is how many rows pass the accumulators while those stay in registers.
-// Memory also serves several rows side by side faster than it serves one.
-#define GROUP 8
+// Memory serves more than two side by side more slowly (BenchmarkFold).
+#define GROUP 2
 
 // ONE, TWO and FOUR do a step for that many registers of accumulators.
 #define ONE(STEP, A, B, IN) STEP(A, B, 0, Y0)
@@ -81,7 +82,7 @@ row:                              \
 	VPABSB   Y5, Y4              \
 	VPABSW   Y5, Y5              \
 loop:                            \
-	PREFETCHT0 (2*AHEAD)(SI)     \
+	PREFETCHT0 AHEAD(SI)         \
 	STEP                         \
 	ADD      (DI), Y0, Y0        \
 	VMOVDQU  Y0, (DI)            \

@@ -15,6 +15,7 @@ func init() {
 		"swap 8":             swap8,
 		"|u1 to <u2":         uint8ToUint16,
 		"|u1 to <i8":         uint8ToInt64,
+		"<u2 to |u1":         uint16ToUint8,
 		"<u2 to <i4":         uint16ToInt32,
 		"<u2 to <u8":         uint16ToUint64,
 		"<u4 to <u8":         uint32ToUint64,
@@ -45,6 +46,7 @@ func swap4(dst, src []byte)
 func swap8(dst, src []byte)
 func uint8ToUint16(dst, src []byte)
 func uint8ToInt64(dst, src []byte)
+func uint16ToUint8(dst, src []byte)
 func uint16ToInt32(dst, src []byte)
 func uint16ToUint64(dst, src []byte)
 func uint32ToUint64(dst, src []byte)

@@ -216,16 +216,23 @@ loop:
 	VMOVDQU   X0, (DI)
 	NEXT(32, 16)
 
+// TO_UINT8 packs 16 numbers, once LIMIT has brought each below 256.
+#define TO_UINT8(LIMIT) \
+	SPLAT(0x00ff00ff, X2, Y2) \
+loop:                         \
+	LIMIT        (SI), Y2, Y0 \
+	VEXTRACTI128 $1, Y0, X1   \
+	VPACKUSWB    X1, X0, X0   \
+	VMOVDQU      X0, (DI)     \
+	NEXT(32, 16)
+
+TEXT ·uint16ToUint8(SB), NOSPLIT, $0-48
+	ARGUMENTS
+	TO_UINT8(VPAND)
+
 TEXT ·clipUint16ToUint8(SB), NOSPLIT, $0-48
 	ARGUMENTS
-	SPLAT(0x00ff00ff, X2, Y2)
-
-loop:
-	VPMINUW      (SI), Y2, Y0
-	VEXTRACTI128 $1, Y0, X1
-	VPACKUSWB    X1, X0, X0
-	VMOVDQU      X0, (DI)
-	NEXT(32, 16)
+	TO_UINT8(VPMINUW)
 
 // func divideFloat32(dst, src []byte, by float32)
 TEXT ·divideFloat32(SB), NOSPLIT, $0-52
