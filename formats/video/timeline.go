@@ -99,6 +99,11 @@ func (c container) probe(ctx context.Context, stream *ffmpeg.Stream) (*probe, er
 	if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
 		return nil, cut
 	}
+	if c.demuxer == "mov" && cut == nil {
+		if p, err := probeMP4(ctx, stream.Clip.Source()); p != nil || err != nil {
+			return p, err
+		}
+	}
 	p, err := runProbe(ctx, stream.Clip)
 	if err == nil && c.demuxer == "mpegts" && (p.Lost || !p.hasVideo()) {
 		stream.Clip = stream.Clip.Edited(renumber)
