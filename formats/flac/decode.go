@@ -169,36 +169,6 @@ func (d *decoder) predicted(samples []int64, depth uint, order int, weights []in
 	return nil
 }
 
-// unrolled is the highest order that encoders choose by default.
-const unrolled = 8
-
-// restore adds its prediction to each sample after the first len(weights). The
-// usual orders have a loop of their own (the benchmark bridges.speech).
-func restore(samples, weights []int64, shift uint) {
-	order, end := len(weights), len(samples)
-	if order <= unrolled {
-		end = min(unrolled, end)
-	}
-	for i := order; i < end; i++ {
-		var sum int64
-		for j, past := range samples[i-order:][:order] {
-			sum += past * weights[j]
-		}
-		samples[i] += sum >> (shift & 63)
-	}
-	if end == len(samples) {
-		return
-	}
-	var w [unrolled]int64
-	copy(w[unrolled-order:], weights)
-	last := samples[unrolled-1]
-	for s := samples; len(s) > unrolled; s = s[1:] {
-		older := s[0]*w[0] + s[1]*w[1] + s[2]*w[2] + s[3]*w[3] + s[4]*w[4] + s[5]*w[5] + s[6]*w[6]
-		last = s[unrolled] + (older+last*w[7])>>(shift&63)
-		s[unrolled] = last
-	}
-}
-
 // residuals reads equal partitions, each with its own Rice parameter. The first
 // lacks the samples that start the predictor.
 func (d *decoder) residuals(samples []int64, order int) bool {
@@ -219,29 +189,13 @@ func (d *decoder) residuals(samples []int64, order int) bool {
 
 func (d *decoder) rice(residuals []int64, parameter uint) {
 	for len(residuals) > 0 {
-		n, used := riceInWord(residuals, d.peek(), parameter)
-		if d.at += used; n == 0 {
+		n := d.riceRun(residuals, parameter)
+		if n == 0 {
 			folded := uint64(d.unary()) << parameter
 			residuals[0], n = unfold(folded|uint64(d.unsigned(parameter))), 1
 		}
 		residuals = residuals[n:]
 	}
-}
-
-// riceInWord decodes the n residuals that lie within the top 57 bits of a word.
-func riceInWord(residuals []int64, word uint64, parameter uint) (n int, used uint) {
-	one := uint64(1) << (parameter & 63)
-	for ; n < len(residuals); n++ {
-		zeros := uint(bits.LeadingZeros64(word | 1))
-		length := zeros + 1 + parameter
-		if used+length > 57 {
-			break
-		}
-		word = bits.RotateLeft64(word, int(length))
-		residuals[n] = unfold(uint64(zeros)*one | word&(one-1))
-		used += length
-	}
-	return n, used
 }
 
 func unfold(folded uint64) int64 { return int64(folded>>1) ^ -int64(folded&1) }
@@ -251,10 +205,7 @@ func (d *decoder) interleave(s *stream, dst []byte, from, to int) {
 	size := s.item.Size
 	step, shift := s.channels*size, uint(8*size-s.depth)
 	if s.channels == 2 && size == 2 {
-		left, right := d.channels[0][from:to], d.channels[1][from:to]
-		for i, v := range left {
-			binary.LittleEndian.PutUint32(dst[4*i:4*i+4], uint32(uint16(v<<(shift&15)))|uint32(right[i]<<(shift&15))<<16)
-		}
+		packPairs(dst[:4*(to-from)], d.channels[0][from:to], d.channels[1][from:to], shift)
 		return
 	}
 	for c := range s.channels {

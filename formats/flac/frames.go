@@ -135,7 +135,7 @@ var crc16Tables = func() (tables [8][256]uint16) {
 	return tables
 }()
 
-func crc16(b []byte) (crc uint16) {
+func portableCRC16(crc uint16, b []byte) uint16 {
 	t := &crc16Tables
 	for ; len(b) >= 8; b = b[8:] {
 		later := t[5][b[2]] ^ t[4][b[3]] ^ t[3][b[4]] ^ t[2][b[5]] ^ t[1][b[6]] ^ t[0][b[7]]

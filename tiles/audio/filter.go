@@ -52,31 +52,3 @@ func bessel(x float64) float64 {
 	}
 	return sum
 }
-
-// lanes is how many sums a dot product keeps side by side.
-const lanes = 8
-
-// dot takes slices of one length, a multiple of lanes. Long ones are added up in
-// pieces, since the error of a float32 sum grows with its length.
-func dot(a, b []float32) float32 {
-	const piece = 512
-	sum := 0.0
-	for ; len(a) > piece; a, b = a[piece:], b[piece:] {
-		sum += float64(shortDot(a[:piece], b))
-	}
-	return float32(sum + float64(shortDot(a, b)))
-}
-
-var shortDot = portableDot
-
-// portableDot rounds each product and adds in the order of the vector loop, so both give the same bits.
-func portableDot(a, b []float32) float32 {
-	var s [lanes]float32
-	for ; len(a) > 0; a, b = a[lanes:], b[lanes:] {
-		x, y := (*[lanes]float32)(a), (*[lanes]float32)(b)
-		for i := range s {
-			s[i] += float32(x[i] * y[i])
-		}
-	}
-	return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
-}

@@ -39,7 +39,10 @@ func Resample(rt *resources.Runtime, a *tiles.Array, rate int) (*tiles.Array, er
 	if rate < 1 || rate > math.MaxInt32 {
 		return nil, fault.Usagef("a rate is a positive number of samples a second")
 	}
-	floats, err := a.Mapped(samples.Mean(1), dtype.Float32, a.Shape(), "resampling")
+	floats := a
+	if !a.Type().Equal(dtype.Float32) {
+		floats, err = a.Mapped(samples.Mean(1), dtype.Float32, a.Shape(), "resampling")
+	}
 	lowest := big.NewRat(int64(rate), int64(math.Round(stored)))
 	r := ratio{lowest.Num().Int64(), lowest.Denom().Int64()}
 	if err != nil || r.up == r.down {
@@ -91,15 +94,9 @@ func (r resampler) fill(ctx context.Context, tile tiles.Target) error {
 	if err := r.readChannels(ctx, in, first, end); err != nil {
 		return err
 	}
-	whole, rest := r.down/r.up, r.down%r.up
+	s := sweep{bank: bank, taps: taps, up: r.up, down: r.down, phase: at % r.up, count: count, stride: r.channels}
 	for c := range r.channels {
-		from, phase := c*span, at%r.up
-		for m := range count {
-			out[m*r.channels+c] = dot(bank[phase*taps:][:taps], in[from:][:taps])
-			if from, phase = from+whole, phase+rest; phase >= r.up {
-				from, phase = from+1, phase-r.up
-			}
-		}
+		s.run(out[c:], in[c*span:][:span])
 	}
 	tile.Put(tile.Box, result)
 	return nil
@@ -108,13 +105,19 @@ func (r resampler) fill(ctx context.Context, tile tiles.Target) error {
 // readChannels fills dst with the samples from first up to end, one channel after
 // another. There is silence before and after the sound.
 func (r resampler) readChannels(ctx context.Context, dst []float32, first, end int64) error {
-	clear(dst)
+	if first < 0 || end > r.length {
+		clear(dst)
+	}
 	from, unit := max(first, 0), 4*r.channels
 	at := from - first
 	return source.ViewParts(ctx, r.floats, from*unit, (min(end, r.length)-from)*unit, unit, func(b []byte) error {
 		src, n := kernel.Floats(b), int64(len(b))/unit
 		for c := range r.channels {
 			channel := dst[c*(end-first)+at:][:n]
+			if r.channels == 1 {
+				copy(channel, src)
+				break
+			}
 			for i := range channel {
 				channel[i] = src[int64(i)*r.channels+c]
 			}

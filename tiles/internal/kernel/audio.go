@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math"
+	"strconv"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 )
@@ -18,15 +19,18 @@ type Sound interface {
 func SoundOf(t dtype.Type) Sound { return sounds[t.String()] }
 
 var sounds = map[string]Sound{
-	"|u1": sound[uint8]{128, 1. / (1 << 7)},
-	"|i1": sound[int8]{0, 1. / (1 << 7)},
-	"<i2": sound[int16]{0, 1. / (1 << 15)},
-	"<i4": sound[int32]{0, 1. / (1 << 31)},
-	"<f4": sound[float32]{0, 1},
-	"<f8": sound[float64]{0, 1},
+	"|u1": sound[uint8]{"|u1", 128, 1. / (1 << 7)},
+	"|i1": sound[int8]{"|i1", 0, 1. / (1 << 7)},
+	"<i2": sound[int16]{"<i2", 0, 1. / (1 << 15)},
+	"<i4": sound[int32]{"<i4", 0, 1. / (1 << 31)},
+	"<f4": sound[float32]{"<f4", 0, 1},
+	"<f8": sound[float64]{"<f8", 0, 1},
 }
 
-type sound[S uint8 | int8 | int16 | int32 | float32 | float64] struct{ silence, scale float64 }
+type sound[S uint8 | int8 | int16 | int32 | float32 | float64] struct {
+	name           string
+	silence, scale float64
+}
 
 func (s sound[S]) Mean(channels int) Kernel {
 	silence, scale := s.silence*float64(channels), s.scale/float64(channels)
@@ -51,7 +55,7 @@ func (s sound[S]) Mean(channels int) Kernel {
 		}
 	})
 	k.In *= channels
-	return k
+	return k.accelerate("mean of " + strconv.Itoa(channels) + " " + s.name)
 }
 
 func (s sound[S]) PCM16() Kernel {
@@ -69,7 +73,7 @@ func (s sound[S]) PCM16() Kernel {
 				dst[i] = int16(x)
 			}
 		}
-	})
+	}).accelerate(s.name + " to PCM")
 }
 
 // Floats returns b as the float32 items that it holds.

@@ -24,6 +24,8 @@ func allKernels() map[string]Kernel {
 			kernels[from.String()+" clip "+to.String()], _ = Cast(to, from, true)
 		}
 	}
+	kernels["mono"], kernels["stereo"] = SoundOf(dtype.Int16).Mean(1), SoundOf(dtype.Int16).Mean(2)
+	kernels["PCM"] = SoundOf(dtype.Float32).PCM16()
 	kernels["divide"] = Divide(dtype.Float32, 1000)
 	return kernels
 }
@@ -31,7 +33,7 @@ func allKernels() map[string]Kernel {
 // awkward holds every 16-bit pattern, floats around the ends of integer ranges, and noise.
 func awkward() []byte {
 	var b []byte
-	for _, v := range []float64{0, 0.5, 1, 254.9, 255, 255.5, 256, 65519, 65520, 65534.5, 65535, 65536, 1 << 31, 1 << 32, math.Inf(1), math.NaN()} {
+	for _, v := range []float64{0, 0x1p-16, 0x3p-16, 1 - 0x1p-16, 0.5, 1, 254.9, 255, 255.5, 256, 65519, 65520, 65534.5, 65535, 65536, 1 << 31, 1 << 32, math.Inf(1), math.NaN()} {
 		b, _ = binary.Append(b, binary.LittleEndian, []float32{float32(v), float32(-v)})
 	}
 	for i := range 1 << 16 {

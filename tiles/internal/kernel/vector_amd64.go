@@ -38,6 +38,9 @@ func init() {
 		"<f4 to |u1 clipped": clipFloat32ToUint8,
 		"<f4 to <u2 clipped": clipFloat32ToUint16,
 		"<u2 to |u1 clipped": clipUint16ToUint8,
+		"mean of 1 <i2":      monoInt16,
+		"mean of 2 <i2":      stereoInt16,
+		"<f4 to PCM":         float32ToPCM,
 	}
 }
 
@@ -69,4 +72,7 @@ func float32ToFloat16(dst, src []byte)
 func clipFloat32ToUint8(dst, src []byte)
 func clipFloat32ToUint16(dst, src []byte)
 func clipUint16ToUint8(dst, src []byte)
+func monoInt16(dst, src []byte)
+func stereoInt16(dst, src []byte)
+func float32ToPCM(dst, src []byte)
 func divideFloat32(dst, src []byte, by float32)

@@ -234,6 +234,45 @@ TEXT ·clipUint16ToUint8(SB), NOSPLIT, $0-48
 	ARGUMENTS
 	TO_UINT8(VPMINUW)
 
+TEXT ·monoInt16(SB), NOSPLIT, $0-48
+	ARGUMENTS
+	SPLAT(0x38000000, X2, Y2) // 2^-15
+
+loop:
+	VPMOVSXWD (SI), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    Y2, Y0, Y0
+	VMOVDQU   Y0, (DI)
+	NEXT(16, 32)
+
+TEXT ·stereoInt16(SB), NOSPLIT, $0-48
+	ARGUMENTS
+	SPLAT(0x00010001, X1, Y1)
+	SPLAT(0x37800000, X2, Y2) // 2^-16
+
+loop:
+	VPMADDWD  (SI), Y1, Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    Y2, Y0, Y0
+	VMOVDQU   Y0, (DI)
+	NEXT(32, 32)
+
+// What is too low for 32 bits converts to the least of them, so only the top needs a limit.
+TEXT ·float32ToPCM(SB), NOSPLIT, $0-48
+	ARGUMENTS
+	SPLAT(0x47000000, X2, Y2) // 32768
+
+loop:
+	VMULPS       (SI), Y2, Y0
+	VCMPPS       $7, Y0, Y0, Y1 // not NaN
+	VANDPS       Y1, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VEXTRACTI128 $1, Y0, X1
+	VPACKSSDW    X1, X0, X0
+	VMOVDQU      X0, (DI)
+	NEXT(32, 16)
+
 // func divideFloat32(dst, src []byte, by float32)
 TEXT ·divideFloat32(SB), NOSPLIT, $0-52
 	ARGUMENTS
