@@ -27,7 +27,7 @@ func numberOf(t dtype.Type) number {
 	case t.Equal(dtype.Float16):
 		return number{len("-6.5504e+04"), func(dst, item []byte) { putFloat(dst, float64(dtype.WidenHalf(little.Uint16(item))), 5) }}
 	case t.Equal(dtype.Float32):
-		return number{len("-3.40282347e+38"), putFloat32}
+		return number{float32Width, putFloat32}
 	case t.Kind == dtype.Float:
 		return number{len("-1.7976931348623157e+308"), func(dst, item []byte) { putFloat(dst, math.Float64frombits(little.Uint64(item)), 17) }}
 	}
@@ -58,29 +58,37 @@ func putFloat(dst []byte, x float64, digits int) {
 	alignRight(dst, strconv.AppendFloat(dst[:0], x, 'e', digits-1, 64))
 }
 
-// putFloat32 is putFloat made fast for the benchmark text_matrix. The
-// nine digits are one product in float64, whose error is far below the last of them.
+const float32Width = len("-3.40282347e+38")
+
 func putFloat32(dst, item []byte) {
-	bits := little.Uint32(item)
-	x := float64(math.Float32frombits(bits &^ (1 << 31)))
-	if !(x <= math.MaxFloat32) {
-		putFloat(dst, float64(math.Float32frombits(bits)), 9)
-		return
-	}
-	var digits uint32
-	exponent := 0
-	if x != 0 {
-		// 1233/4096 is just under log10(2), so this is the exponent or one less.
-		exponent = (int(math.Float64bits(x)>>52) - 1023) * 1233 >> 12
-		if digits = nineDigits(x, exponent); digits >= 1e9 {
-			exponent++
-			digits = nineDigits(x, exponent)
+	var text [float32Width + 1]byte
+	putFloat32s(text[:], item)
+	copy(dst, text[:])
+}
+
+// putFloat32s is putFloat made fast for the benchmark text_matrix, with a space after each
+// number. The nine digits are one product in float64, whose error is far below the last of them.
+func putFloat32s(dst, items []byte) {
+	for i := range len(items) / 4 {
+		bits, text := little.Uint32(items[4*i:4*i+4]), (*[float32Width + 1]byte)(dst[(float32Width+1)*i:])
+		x := float64(math.Float32frombits(bits &^ (1 << 31)))
+		if !(x <= math.MaxFloat32) {
+			putFloat(text[:float32Width], float64(math.Float32frombits(bits)), 9)
+			text[float32Width] = ' '
+			continue
 		}
+		exponent := 0
+		if x != 0 {
+			// 1233/4096 is just under log10(2), so this is the exponent or one less. A branch could not predict which.
+			exponent = (int(math.Float64bits(x)>>52) - 1023) * 1233 >> 12
+			exponent += int((1e9 - 1 - uint64(nineDigits(x, exponent))) >> 63)
+		}
+		digits := nineDigits(x, exponent)
+		little.PutUint32(text[:], ' '+bits>>31*('-'-' ')|('0'+digits/1e8)<<8|'.'<<16)
+		little.PutUint64(text[3:], eightDigits(digits%1e8))
+		little.PutUint32(text[11:], exponents[exponent-minExponent])
+		text[float32Width] = ' '
 	}
-	text := (*[15]byte)(dst)
-	text[0], text[1], text[2] = " -"[bits>>31], '0'+byte(digits/1e8), '.'
-	little.PutUint64(text[3:], eightDigits(digits%1e8))
-	little.PutUint32(text[11:], exponents[exponent-minExponent])
 }
 
 // eightDigits returns the text of n as a little-endian word. It splits n into two

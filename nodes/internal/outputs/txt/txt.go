@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
@@ -127,6 +128,10 @@ func (m matrix) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 
 // put writes items, with a space after each number.
 func (l *layout) put(dst, items []byte) {
+	if l.itemSize == 4 && len(l.columns) == 1 && l.columns[0].Type.Equal(dtype.Float32) {
+		putFloat32s(dst, items)
+		return
+	}
 	for at := 0; at < len(items); at += int(l.itemSize) {
 		for i := range l.columns {
 			c := &l.columns[i]
