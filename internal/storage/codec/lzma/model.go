@@ -144,9 +144,9 @@ type model struct {
 	reps       [4]uint32 // the latest distances, less one
 	pending    int       // what is left of the latest match
 
-	window []byte
-	pos    int
-	total  int64 // the content since the window was emptied
+	window
+	pos   int
+	total int64 // the content since the window was emptied
 
 	literals []probability
 	p        [modelSize]probability
@@ -172,14 +172,6 @@ func (m *model) reset() {
 	}
 }
 
-// before returns the place in the window that lies a distance, less one, before pos.
-func (m *model) before(pos int, distance uint32) int {
-	if pos -= int(distance) + 1; pos < 0 {
-		pos += len(m.window)
-	}
-	return pos
-}
-
 // decode goes on until the window is filled to limit, or the input has passed inputLimit. It reports false for corrupt data.
 func (m *model) decode(limit int, inputLimit uint32) bool {
 	c, in, p, state := m.rc, &m.in, &m.p, m.state
@@ -191,17 +183,18 @@ func (m *model) decode(limit int, inputLimit uint32) bool {
 		var set bool
 		var n uint32
 		if c, set = c.fill(in).flag(&p[isMatch+16*state+position]); !set {
+			m.flush()
 			var previous uint32
 			if total > 0 {
-				previous = uint32(m.window[m.before(pos, 0)])
+				previous = uint32(m.ring[m.before(pos, 0)])
 			}
 			literal := m.literals[literalSize*(uint32(total)&(1<<(m.lp&7)-1)<<(m.lc&15)+previous>>((8-m.lc)&15)):]
 			if state < literalStates {
 				c, n = c.tree(in, literal[:0x100])
 			} else {
-				c, n = c.matched(in, literal, uint32(m.window[m.before(pos, m.reps[0])]))
+				c, n = c.matched(in, literal, uint32(m.ring[m.before(pos, m.reps[0])]))
 			}
-			m.window[pos], state = byte(n), uint32("\x00\x00\x00\x00\x01\x02\x03\x04\x05\x06\x04\x05"[state])
+			m.ring[pos], state = byte(n), uint32("\x00\x00\x00\x00\x01\x02\x03\x04\x05\x06\x04\x05"[state])
 			pos++
 			continue
 		}
@@ -217,12 +210,13 @@ func (m *model) decode(limit int, inputLimit uint32) bool {
 		} else {
 			m.pending, next[0] = 1, 9
 		}
-		if state = next[state/literalStates&1]; int64(m.reps[0]) >= min(total, int64(len(m.window))) {
+		if state = next[state/literalStates&1]; int64(m.reps[0]) >= min(total, int64(len(m.ring)-slack)) {
 			m.rc = c
 			return false
 		}
 		pos = m.copyMatch(pos, limit)
 	}
+	m.flush()
 	m.rc, m.state, m.pos, m.total = c, state, pos, origin+int64(pos)
 	return true
 }
@@ -244,19 +238,10 @@ func (m *model) repeat(c rangeCoder, state, position uint32) (_ rangeCoder, long
 	return c, true
 }
 
-// copyMatch copies what is pending, as far as limit, and returns where it got to.
+// copyMatch has what is pending copied, as far as limit, and returns where that ends.
 func (m *model) copyMatch(pos, limit int) int {
 	n := min(m.pending, limit-pos)
 	m.pending -= n
-	from, window := m.before(pos, m.reps[0]), m.window
-	if from+n <= pos || from >= pos && from+n <= len(window) {
-		return pos + copy(window[pos:pos+n], window[from:from+n])
-	}
-	for range n {
-		window[pos] = window[from]
-		if pos, from = pos+1, from+1; from == len(window) {
-			from = 0
-		}
-	}
-	return pos
+	m.copyLater(pos, m.reps[0], n)
+	return pos + n
 }

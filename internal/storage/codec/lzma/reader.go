@@ -35,7 +35,7 @@ type Reader struct {
 
 // NewReader decodes size bytes of LZMA. properties is the byte that holds lc, lp and pb. It allocates window bytes.
 func NewReader(src io.Reader, properties byte, window int, size int64) *Reader {
-	r := &Reader{src: src, model: model{window: make([]byte, window)}}
+	r := &Reader{src: src, model: model{window: newWindow(window)}}
 	r.next = func() error {
 		r.next = func() error { return io.EOF }
 		r.left, r.unread = size, 1<<63-1
@@ -50,7 +50,7 @@ func NewReader(src io.Reader, properties byte, window int, size int64) *Reader {
 
 // NewReader2 decodes LZMA2. It allocates window bytes.
 func NewReader2(src io.Reader, window int) *Reader {
-	r := &Reader{src: src, model: model{window: make([]byte, window)}}
+	r := &Reader{src: src, model: model{window: newWindow(window)}}
 	r.next = r.nextChunk
 	return r
 }
@@ -133,13 +133,13 @@ func (r *Reader) Read(p []byte) (int, error) {
 			r.err = r.next()
 			continue
 		}
-		if r.pos == len(r.window) {
+		if r.pos == len(r.ring) {
 			r.pos = 0
 		}
 		from := r.pos
-		if r.err = r.advance(from + int(min(int64(len(p)), int64(len(r.window)-from), r.left))); r.err == nil {
+		if r.err = r.advance(from + int(min(int64(len(p)), int64(len(r.ring)-from), r.left))); r.err == nil {
 			r.left -= int64(r.pos - from)
-			return copy(p, r.window[from:r.pos]), nil
+			return copy(p, r.ring[from:r.pos]), nil
 		}
 	}
 	return 0, r.err
@@ -150,7 +150,7 @@ func (r *Reader) advance(limit int) error {
 	if r.raw {
 		from := r.pos
 		r.pos, r.total = limit, r.total+int64(limit-from)
-		return r.readFull(r.window[from:limit])
+		return r.readFull(r.ring[from:limit])
 	}
 	if r.unread > 0 && r.end-r.rc.at <= maxSymbol {
 		if err := r.refill(); err != nil {
