@@ -65,7 +65,8 @@ def short_clips(b: Bench) -> None:
     clips = [b.dir / f"clips/{i}.mp4" for i in range(b.scaled(16))]
     for clip in clips:
         clip.write_bytes(content)
-    row = Row("16 clips of 120 frames of 320 x 240, in order", len(clips) * 2 * LOOP, "frames/s")
+    title = "16 clips of 120 frames of 320 x 240, in order"
+    row = Row(title, len(clips) * 2 * LOOP, "frames/s", {"ffmpeg": 0.8}, max_megabytes=150 * MIB / 1e6)
     _compare_frames(b, row, clips, 2 * LOOP, 320 * 240 * 3)
 
 
@@ -106,16 +107,20 @@ def depth(b: Bench) -> None:
 
 @workload
 def record_images(b: Bench) -> None:
-    count, shard = b.scaled(20_000), b.dir / "images.tfrecord"
-    row = Row("20,000 JPEG files of 30 KiB from a TFRecord shard, in order", count, "images/s", {"tf.data": 1})
+    count, shard, tar = b.scaled(20_000), b.dir / "images.tfrecord", b.dir / "images.tfrecord.tar"
+    row = Row("20,000 JPEG files of 30 KiB from a TFRecord shard, in order", count, "images/s", {"tf.data": 1, "a tar": 0.5})
 
     def mounted(t: Trial) -> None:
         root = t.arrayfs(shard) / "samples"
         t.read(row, (f"{root}/{i:08d}/image.jpg" for i in range(count)))
 
+    def from_tar(t: Trial) -> None:
+        root = t.arrayfs(tar) / "files"
+        t.read(row, (f"{root}/{i:08d}.jpg" for i in range(count)))
+
     with script_peer("peers", "tfdata.py", shard, str(count)) as tf_data:
         peers = {"tf.data": partial(tf_data, row, 0), "tf.data in batches": partial(tf_data, row, 256)}
-        b.compare([shard], {"arrayfs": mounted, **peers})
+        b.compare([shard, tar], {"arrayfs": mounted, "a tar": from_tar, **peers})
 
 
 def _write_safetensors(path: Path, size: int, content: Iterable[bytes]) -> Path:

@@ -1,9 +1,13 @@
 """Writes and reads a shard of images with TensorFlow, as harness.script_peer describes.
 
 tfdata.py SHARD COUNT
+
+SHARD.tar gets the same images.
 """
 
+import io
 import sys
+import tarfile
 import time
 import zlib
 
@@ -17,10 +21,13 @@ def write(shard: str, count: int) -> None:
     rng = np.random.default_rng(0)
     noise = (rng.integers(0, 256, (rng.integers(150, 260), 200, 3), "u1") for _ in range(64))
     images = [tf.io.encode_jpeg(pixels, quality=85).numpy() for pixels in noise]
-    with tf.io.TFRecordWriter(shard) as writer:
+    with tf.io.TFRecordWriter(shard) as writer, tarfile.open(f"{shard}.tar", "w") as tar:
         for i in range(count):
+            image, member = images[i % len(images)], tarfile.TarInfo(f"{i:08d}.jpg")
+            member.size = len(image)
+            tar.addfile(member, io.BytesIO(image))
             example = tf.train.Example()
-            example.features.feature["image"].bytes_list.value.append(images[i % len(images)])
+            example.features.feature["image"].bytes_list.value.append(image)
             example.features.feature["label"].int64_list.value.append(i % 1000)
             writer.write(example.SerializeToString())
 
