@@ -14,9 +14,10 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-const sourcesHelp = `A SOURCE is a file, a directory, an https:// or s3:// URL, a quoted glob, a brace
-range ('train-{000..146}.tar'), a path inside a dataset (scan.h5.d/entry/data), or
-NAME=SOURCE for a split. Several archives or record files are one dataset.`
+const sourcesHelp = `A SOURCE is a file, a directory, a URL (https://, s3://, gs://, az:// or hf://), a
+quoted glob, a brace range ('train-{000..146}.tar'), a path inside a dataset
+(scan.h5.d/entry/data), or NAME=SOURCE for a split. Several archives or record files
+are one dataset. Add .d to a folder to open the dataset that it holds.`
 
 // addSourceFlags adds the flags that say how to read sources, and returns where they go.
 func addSourceFlags(cmd *cobra.Command) *nodes.Options {
@@ -27,7 +28,7 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.StringVar(&o.Format, "format", "", "read the sources as the format `NAME`, whatever their content")
 	f.StringVar(&o.Config, "config", "", "open the config `NAME` of a Hugging Face dataset")
 	f.BoolVar(&o.Lazy, "lazy", false, "read only the first shard at once, and each other when it is needed")
-	f.BoolVar(&o.Strict, "strict", false, "refuse a source that is cut short or damaged")
+	f.BoolVar(&o.Strict, "strict", false, "refuse a source that is truncated or damaged")
 	f.VarPF(negatedFlag{&o.StopAtEndMarker}, "ignore-zeros", "", "read on past a tar's end marker, as where tars are joined by cat").NoOptDefVal = "true"
 	f.BoolVar(&o.FollowLinks, "follow-links", false, "let a dataset's links lead outside its directory")
 
@@ -38,7 +39,7 @@ func addSourceFlags(cmd *cobra.Command) *nodes.Options {
 	f.StringVar(&o.Samples.JoinOn, "join-on", "", "the `COLUMN` of that table that holds the keys (default: the first)")
 
 	f = groups.start("Joining arrays")
-	f.BoolVar(&o.Join.Stack, "stack", false, "make equal arrays or pictures one array with a new first axis")
+	f.BoolVar(&o.Join.Stack, "stack", false, "make equal arrays or images one array with a new first axis")
 	f.BoolVar(&o.Join.Concat, "concat", false, "join arrays along their first axis")
 	f.BoolVar(&o.Join.KeepOrder, "keep-order", false, "stack or join sources in a shell's order, even with f10 before f2")
 
