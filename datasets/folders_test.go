@@ -30,7 +30,7 @@ func filesNamed(t *testing.T, names string) generate.Files {
 	files := generate.Files{}
 	for name := range strings.FieldsSeq(names) {
 		files[name] = map[string][]byte{
-			".parquet": parquet, ".tar": shardOf("a"), ".bin": shardOf("a"), ".csv": []byte("a\n1\n"), ".jsonl": lines, ".json": lines, ".gz": generate.Gzip(lines),
+			".parquet": parquet, ".tar": shardOf("a"), ".bin": shardOf("a"), ".csv": []byte("a\n1\n"), ".jsonl": lines, ".json": lines, ".tgz": generate.Gzip(shardOf("a")),
 		}[path.Ext(name)]
 	}
 	return files
@@ -123,6 +123,7 @@ func TestAFolderNeverJoinsTestToTrain(t *testing.T) {
 		"README.md c4-train.0.json c4-validation.0.json":                       {outline: "train c4-train.0.json; validation c4-validation.0.json"},
 		"README.md train.tar train.tar.md5 train.py":                           {outline: "train train.tar"},
 		"README.md train.parquet test.txt":                                     {"train train.parquet; test fails", "no archives or records"},
+		"README.md labels.csv a.tgz":                                           {outline: "a.tgz"},
 		"_delta_log/0.json part-0.parquet":                                     {"part-0.parquet", "Delta"},
 		"k=2/part-0.parquet k=10/part-0.parquet k=2/.crc.parquet k=2/notes.md": {outline: "k=2/part-0.parquet k=10/part-0.parquet"},
 	} {

@@ -29,6 +29,8 @@ type Split struct {
 	LeftOut []string
 	// Unnamed is set where no name spoke of a split, so that this one has all the files.
 	Unnamed bool
+	// Picked is set where a card may take only some shards of a counted set, on purpose.
+	Picked bool
 }
 
 // Resolve returns the splits of a config. Those that a card declares may have no files, and
@@ -36,20 +38,16 @@ type Split struct {
 func Resolve(ctx context.Context, tree *listing.Tree, config card.Config, isShard func(name string) bool) (splits []Split, err error) {
 	m, dir := &matcher{tree: tree}, path.Clean(config.Dir)
 	if config.Splits == nil {
-		files, err := m.match(ctx, dir, "**")
-		if err != nil {
-			return nil, err
+		splits, err = m.infer(ctx, dir)
+		for i := range splits {
+			splits[i].keepOneKind()
+			splits[i].LeftOut = keep(splits[i].LeftOut, func(file string) bool { return hasKind(file, Zip) })
 		}
-		for _, split := range infer(dir, slices.DeleteFunc(files, func(file string) bool { return !isData(file) })) {
-			split.keepOneKind()
-			split.LeftOut = slices.DeleteFunc(split.LeftOut, func(file string) bool { return !hasKind(file, Zip) })
-			splits = append(splits, split)
-		}
-		return splits, nil
+		return splits, err
 	}
 	total := 0
 	for _, declared := range config.Splits {
-		split := Split{Name: declared.Name}
+		split := Split{Name: declared.Name, Picked: slices.ContainsFunc(declared.Patterns, picksByNumber)}
 		for _, pattern := range declared.Patterns {
 			files, err := m.match(ctx, dir, pattern)
 			if total += len(files); err != nil {
@@ -59,14 +57,22 @@ func Resolve(ctx context.Context, tree *listing.Tree, config card.Config, isShar
 			}
 			split.Files = append(split.Files, files...)
 		}
-		if others := keep(split.Files, isShard); len(others) > len(keep(split.Files, isData)) {
+		switch others, data := keep(split.Files, isShard), keep(split.Files, IsData); {
+		case len(others) > len(data):
 			split.Kind, split.Files = Other, others
-		} else {
+		case data == nil:
+			split.Kind = Loose
+		default:
 			split.keepOneKind()
 		}
 		splits = append(splits, split)
 	}
 	return splits, nil
+}
+
+func picksByNumber(pattern string) bool {
+	before, _, found := strings.Cut(path.Base(pattern), "*")
+	return !found || strings.ContainsAny(before, "0123456789?[")
 }
 
 func keep(files []string, accepts func(string) bool) (kept []string) {
@@ -79,11 +85,18 @@ func keep(files []string, accepts func(string) bool) (kept []string) {
 }
 
 // infer tries the ways in which names tell splits, and takes the first that finds any.
-func infer(dir string, files []string) []Split {
-	inside := func(file string) string { return strings.TrimPrefix(file, dir+"/") }
-	if splits := pushed(files, inside); splits != nil {
-		return splits
+// The first way needs only one listing.
+func (m *matcher) infer(ctx context.Context, dir string) ([]Split, error) {
+	files, err := m.match(ctx, dir, "data/*")
+	if splits := pushed(keep(files, IsData)); splits != nil || err != nil {
+		return splits, err
 	}
+	files, err = m.match(ctx, dir, "**")
+	return byKeywords(dir, keep(files, IsData)), err
+}
+
+func byKeywords(dir string, files []string) []Split {
+	inside := func(file string) string { return strings.TrimPrefix(file, dir+"/") }
 	for _, forms := range [][]string{folderForms, fileForms} {
 		var splits []Split
 		for _, known := range shardname.Splits {
@@ -117,13 +130,11 @@ var (
 )
 
 // pushed finds the files that push_to_hub writes: data/SPLIT-00000-of-00003.parquet.
-func pushed(files []string, inside func(string) string) (splits []Split) {
+func pushed(files []string) (splits []Split) {
 	named := map[string][]string{}
 	for _, file := range files {
-		if dir, base := path.Split(inside(file)); dir == "data/" {
-			if name := shardname.Pushed(base); name != "" {
-				named[name] = append(named[name], file)
-			}
+		if name := shardname.Pushed(path.Base(file)); name != "" {
+			named[name] = append(named[name], file)
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(named), shardname.CompareSplits) {

@@ -46,7 +46,8 @@ var kinds = func() map[string]Kind {
 // extensionsOf returns all of a name's: a.csv.gz has two.
 func extensionsOf(file string) []string { return strings.Split(path.Base(file), ".")[1:] }
 
-func isData(file string) bool {
+// IsData reports whether the library takes a file for data.
+func IsData(file string) bool {
 	return slices.ContainsFunc(extensionsOf(file), func(extension string) bool { return kinds[extension] != "" })
 }
 
@@ -65,7 +66,7 @@ var tables = []string{"metadata.csv", "metadata.jsonl", "metadata.parquet"}
 
 // keepOneKind keeps the kind of the commonest extension. Tables count only where there is nothing else.
 func (s *Split) keepOneKind() {
-	files := keep(s.Files, isData)
+	files := keep(s.Files, IsData)
 	voters := keep(files, func(file string) bool { return !slices.Contains(tables, path.Base(file)) })
 	if voters == nil {
 		voters = files

@@ -36,7 +36,9 @@ type matcher struct {
 // One with no wildcard is returned whether or not it exists.
 func (m *matcher) match(ctx context.Context, dir, pattern string) ([]string, error) {
 	whole := path.Join(dir, pattern)
-	switch {
+	switch m.tried += len(whole); { // Aliases can repeat a long pattern.
+	case m.tried > maxTried:
+		return nil, m.failure(nil)
 	case len(whole) > maxPattern:
 		return nil, fault.Unsupportedf("the path %.80q is past the limit of %d bytes", pattern, maxPattern)
 	case !filepath.IsLocal(whole) || path.IsAbs(pattern) || strings.Contains(pattern, "://") || strings.Contains(dir, "://"):

@@ -88,7 +88,11 @@ func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
 		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet", f.Name()))
 	}
 	if len(partitions) > 0 {
-		set.amend = hive.Infer(set.paths).Add
+		partitioning, err := hive.Infer(set.paths)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Name(), err)
+		}
+		set.amend = partitioning.Add
 	}
 	// The value of a partition, as in city=test, names no split.
 	bases := make([]string, len(set.paths))

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 
@@ -105,7 +104,10 @@ func (f *folder) findConfig(ctx context.Context) (opener, error) {
 	} else if err != nil && (configs != nil || fault.IsTransient(err) || f.files != nil) {
 		return nil, err
 	}
-	sets, err := f.setsOf(ctx, splits, config)
+	if configs == nil && f.onlyDescribe(splits) {
+		return nil, nil
+	}
+	sets, err := f.setsOf(ctx, splits)
 	first := slices.IndexFunc(sets, func(set shardSet) bool { return set.err == nil })
 	switch {
 	case err != nil:
@@ -136,13 +138,18 @@ func (f *folder) findConfig(ctx context.Context) (opener, error) {
 	}, nil
 }
 
+// onlyDescribe reports tables of text beside shards that the library cannot read, such as TFRecord files.
+func (f *folder) onlyDescribe(splits []datafiles.Split) bool {
+	return !slices.ContainsFunc(splits, func(s datafiles.Split) bool { return s.Kind != datafiles.CSV && s.Kind != datafiles.JSON }) &&
+		slices.ContainsFunc(f.files, func(name string) bool { return f.isShard(name) && !datafiles.IsData(name) })
+}
+
 // setsOf gives an error to each split that is not archives or records.
-func (f *folder) setsOf(ctx context.Context, splits []datafiles.Split, config card.Config) ([]shardSet, error) {
+func (f *folder) setsOf(ctx context.Context, splits []datafiles.Split) ([]shardSet, error) {
 	var sets []shardSet
 	var isLines lazy.Value[bool]
 	for _, split := range splits {
-		// A card may pick some shards of a counted set on purpose.
-		set := shardSet{split: split.Name, paths: split.Files, counted: config.Splits == nil || takesAll(config, split.Name)}
+		set := shardSet{split: split.Name, paths: split.Files, counted: !split.Picked}
 		usable := split.Kind != datafiles.Loose && split.Files != nil
 		if split.Kind == datafiles.JSON && usable {
 			set.format = "jsonl"
@@ -171,16 +178,6 @@ func (f *folder) setsOf(ctx context.Context, splits []datafiles.Split, config ca
 		sets = append(sets, set)
 	}
 	return sets, nil
-}
-
-// takesAll reports whether a declared split's patterns pick no shards by their numbers.
-func takesAll(config card.Config, name string) bool {
-	return !slices.ContainsFunc(config.Splits, func(split card.Split) bool {
-		return split.Name == name && slices.ContainsFunc(split.Patterns, func(pattern string) bool {
-			before, _, found := strings.Cut(path.Base(pattern), "*")
-			return !found || strings.ContainsAny(before, "0123456789?[")
-		})
-	})
 }
 
 // maxFirstLine bounds what is read to tell JSON Lines from one document.

@@ -35,16 +35,16 @@ func (f *folder) findSplits(ctx context.Context) (opener, error) {
 		return nil, err
 	}
 	shards = f.shardsAmong(files)
-	dirs := make([]string, len(shards))
+	dirs, taken := make([]string, len(shards)), map[string]bool{}
 	for i, name := range shards {
-		dirs[i] = path.Dir(name)
+		dirs[i], taken[path.Dir(name)] = path.Dir(name), true
 	}
 	splits := shardname.SplitsOf(dirs)
 	if splits == nil {
 		return nil, nil
 	}
 	return func(ctx context.Context) (formats.Dataset, error) {
-		others := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return slices.Contains(dirs, dir) })
+		others := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return taken[dir] })
 		return f.divide(ctx, shardSet{paths: shards, counted: true, warnings: LeftOut(f.Name(), others)}, splits), nil
 	}, nil
 }
@@ -82,8 +82,12 @@ func (f *folder) openOrDivide(ctx context.Context, set shardSet) (formats.Datase
 // divide returns the group in which path i of a set is of splits[i].
 func (f *folder) divide(ctx context.Context, whole shardSet, splits []string) *formats.Group {
 	var sets []shardSet
+	paths := map[string][]string{}
+	for i, name := range splits {
+		paths[name] = append(paths[name], whole.paths[i])
+	}
 	for _, name := range shardname.Distinct(splits) {
-		sets = append(sets, shardSet{split: name, paths: ofSplit(whole.paths, splits, name), counted: whole.counted, amend: whole.amend})
+		sets = append(sets, shardSet{split: name, paths: paths[name], counted: whole.counted, amend: whole.amend})
 	}
 	return f.splits(ctx, f.formatOf(sets[0].paths[0]), nil, sets, append(unassigned(f.Name(), whole.paths, splits), whole.warnings...)...)
 }

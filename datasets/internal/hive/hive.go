@@ -14,10 +14,15 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
-const null = "__HIVE_DEFAULT_PARTITION__"
+const (
+	null = "__HIVE_DEFAULT_PARTITION__"
+	// maxKeys bounds the fields that every part gains.
+	maxKeys = 256
+)
 
 // IsPartition reports whether a folder's name is KEY=VALUE.
 func IsPartition(name string) bool { return strings.Index(name, "=") > 0 }
@@ -30,7 +35,7 @@ type Partitioning struct {
 }
 
 // Infer returns the partitioning that the paths of all a table's files show.
-func Infer(paths []string) *Partitioning {
+func Infer(paths []string) (*Partitioning, error) {
 	p := &Partitioning{isText: map[string]bool{}}
 	for _, file := range paths {
 		for _, pair := range pairsOf(file) {
@@ -42,7 +47,10 @@ func Infer(paths []string) *Partitioning {
 			p.isText[pair.key] = isText || !isNumber && pair.value != null
 		}
 	}
-	return p
+	if len(p.keys) > maxKeys {
+		return nil, fault.Unsupportedf("its partitions are past the limit of %d keys; name the parts with a glob", maxKeys)
+	}
+	return p, nil
 }
 
 type pair struct{ key, value string }
@@ -74,7 +82,7 @@ func parseInt32(text string) (int32, bool) {
 	return int32(n), err == nil && text[0] != '+'
 }
 
-// cell returns a key's value, and with it the cell that shows its kind.
+// cell returns a value as the type of its key.
 func (p *Partitioning) cell(key, value string) formats.Cell {
 	if p.isText[key] {
 		return &formats.Blob{Data: source.Bytes(key, []byte(value)), Content: "txt"}
