@@ -87,8 +87,9 @@ func (w *window) move(ctx context.Context, off int64, n int) {
 	w.length = min(w.length, maxWindow)
 	if off > 0 && w.gap >= 0 && skip <= w.gap && off+fetchAhead > w.fetched {
 		w.fetched = max(w.fetched, off)
-		source.Prefetch(w.src, w.fetched, fetchAhead)
-		w.fetched += fetchAhead
+		n := fetchAhead - w.fetched%fetchAhead // Aligned ranges are cached in fewer files.
+		source.Prefetch(w.src, w.fetched, n)
+		w.fetched += n
 	}
 	w.count(off)
 

@@ -48,6 +48,9 @@ func (a *array) open(ctx context.Context, n node, kind string, header formats.He
 		if src == nil {
 			return tiles.Tile{Fill: fill}, err
 		}
+		if p.isReadWhole() && n.traits.Remote { // A listing or an earlier mount may have spared it that request.
+			source.Prefetch(src, 0, src.Size())
+		}
 		return p.tileOf(ctx, src)
 	}
 	info := a.info

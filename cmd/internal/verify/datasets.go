@@ -134,7 +134,7 @@ func (v *verifier) chunked(ctx context.Context, at string, dir node.Dir, array *
 	schedule := func(count int64, numberOf func(i int64) int64) {
 		bytes := data.Bytes().Size() / total * count
 		v.meter.Expect(bytes)
-		v.schedule(ctx, series{at: at, count: count, bytes: bytes, check: func(ctx context.Context, i int64) bool {
+		v.schedule(ctx, series{at: at, count: count, bytes: bytes, apart: source.TraitsOf(data.Bytes()).Remote, check: func(ctx context.Context, i int64) bool {
 			v.chunks.Add(1)
 			err := fault.Guard(func() error {
 				tile, err := data.TileAt(shapes.Position(numberOf(i), grid))

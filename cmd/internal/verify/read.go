@@ -29,6 +29,8 @@ type series struct {
 	bytes int64
 	// serial is set where reading out of order would decode a stream many times.
 	serial bool
+	// apart is set where each unit may take a request of its own, so that none should wait for another.
+	apart bool
 	// check makes findings of unit i, and reports whether there were none.
 	check func(ctx context.Context, i int64) bool
 	// allIntact, if set, tests many units at less cost, and makes no findings.
@@ -39,6 +41,9 @@ type series struct {
 func (v *verifier) schedule(ctx context.Context, s series) {
 	unit := max(s.bytes/max(s.count, 1), 1)
 	batch := max(min(batchBytes/unit, batchUnits), 1)
+	if s.apart {
+		batch = 1
+	}
 	share := batch
 	if s.serial {
 		share = s.count
