@@ -91,6 +91,9 @@ func (s *Set) Keep(ctx context.Context, b int64, data []byte) (*cache.Entry, err
 // Forget drops block b from memory.
 func (s *Set) Forget(b int64) { s.memory.Forget(s.inMemory(b)) }
 
+// Retire drops block b from memory soon, unless it is read again.
+func (s *Set) Retire(b int64) { s.memory.Retire(s.inMemory(b)) }
+
 // Save puts a copy of block b on disk.
 func (s *Set) Save(b int64, data []byte) {
 	if s.disk != nil && !s.saved(b) {

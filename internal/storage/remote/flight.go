@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"io/fs"
+	"runtime"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -114,7 +115,17 @@ func (o *object) launch(f *flight) {
 	f.started = true
 }
 
+// growStack makes room for a request while the stack is short. Growing it step by
+// step under an SDK's many frames takes a twentieth of a small request's time.
+//
+//go:noinline
+func growStack() {
+	var room [48 << 10]byte
+	runtime.KeepAlive(&room)
+}
+
 func (o *object) fly(ctx context.Context, f *flight) {
+	growStack()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	o.mu.Lock()

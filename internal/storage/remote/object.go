@@ -163,6 +163,12 @@ func (o *object) each(ctx context.Context, off, n, unitEnd int64, use func(b []b
 			return o.failure.Note(failure)
 		}
 	}
+	if l == &o.pieces && policy.DropAfter > 0 && !cache.Rereads(ctx) {
+		// Those at either end may also be a neighbour's.
+		for p := (off + pieceSize - 1) / pieceSize; p < end/pieceSize; p++ {
+			l.Retire(p)
+		}
+	}
 	return nil
 }
 

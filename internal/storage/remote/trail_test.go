@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/arrayfs/arrayfs/internal/storage/diskcache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -47,6 +48,32 @@ func TestAPassInOrderIsSavedInExtents(t *testing.T) {
 	// With no memory for trails, each block is saved as it comes.
 	if fetched := pass(1); fetched == 0 || fetched > damaged*extentSize {
 		t.Errorf("%d bytes were fetched for %d damaged extents", fetched, damaged)
+	}
+}
+
+func TestAShuffledEpochLeavesItsTrailOnDisk(t *testing.T) {
+	const count, size, stride = 100, 700 << 10, 1 << 20
+	s, data := newWebSite(t), make([]byte, count*stride)
+	for i := range count {
+		copy(data[i*stride:], content[i:][:stride])
+	}
+	s.Put("file", data)
+	s.options = Options{Runtime: sized(1 << 30), Disk: diskcache.New(t.TempDir(), diskcache.DefaultLimit, nil)}
+	defer s.options.Close()
+	file := s.file(t.Context()).(*object)
+	for epoch, limit := range []int64{count * size * 11 / 10, 0} {
+		s.Traffic()
+		for i := range count {
+			off := (i*37+epoch)%count*stride + 200<<10
+			source.Prefetch(file, int64(off), size)
+			sourcetest.Expect(t, file, data, off, size)
+			for file.client.unsaved.Load() > 0 {
+				time.Sleep(100 * time.Microsecond)
+			}
+		}
+		if _, bytes := s.Traffic(); bytes > limit || s.options.Cache.Stats().Used > count*size*3/4 {
+			t.Errorf("epoch %d fetched %d bytes, and left %d in memory", epoch, bytes, s.options.Cache.Stats().Used)
+		}
 	}
 }
 
