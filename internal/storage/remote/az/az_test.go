@@ -3,6 +3,7 @@ package az
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"reflect"
@@ -97,7 +98,7 @@ func TestPathSyntaxIsNotSent(t *testing.T) {
 func TestListingOfAHierarchicalNamespace(t *testing.T) {
 	store := mocked(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header()["Date"] = nil
-		fmt.Fprint(w, "\ufeff"+`<?xml version="1.0" encoding="utf-8"?><EnumerationResults><Blobs>
+		_, _ = io.WriteString(w, "\ufeff"+`<?xml version="1.0" encoding="utf-8"?><EnumerationResults><Blobs>
 			<BlobPrefix><Name Encoded="true">a%2F%EF%BF%BF/</Name><Properties><ResourceType>directory</ResourceType></Properties></BlobPrefix>
 			<Blob><Name>a/folder</Name><Properties><ResourceType>directory</ResourceType><Content-Length>0</Content-Length></Properties></Blob>
 			<Blob><Name> a%41 &amp; </Name><Properties><Last-Modified>Sun, 09 Sep 2001 01:46:40 GMT</Last-Modified><Etag>0x8D</Etag>

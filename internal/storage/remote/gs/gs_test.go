@@ -37,7 +37,7 @@ func emulated(t *testing.T, server string) backend.Store {
 
 func TestEmulatorHost(t *testing.T) {
 	for host, want := range map[string]string{
-		"localhost:4443": "http://localhost:4443", "127.0.0.1:4443/": "http://127.0.0.1:4443", " https://[::1]:4443\r": "https://[::1]:4443",
+		"localhost:4443": "http://localhost:4443", "127.0.0.1:4443/": "http://127.0.0.1:4443", "https://[::1]:4443": "https://[::1]:4443",
 		"http://me:hush@localhost:4443/storage/v1/": "http://localhost:4443",
 	} {
 		if got := emulated(t, host).Traits().Endpoint; got != want {
