@@ -5,6 +5,7 @@ package datafiles
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -19,6 +20,15 @@ import (
 
 // maxFiles bounds the files of all splits together.
 const maxFiles = 2_000_000
+
+// ErrConfig marks a config whose paths cannot be followed, as opposed to a folder that cannot be listed.
+var ErrConfig = fault.Unsupportedf("bad config")
+
+type configError struct{ error }
+
+func (configError) Unwrap() error { return ErrConfig }
+
+func refusef(format string, args ...any) error { return configError{fmt.Errorf(format, args...)} }
 
 // A Split is some files of one kind.
 type Split struct {
@@ -53,7 +63,7 @@ func Resolve(ctx context.Context, tree *listing.Tree, config card.Config, isShar
 			if total += len(files); err != nil {
 				return nil, err
 			} else if total > maxFiles {
-				return nil, fault.Unsupportedf("its splits are past the limit of %d files", maxFiles)
+				return nil, refusef("its splits are past the limit of %d files", maxFiles)
 			}
 			split.Files = append(split.Files, files...)
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/datasets/internal/listing"
-	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -40,9 +39,9 @@ func (m *matcher) match(ctx context.Context, dir, pattern string) ([]string, err
 	case m.tried > maxTried:
 		return nil, m.failure(nil)
 	case len(whole) > maxPattern:
-		return nil, fault.Unsupportedf("the path %.80q is past the limit of %d bytes", pattern, maxPattern)
+		return nil, refusef("the path %.80q is past the limit of %d bytes", pattern, maxPattern)
 	case !filepath.IsLocal(whole) || path.IsAbs(pattern) || strings.Contains(pattern, "://") || strings.Contains(dir, "://"):
-		return nil, fault.Unsupportedf("the path %.200q leads out of the folder; name such files as sources, as in train=PATH", strings.TrimPrefix(dir+"/"+pattern, "./"))
+		return nil, refusef("the path %.200q leads out of the folder; name such files as sources, as in train=PATH", strings.TrimPrefix(dir+"/"+pattern, "./"))
 	case !strings.ContainsAny(whole, wildcards):
 		return []string{whole}, nil
 	}
@@ -101,7 +100,7 @@ func (m *matcher) try() bool {
 
 func (m *matcher) failure(err error) error {
 	if err == nil && m.tried > maxTried {
-		return fault.Unsupportedf("its patterns are past the limit of %d names to try; name the shards as sources, as in train='GLOB'", maxTried)
+		return refusef("its patterns are past the limit of %d names to try; name the shards as sources, as in train='GLOB'", maxTried)
 	}
 	return err
 }
@@ -119,7 +118,7 @@ func compile(parts []string) (*regexp.Regexp, error) {
 		case part == "**":
 			text.WriteString("(?:.+/)?")
 		case strings.Contains(part, "**"):
-			return nil, fault.Unsupportedf("in the pattern %.200q, ** is not a whole name; write **/*", part)
+			return nil, refusef("in the pattern %.200q, ** is not a whole name; write **/*", part)
 		default:
 			if text.WriteString(token.ReplaceAllStringFunc(part, translate)); !last {
 				text.WriteString("/")
@@ -128,7 +127,7 @@ func compile(parts []string) (*regexp.Regexp, error) {
 	}
 	compiled, err := regexp.Compile("(?s)^" + text.String() + "$")
 	if err != nil {
-		return nil, fault.Unsupportedf("%.200q is no valid pattern", path.Join(parts...))
+		return nil, refusef("%.200q is no valid pattern", path.Join(parts...))
 	}
 	return compiled, nil
 }

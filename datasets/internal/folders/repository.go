@@ -13,7 +13,6 @@ import (
 
 	"github.com/arrayfs/arrayfs/datasets/internal/card"
 	"github.com/arrayfs/arrayfs/datasets/internal/datafiles"
-	"github.com/arrayfs/arrayfs/datasets/internal/listing"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -99,7 +98,7 @@ func (f *folder) findConfig(ctx context.Context) (opener, error) {
 		config = append(slices.Clip(configs), card.Config{})[0]
 	}
 	splits, err := datafiles.Resolve(ctx, f.Tree, config, f.isShard)
-	if err != nil && configs != nil && errors.Is(err, fault.ErrUnsupported) && !fault.IsTransient(err) && !errors.Is(err, listing.ErrTooLarge) {
+	if errors.Is(err, datafiles.ErrConfig) {
 		return nil, f.badCard(readmeName, fmt.Errorf("config %.80q: %w", config.Name, err))
 	} else if err != nil && (configs != nil || fault.IsTransient(err) || f.files != nil) {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -22,9 +21,6 @@ import (
 
 // MaxDirs is the usual limit on the directories that a Tree lists. It also ends a walk through links that form a cycle.
 const MaxDirs = 200_000
-
-// ErrTooLarge marks a Tree that is past its limit. It is also fault.ErrUnsupported.
-var ErrTooLarge = fault.Unsupportedf("it is past the limit of folders")
 
 // A Tree is a directory and all below it. Paths are clean and relative, and the top is ".".
 type Tree struct {
@@ -76,13 +72,31 @@ func (t *Tree) List(ctx context.Context, name string) ([]source.Entry, error) {
 
 func (t *Tree) list(ctx context.Context, name string) ([]source.Entry, error) {
 	if t.listed.Add(1) > t.maxDirs {
-		return nil, fmt.Errorf("%s: %w, which is %d; name the shards with a glob", t.Name(), ErrTooLarge, t.maxDirs)
+		return nil, fault.Unsupportedf("%s: it is past the limit of %d folders; name the shards with a glob", t.Name(), t.maxDirs)
+	}
+	if _, listed := t.at(path.Dir(name)).entries.Peek(); listed && t.lacks(ctx, name) {
+		return nil, fs.ErrNotExist
 	}
 	dir, err := t.dir(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return dir.List(ctx)
+	entries, err := dir.List(ctx)
+	// A web server answers the same for a directory that it lacks and for one that it does not list.
+	if err != nil && !fault.IsTransient(err) && t.lacks(ctx, name) {
+		return nil, fs.ErrNotExist
+	}
+	return entries, err
+}
+
+// lacks reports a directory that its parent's listing does not have.
+func (t *Tree) lacks(ctx context.Context, name string) bool {
+	if name == "." {
+		return false
+	}
+	entries, err := t.List(ctx, path.Dir(name))
+	_, found := slices.BinarySearchFunc(entries, source.Entry{Name: path.Base(name)}, source.ByName)
+	return err == nil && !found || errors.Is(err, fs.ErrNotExist)
 }
 
 // Open returns a file. It asks the Dir that listed the file, which then needs no request.
