@@ -3,6 +3,7 @@ package video
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats/internal/ffmpeg"
 	"github.com/arrayfs/arrayfs/formats/internal/formattest"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/testenv"
 )
@@ -85,6 +87,24 @@ func TestUnusualClipsAreLeftToFFprobe(t *testing.T) {
 		if agreesWithFFprobe(t, clip) {
 			t.Errorf("%s: it was probed from its tables", name)
 		}
+	}
+}
+
+// The tables say nothing of damage inside a packet, so decoding has to find it.
+func TestBrokenPacketFailsTheFramesThatNeedIt(t *testing.T) {
+	t.Parallel()
+	clip, frames := encode(t, "a.mp4", h264)
+	at := bytes.Index(clip, []byte("mdat")) + 4
+	for _, size := range box(clip[bytes.LastIndex(clip, []byte("stsz"))+8:][:8+4*frameCount]).rows(1)[:13] {
+		at += int(size)
+	}
+	clip[at] = 0x7f // The packet after the second key frame is frame 16, from which 13 to 15 are predicted.
+	a := open(t, "a.mp4", clip)
+	if err := errors.Join(checkFrame(t.Context(), a, frames, 5), checkFrame(t.Context(), a, frames, 24)); err != nil {
+		t.Error(err)
+	}
+	if err := checkFrame(t.Context(), a, frames, 13); !errors.Is(err, fault.ErrDamaged) {
+		t.Errorf("frame 13: got %v, want damage", err)
 	}
 }
 
