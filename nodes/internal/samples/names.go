@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -55,7 +56,15 @@ func NameOf(ctx context.Context, set Set, i int64) (string, error) {
 
 // FindName undoes NameOf.
 func FindName(ctx context.Context, set Set, name string) (i int64, found bool, err error) {
-	index, err := set.Describe().Names.indexOf(ctx, set)
+	names := set.Describe().Names
+	if names != nil && names.Distinct {
+		if _, made := names.index.Peek(); !made {
+			if i, found, err = bisectNames(ctx, set, name); found || err != nil {
+				return i, found, err
+			}
+		}
+	}
+	index, err := names.indexOf(ctx, set)
 	if index == nil {
 		i, found = node.ParseNumber(name)
 		return i, found && i < set.Describe().Count, err
@@ -66,6 +75,27 @@ func FindName(ctx context.Context, set Set, name string) (i int64, found bool, e
 		i = int64(index.words[at] & index.mask)
 		if own, err := keyName(ctx, set, i); err != nil || own == name {
 			return i, true, err
+		}
+	}
+	return 0, false, nil
+}
+
+// bisectNames spares the pass over all keys where they ascend, as most writers
+// number them (the benchmark million_labels). A name that it misses may still exist.
+func bisectNames(ctx context.Context, set Set, name string) (i int64, found bool, err error) {
+	low, high := int64(0), set.Describe().Count
+	// A key is often its sample's index.
+	if i, err = strconv.ParseInt(name, 10, 64); err != nil || i < low || i >= high {
+		i = high / 2
+	}
+	for ; low < high; i = low + (high-low)/2 {
+		switch own, err := keyName(ctx, set, i); {
+		case err != nil || own == name:
+			return i, err == nil, err
+		case own < name:
+			low = i + 1
+		default:
+			high = i
 		}
 	}
 	return 0, false, nil

@@ -150,6 +150,21 @@ func TestAListingResumesAnywhereAndDecodesNothing(t *testing.T) {
 	}
 }
 
+func TestFlatFindsEachNameHoweverTheKeysAreOrdered(t *testing.T) {
+	for _, keys := range []string{"0 1 2 3 4", "1 2 10 11 20", "3 0 4 1 2", "a b c d e f", "e +1 a 01 1 -1"} {
+		var items []string
+		for key := range strings.FieldsSeq(keys) {
+			items = append(items, key+".txt", key)
+		}
+		for key := range strings.FieldsSeq(keys + " 00 z") { // Each is its mount's first lookup.
+			got, err := read(t.Context(), mount(t.Context(), nil, newShard("a.tar", tarOf(items...))), "flat/"+key+".txt")
+			if stored := slices.Contains(items, key); stored && got != key || !stored && !errors.Is(err, fs.ErrNotExist) {
+				t.Errorf("of the keys %s, %s.txt holds %q (%v)", keys, key, got, err)
+			}
+		}
+	}
+}
+
 func TestHardLinksShareAnIDWithinTheirShardOnly(t *testing.T) {
 	root := mount(t.Context(), nil, newShard("1.tar", tarOf("a.x", "1", "b.x", "=a.x", "c.x", "2")), newShard("2.tar", tarOf("d.x", "3", "e.x", "=d.x")))
 	attr := func(name string) node.Attr { return must(must(find(t.Context(), root, name)).Attr(t.Context())) }
