@@ -8,6 +8,7 @@ import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -136,18 +137,43 @@ def long_member(b: Bench) -> None:
     )
 
 
+@contextmanager
+def _read_only_copy(path: Path) -> Iterator[tuple[Path, Path]]:
+    """Gives a copy of a file on an ext4 image that is mounted read-only, and the image. It needs root."""
+    image, point = path.with_suffix(".ext4"), path.with_name("read-only")
+    point.mkdir()
+    os.link(path, point / path.name)
+    size = f"{path.stat().st_size * 11 // 10 // MIB + 64}M"
+    subprocess.run(["mkfs.ext4", "-q", "-b", "4096", "-d", point, image, size], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["mount", "-o", "loop,ro", image, point], check=True)
+    try:
+        yield point / path.name, image
+    finally:
+        subprocess.run(["umount", "--lazy", point], check=True)
+
+
 @workload
 def lone_npy(b: Bench) -> None:
+    """The server reads a file that may change, as it does a tar's member. The kernel itself reads one that cannot."""
     count = b.scaled(2048)
     path = b.dir / "lone.npy"
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "<u2", "fortran_order": False, "shape": (count, 512, 1024)})
         file.writelines(_noise(count * MIB))
-    row = Row("a lone 2 GiB npy", count * MIB / 1e6, "MB/s", {"the file itself": 0.8})
-    b.compare(
-        [path],
-        {"arrayfs": lambda t: t.read(row, [t.arrayfs(path) / "data.npy"]), "the file itself": lambda t: t.read(row, [path])},
-    )
+
+    def compare(row: Row, npy: Path, *beneath: Path) -> None:
+        b.compare(
+            [npy, *beneath],
+            {"arrayfs": lambda t: t.read(row, [t.arrayfs(npy) / "data.npy"]), "the file itself": lambda t: t.read(row, [npy])},
+        )
+
+    compare(Row("a lone 2 GiB npy, through the server", count * MIB / 1e6, "MB/s"), path)
+    if os.geteuid() != 0 or not Path("/dev/loop-control").exists() or not _found("mkfs.ext4"):
+        print("passthrough is left out: it needs root, a loop device and mkfs.ext4", file=sys.stderr)
+        return
+    passed = Row("the same on a read-only file system, by passthrough", count * MIB / 1e6, "MB/s", {"the file itself": 0.8})
+    with _read_only_copy(path) as (copy, image):
+        compare(passed, copy, image)
 
 
 @workload

@@ -98,7 +98,8 @@ def tfrecord(b: Bench) -> None:
         "20,000 JPEG files of 30 KiB from a TFRecord shard, through `tar/`", count, "images/s", {"tf.data in batches": 1.5}
     )
     as_files = Row("the same through `flat/`, in order", count, "images/s", {"a tar's files/": 0.7})
-    tar = b.dir / "images.tar"
+    as_samples = Row("the same through `samples/`, in order", count, "images/s", {"a tar's files/": 0.5})
+    tar, pictures_tar = b.dir / "images.tar", b.dir / "pictures.tar"
 
     def through_tar(t: Trial) -> None:
         _read_shards(t, as_tar, _shards_of(t.arrayfs(shard) / "select/jpg=image,cls=label"))
@@ -112,11 +113,22 @@ def tfrecord(b: Bench) -> None:
         t.samples[as_files].seconds += listing.seconds
         t.samples[as_files].cpu += listing.cpu
 
+    def by_number(t: Trial) -> None:
+        root = t.arrayfs(shard) / "samples"
+        t.read(as_samples, (f"{root}/{i:08d}/image.jpg" for i in range(count)))
+
+    def pictures(t: Trial) -> None:
+        """As small_files reads a tar: after a listing that is not timed."""
+        root = t.arrayfs(pictures_tar) / "files"
+        t.read(as_samples, [root / name for name in os.listdir(root)])
+
     with script_peer("peers", "tfdata.py", shard, str(count)) as tf_data:
         b.compare([shard], {"arrayfs": through_tar, "tf.data in batches": partial(tf_data, as_tar, 256)})
-    with tar.open("wb") as copy:
-        subprocess.run([b.arrayfs, "cat", shard, "--path", "data.tar"], stdout=copy, check=True)
+    for path, view in (tar, "data.tar"), (pictures_tar, "select/jpg=image/data.tar"):
+        with path.open("wb") as copy:
+            subprocess.run([b.arrayfs, "cat", shard, "--path", view], stdout=copy, check=True)
     b.compare([shard, tar], {"arrayfs": partial(listed, shard, "flat"), "a tar's files/": partial(listed, tar, "files")})
+    b.compare([shard, pictures_tar], {"arrayfs": by_number, "a tar's files/": pictures})
 
 
 @workload
