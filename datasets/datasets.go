@@ -64,10 +64,11 @@ func New(ctx context.Context, options Options, layout Layout, sources ...string)
 		return nil, err
 	}
 	o := &Opener{options: options, layout: layout}
+	runtime := resources.New(resources.Options{CacheSize: options.Cache.Size, SpillDir: cachedir.Blocks(), Log: options.Log})
 	o.local = source.NewLocal(source.LocalOptions{
 		IO: source.IO(options.IO), FollowLinks: options.FollowLinks, MountPoint: options.MountPoint, TrackFiles: options.command.TrackFiles,
+		Workers: runtime.Workers,
 	})
-	runtime := resources.New(resources.Options{CacheSize: options.Cache.Size, SpillDir: cachedir.Blocks(), Log: options.Log})
 	runtime.OnClose(o.local.Close)
 	err := fault.Guard(func() (err error) {
 		o.Env, err = o.newEnv(ctx, runtime, sources)

@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 )
 
 // maxHandles stays far below vm.max_map_count, which is 65,530 by default.
@@ -32,6 +34,7 @@ type handle struct {
 	// leased where a lease sees to that.
 	stable, leased bool
 
+	readers readahead.Tracker
 	holders atomic.Int32 // the table, and each read in progress
 	used    atomic.Bool  // since the table's hand last passed
 }

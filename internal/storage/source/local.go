@@ -13,6 +13,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/names/glob"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 )
 
 // An IO is a way to read local files.
@@ -37,6 +38,8 @@ type LocalOptions struct {
 	MountPoint string
 	// TrackFiles makes Uses work, at the cost of memory for each file that is opened.
 	TrackFiles bool
+	// Workers, unless nil, maps pages ahead of readers that go in order.
+	Workers *workers.Pool
 }
 
 // A Local is the Locator of this machine's files. It owns their descriptors and

@@ -81,6 +81,7 @@ func (f *localFile) Lend(_ context.Context, loan *Loan, off, n int64) error {
 	if err != nil {
 		return err
 	}
+	h.mapAhead(off, n)
 	if h.mapping != nil && (len(loan.pins) < min(maxPinnedFiles, f.local.handles.limit/4+1) || loan.holds(h)) {
 		if h.stable || loan.checkedAfterUse {
 			loan.Add(h.mapping[off:off+n], h)

@@ -18,3 +18,6 @@ func isNetwork(fd int) bool {
 
 // willNeed leaves reading ahead to the kernel.
 func willNeed(int, int64, int64) {}
+
+// populate leaves mapping pages to their first read.
+func populate([]byte) {}

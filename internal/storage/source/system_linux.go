@@ -39,3 +39,7 @@ func willNeed(fd int, off, n int64) {
 		_ = unix.Fadvise(fd, off, min(n, step), unix.FADV_WILLNEED) // only advice
 	}
 }
+
+// populate maps pages as reading them would, but raises no signal past the end
+// of a file that was cut. Before Linux 5.14 it does nothing.
+func populate(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_POPULATE_READ) }
