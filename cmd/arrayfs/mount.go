@@ -135,9 +135,9 @@ func (job mountJob) start(ctx context.Context, sources []string, point string, l
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(server.signals, syscall.SIGHUP)
 	}
-	workers.AllowForWaiting()
 	server.tree = tree
 	server.Server, err = fuse.Mount(tree, point, job.mount)
+	workers.AllowForWaiting()
 	return server, logFile, err
 }
 

@@ -183,8 +183,8 @@ func mountIsolated(ctx context.Context, sources []string, options nodes.Options,
 	}
 	tree, err := openTree(ctx, sources, options, newLog())
 	if err == nil {
-		workers.AllowForWaiting()
 		_, err = fuse.Mount(tree, options.MountPoint, fuse.Options{Overlay: overlay, Dedicated: true})
+		workers.AllowForWaiting()
 	}
 	return tree, err
 }

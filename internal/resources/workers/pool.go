@@ -31,6 +31,7 @@ var Cores = runtime.GOMAXPROCS(0)
 // AllowForWaiting gives the scheduler spare slots for threads that wait for the
 // kernel's requests. With none it keeps taking theirs away and handing them
 // back, while decoders stand ready (the benchmarks small_files and b2nd).
+// Call it after mounting: go-fuse lets one thread more wait than there are slots then.
 func AllowForWaiting() { runtime.GOMAXPROCS(2*Cores + 2) }
 
 // For returns what reading a source waits for.
