@@ -8,3 +8,4 @@ type ownMount struct{}
 func openOwnMount(string, uint32) ownMount    { return ownMount{} }
 func (ownMount) close()                       {}
 func (ownMount) willNeed(string, int64) error { return errors.ErrUnsupported }
+func (ownMount) dontNeed(string) error        { return errors.ErrUnsupported }

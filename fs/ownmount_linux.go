@@ -35,23 +35,36 @@ func (m ownMount) close() {
 // resolveCached is RESOLVE_CACHED, of Linux 5.12: a path fails rather than cause a LOOKUP.
 const resolveCached = 0x20
 
-// willNeed starts the kernel's reading of a file into its cache. The caller
-// knows that the kernel no longer sends OPEN or FLUSH.
+// willNeed starts the kernel's reading of a file into its cache.
 func (m ownMount) willNeed(path string, size int64) error {
+	return m.withFile(path, func(fd int) (err error) {
+		const step = 128 << 10 // one call reads no more than the mount's read-ahead, which is at least this
+		for off := int64(0); off < size && err == nil; off += step {
+			err = unix.Fadvise(fd, off, step, unix.FADV_WILLNEED)
+		}
+		return err
+	})
+}
+
+// dontNeed takes a file out of the kernel's cache. Unlike NOTIFY_INVAL_INODE, it
+// skips a page that a READ has locked.
+func (m ownMount) dontNeed(path string) error {
+	return m.withFile(path, func(fd int) error { return unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED) })
+}
+
+// withFile does nothing for a name that the kernel has forgotten. The caller
+// knows that the kernel no longer sends OPEN or FLUSH.
+func (m ownMount) withFile(path string, use func(fd int) error) error {
 	if m.reader != 0 && errors.Is(unix.Kill(int(m.reader), 0), unix.ESRCH) {
 		return errReaderLeft // and umount may come next
 	}
 	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK, Resolve: resolveCached | unix.RESOLVE_NO_SYMLINKS}
 	fd, err := unix.Openat2(m.clone, filepath.Join(m.point, path), &how)
 	if errors.Is(err, unix.EAGAIN) {
-		return nil // the reader will ask for this one
+		return nil
 	} else if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	const step = 128 << 10 // one call reads no more than the mount's read-ahead, which is at least this
-	for off := int64(0); off < size && err == nil; off += step {
-		err = unix.Fadvise(fd, off, step, unix.FADV_WILLNEED)
-	}
-	return err
+	return use(fd)
 }

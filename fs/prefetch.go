@@ -30,6 +30,7 @@ import (
 type prefetcher struct {
 	server *server
 	clock  atomic.Uint32 // counts reads, to tell a recent expectation from a stale one
+	trail  trail
 }
 
 const (
@@ -58,6 +59,7 @@ func (p prefetchState) step() prefetchState { return p & (1<<stepBits - 1) }
 // noteRead learns that the file in a slot was read to its end by a thread.
 func (p *prefetcher) noteRead(number, reader uint32) {
 	table := p.server.table
+	p.trail.noteRead(number)
 	held := table.slot(number)
 	state, next := prefetchState(held.prefetch.Swap(uint32(idle))), held.next.Load()
 	if next == 0 || state == queued || !p.server.openRefused.Load() || !p.server.flushRefused.Load() || p.server.overlayDir != "" {
@@ -127,6 +129,11 @@ func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, 
 	}
 	for i := 0; i < len(files) && err == nil; i++ {
 		err = cmp.Or(ctx.Err(), load(i))
+	}
+	if err == nil { // Only these files cost little to read again.
+		for _, c := range p.trail.add(files, p.server.tree.Cache.Budget()) {
+			_ = mount.dontNeed(c.path) // only advice
+		}
 	}
 	return err
 }
