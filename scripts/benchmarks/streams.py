@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import struct
 import subprocess
 import tarfile
@@ -11,7 +10,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -106,17 +104,12 @@ def _talking_to(*command: Argument) -> Iterator[_Dialogue]:
 
 @contextmanager
 def distant_bucket(b: Bench, source: Path) -> Iterator[_Dialogue]:
-    """Moves a file or a folder to s3://public/, and gives the proxy that puts 30 ms before it."""
-    tell = 'echo "$ARRAYFS_TEST_S3 $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY"; cat'
-    with _talking_to("env", f"TMPDIR={b.dir}", Path(__file__).parent.parent / "s3-server", "sh", "-c", tell) as server:
-        endpoint, user = server.greeting
-        signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", user, "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-        files = [path for path in source.rglob("*") if path.is_file()] or [source]
-        uploads = (("--upload-file", file, f"{endpoint}/public/{file.relative_to(source.parent)}") for file in files)
-        _curl(*signed, "--fail-early", *chain.from_iterable(uploads))
-        (shutil.rmtree if source.is_dir() else os.unlink)(source)
-        with _talking_to(b.reader.with_name("delay"), "-by=30ms", f"-server={endpoint.removeprefix('http://')}") as proxy:
-            yield proxy
+    """Moves a file or a folder to s3://public/, and gives its server, which answers after 30 ms."""
+    public = b.dir / "buckets/public"
+    public.mkdir(parents=True)
+    source.rename(public / source.name)
+    with _talking_to(b.reader.with_name("delay"), "-by=30ms", f"-dir={public.parent}") as server:
+        yield server
 
 
 def _curl(*args: Argument) -> None:
@@ -133,8 +126,8 @@ def tar_on_s3(b: Bench) -> None:
     row = Row("a 1 GiB tar on S3 behind 30 ms, samples of 128 KiB in order", count * size / 1e6, "MB/s", {"downloading it": 0.8})
     traffic = []
 
-    with distant_bucket(b, tar) as proxy:
-        endpoint = f"http://{proxy.greeting[0]}"
+    with distant_bucket(b, tar) as server:
+        endpoint = f"http://{server.greeting[0]}"
 
         def samples(t: Trial) -> list[Path]:
             t.cleanup.callback(t.forget_indexes)  # and with them the disk cache
@@ -149,16 +142,18 @@ def tar_on_s3(b: Bench) -> None:
                 t.saw(row, (file.read() for file in map(saved.extractfile, saved) if file))
 
         def one_by_one(t: Trial) -> None:
-            for path in random.Random(0).sample(samples(t), 1 + count // 400):
-                proxy.ask()
+            first, *others = random.Random(0).sample(samples(t), 2 + count // 400)
+            first.read_bytes()  # This one also compares some headers with the index.
+            for path in others:
+                server.ask()
                 path.read_bytes()
                 time.sleep(0.1)  # for what may have been fetched ahead
-                traffic.append(proxy.ask())
+                traffic.append(server.ask())
 
         b.compare([], {"arrayfs": lambda t: t.read(row, samples(t)), "downloading it": download})
-        b.compare([], {"arrayfs": one_by_one})
+        b.once(one_by_one)
     requests, fetched = np.max(traffic, axis=0).tolist()
-    b.facts.append(Fact("one random sample from it, at most", requests, "requests", 1))
+    b.facts.append(Fact("one random sample from it after the first, at most", requests, "requests", 1))
     b.facts.append(Fact("what that fetches, at most", fetched / KIB, "KiB", KIB))
 
 
@@ -171,8 +166,8 @@ def zarr_on_s3(b: Bench) -> None:
     title = "Zarr v2 blosc-lz4 on S3 behind 30 ms, 1024 x 512 x 512 uint16, whole"
     row = Row(title, frames * FRAME_BYTES / 1e6, "MB/s", {"zarr-python": 1.3})
 
-    with distant_bucket(b, store) as proxy:
-        endpoint = f"http://{proxy.greeting[0]}"
+    with distant_bucket(b, store) as server:
+        endpoint = f"http://{server.greeting[0]}"
 
         def mounted(t: Trial) -> None:
             t.cleanup.callback(t.forget_indexes)  # and with them the disk cache

@@ -1,5 +1,5 @@
 // Command delay stands before an HTTP/1.1 server on loopback and holds back each
-// request that has no body.
+// request that has no body. With -dir it is itself that server, for a folder of buckets.
 //
 // It prints its own address. For each line of input it then prints the requests
 // and the bytes of answers since the line before, and it ends with its input.
@@ -12,6 +12,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"os"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ var requests, answered atomic.Int64
 func main() {
 	latency := flag.Duration("by", 30*time.Millisecond, "the added latency")
 	server := flag.String("server", "", "its host and port")
+	dir := flag.String("dir", "", "the folder to serve instead")
 	flag.Parse()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -29,6 +31,13 @@ func main() {
 	}
 	fmt.Println(listener.Addr())
 	go func() {
+		if *dir != "" {
+			root, err := os.OpenRoot(*dir)
+			if err == nil {
+				err = http.Serve(listener, bucket(root, *latency))
+			}
+			log.Fatal(err)
+		}
 		for {
 			client, err := listener.Accept()
 			if err != nil {
