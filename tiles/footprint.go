@@ -1,11 +1,16 @@
 package tiles
 
+import "github.com/arrayfs/arrayfs/internal/resources/workers"
+
 const (
 	// aheadSize is how much is decoded ahead of a reader, unless a row is more
 	// or the workers would idle.
 	aheadSize = 8 << 20
 	// maxAheadBlocks bounds the same for tiny blocks.
 	maxAheadBlocks = 1024
+	// Ahead of a reader of remote blocks are maxRemoteAhead bytes at most, unless
+	// that is under minRemoteBlocks. More would cost fresh memory and hide no more latency.
+	maxRemoteAhead, minRemoteBlocks = 64 << 20, 16
 	// rowsInUse is how many rows a reader in order has in the cache: the one
 	// it is leaving, its own, and the next.
 	rowsInUse = 3
@@ -47,6 +52,9 @@ func (s *selection) spillRoom(partSize int64) int64 {
 func (s *selection) window() int64 {
 	st := s.store
 	blocks := max(2*int64(st.resource().Limit()), min(aheadSize/st.blockSize, maxAheadBlocks))
+	if st.traits.Remote {
+		blocks = min(blocks, max(maxRemoteAhead/st.blockSize, minRemoteBlocks, 2*int64(workers.Cores)))
+	}
 	rows := min(ceilDiv(blocks, s.rowBlocks), s.rowsInMemory(st.blockSize)/rowsInUse)
 	if rows == 0 && st.rt.Cache.SpillRoom()/st.blockSize/s.rowBlocks >= rowsInUse {
 		rows = 1

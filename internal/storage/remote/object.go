@@ -163,13 +163,25 @@ func (o *object) each(ctx context.Context, off, n, unitEnd int64, use func(b []b
 			return o.failure.Note(failure)
 		}
 	}
-	if l == &o.pieces && policy.DropAfter > 0 && !cache.Rereads(ctx) {
-		// Those at either end may also be a neighbour's.
-		for p := (off + pieceSize - 1) / pieceSize; p < end/pieceSize; p++ {
-			l.Retire(p)
-		}
+	if policy.DropAfter > 0 && !cache.Rereads(ctx) {
+		o.retire(ctx, l, off, end)
 	}
 	return nil
+}
+
+// retire gives up the memory of what has been read, where no run leaves it behind.
+func (o *object) retire(ctx context.Context, l *layer, off, end int64) {
+	switch {
+	case l == &o.pieces: // Those at either end may also be a neighbour's.
+		off += pieceSize - 1
+	case o.Size() > extentSize || !cache.IsAhead(ctx):
+		return
+	case end == o.Size(): // It is a chunk that is being decoded for a reader.
+		end += blockSize - 1
+	}
+	for b := off / l.size; b < end/l.size; b++ {
+		l.Retire(b)
+	}
 }
 
 func (o *object) fitsOnDisk() bool { return o.Size() <= o.client.Disk.Limit() }
