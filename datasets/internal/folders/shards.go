@@ -66,14 +66,14 @@ func (f *folder) openShards(ctx context.Context, set shardSet) (formats.Dataset,
 		}
 		warnings = append(slices.Clip(warnings), lack)
 	}
-	open := func(ctx context.Context, i int) (formats.Dataset, error) {
-		place, err := places[i], error(nil)
+	open := func(ctx context.Context, i int) (part formats.Dataset, err error) {
+		place := places[i]
 		if place.File == nil {
 			if place, err = f.Open(ctx, paths[i]); err != nil {
 				return nil, err
 			}
 		}
-		part, err := f.Env.Open(ctx, formats.Input{Place: place}, set.format)
+		part, err = f.Env.Open(ctx, formats.Input{Place: place}, set.format)
 		if errors.Is(err, formats.ErrUnknown) { // It is no plain file, but a bad shard.
 			return nil, fault.Unsupportedf("%s", err.Error())
 		} else if err == nil && set.amend != nil {
