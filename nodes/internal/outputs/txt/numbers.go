@@ -62,13 +62,13 @@ const float32Width = len("-3.40282347e+38")
 
 func putFloat32(dst, item []byte) {
 	var text [float32Width + 1]byte
-	putFloat32s(text[:], item)
+	portableFloat32s(text[:], item)
 	copy(dst, text[:])
 }
 
-// putFloat32s is putFloat made fast for the benchmark text_matrix, with a space after each
+// portableFloat32s is putFloat made fast for the benchmark text_matrix, with a space after each
 // number. The nine digits are one product in float64, whose error is far below the last of them.
-func putFloat32s(dst, items []byte) {
+func portableFloat32s(dst, items []byte) {
 	for i := range len(items) / 4 {
 		bits, text := little.Uint32(items[4*i:4*i+4]), (*[float32Width + 1]byte)(dst[(float32Width+1)*i:])
 		x := float64(math.Float32frombits(bits &^ (1 << 31)))

@@ -26,6 +26,28 @@ func TestFloat32ReadsBackAtEveryExponent(t *testing.T) {
 	}
 }
 
+func TestVectorLoopWritesWhatThePortableOneDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var items []byte
+	for exponent := minExponent; exponent <= maxExponent; exponent++ {
+		power := math.Float32bits(float32(math.Pow10(exponent)))
+		for _, bits := range []uint32{power - 1, power, power + 1, random.Uint32() << 31, random.Uint32() >> 9} {
+			items = little.AppendUint32(items, bits)
+		}
+	}
+	for range 100_000 {
+		items = little.AppendUint32(items, random.Uint32())
+	}
+	got, want := make([]byte, 4*len(items)), make([]byte, 4*len(items))
+	putFloat32s(got, items)
+	portableFloat32s(want, items)
+	for at := 0; at < len(got); at += 16 {
+		if got, want := string(got[at:][:16]), string(want[at:][:16]); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func BenchmarkFloat32(b *testing.B) {
 	const count = 1 << 16
 	var items []byte
