@@ -24,7 +24,8 @@ contents:
   - {src: completions/arrayfs.fish, dst: /usr/share/fish/vendor_completions.d/arrayfs.fish}
   - {src: completions/arrayfs.zsh, dst: /usr/share/zsh/vendor-completions/_arrayfs, packager: deb}
   - {src: completions/arrayfs.zsh, dst: /usr/share/zsh/site-functions/_arrayfs, packager: rpm}
-  - {src: README.md, dst: /usr/share/doc/arrayfs/README.md}
+  - {src: "*.md", dst: /usr/share/doc/arrayfs/}
+  - {src: examples, dst: /usr/share/doc/arrayfs/examples, type: tree}
   - {src: docs, dst: /usr/share/doc/arrayfs/docs, type: tree}
   - {src: LICENSE, dst: /usr/share/doc/arrayfs/copyright, packager: deb}
   - {src: LICENSE, dst: /usr/share/licenses/arrayfs/LICENSE, packager: rpm}
