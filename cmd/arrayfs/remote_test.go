@@ -174,7 +174,7 @@ func TestRemoteMountOutlivesMishaps(t *testing.T) {
 }
 
 func TestRemoteOutageAndReplacementGiveEIO(t *testing.T) {
-	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+	remotetest.WhereFilesChange(t, func(t *testing.T, s *remotetest.Site) {
 		s.Put("a.tar", shardOf(0, 100))
 		arrayfs(t, "index", "--endpoint-url", s.Endpoint, "--disk-cache-size", "0", s.Root+"a.tar").succeeded(t)
 		logFile := filepath.Join(t.TempDir(), "log")
@@ -256,7 +256,7 @@ func TestHTTPSNeedsATrustedCertificate(t *testing.T) {
 }
 
 func TestOnly404IsAMissingChunk(t *testing.T) {
-	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) {
+	remotetest.WhereFilesChange(t, func(t *testing.T, s *remotetest.Site) {
 		s.Put("a.zarr/.zarray", []byte(`{"zarr_format": 2, "shape": [3, 2], "chunks": [1, 2], "dtype": "|u1",
 			"fill_value": 7, "order": "C", "compressor": null, "filters": null}`))
 		s.Put("a.zarr/0.0", []byte{1, 2})

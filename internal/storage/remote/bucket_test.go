@@ -33,13 +33,17 @@ func TestGlob(t *testing.T) {
 			s.Put(name, []byte(name))
 		}
 		for pattern, want := range map[string]string{
-			"a/*.tar":     "a/t-1.tar a/t-2.tar a/v-1.tar",
-			"*/t-?.tar":   "a/t-1.tar a/t-2.tar",
-			"a/[!t]-*":    "a/v-1.tar",
-			"?/t-10.tar":  "b/t-10.tar",
-			"b/*":         "b/t-10.tar b/z.zarr",
-			"c/*":         "",
-			"a/t-1.tar/*": "",
+			"a/*.tar":      "a/t-1.tar a/t-2.tar a/v-1.tar",
+			"*/t-?.tar":    "a/t-1.tar a/t-2.tar",
+			"a/[!t]-*":     "a/v-1.tar",
+			"?/t-10.tar":   "b/t-10.tar",
+			"b/*":          "b/t-10.tar b/z.zarr",
+			"c/*":          "",
+			"**/t-1*":      "a/t-1.tar b/t-10.tar",
+			"**/zarr.json": "b/z.zarr/zarr.json",
+			"b/**":         "b/t-10.tar b/z.zarr/zarr.json",
+			"c/**/*":       "",
+			"a/t-1.tar/*":  "",
 		} {
 			var got []string
 			for _, place := range must(s.client().Glob(t.Context(), s.Root+pattern)) {

@@ -80,6 +80,7 @@ func TestShortAnswersAreResumed(t *testing.T) {
 func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *site) {
 		s.Put("file", content)
+		s.Put("unlisted/file", content[:1])
 		store := s.client()
 		place := must(store.Locate(t.Context(), s.Root+"file"))
 		for name, m := range map[string]remotetest.Mishap{
@@ -88,7 +89,7 @@ func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 			store.Timeout = 100 * time.Millisecond
 			s.Inject(remotetest.Always, m)
 			_, readErr := place.File.ReadAt(t.Context(), make([]byte, 10), 0)
-			_, openErr := place.Dir.Open(t.Context(), "absent")
+			_, openErr := place.Dir.Open(t.Context(), "unlisted/absent")
 			for _, err := range []error{readErr, openErr} {
 				if name == "no body" && errors.Is(err, openErr) {
 					continue // The status still says that it is absent.
@@ -102,7 +103,7 @@ func TestLastingFailureIsNeitherAbsenceNorEnd(t *testing.T) {
 		store.Timeout = DefaultTimeout
 		s.Inject(0, nil)
 		sourcetest.Expect(t, place.File, content, 0, 10)
-		if _, err := place.Dir.Open(t.Context(), "absent"); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := place.Dir.Open(t.Context(), "unlisted/absent"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("an absent file gave %v", err)
 		}
 	})
@@ -122,7 +123,7 @@ func TestADenialIsFinalAndNoAbsence(t *testing.T) {
 }
 
 func TestReplacedObjectNeverMixes(t *testing.T) {
-	everywhere(t, func(t *testing.T, s *site) {
+	whereFilesChange(t, func(t *testing.T, s *site) {
 		for name, other := range map[string][]byte{"same size": make([]byte, len(content)), "shorter": content[:10], "deleted": nil} {
 			s.Put("file", content)
 			place := must(s.client().Locate(t.Context(), s.Root+"file"))
@@ -215,6 +216,9 @@ func TestNextMountReadsFromDisk(t *testing.T) {
 			s.options.Runtime = sized(64 << 20)
 			defer s.options.Close()
 			dir := must(s.client().Locate(t.Context(), s.Root)).Dir
+			if s.scheme() == "hf" {
+				must(dir.List(t.Context())) // Only that tells the Hub's versions.
+			}
 			s.Traffic()
 			file := must(dir.Open(t.Context(), "file")).(*object)
 			sourcetest.Expect(t, file, want, 0, len(want))

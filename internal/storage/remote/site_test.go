@@ -50,6 +50,10 @@ func everywhere(t *testing.T, test func(t *testing.T, s *site)) {
 	remotetest.Everywhere(t, func(t *testing.T, s *remotetest.Site) { test(t, siteOf(s)) })
 }
 
+func whereFilesChange(t *testing.T, test func(t *testing.T, s *site)) {
+	remotetest.WhereFilesChange(t, func(t *testing.T, s *remotetest.Site) { test(t, siteOf(s)) })
+}
+
 func inBuckets(t *testing.T, bucket string, test func(t *testing.T, s *site)) {
 	remotetest.InBuckets(t, bucket, func(t *testing.T, s *remotetest.Site) { test(t, siteOf(s)) })
 }

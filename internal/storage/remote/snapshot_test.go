@@ -32,7 +32,7 @@ func expectDoubt(t *testing.T, what string, err error) {
 }
 
 func TestAbsenceNeedsTheDatasetAsItWasOpened(t *testing.T) {
-	everywhere(t, func(t *testing.T, s *site) {
+	whereFilesChange(t, func(t *testing.T, s *site) {
 		for name, metadata := range map[string][]byte{"deleted": nil, "replaced": []byte("another")} {
 			dir := dataset(t.Context(), s)
 			s.Traffic()
@@ -55,7 +55,7 @@ func TestAbsenceNeedsTheDatasetAsItWasOpened(t *testing.T) {
 }
 
 func TestAPassing404IsNotRemembered(t *testing.T) {
-	everywhere(t, func(t *testing.T, s *site) {
+	whereFilesChange(t, func(t *testing.T, s *site) {
 		dir := dataset(t.Context(), s)
 		s.Inject(remotetest.Always, remotetest.Status(http.StatusNotFound))
 		_, err := dir.Open(t.Context(), "c/0")
@@ -66,7 +66,7 @@ func TestAPassing404IsNotRemembered(t *testing.T) {
 }
 
 func TestAnArrayThatLeavesItsGroupIsNotEmpty(t *testing.T) {
-	everywhere(t, func(t *testing.T, s *site) {
+	whereFilesChange(t, func(t *testing.T, s *site) {
 		dir := dataset(t.Context(), s)
 		must(dir.Open(t.Context(), "c/0"))
 		s.Put("a/c/0", nil)
@@ -77,7 +77,7 @@ func TestAnArrayThatLeavesItsGroupIsNotEmpty(t *testing.T) {
 }
 
 func TestAPlainDirectoryMayChangeButNotVanish(t *testing.T) {
-	everywhere(t, func(t *testing.T, s *site) {
+	whereFilesChange(t, func(t *testing.T, s *site) {
 		s.Put("a/one", content[:1])
 		s.Put("a/two", content[:1])
 		first, second := must(s.client().Locate(t.Context(), s.Root+"a/one")).Dir, must(s.client().Locate(t.Context(), s.Root+"a/one")).Dir

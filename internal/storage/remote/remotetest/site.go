@@ -28,6 +28,12 @@ type Site struct {
 
 // Everywhere runs a test against each back end.
 func Everywhere(t *testing.T, test func(t *testing.T, s *Site)) {
+	t.Run("hf", func(t *testing.T) { test(t, NewHubSite(t)) })
+	WhereFilesChange(t, test)
+}
+
+// WhereFilesChange leaves out the Hub, where a client keeps to the commit that it first saw.
+func WhereFilesChange(t *testing.T, test func(t *testing.T, s *Site)) {
 	t.Run("web", func(t *testing.T) { test(t, NewWebSite(t)) })
 	InBuckets(t, "private", test)
 }

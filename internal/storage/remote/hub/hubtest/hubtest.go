@@ -48,8 +48,6 @@ type Hub struct {
 	// CDN is the URL of a second server with this handler. If it is empty, there is only one.
 	CDN      string
 	PageSize int
-	// Direct answers with a file's content, and never with a redirect.
-	Direct bool
 
 	mu       sync.Mutex
 	token    string
@@ -285,7 +283,7 @@ var inGit = []string{".md", ".json", ".txt", ".gitattributes"}
 func (h *Hub) resolve(w http.ResponseWriter, r *http.Request, at target) *file {
 	f, isSmall := h.find(w, r, at), slices.Contains(inGit, path.Ext(at.path))
 	switch {
-	case f == nil, h.Direct, isSmall && at.access != Public:
+	case f == nil, isSmall && at.access != Public:
 		return f
 	case isSmall:
 		http.Redirect(w, r, "/api/resolve-cache/"+at.repo+"/"+at.sha+"/"+url.PathEscape(at.path), http.StatusTemporaryRedirect)
