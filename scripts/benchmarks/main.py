@@ -14,6 +14,7 @@ MODULES = [
     "chunked",
     "detectors",
     "fields",
+    "hub",
     "lazy",
     "loaders",
     "outputs",

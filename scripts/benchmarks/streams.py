@@ -83,7 +83,7 @@ def tar_gz(b: Bench) -> None:
     b.facts.append(Fact("the index of that tar.gz", 100 * max(index_sizes) / unpacked, "% of the unpacked size", 2))
 
 
-class _Dialogue:
+class Dialogue:
     """A process that answers in lines, and ends with its input."""
 
     def __init__(self, process: subprocess.Popen[str]) -> None:
@@ -97,18 +97,18 @@ class _Dialogue:
 
 
 @contextmanager
-def _talking_to(*command: Argument) -> Iterator[_Dialogue]:
+def talking_to(*command: Argument) -> Iterator[Dialogue]:
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        yield _Dialogue(process)
+        yield Dialogue(process)
 
 
 @contextmanager
-def distant_bucket(b: Bench, source: Path) -> Iterator[_Dialogue]:
+def distant_bucket(b: Bench, source: Path) -> Iterator[Dialogue]:
     """Moves a file or a folder to s3://public/, and gives its server, which answers after 30 ms."""
     public = b.dir / "buckets/public"
     public.mkdir(parents=True)
     source.rename(public / source.name)
-    with _talking_to(b.reader.with_name("delay"), "-by=30ms", f"-dir={public.parent}") as server:
+    with talking_to(b.reader.with_name("delay"), "-by=30ms", f"-dir={public.parent}") as server:
         yield server
 
 
