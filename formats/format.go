@@ -32,6 +32,9 @@ type Format struct {
 	// Scans marks a format whose Open reads a Sequential source through before it asks
 	// for its size. For any other, a compressed stream is measured first.
 	Scans bool
+	// Footer marks a format whose Open reads only the end of a file. A remote file
+	// that is named as one has its two ends fetched together, and nothing between.
+	Footer bool
 	// Bundles marks the archive format whose content is offered to formats of directories.
 	Bundles bool
 	// Split marks an archive whose bytes may be cut into numbered files, such as x.tar.aa and x.7z.001.

@@ -203,6 +203,9 @@ func (e *Env) openFile(ctx context.Context, in Input, want *Format) (Dataset, er
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(e.Formats, func(f *Format) bool { return f.Footer && f.Claims(in.Base) }) {
+		source.PrefetchEnds(in.File, !known)
+	}
 	if known {
 		return e.openWith(ctx, r.format, r.inner)
 	}

@@ -32,6 +32,7 @@ import (
 var Format = &formats.Format{
 	Name:       "parquet",
 	Extensions: []string{".parquet", ".parq", ".pq"},
+	Footer:     true,
 	Sniff:      sniff,
 	Open:       open,
 }

@@ -20,3 +20,15 @@ func Probe(ctx context.Context, src Source, off, n int64) ([]byte, error) {
 	p := make([]byte, n)
 	return p, prober.Probe(ctx, p, off)
 }
+
+// An EndPrefetcher is a source that can fetch a little of each end, where ReadAt would fetch much.
+type EndPrefetcher interface {
+	PrefetchEnds(withHead bool)
+}
+
+// PrefetchEnds hints that a footer is about to be read, and with withHead also the first bytes.
+func PrefetchEnds(src Source, withHead bool) {
+	if p, ok := src.(EndPrefetcher); ok {
+		p.PrefetchEnds(withHead)
+	}
+}

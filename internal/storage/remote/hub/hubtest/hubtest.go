@@ -293,7 +293,7 @@ func (h *Hub) resolve(w http.ResponseWriter, r *http.Request, at target) *file {
 	h.signed[signature] = *f
 	w.Header().Set("X-Linked-ETag", strconv.Quote(f.OID))
 	w.Header().Set("X-Linked-Size", strconv.FormatInt(f.Size, 10))
-	http.Redirect(w, r, fmt.Sprintf("%s/blobs/%s?Expires=%d&Signature=%s", h.CDN, f.OID, time.Now().Add(time.Hour).Unix(), signature), http.StatusFound)
+	http.Redirect(w, r, fmt.Sprintf("%s/blobs/%s?Expires=%d&Signature=%s", h.CDN, url.PathEscape(f.Path), time.Now().Add(time.Hour).Unix(), signature), http.StatusFound)
 	return nil
 }
 
