@@ -222,8 +222,8 @@ func TestRateLimitIsWaitedOut(t *testing.T) {
 	log, lines := test.NewNullLogger()
 	store := NewClient(Options{Runtime: resources.New(resources.Options{Log: log})}, nil).(*client)
 	a, b := must(store.Locate(t.Context(), hubRoot+"/a")), must(store.Locate(t.Context(), hubRoot+"/b"))
-	store.Timeout = time.Second
-	h.Throttle(hubtest.Resolvers, 1500*time.Millisecond)
+	store.Timeout = 2 * time.Second
+	h.Throttle(hubtest.Resolvers, 2500*time.Millisecond)
 	var first sync.WaitGroup
 	first.Go(func() { sourcetest.Expect(t, a.File, []byte{1}, 0, 1) })
 	for deadline := time.Now().Add(time.Minute); lines.LastEntry() == nil && time.Now().Before(deadline); {
@@ -235,7 +235,7 @@ func TestRateLimitIsWaitedOut(t *testing.T) {
 	if said := lines.AllEntries(); len(said) != 1 || !strings.Contains(said[0].Message, "HF_TOKEN") {
 		t.Errorf("the log has %v", said)
 	}
-	h.Throttle(hubtest.API, time.Hour)
+	h.Throttle(hubtest.API, 90*time.Minute)
 	if _, err := store.Locate(t.Context(), hubRoot+"/c/d"); !fault.IsTransient(err) || !strings.Contains(err.Error(), "try again in 1h") {
 		t.Errorf("a long wait gave %v", err)
 	}

@@ -57,12 +57,13 @@ func (s *client) probeOnce(ctx context.Context, at address, soon bool) (file *ob
 			return err
 		}
 		defer r.Body.Close()
-		if r.Size < 0 && r.NoRanges {
+		switch {
+		case r.Size < 0 && r.NoRanges:
 			r.Size, err = io.Copy(io.Discard, a.watch(r.Body))
 			file = s.newObject(at, r.Version)
-		} else if r.Size <= 0 {
+		case r.Size <= 0:
 			file, err = s.measure(a, at, r.Version)
-		} else {
+		default:
 			file, err = s.accept(at, r.Version, a.watch(r.Body), min(length, r.Size))
 		}
 		return err

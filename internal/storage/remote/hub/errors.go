@@ -13,7 +13,7 @@ const maxMessage = 500
 
 // explain gives the Hub's reason for a refusal, and what to do about it.
 func (s *service) explain(r *http.Response) error {
-	sent := strings.TrimPrefix(r.Request.Header.Get("Authorization"), "Bearer ")
+	_, sent, _ := strings.Cut(r.Request.Header.Get("Authorization"), "Bearer ")
 	message := r.Header.Get("X-Error-Message")
 	if used := s.token.get(); used != "" {
 		message = strings.ReplaceAll(message, used, "...")

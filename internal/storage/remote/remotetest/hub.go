@@ -21,32 +21,38 @@ func UseHub(t testing.TB, endpoint string) {
 	t.Setenv("HF_ENDPOINT", endpoint)
 }
 
-// NewHubSite makes a folder in a repository, to which each Put is a commit. The proxy
+// NewHubSite makes a folder in a repository, which commits what was Put when it is next asked. The proxy
 // stands before the API and the CDN, and so does not count the redirects to the CDN.
 func NewHubSite(t testing.TB) *Site {
 	hub := hubtest.New("")
 	s := &Site{Proxy: NewProxy(t, hub), Root: "hf://datasets/org/name/data/"}
 	hub.CDN = s.URL
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/api/") {
-			http.Redirect(w, r, s.URL+r.RequestURI, http.StatusTemporaryRedirect)
-		} else {
-			hub.ServeHTTP(w, r)
-		}
-	}))
-	t.Cleanup(front.Close)
-	UseHub(t, front.URL)
 	var mu sync.Mutex
-	files := fstest.MapFS{}
+	files, changed := fstest.MapFS{}, true
 	s.Put = func(name string, data []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		if delete(files, "data/"+name); data != nil {
 			files["data/"+name] = &fstest.MapFile{Data: data}
 		}
-		if _, err := hub.Push("datasets/org/name", "main", hubtest.Public, maps.Clone(files)); err != nil {
-			t.Error(err)
-		}
+		changed = true
 	}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, "/api/") {
+			hub.ServeHTTP(w, r)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if changed {
+			if _, err := hub.Push("datasets/org/name", "main", hubtest.Public, maps.Clone(files)); err != nil {
+				t.Error(err)
+			}
+		}
+		changed = false
+		http.Redirect(w, r, s.URL+r.RequestURI, http.StatusTemporaryRedirect)
+	}))
+	t.Cleanup(front.Close)
+	UseHub(t, front.URL)
 	return s
 }
