@@ -32,10 +32,10 @@ import numpy as np
 import numpy.typing as npt
 
 US = "arrayfs"
-GIB = 1 << 30
 STEADY = 1.2
 """The most that a peer's slowest round may be of its fastest."""
-EXTRA_ROUNDS = 3
+EXTRA_ROUNDS = 2
+SPARE_MEMORY, MOST_MEMORY = 128 << 20, 4 << 30
 Argument = str | Path
 
 
@@ -81,6 +81,8 @@ class Trial:
         """Whether this is the round that is checked and not measured."""
         self.samples: dict[Row, Sample] = {}
         self.digests: dict[Row, int] = {}
+        self.memory_used = 0
+        """The most by which a measured block lowered the machine's free memory, the page cache included."""
         self.cleanup = ExitStack()
         self.cache = bench.dir / f"cache-{name}".replace(" ", "-")
         """The contender's cache directory, which lasts from round to round."""
@@ -122,11 +124,12 @@ class Trial:
             touch_memory(self._memory)
         sample, done = Sample(), threading.Event()
         self.samples[row] = sample
-        own_memory = anonymous_megabytes(os.getpid())
+        own_memory, free = anonymous_megabytes(os.getpid()), _free_memory()
 
         def watch_memory() -> None:
             servers = sum(anonymous_megabytes(server.pid) for server in self._servers)
             sample.megabytes = max(sample.megabytes, servers or anonymous_megabytes(os.getpid()) - own_memory)
+            self.memory_used = max(self.memory_used, free - _free_memory())
 
         def keep_watching() -> None:
             while not done.wait(0.05):
@@ -186,6 +189,8 @@ class Bench:
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
     facts: list[Fact] = field(default_factory=list)
+    _memory_used: dict[str, int] = field(default_factory=dict)
+    """By each contender, in its last turn."""
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
@@ -193,27 +198,26 @@ class Bench:
     def compare(self, sources: Sequence[Path], contenders: Mapping[str, Contender]) -> None:
         """Runs the contenders in turn. A cold round evicts `sources`, files or folders; with none there is no such round."""
         os.sync()
+        self._memory_used.clear()
         if self.alone:
             contenders = {US: contenders[US]}
         else:
             self._check(contenders)
-        # Enough for a copy of the sources in the page cache, or for a decoded array.
-        memory = min(sum(path.stat().st_size for path in _files(sources)) + int(min(self.scale, 1) * GIB), 3 * GIB)
         rounds: list[Round] = []
         while len(rounds) < self.runs or (len(rounds) < self.runs + EXTRA_ROUNDS and not _steady(rounds[-self.runs :])):
-            rounds.append(self._round(contenders, (), memory, backwards=len(rounds) % 2 == 1))
+            rounds.append(self._round(contenders, (), backwards=len(rounds) % 2 == 1))
         for measured in rounds[-self.runs :]:
             self._keep("warm", measured)
         if sources and "cold" in self.states:
-            self._keep("cold", self._round(contenders, sources, memory))
+            self._keep("cold", self._round(contenders, sources))
 
     def once(self, run: Contender) -> None:
         """Gives arrayfs one turn that is not measured, to find a Fact."""
         self._trial(US, run, False)
 
-    def _round(self, contenders: Mapping[str, Contender], cold: Sequence[Path], memory: int, backwards: bool = False) -> Round:
+    def _round(self, contenders: Mapping[str, Contender], cold: Sequence[Path], backwards: bool = False) -> Round:
         order = [*contenders][:: -1 if backwards else 1]
-        trials = {name: self._trial(name, contenders[name], False, cold, memory) for name in order}
+        trials = {name: self._trial(name, contenders[name], False, cold) for name in order}
         return {(row, name): sample for name in contenders for row, sample in trials[name].samples.items()}
 
     def _keep(self, state: str, measured: Round) -> None:
@@ -227,11 +231,13 @@ class Bench:
                 if digest != checked[US].get(row):
                     raise RuntimeError(f"{row.title}: {US} and {name} give different bytes")
 
-    def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path] = (), memory: int = 0) -> Trial:
-        trial = Trial(self, name, checking, cold, memory)
+    def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path] = ()) -> Trial:
+        needed = self._memory_used.get(name, 0) + sum(path.stat().st_size for path in _files(cold))
+        trial = Trial(self, name, checking, cold, min(needed + SPARE_MEMORY, MOST_MEMORY))
         evict(cold)  # pages that a server has mapped cannot be evicted later
         with trial.cleanup:
             run(trial)
+        self._memory_used[name] = trial.memory_used
         return trial
 
 
@@ -290,10 +296,13 @@ def touch_memory(size: int) -> None:
 
     A virtual machine's host takes back idle pages, and whoever touches one first pays several times the usual price.
     """
-    if size:
-        with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as pages:
-            pages.madvise(mmap.MADV_HUGEPAGE)
-            np.frombuffer(pages, np.uint8)[:: mmap.PAGESIZE] = 1
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as pages:
+        pages.madvise(mmap.MADV_HUGEPAGE)
+        np.frombuffer(pages, np.uint8)[:: mmap.PAGESIZE] = 1
+
+
+def _free_memory() -> int:
+    return os.sysconf("SC_AVPHYS_PAGES") * mmap.PAGESIZE
 
 
 def _unmount(server: subprocess.Popen[bytes], point: Path) -> None:
