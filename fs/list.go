@@ -3,7 +3,6 @@ package fs
 import (
 	"context"
 	"io/fs"
-	"math"
 	"sync"
 	"unsafe"
 
@@ -88,8 +87,8 @@ func (s *server) ReadDirPlus(interrupt <-chan struct{}, in *fuse.ReadIn, out *fu
 		if item.Node == nil {
 			return // node id 0: the kernel looks it up if it needs to
 		}
-		s.enter(who, found{item.Node, item.attr}, place{uint32(in.NodeId), item.Name, uint32(item.position)}, reply)
-		if item.Type.IsRegular() && item.position <= math.MaxUint32 {
+		s.enter(who, found{item.Node, item.attr}, place{uint32(in.NodeId), item.Name, item.position}, reply)
+		if item.Type.IsRegular() {
 			if previous := parent.next.Swap(uint32(reply.NodeId)); previous != 0 {
 				s.table.slot(previous).next.Store(uint32(reply.NodeId))
 			}

@@ -151,7 +151,7 @@ func (p *prefetcher) window(ctx context.Context, files []candidate, number, dir 
 		if bytes += attr.Size; err != nil || bytes > windowBytes || attr.Size >= longFile {
 			break
 		}
-		files = append(files, candidate{slot: number, position: int64(at.position), file: file, size: attr.Size})
+		files = append(files, candidate{slot: number, position: at.position, file: file, size: attr.Size})
 		number = table.slot(number).next.Load()
 	}
 	return files, number

@@ -45,7 +45,7 @@ func scramble(x uint64) uint64 {
 	return x ^ x>>32
 }
 
-// A slot holds a node for as long as the kernel does. Its 56 bytes are most
+// A slot holds a node for as long as the kernel does. Its 64 bytes are most
 // of what a listed file costs.
 type slot struct {
 	node       node.Node
@@ -57,7 +57,7 @@ type slot struct {
 	next       atomic.Uint32 // a file's next in its listing; a directory's last listed
 	prefetch   atomic.Uint32 // a prefetchState
 	parent     uint32        // the slot of the directory where it was last seen
-	position   uint32        // of a file in that directory's listing
+	position   int64         // of a file in that directory's listing; those of flat/ need all the bits
 }
 
 func (s *slot) identity() identity { return identity{s.inode, s.check} }
@@ -124,7 +124,7 @@ func (t *table) known(who identity) node.Node {
 type place struct {
 	parent   uint32
 	name     string
-	position uint32 // 0 for a lookup
+	position int64 // 0 for a lookup
 }
 
 // remember counts one lookup of n, and returns its id.
