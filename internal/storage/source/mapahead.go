@@ -10,11 +10,11 @@ import (
 
 // The first touch of a mapped page faults, and the kernel's copy of a reply
 // would stop for that every few pages. So ahead of a reader in order another
-// core maps the pages, and reads those that are not cached (the benchmarks
-// long_member and small_files).
+// core maps the pages, and reads those that are not cached (the benchmark
+// long_member).
 const (
-	// minFollowed is the shortest read that counts. Headers and labels are shorter.
-	minFollowed = 8 << 10
+	// minFollowed is the shortest read that counts. Following shuffled samples would cost more than it gains.
+	minFollowed = 128 << 10
 	// The window is long, since the reader pays for waking a worker for each quarter of it. A run
 	// must be twice as long, so at most a third of what is read from a disk is in vain.
 	mapWindow, mapAfter = 32 << 20, 64 << 20
