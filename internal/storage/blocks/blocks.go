@@ -132,6 +132,11 @@ func bytesOf(entries []*cache.Entry) [][]byte {
 	return blocks
 }
 
+// HasRun reports whether LoadRun is likely to find blocks first to last.
+func (s *Set) HasRun(first, last int64) bool {
+	return s.disk.Has(s.runOnDisk(first, int(last+1-first)))
+}
+
 // LoadRun brings what SaveRun saved into memory, and reports whether all was there.
 // The run has length bytes, in blocks of size. use gets each, and releases it.
 func (s *Set) LoadRun(ctx context.Context, first int64, size, length int, use func(b int64, entry *cache.Entry)) bool {

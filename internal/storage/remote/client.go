@@ -87,7 +87,7 @@ func NewClient(o Options, local source.Locator) source.Locator {
 		Options:  o,
 		local:    local,
 		services: newServices(backend.Options{Runtime: o.Runtime, EndpointURL: o.EndpointURL, NoSignRequest: o.NoSignRequest, RequestPayer: o.RequestPayer, Headers: o.Headers}),
-		ahead:    readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: window, DropAfter: window / 2, Keep: min(window/2, readahead.Disorder)},
+		ahead:    readahead.Policy{Gap: 2 * blockSize, After: 4 * blockSize, Max: window, DropAfter: window / 2, Keep: window / 2},
 		streams:  stream.NewPool(stream.Options{Runtime: o.Runtime, Disk: o.Disk}),
 		known:    map[string]*lookup{},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
+	"github.com/arrayfs/arrayfs/internal/resources/readahead"
 	"github.com/arrayfs/arrayfs/internal/storage/blocks"
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -132,7 +133,9 @@ func (o *object) each(ctx context.Context, off, n, unitEnd int64, use func(b []b
 		// Among many scattered reads, some lie near each other by chance.
 		l, extra, policy.Gap = &o.pieces, 0, pieceSize
 	}
-	if !o.fitsOnDisk() && o.Size() <= o.client.Cache.Budget() {
+	if o.fitsOnDisk() {
+		policy.Keep = min(policy.Keep, readahead.Disorder) // A straggler needs no request.
+	} else if o.Size() <= o.client.Cache.Budget() {
 		policy.DropAfter = 0 // Only memory can spare a second pass its requests.
 	}
 	ahead := o.readers.Begin(&o.blocks.Set, policy, off, n, unitEnd)

@@ -78,7 +78,8 @@ func (o *object) loadLater(saved []int64, why purpose) {
 }
 
 // prefetchPieces queues a range in pieces, and reports whether it did. It leaves
-// to blocks one that nearly fills them, or that follows another, as the rest will be read too.
+// to blocks one that nearly fills them, or that follows another, as the rest will be read too,
+// unless its pieces are on disk.
 func (o *object) prefetchPieces(off, end int64) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -86,11 +87,18 @@ func (o *object) prefetchPieces(off, end int64) bool {
 	o.hinted = end
 	first, last := off/pieceSize, (end-1)/pieceSize
 	inBlocks := min(((end-1)/blockSize+1)*blockSize, o.Size()) - off/blockSize*blockSize
-	if follows || o.version.NoRanges || end-off < pieceSize || last-first >= maxPieces || 4*inBlocks <= 5*(end-off) {
+	if o.version.NoRanges || end-off < pieceSize || last-first >= maxPieces {
 		return false
 	}
 	for b := off / blockSize; b*blockSize < end; b++ {
 		if o.blocks.awaited[b] == nil && !o.blocks.Has(b) {
+			switch {
+			case o.pieces.HasRun(first, last):
+			case o.pieces.HasRun(first-1, last): // It was first fetched with its header.
+				first--
+			case follows || 4*inBlocks <= 5*(end-off):
+				return false
+			}
 			f := &flight{layer: &o.pieces, first: first, last: last, why: forHint}
 			for p := first; p <= last; p++ {
 				o.expect(f, p)

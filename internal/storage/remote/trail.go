@@ -17,9 +17,11 @@ type trail struct {
 // newTrail returns a trail for blocks first to last.
 func (o *object) newTrail(l *layer, first, last int64) *trail {
 	t := &trail{object: o, layer: l, first: first}
-	if size := (last + 1 - first) * l.size; o.client.Disk == nil {
+	if o.client.Disk == nil {
 		return t
-	} else if o.client.unsaved.Add(size) <= o.client.Cache.Budget()/2 || l == &o.pieces { // These are saved together or never found.
+	}
+	// Pieces are few, and are found again only if they are saved together.
+	if size := (last + 1 - first) * l.size; o.client.unsaved.Add(size) <= o.client.Cache.Budget()/2 || l == &o.pieces {
 		t.share = size
 	} else {
 		o.client.unsaved.Add(-size)

@@ -65,7 +65,8 @@ func TestAShuffledEpochLeavesItsTrailOnDisk(t *testing.T) {
 		s.Traffic()
 		for i := range count {
 			off := (i*37+epoch)%count*stride + 200<<10
-			source.Prefetch(file, int64(off), size)
+			header := int64(1-epoch) * pieceSize // Only the first epoch checks it.
+			source.Prefetch(file, int64(off)-header, size+header)
 			sourcetest.Expect(t, file, data, off, size)
 			for file.client.unsaved.Load() > 0 {
 				time.Sleep(100 * time.Microsecond)
