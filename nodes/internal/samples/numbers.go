@@ -66,17 +66,11 @@ func stack(ctx context.Context, items []formats.Cell) (*formats.Numbers, error) 
 }
 
 func inferNumbers(v value.Value) (*formats.Numbers, error) {
-	n := &formats.Numbers{Type: dtype.Int64, Inferred: true}
-	for list, ok := v.(value.List); ok; {
-		if n.Shape = append(n.Shape, int64(len(list))); len(list) == 0 {
-			break
-		}
-		list, ok = list[0].(value.List)
-	}
-	items, ok := flatten(nil, v, n.Shape)
+	items, shape, ok := value.Flatten(v)
 	if !ok {
 		return nil, ErrNoNumbers
 	}
+	n := &formats.Numbers{Type: dtype.Int64, Shape: shape, Inferred: true}
 	if slices.ContainsFunc(items, is[value.Float]) {
 		n.Type = dtype.Float64
 	} else if len(items) > 0 && is[value.Bool](items[0]) {
@@ -95,19 +89,6 @@ func inferNumbers(v value.Value) (*formats.Numbers, error) {
 func is[T value.Value](v value.Value) bool {
 	_, ok := v.(T)
 	return ok
-}
-
-// flatten appends the items of lists that have a shape.
-func flatten(items []value.Value, v value.Value, shape []int64) (_ []value.Value, ok bool) {
-	list, isList := v.(value.List)
-	if len(shape) == 0 {
-		return append(items, v), !isList
-	}
-	ok = isList && int64(len(list)) == shape[0]
-	for i := 0; i < len(list) && ok; i++ {
-		items, ok = flatten(items, list[i], shape[1:])
-	}
-	return items, ok
 }
 
 func appendItem(data []byte, kind dtype.Kind, item value.Value) (_ []byte, fits bool) {

@@ -32,8 +32,7 @@ func (w *writer) attributes(messages []byte, attrs value.Object, added ...value.
 func (w *writer) attribute(name string, v value.Value) []byte {
 	space, datatype, data := nullDataspace, float(8), []byte(nil)
 	if v != nil {
-		shape := shapeOf(v)
-		items, isRegular := flatten(nil, v, shape)
+		items, shape, isRegular := value.Flatten(v)
 		if !isRegular || len(shape) > maxRank || len(items) > maxMessage {
 			return nil
 		}
@@ -47,28 +46,6 @@ func (w *writer) attribute(name string, v value.Value) []byte {
 		b = little.AppendUint16(b, uint16(size))
 	}
 	return slices.Concat(b, []byte{utf8Charset}, []byte(name), []byte{0}, datatype, space, data)
-}
-
-// shapeOf follows the first item of each list.
-func shapeOf(v value.Value) (shape []int64) {
-	for list, isList := v.(value.List); isList; list, isList = list[0].(value.List) {
-		if shape = append(shape, int64(len(list))); len(list) == 0 {
-			break
-		}
-	}
-	return shape
-}
-
-func flatten(items []value.Value, v value.Value, shape []int64) (_ []value.Value, ok bool) {
-	list, isList := v.(value.List)
-	if len(shape) == 0 {
-		return append(items, v), !isList
-	}
-	ok = isList && int64(len(list)) == shape[0]
-	for i := 0; i < len(list) && ok; i++ {
-		items, ok = flatten(items, list[i], shape[1:])
-	}
-	return items, ok
 }
 
 // items encodes values in the first type that holds them all exactly, or returns nil.
