@@ -84,7 +84,7 @@ func start(handler *server, options Options) (*Server, error) {
 		defer device.Close()
 		kernel.Serve()
 	}()
-	entry, _ := mounts.AtRealPath(handler.point) // gVisor asks a mount for its line, so it must be served by now
+	entry, _ := entryAt(handler.point) // gVisor asks a mount for its line, so it must be served by now
 	s.entry.Store(&entry)
 	if !options.Dedicated {
 		refusePoll(handler.point)
@@ -148,8 +148,20 @@ func (s *Server) Done() <-chan struct{} { return s.done }
 
 func (s *Server) mounted() bool {
 	entry := *s.entry.Load()
-	now, ok := mounts.AtRealPath(entry.Point)
+	now, ok := entryAt(entry.Point)
 	return ok && now == entry
+}
+
+// entryAt believes that nothing is mounted only after several looks. gVisor leaves a mount out
+// of its table if a signal, such as Go's own for preemption, interrupts its question to the server.
+func entryAt(point string) (entry mounts.Entry, ok bool) {
+	for look := range 8 {
+		time.Sleep(time.Duration(look) * time.Millisecond)
+		if entry, ok = mounts.AtRealPath(point); ok {
+			break
+		}
+	}
+	return entry, ok
 }
 
 // Unmount takes the mount out of the directory tree. Files that are still
