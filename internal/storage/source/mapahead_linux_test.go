@@ -15,7 +15,10 @@ import (
 )
 
 func TestPagesAreMappedAheadOfAReaderUntilTheFileIsCut(t *testing.T) {
-	if unix.Madvise(nil, unix.MADV_POPULATE_READ) != nil {
+	page, err := unix.Mmap(-1, 0, 1, unix.PROT_READ, unix.MAP_ANON|unix.MAP_PRIVATE)
+	must(t, err)
+	defer func() { must(t, unix.Munmap(page)) }()
+	if unix.Madvise(page, unix.MADV_POPULATE_READ) != nil {
 		testenv.Missing(t, "MADV_POPULATE_READ: Linux 5.14")
 	}
 	const mib = 1 << 20
