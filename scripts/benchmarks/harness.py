@@ -15,6 +15,7 @@ The first round is not measured: it checks the bytes, saves indexes and warms th
 alternate the contenders' order, and go on for a while if a peer is not steady; the last ones count.
 """
 
+import math
 import mmap
 import os
 import shutil
@@ -35,6 +36,8 @@ US = "arrayfs"
 STEADY = 1.2
 """The most that a peer's slowest round may be of its fastest."""
 EXTRA_ROUNDS = 2
+IDLE_SECONDS = 20
+"""Some machines reclaim cached pages that lie idle, so a warm source is read again after this long."""
 SPARE_MEMORY, MOST_MEMORY = 128 << 20, 4 << 30
 Argument = str | Path
 
@@ -185,12 +188,15 @@ class Bench:
     reader: Path
     alone: bool = False
     """Whether to leave out the peers, and with them the check of the bytes."""
+    seconds: float = math.inf
+    """After its rounds have taken this long, a comparison begins no more."""
     samples: dict[tuple[Row, str], dict[str, list[Sample]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
     facts: list[Fact] = field(default_factory=list)
     _memory_used: dict[str, int] = field(default_factory=dict)
     """By each contender, in its last turn."""
+    _warmed: float = field(default_factory=time.monotonic)
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
@@ -204,20 +210,27 @@ class Bench:
         else:
             self._check(contenders)
         rounds: list[Round] = []
+        end = time.monotonic() + self.seconds
         while len(rounds) < self.runs or (len(rounds) < self.runs + EXTRA_ROUNDS and not _steady(rounds[-self.runs :])):
-            rounds.append(self._round(contenders, (), backwards=len(rounds) % 2 == 1))
+            rounds.append(self._round(contenders, sources, cold=False, backwards=len(rounds) % 2 == 1))
+            if time.monotonic() > end:
+                break
         for measured in rounds[-self.runs :]:
             self._keep("warm", measured)
         if sources and "cold" in self.states:
-            self._keep("cold", self._round(contenders, sources))
+            self._keep("cold", self._round(contenders, sources, cold=True))
 
     def once(self, run: Contender) -> None:
         """Gives arrayfs one turn that is not measured, to find a Fact."""
         self._trial(US, run, False)
 
-    def _round(self, contenders: Mapping[str, Contender], cold: Sequence[Path], backwards: bool = False) -> Round:
-        order = [*contenders][:: -1 if backwards else 1]
-        trials = {name: self._trial(name, contenders[name], False, cold) for name in order}
+    def _round(self, contenders: Mapping[str, Contender], sources: Sequence[Path], cold: bool, backwards: bool = False) -> Round:
+        trials = {}
+        for name in [*contenders][:: -1 if backwards else 1]:
+            if not cold and time.monotonic() > self._warmed + IDLE_SECONDS:
+                warm(sources)
+                self._warmed = time.monotonic()
+            trials[name] = self._trial(name, contenders[name], False, sources if cold else ())
         return {(row, name): sample for name in contenders for row, sample in trials[name].samples.items()}
 
     def _keep(self, state: str, measured: Round) -> None:
@@ -232,7 +245,7 @@ class Bench:
                     raise RuntimeError(f"{row.title}: {US} and {name} give different bytes")
 
     def _trial(self, name: str, run: Contender, checking: bool, cold: Sequence[Path] = ()) -> Trial:
-        needed = self._memory_used.get(name, 0) + sum(path.stat().st_size for path in _files(cold))
+        needed = 2 * self._memory_used.get(name, 0) + sum(path.stat().st_size for path in _files(cold))
         trial = Trial(self, name, checking, cold, min(needed + SPARE_MEMORY, MOST_MEMORY))
         evict(cold)  # pages that a server has mapped cannot be evicted later
         with trial.cleanup:
@@ -282,6 +295,14 @@ def script_peer(environment: str, script: str, shard: Path, *args: str) -> Itera
 def _files(sources: Iterable[Path]) -> Iterator[Path]:
     for source in sources:
         yield from source.rglob("*") if source.is_dir() else [source]
+
+
+def warm(sources: Iterable[Path]) -> None:
+    buffer = bytearray(1 << 20)
+    for path in filter(Path.is_file, _files(sources)):
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
 
 
 def evict(sources: Iterable[Path]) -> None:

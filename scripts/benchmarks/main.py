@@ -3,6 +3,7 @@
 import argparse
 import ast
 import importlib
+import math
 import re
 import sys
 import tempfile
@@ -41,6 +42,9 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a twentieth of the size, warm, once")
     parser.add_argument("--scale", type=float, action="append", help="the size, 1 being that of the titles (default: 1 and 10)")
     parser.add_argument("--runs", type=int, help="measured warm rounds (default: 3, and 1 above scale 1)")
+    parser.add_argument(
+        "--seconds", type=float, default=math.inf, help="begin no more warm rounds of a comparison after this long"
+    )
     parser.add_argument("--warm", action="store_true", help="leave out the cold round, as is done above scale 1")
     parser.add_argument("--alone", action="store_true", help="leave out the peers, which take hours at scale 10")
     parser.add_argument("--list", action="store_true", help="name the workloads and stop")
@@ -72,7 +76,8 @@ def run(args: argparse.Namespace, names: list[str]) -> None:
         for name in names:
             print(f"\n{name}, scale {scale:g}", file=sys.stderr, flush=True)
             with tempfile.TemporaryDirectory(dir=args.work) as data:
-                bench = Bench(Path(data), scale, runs, states, args.work / "arrayfs", args.work / "reader", args.alone)
+                programs = args.work / "arrayfs", args.work / "reader"
+                bench = Bench(Path(data), scale, runs, states, *programs, args.alone, args.seconds)
                 WORKLOADS[name](bench)
             print(report.tables([report.save(results, name, bench)], []), flush=True)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
@@ -20,6 +20,10 @@ class Measured:
     state: str
     samples: dict[str, list[Sample]]
 
+    @property
+    def targets(self) -> Mapping[str, float]:
+        return self.row.cold_targets if self.state == "cold" else self.row.targets
+
     def seconds(self, name: str) -> float:
         return median(sample.seconds for sample in self.samples[name])
 
@@ -35,17 +39,10 @@ class Measured:
         spread = f" ±{(max(times) - min(times)) / 2 / middle:.0%}" if len(times) > 1 else ""
         return f"{_number(self.row.amount / middle if self.row.amount else middle)} {self.row.unit}{spread}"
 
-    def brief(self, name: str) -> str:
-        if name == US:
-            return f"{self.figure(name)}, {self.megabytes(name):.0f} MB"
-        goal = self.row.cold_targets.get(name) if self.state == "cold" else None
-        verdict = f"; target {_verdict(f'{goal:g}×', self.ratio(name) >= goal)}" if goal else ""
-        return f"{self.figure(name)} ({_number(self.ratio(name))}×{verdict})"
-
     def verdicts(self, name: str) -> str:
         row, goals = self.row, []
-        if name in row.targets:
-            goals.append((f"{row.targets[name]:g}×", self.ratio(name) >= row.targets[name]))
+        if name in self.targets:
+            goals.append((f"{self.targets[name]:g}×", self.ratio(name) >= self.targets[name]))
         if name == US and row.max_seconds:
             goals.append((f"under {row.max_seconds:g} s", self.seconds(US) < row.max_seconds))
         if name == US and row.max_megabytes:
@@ -57,13 +54,6 @@ class Measured:
 class Result:
     measured: list[Measured]
     facts: list[Fact]
-
-    def find(self, title: str, state: str) -> Measured | None:
-        return next((m for m in self.measured if (m.row.title, m.state) == (title, state)), None)
-
-    def main(self) -> list[Measured]:
-        """Each row once: warm, unless it was only measured cold."""
-        return [m for m in self.measured if m.state == "warm" or not self.find(m.row.title, "warm")]
 
 
 def save(folder: Path, name: str, bench: Bench) -> Result:
@@ -96,18 +86,22 @@ def _table(lines: Sequence[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [head, ["---"] * len(head), *body]) if body else ""
 
 
+def _lines(m: Measured, title: str, judged: bool) -> Iterator[list[str]]:
+    for name, samples in m.samples.items():
+        first, ratio = (title, "") if name == US else ("", f"{_number(m.ratio(name))}×")
+        costs = [f"{median(sample.cpu for sample in samples):.2f}", f"{m.megabytes(name):.0f}"]
+        yield [first, name, m.figure(name), ratio, m.verdicts(name) if judged else "", *costs]
+
+
 def tables(results: Sequence[Result], larger: Sequence[Result]) -> str:
-    tenfold = Result([m for result in larger for m in result.measured], [])
-    rates = [["work", "reader", "median", "arrayfs is", "target", "CPU s", "peak MB", "cold", "ten times the size"]]
+    tenfold = {m.row.title: m for result in larger for m in result.measured}
+    rates = [["work", "reader", "median", "arrayfs is", "target", "CPU s", "peak MB"]]
     facts = [["figure", "measured", "target"]]
     for result in results:
-        for m in result.main():
-            others = [result.find(m.row.title, "cold") if m.state == "warm" else None, tenfold.find(m.row.title, m.state)]
-            for name, samples in m.samples.items():
-                title, ratio = (m.row.title, "") if name == US else ("", f"{_number(m.ratio(name))}×")
-                costs = [f"{median(sample.cpu for sample in samples):.2f}", f"{m.megabytes(name):.0f}"]
-                also = [other.brief(name) if other and name in other.samples else "" for other in others]
-                rates.append([title, name, m.figure(name), ratio, m.verdicts(name), *costs, *also])
+        for m in result.measured:
+            rates += _lines(m, m.row.title + (", cold" if m.state == "cold" else ""), judged=True)
+            if m.state == "warm" and m.row.title in tenfold:
+                rates += _lines(tenfold[m.row.title], "that at ten times the size", judged=False)
         for fact in result.facts:
             goal = "" if fact.most is None else _verdict(f"at most {fact.most:g}", fact.value <= fact.most)
             facts.append([fact.title, f"{_number(fact.value)} {fact.unit}", goal])
@@ -118,7 +112,7 @@ def publish(results: Sequence[Result], larger: Sequence[Result]) -> None:
     page = DOCS / "performance.md"
     between_marks = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
     page.write_text(between_marks.sub(lambda _: tables(results, larger), page.read_text()))
-    _draw([m for result in results for m in result.main()], DOCS / "performance.svg")
+    _draw([m for result in results for m in result.measured if m.state == "warm"], DOCS / "performance.svg")
 
 
 def _draw(measured: Sequence[Measured], path: Path) -> None:
