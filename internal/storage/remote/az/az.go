@@ -5,7 +5,6 @@ package az
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -89,7 +88,7 @@ func (c *container) ReadRange(ctx context.Context, key string, want backend.Rang
 		return nil, &backend.Error{Kind: backend.Absent, Text: "no blob can have this name"}
 	}
 	for i, part := range parts {
-		parts[i] = escape(part)
+		parts[i] = rest.Escape(part)
 	}
 	request, err := rest.NewRangeRequest(ctx, c.endpoint+"/"+c.name+"/"+strings.Join(parts, "/"), want)
 	if err != nil {
@@ -113,6 +112,3 @@ func (c *container) ReadRange(ctx context.Context, key string, want backend.Rang
 // folderMark is the metadata of an empty blob that stands for a directory. A
 // hierarchical namespace reports it, and Hadoop and BlobFuse write it in a flat one.
 const folderMark = "hdi_isfolder"
-
-// escape encodes every reserved character, and never writes a space as '+'.
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

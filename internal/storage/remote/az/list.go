@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/rest"
 )
 
 // A listing is the answer of List Blobs.
@@ -64,13 +65,13 @@ func (n *name) UnmarshalXML(d *xml.Decoder, start xml.StartElement) error {
 func (c *container) List(ctx context.Context, q backend.Query) (backend.Page, error) {
 	query := "?restype=container&comp=list&include=metadata&maxresults=" + strconv.Itoa(q.Limit)
 	if prefix := q.Dir + q.Prefix; prefix != "" {
-		query += "&prefix=" + escape(prefix)
+		query += "&prefix=" + rest.Escape(prefix)
 	}
 	if !q.Deep {
 		query += "&delimiter=%2F"
 	}
 	if q.Token != "" {
-		query += "&marker=" + escape(q.Token)
+		query += "&marker=" + rest.Escape(q.Token)
 	}
 	var listed listing
 	seen, err := c.client.List(ctx, c.endpoint+"/"+c.name+query, func(body []byte) error { return xml.Unmarshal(body, &listed) })

@@ -115,7 +115,7 @@ func (b *bucket) ReadRange(ctx context.Context, key string, want backend.Range) 
 		query.Set("ifGenerationNotMatch", backend.BareETag(want.Unless))
 		want.Unless = ""
 	}
-	request, err := rest.NewRangeRequest(ctx, b.endpoint+"/download/storage/v1/b/"+b.name+"/o/"+escape(key)+"?"+query.Encode(), want)
+	request, err := rest.NewRangeRequest(ctx, b.endpoint+"/download/storage/v1/b/"+b.name+"/o/"+rest.Escape(key)+"?"+query.Encode(), want)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +135,3 @@ func (b *bucket) ReadRange(ctx context.Context, key string, want backend.Range) 
 var errNoGeneration = backend.Permanent(errors.New("the answer names no generation, so it is not Cloud Storage's; check STORAGE_EMULATOR_HOST and any proxy"))
 
 func etag(generation string) string { return `"` + generation + `"` }
-
-// escape also encodes what url.PathEscape leaves, such as '+', which the service asks for.
-func escape(key string) string { return strings.ReplaceAll(url.QueryEscape(key), "+", "%20") }

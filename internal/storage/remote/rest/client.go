@@ -65,6 +65,9 @@ func Origin(u *url.URL) string {
 	return u.Scheme + "://" + strings.ToLower(host)
 }
 
+// Escape encodes every reserved character, also those that url.PathEscape leaves, and never writes a space as '+'.
+func Escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
 // trusts reports whether what is meant for from may go to another URL: on the same server, or on its https side.
 func trusts(from, to *url.URL) bool {
 	return Origin(to) == Origin(from) || Origin(to) == "https://"+strings.ToLower(from.Hostname()) && Origin(from) == "http://"+strings.ToLower(from.Hostname())
