@@ -114,6 +114,3 @@ func (s *service) Parse(location string) (backend.Store, string, error) {
 	}
 	return known.(*repository), key, nil
 }
-
-// escape makes one element of a URL's path.
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

@@ -43,7 +43,7 @@ type commit struct {
 func newRepository(s *service, n name) *repository {
 	root := "hf://" + n.path()
 	if n.revision != "" {
-		root += "@" + escape(n.revision)
+		root += "@" + rest.Escape(n.revision)
 	}
 	return &repository{service: s, name: n, traits: backend.Traits{Root: root, Endpoint: backend.Redact(s.endpoint), Fixed: true, Dataset: n.kind == "datasets"}}
 }
@@ -102,7 +102,7 @@ func (r *repository) pin(ctx context.Context) (*commit, error) {
 	err := r.share(ctx, "commit", func() error {
 		c := new(commit)
 		// Without expand, the answer names every file.
-		_, err := call(ctx, r, "revision/"+escape(cmp.Or(r.revision, defaultRevision))+"?expand=sha&expand=lastModified&expand=gated", c)
+		_, err := call(ctx, r, "revision/"+rest.Escape(cmp.Or(r.revision, defaultRevision))+"?expand=sha&expand=lastModified&expand=gated", c)
 		if backend.Is(err, backend.Absent) || err == nil && (c.SHA == "" || strings.Trim(c.SHA, "0123456789abcdef") != "") {
 			return errNoHub
 		}
@@ -130,7 +130,7 @@ func (r *repository) checkAccess(ctx context.Context, c *commit) error {
 }
 
 func (r *repository) open(ctx context.Context, c *commit, key string, want backend.Range) (*http.Response, error) {
-	request, err := r.newRequest(ctx, r.path()+"/resolve/"+c.SHA+"/"+strings.ReplaceAll(escape(key), "%2F", "/"), want)
+	request, err := r.newRequest(ctx, r.path()+"/resolve/"+c.SHA+"/"+strings.ReplaceAll(rest.Escape(key), "%2F", "/"), want)
 	if err != nil {
 		return nil, err
 	}

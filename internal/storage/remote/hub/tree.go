@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/rest"
 )
 
 // The Hub lists a thousand names to a request, of one directory or at every depth, and allows
@@ -160,7 +161,7 @@ func (r *repository) readPage(ctx context.Context, c *commit, s scope, l *listin
 		return errEndless
 	}
 	var page []listed
-	path := strings.TrimSuffix("tree/"+c.SHA+"/"+escape(strings.TrimSuffix(s.dir, "/")), "/")
+	path := strings.TrimSuffix("tree/"+c.SHA+"/"+rest.Escape(strings.TrimSuffix(s.dir, "/")), "/")
 	header, err := call(ctx, r, strings.TrimSuffix(path+"?"+l.query, "?"), &page)
 	if refusal, ok := errors.AsType[*backend.Error](err); ok && len(l.asked) > 0 {
 		return notAnAbsence(refusal)
