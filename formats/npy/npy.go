@@ -139,6 +139,13 @@ func open(ctx context.Context, env *formats.Env, src source.Source) (formats.Dat
 			return nil, cut
 		}
 		array.Warnings = []error{cut}
+	} else if items.Size()-size > int64(len(magic)) {
+		next, err := source.Read(ctx, items, size, int64(len(magic)))
+		if err != nil {
+			return nil, err
+		} else if string(next) == magic {
+			array.Warnings = []error{source.Unsupportedf(src, "another array begins at byte %d, and only the first is read; save them together with np.savez", h.end+size)}
+		}
 	}
 	return array, nil
 }

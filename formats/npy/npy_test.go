@@ -33,6 +33,17 @@ func TestBadHeadersAreRefused(t *testing.T) {
 	}
 }
 
+func TestASecondArrayInAFileIsNamed(t *testing.T) {
+	const header = "{'descr': '<u2', 'fortran_order': False, 'shape': (2,)}"
+	one := string(binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(header)))) + header + "\x01\x00\x02\x00"
+	for file, warnings := range map[string]int{one: 0, one + "some padding": 0, one + one: 1} {
+		ds, err := formattest.Env(Format).Open(t.Context(), formattest.Input("a.npy", []byte(file)), "")
+		if err != nil || len(ds.Describe().Warnings) != warnings {
+			t.Errorf("%q: got %v, %v, want %d warnings", file, ds, err, warnings)
+		}
+	}
+}
+
 func FuzzOpen(f *testing.F) { formattest.Fuzz(f, Format, "npy/*.npy", "tensors/*.npy") }
 
 func FuzzZipped(f *testing.F) {
