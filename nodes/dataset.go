@@ -73,7 +73,9 @@ type site struct {
 
 func (t *Tree) report(warnings []error) {
 	for _, warning := range warnings[:min(len(warnings), loggedWarnings)] {
-		t.env.Log.Warn(warning.Error())
+		if logged, _ := t.logged.ContainsOrAdd(warning.Error(), struct{}{}); !logged {
+			t.env.Log.Warn(warning.Error())
+		}
 	}
 	if more := len(warnings) - loggedWarnings; more > 0 {
 		t.env.Log.Warnf("%d more warnings are in %s", more, infoName)

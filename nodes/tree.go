@@ -48,6 +48,8 @@ type Tree struct {
 	// recent does for io/fs what the kernel does for a mount: it keeps a dataset
 	// that NAME.d opened from being opened again for each file in it.
 	recent *lru.Cache[string, node.Dir]
+	// logged has the latest warnings, since a group and its child may give the same one.
+	logged *lru.Cache[string, struct{}]
 	// laidOut has the *datasetDir of each dataset that a source names by a path inside another. Only opening uses it.
 	laidOut sync.Map
 }
@@ -65,6 +67,7 @@ func OpenContext(ctx context.Context, sources []string, options Options) (_ *Tre
 		return nil, err
 	}
 	t.recent, _ = lru.New[string, node.Dir](recentDirs) // It fails only for a size below 1.
+	t.logged, _ = lru.New[string, struct{}](16 * loggedWarnings)
 	t.close = sync.OnceFunc(t.datasets.Env.Close)
 	t.env, t.handle = t.datasets.Env, node.NewHandle(&t.served)
 	t.served = node.Tree{Runtime: t.env.Runtime, OpenInside: t.openInside, OpenBytes: t.openBytes, Hints: t.hints, Inputs: t.datasets, Export: t.export, SaveIndexes: t.saveIndexes}
