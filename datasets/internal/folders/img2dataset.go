@@ -8,25 +8,35 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/names/natural"
+	"github.com/arrayfs/arrayfs/internal/storage/stream"
 )
 
 // findImg2dataset fits 00000.tar, or 00000.tfrecord, with 00000.parquet or 00000_stats.json
 // beside it. The table also has a row for each picture that could not be fetched, so it is no shard.
 func (f *folder) findImg2dataset(context.Context) (opener, error) {
-	has := func(name string) bool {
-		_, found := slices.BinarySearch(f.files, name)
-		return found
+	var shards, described []string
+	endings := map[string]string{} // of the shards, by their stems
+	for _, name := range f.files {
+		if stem, isStats := strings.CutSuffix(name, "_stats.json"); isStats || path.Ext(name) == ".parquet" {
+			described = append(described, strings.TrimSuffix(stem, ".parquet"))
+		} else if _, plain, _ := stream.ByExtension(name); f.isOf(name, "tar", "tfrecord") {
+			stem = strings.TrimSuffix(plain, path.Ext(plain))
+			shards, endings[stem] = append(shards, name), name[len(stem):]
+		}
 	}
-	shards := slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return path.Ext(name) != ".tar" && path.Ext(name) != ".tfrecord" })
-	if !slices.ContainsFunc(shards, func(name string) bool {
-		stem := strings.TrimSuffix(name, path.Ext(name))
-		return has(stem+".parquet") || has(stem+"_stats.json")
-	}) {
+	first := slices.IndexFunc(described, func(stem string) bool { return endings[stem] != "" })
+	if first < 0 {
 		return nil, nil
+	}
+	for _, stem := range described {
+		if endings[stem] == "" && strings.Trim(stem, "0123456789") == "" { // Opening it reports that it is missing.
+			endings[stem] = endings[described[first]]
+			shards = append(shards, stem+endings[stem])
+		}
 	}
 	slices.SortFunc(shards, natural.Compare)
 	return func(ctx context.Context) (formats.Dataset, error) {
-		dirs := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return dir == "_tmp" }) // its lists of URLs to do
+		dirs := without(f.dirs, func(dir string) bool { return dir == "_tmp" }) // its lists of URLs to do
 		return f.openOrDivide(ctx, shardSet{paths: shards, warnings: LeftOut(f.Name(), dirs)})
 	}, nil
 }

@@ -75,15 +75,15 @@ func (f *folder) isParquet(ctx context.Context, name string) (bool, error) {
 
 func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
 	// Other folders at the top may be other tables, or other splits.
-	partitions := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return !hive.IsPartition(dir) || !f.isOfTable(source.Entry{Name: dir}) })
+	partitions := without(f.dirs, func(dir string) bool { return !hive.IsPartition(dir) || !f.isOfTable(source.Entry{Name: dir}) })
 	files, err := f.Below(ctx, partitions, f.isOfTable)
 	if err != nil {
 		return nil, err
 	}
-	files = append(files, slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return !f.isOfTable(source.Entry{Name: name}) })...)
+	files = append(files, without(f.files, func(name string) bool { return !f.isOfTable(source.Entry{Name: name}) })...)
 	set := shardSet{paths: f.partsAmong(files), counted: len(partitions) == 0}
 	slices.SortFunc(set.paths, natural.Compare)
-	set.warnings = LeftOut(f.Name(), slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
+	set.warnings = LeftOut(f.Name(), without(f.dirs, func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
 	if slices.Contains(f.dirs, "_delta_log") {
 		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet", f.Name()))
 	}

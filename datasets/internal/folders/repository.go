@@ -16,6 +16,7 @@ import (
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
+	"github.com/arrayfs/arrayfs/internal/names/shardname"
 	"github.com/arrayfs/arrayfs/internal/resources/lazy"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 	"github.com/arrayfs/arrayfs/internal/storage/stream"
@@ -171,8 +172,11 @@ func (f *folder) setsOf(ctx context.Context, splits []datafiles.Split) ([]shardS
 		}
 		if set.err != nil {
 			set.warnings = append(set.warnings, set.err)
-		} else if split.Unnamed {
-			set.warnings = append(set.warnings, JoinedSplits(split.Files)...)
+		} else if named := shardname.SplitsOf(split.Files); split.Unnamed && named != nil {
+			// The library misses Train and Test, and would join them.
+			sets = append(sets, set.divided(named)...)
+			sets[0].warnings = append(set.warnings, unassigned(f.Name(), split.Files, named)...)
+			continue
 		}
 		sets = append(sets, set)
 	}

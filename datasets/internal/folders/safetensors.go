@@ -19,7 +19,7 @@ import (
 const indexSuffix = ".safetensors.index.json"
 
 func (f *folder) findSafetensors(context.Context) (opener, error) {
-	indexes := slices.DeleteFunc(slices.Clone(f.files), func(name string) bool { return !strings.HasSuffix(name, indexSuffix) })
+	indexes := without(f.files, func(name string) bool { return !strings.HasSuffix(name, indexSuffix) })
 	if len(indexes) != 1 {
 		return nil, nil
 	}

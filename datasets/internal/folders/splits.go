@@ -30,23 +30,57 @@ func (f *folder) findSplits(ctx context.Context) (opener, error) {
 	} else if slices.ContainsFunc(shards, f.isShard) || shardname.SplitsOf(f.dirs) == nil {
 		return nil, nil
 	}
-	files, _, err := f.Level(ctx, slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return !shardname.NamesASplit(dir) }), isVisible)
+	return f.findSplitFolders(ctx)
+}
+
+// findSplitFolders takes the shards in each split's folder or, if it has only subfolders, in those.
+func (f *folder) findSplitFolders(ctx context.Context) (opener, error) {
+	named := without(f.dirs, func(dir string) bool { return !shardname.NamesASplit(dir) })
+	files, subs, err := f.Level(ctx, named, isVisible)
+	if err != nil || len(f.shardsAmong(files)) == 0 {
+		return nil, err
+	}
+	hasFiles := foldersOf(files)
+	nested, deeper, err := f.Level(ctx, without(subs, func(sub string) bool { return hasFiles[path.Dir(sub)] }), isVisible)
 	if err != nil {
 		return nil, err
 	}
-	shards = f.shardsAmong(files)
-	dirs, taken := make([]string, len(shards)), map[string]bool{}
+	files = append(files, nested...)
+	shards := f.shardsAmong(files)
+	tops := make([]string, len(shards))
 	for i, name := range shards {
-		dirs[i], taken[path.Dir(name)] = path.Dir(name), true
+		tops[i], _, _ = strings.Cut(name, "/")
 	}
-	splits := shardname.SplitsOf(dirs)
+	splits := shardname.SplitsOf(tops)
 	if splits == nil {
 		return nil, nil
 	}
+	taken := foldersOf(shards)
+	warnings := LeftOut(f.Name(), without(slices.Concat(f.dirs, subs, deeper), func(dir string) bool { return taken[dir] }))
+	if unknown := without(files, func(name string) bool {
+		return f.isClaimed(name) || shardname.IsNote(name) || shardname.IsMarker(path.Base(name))
+	}); len(unknown) > 0 {
+		warnings = append(warnings, fmt.Errorf("%s: it leaves out %s whose name says no format, such as %q; to take in such shards, name the splits, as in train='GLOB'",
+			f.Name(), english.Plural(len(unknown), "file", ""), unknown[0]))
+	}
 	return func(ctx context.Context) (formats.Dataset, error) {
-		others := slices.DeleteFunc(slices.Clone(f.dirs), func(dir string) bool { return taken[dir] })
-		return f.divide(ctx, shardSet{paths: shards, counted: true, warnings: LeftOut(f.Name(), others)}, splits), nil
+		return f.divide(ctx, shardSet{paths: shards, counted: true, warnings: warnings}, splits), nil
 	}, nil
+}
+
+// foldersOf returns every folder that is above one of the paths.
+func foldersOf(paths []string) map[string]bool {
+	dirs := map[string]bool{}
+	for _, name := range paths {
+		for dir := path.Dir(name); !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	return dirs
+}
+
+func without(names []string, drop func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), drop)
 }
 
 func (f *folder) isClaimed(name string) bool {
@@ -55,9 +89,9 @@ func (f *folder) isClaimed(name string) bool {
 
 // shardsAmong returns the files that are named as shards, in natural order. Tables of text count only beside no other data.
 func (f *folder) shardsAmong(files []string) []string {
-	shards := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !f.isShard(name) })
+	shards := without(files, func(name string) bool { return !f.isShard(name) })
 	if len(shards) == 0 {
-		shards = slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !f.isClaimed(name) || shardname.IsNote(name) })
+		shards = without(files, func(name string) bool { return !f.isClaimed(name) || shardname.IsNote(name) })
 		if slices.ContainsFunc(shards, func(name string) bool { return !f.isOf(name, textFormats...) }) {
 			return nil
 		}
@@ -81,15 +115,18 @@ func (f *folder) openOrDivide(ctx context.Context, set shardSet) (formats.Datase
 
 // divide returns the group in which path i of a set is of splits[i].
 func (f *folder) divide(ctx context.Context, whole shardSet, splits []string) *formats.Group {
-	var sets []shardSet
-	paths := map[string][]string{}
-	for i, name := range splits {
-		paths[name] = append(paths[name], whole.paths[i])
-	}
-	for _, name := range shardname.Distinct(splits) {
-		sets = append(sets, shardSet{split: name, paths: paths[name], counted: whole.counted, amend: whole.amend})
-	}
+	sets := whole.divided(splits)
 	return f.splits(ctx, f.formatOf(sets[0].paths[0]), nil, sets, append(unassigned(f.Name(), whole.paths, splits), whole.warnings...)...)
+}
+
+// divided returns a set, with no warnings, for each of the splits.
+func (whole shardSet) divided(splits []string) (sets []shardSet) {
+	for _, name := range shardname.Distinct(splits) {
+		set := whole
+		set.split, set.paths, set.warnings = name, ofSplit(whole.paths, splits, name), nil
+		sets = append(sets, set)
+	}
+	return sets
 }
 
 // splitsOf returns the split of each shard of a folder, or nil if they are all of one.
@@ -103,7 +140,7 @@ func splitsOf(folderName string, shards []string) []string {
 			return byKeyword
 		}
 	}
-	named := len(slices.DeleteFunc(slices.Clone(pushed), func(name string) bool { return !shardname.NamesASplit(name) }))
+	named := len(without(pushed, func(name string) bool { return !shardname.NamesASplit(name) }))
 	if byKeyword != nil && folderName == "data" || 0 < named && named < len(shards) {
 		return pushed
 	}

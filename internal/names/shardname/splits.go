@@ -31,7 +31,9 @@ func CompareSplits(a, b string) int {
 
 var (
 	pushed = regexp.MustCompile(`(?s)^([\pL\pN_]+(?:\.[\pL\pN_]+)*)-\d{5}-of-\d{5}.*\.`)
-	note   = regexp.MustCompile(`(?i)\.(asc|crc|idx|index|json|lock|log|md|md5|py|sh|sha\d*|sig|txt|ya?ml)$`)
+	// caseChange is where a word begins with no separator.
+	caseChange = regexp.MustCompile(`([a-z])([A-Z])|([A-Z]{2})([Tt]rain|[Tt]est|[Vv]al)`)
+	note       = regexp.MustCompile(`(?i)\.(asc|crc|idx|index|json|lock|log|md|md5|py|sh|sha\d*|sig|txt|ya?ml)$`)
 )
 
 // Pushed returns the SPLIT of a name such as SPLIT-00000-of-00003.parquet, or "".
@@ -45,11 +47,19 @@ func Pushed(base string) string {
 // IsNote reports a file that is named as a checksum, an index, a script or prose, which lie beside shards.
 func IsNote(name string) bool { return note.MatchString(name) }
 
-// splitsIn returns the splits whose keywords are words of a path, in any letter case.
+// splitsIn returns the splits whose keywords are words of a path, in any letter case, as in
+// Train-0.tar, testset.tar and VOCtest.tar. PASCAL's trainval is a split of its own.
 func splitsIn(name string) (splits []string) {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(c rune) bool { return strings.ContainsRune("/-._ 0123456789", c) }) {
+	lower := strings.ToLower(name)
+	if lower != name {
+		lower = strings.ToLower(caseChange.ReplaceAllString(name, "$1$3 $2$4"))
+	}
+	for word := range strings.FieldsFuncSeq(lower, func(c rune) bool { return strings.ContainsRune("/-._ 0123456789", c) }) {
+		word = strings.TrimSuffix(strings.TrimSuffix(word, "set"), "data")
 		if i := slices.IndexFunc(Splits, func(s Split) bool { return slices.Contains(s.Keywords, word) }); i >= 0 {
 			splits = append(splits, Splits[i].Name)
+		} else if word == "trainval" {
+			splits = append(splits, word)
 		}
 	}
 	return splits
