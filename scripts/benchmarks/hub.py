@@ -73,8 +73,8 @@ def mounting(b: Bench) -> None:
 
         b.compare([], {"arrayfs": mount})
     calls, _, _, fetched = np.max(traffic, axis=0).tolist()
-    b.facts.append(Fact("calls of the Hub's API for that", calls, "requests"))
-    b.facts.append(Fact("what it fetches of each shard", fetched / dataset.shards / 1024, "KiB"))
+    b.facts.append(Fact("Hub API calls to mount 1,000 Parquet shards", calls, "requests"))
+    b.facts.append(Fact("fetched per shard by that mount", fetched / dataset.shards / 1024, "KiB"))
 
 
 @workload
@@ -93,4 +93,4 @@ def random_samples(b: Bench) -> None:
             resolves.append(dataset.hub.ask()[1])
 
         b.compare([], {"arrayfs": read})
-    b.facts.append(Fact("resolves for those samples and their mount", max(resolves) / dataset.shards, "a shard", 2))
+    b.facts.append(Fact("Hub resolves for a mount and 1,000 random samples", max(resolves) / dataset.shards, "a shard", 2))

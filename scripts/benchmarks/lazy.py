@@ -100,4 +100,4 @@ def unindexed_shards(b: Bench) -> None:
         }.items():
             title = f"`--lazy` on 10,000 tars of 8 MiB with no index behind 30 ms, and the first file of one, by {how}"
             b.compare([], {"arrayfs": partial(first_file, Row(title, max_seconds=2), sources)})
-    b.facts.append(Fact("the shards that those mounts ask for, the first included", len(bucket.asked), "shards", 2))
+    b.facts.append(Fact("shards requested by a `--lazy` mount and one read", len(bucket.asked), "shards", 2))

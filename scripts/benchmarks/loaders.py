@@ -184,7 +184,9 @@ def shuffled_from_afar(b: Bench) -> None:
             t.digests[row] = digest
 
         b.compare([], {"arrayfs": mounted, "one request at a time": one_by_one})
-    b.facts.append(Fact("what that fetches and does not use", 100 * (1 - wanted * size / max(fetched)), "% of the bytes", 25))
+    b.facts.append(
+        Fact("fetched but unused in a shuffled read from S3", 100 * (1 - wanted * size / max(fetched)), "% of the bytes", 25)
+    )
 
 
 @workload
@@ -225,7 +227,7 @@ def million_labels(b: Bench) -> None:
     b.compare([tar], {"arrayfs": filtered})
     b.compare([], {"arrayfs": grouped, "files/": plain})
     b.once(memory)
-    b.facts.append(Fact("the memory of that `by/cls`", 1e6 * kept[0] / count, "bytes a sample", 16))
+    b.facts.append(Fact("memory of `by/cls` on 1,000,000 samples", 1e6 * kept[0] / count, "bytes a sample", 16))
 
 
 @workload

@@ -14,7 +14,7 @@ def text_matrix(b: Bench) -> None:
     values = np.random.default_rng(0).normal(size=(b.scaled(100_000), 100)).astype("float32")
     np.save(path := b.dir / "values.npy", values)
     row = Row("data.txt of 100,000 x 100 float32", values.size / 1e6, "M numbers/s", {"np.savetxt": 10})
-    last = Row("the size and the last line of that data.txt", max_seconds=0.02)
+    last = Row("the size and last line of a 100,000 x 100 data.txt", max_seconds=0.02)
 
     def mounted(t: Trial) -> None:
         text = t.arrayfs(path) / "data.txt"

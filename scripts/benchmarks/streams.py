@@ -80,7 +80,7 @@ def tar_gz(b: Bench) -> None:
 
     b.compare([archive], {"arrayfs": lambda t: index(t, True), "ratarmount": lambda t: index(t, False)})
     b.compare([archive], {"arrayfs": lambda t: at_random(t, True), "ratarmount": lambda t: at_random(t, False)})
-    b.facts.append(Fact("the index of that tar.gz", 100 * max(index_sizes) / unpacked, "% of the unpacked size", 2))
+    b.facts.append(Fact("index of a 1 GiB tar.gz", 100 * max(index_sizes) / unpacked, "% of the unpacked size", 2))
 
 
 class Dialogue:
@@ -153,8 +153,8 @@ def tar_on_s3(b: Bench) -> None:
         b.compare([], {"arrayfs": lambda t: t.read(row, samples(t)), "downloading it": download})
         b.once(one_by_one)
     requests, fetched = np.max(traffic, axis=0).tolist()
-    b.facts.append(Fact("one random sample from it after the first, at most", requests, "requests", 1))
-    b.facts.append(Fact("what that fetches, at most", fetched / KIB, "KiB", KIB))
+    b.facts.append(Fact("most requests for a random sample of a tar on S3, after the first", requests, "requests", 1))
+    b.facts.append(Fact("most fetched for such a sample", fetched / KIB, "KiB", KIB))
 
 
 @workload
