@@ -1,19 +1,20 @@
 // Package csv reads the rows under a header as records, as Python's DictReader
 // does. Every cell is text. A row with nothing in it is no row.
+//
+// encoding/csv is not used because it differs from Python where text follows a closing
+// quote, as in `"Hello," she said`: it either fails, or with LazyQuotes stays
+// in the quoted cell and takes the next rows into it.
 package csv
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"errors"
 	"io"
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/formats/internal/lines"
@@ -49,7 +50,7 @@ const maxHeader = 1 << 20
 type file struct {
 	src       source.Source
 	trims     bool
-	delimiter rune
+	delimiter byte
 	// start is past the byte order mark and Excel's line "sep=;", and skipped counts that line.
 	start, skipped int64
 	rows           *lines.Index // the header is the first
@@ -62,7 +63,7 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 		return nil, err
 	}
 	f.readDialect(head)
-	kind := index.Kind{Name: "csv", Version: 2} // Version 1 took a line of spaces for a row.
+	kind := index.Kind{Name: "csv", Version: 3} // Earlier versions ended some rows elsewhere.
 	if f.trims {
 		kind.Name = "csv.trimmed"
 	}
@@ -96,7 +97,7 @@ func (f *file) isTitle(ctx context.Context, names []string) bool {
 	}
 	// A title says nothing of the delimiter, so the last rows must agree on one.
 	last := min(f.rows.Count-1, titleRows)
-	return last > 0 && slices.ContainsFunc([]rune(delimiters), func(delimiter rune) bool {
+	return last > 0 && slices.ContainsFunc([]byte(delimiters), func(delimiter byte) bool {
 		probe, width := *f, 0
 		probe.delimiter = delimiter
 		for row := last; row > last/2; row-- {
@@ -118,7 +119,7 @@ func (f *file) readDialect(head []byte) {
 	f.start = int64(len(head) - len(text))
 	line, _, _ := bytes.Cut(text, []byte("\n"))
 	if named, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte("\r")), []byte("sep=")); ok && len(named) == 1 && bytes.ContainsAny(named, delimiters+"|") {
-		f.delimiter, f.start, f.skipped = rune(named[0]), f.start+int64(len(line))+1, 1
+		f.delimiter, f.start, f.skipped = named[0], f.start+int64(len(line))+1, 1
 		return
 	}
 	var counts [len(delimiters)]int
@@ -130,65 +131,67 @@ func (f *file) readDialect(head []byte) {
 			counts[at]++
 		}
 	}
-	f.delimiter = rune(delimiters[slices.Index(counts[:], slices.Max(counts[:]))])
+	f.delimiter = delimiters[slices.Index(counts[:], slices.Max(counts[:]))]
 }
 
-func (f *file) newReader(in io.Reader) *csv.Reader {
-	r := csv.NewReader(in)
-	r.Comma, r.LazyQuotes, r.FieldsPerRecord, r.ReuseRecord = f.delimiter, true, -1, true
-	r.TrimLeadingSpace = f.trims && f.delimiter != '\t' // It would take a tab for a space.
-	return r
-}
+func (f *file) newParser() *parser { return &parser{delimiter: f.delimiter, skipsSpaces: f.trims} }
 
 func (f *file) scan(ctx context.Context) (spans []lines.Span, err error) {
-	r := f.newReader(bufio.NewReaderSize(io.NewSectionReader(source.ReaderAt(ctx, f.src), f.start, math.MaxInt64-f.start), 256<<10))
-	width := 0 // of the header
+	in := io.NewSectionReader(source.ReaderAt(ctx, f.src), f.start, math.MaxInt64-f.start)
+	err = f.eachRow(ctx, in, func(span lines.Span, _ int) { spans = append(spans, span) })
+	return spans, err
+}
+
+// eachRow visits the rows that hold something, with their counts of cells. in begins at f.start.
+func (f *file) eachRow(ctx context.Context, in io.Reader, visit func(span lines.Span, width int)) error {
+	p, buffer := f.newParser(), make([]byte, 64<<10)
+	span, breaks := lines.Span{Start: f.start, Line: 1 + f.skipped}, 0
+	headerWidth := 0
+	endRow := func(closed bool) {
+		// Only in a table of one column can a line of spaces be a row.
+		isSpaces := len(p.ends) == 1 && headerWidth != 1 && len(bytes.TrimSpace(p.text)) == 0
+		isEmpty := len(p.text) == 0 || f.trims && len(bytes.Trim(p.text, spaces)) == 0
+		if !closed || !isSpaces && !isEmpty {
+			headerWidth = cmp.Or(headerWidth, len(p.ends))
+			visit(span, len(p.ends))
+		}
+		span, breaks = lines.Span{Start: span.Start + span.Size, Line: span.Line + int64(breaks)}, 0
+		p.reset()
+	}
 	for ctx.Err() == nil {
-		start := r.InputOffset()
-		cells, err := r.Read()
+		size, err := in.Read(buffer)
+		for text := buffer[:size]; len(text) > 0; {
+			n, ended := p.feed(text)
+			span.Size, breaks, text = span.Size+int64(n), breaks+bytes.Count(text[:n], []byte("\n")), text[n:]
+			if ended {
+				endRow(true)
+			}
+		}
 		if errors.Is(err, io.EOF) {
-			return spans, nil
+			endRow(p.finish())
+			return nil
 		} else if err != nil {
-			return spans, err
-		}
-		if len(cells) == 1 && width != 1 && strings.TrimSpace(cells[0]) == "" {
-			continue // Only in a table of one column can a line of spaces be a row.
-		}
-		if slices.ContainsFunc(cells, func(cell string) bool { return f.trim(cell) != "" }) {
-			width = cmp.Or(width, len(cells))
-			line, _ := r.FieldPos(0)
-			spans = append(spans, lines.Span{Start: f.start + start, Size: r.InputOffset() - start, Line: int64(line) + f.skipped})
+			return err
 		}
 	}
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
-func (f *file) trim(cell string) string {
-	if f.trims {
-		return strings.Trim(cell, " \t\u00a0")
-	}
-	return cell
-}
-
-// buffers spares each row the buffer that a csv.Reader would make.
-var buffers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+const spaces = " \t\u00a0"
 
 func (f *file) cells(ctx context.Context, row int64) (cells []string, line int64, err error) {
 	text, line, err := f.rows.Read(ctx, row)
 	if err != nil {
 		return nil, 0, err
 	}
-	if bytes.Count(text, []byte(`"`))%2 == 1 && bytes.Contains(bytes.TrimSpace(text), []byte("\n")) {
+	p := f.newParser()
+	p.text, p.ends = make([]byte, 0, len(text)), make([]int, 0, len(f.schema))
+	if _, ended := p.feed(text); !ended && !p.finish() {
 		return nil, 0, fault.Damagedf("%s: line %d: a quote is opened and never closed", f.src.Name(), line)
 	}
-	buffer := buffers.Get().(*bufio.Reader)
-	defer buffers.Put(buffer)
-	buffer.Reset(bytes.NewReader(text))
-	if cells, err = f.newReader(buffer).Read(); err != nil {
-		return nil, 0, index.Stale(f.src.Name())
-	}
-	for i := range cells {
-		cells[i] = f.trim(cells[i])
+	cells = p.cells()
+	for i := 0; f.trims && i < len(cells); i++ {
+		cells[i] = strings.Trim(cells[i], spaces)
 	}
 	for f.trims && len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
