@@ -35,6 +35,9 @@ func (a *addedFields) open(ctx context.Context, opener *datasets.Opener, options
 	}
 	table, err := opener.OpenTable(ctx, options.Join)
 	if err == nil {
+		for _, warning := range table.Warnings {
+			opener.Env.Log.Warnf("--join: %v", warning)
+		}
 		a.table, err = indexTable(ctx, *opener.Env, table, options.JoinOn)
 	}
 	if fault.IsTransient(err) {

@@ -39,7 +39,7 @@ func newFormat(trims bool) *formats.Format {
 		Scans:      true,
 		Sniff:      func(context.Context, formats.Input, []byte) formats.Match { return formats.IfNamed },
 		Open: func(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
-			return (&file{src: in.File, trims: trims}).open(ctx, env)
+			return (&file{src: in.File, trims: trims, isTSV: tsv.ClaimsStream(in.Base)}).open(ctx, env)
 		},
 	}
 }
@@ -50,6 +50,7 @@ const maxHeader = 1 << 20
 type file struct {
 	src       source.Source
 	trims     bool
+	isTSV     bool // by its name
 	delimiter byte
 	// start is past the byte order mark and Excel's line "sep=;", and skipped counts that line.
 	start, skipped int64
@@ -62,10 +63,13 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 	if err != nil {
 		return nil, err
 	}
-	f.readDialect(head)
+	doubts := f.readDialect(ctx, head)
 	kind := index.Kind{Name: "csv", Version: 3} // Earlier versions ended some rows elsewhere.
 	if f.trims {
 		kind.Name = "csv.trimmed"
+	}
+	if f.isTSV { // The same bytes may have another delimiter under another name.
+		kind.Name += ".tsv"
 	}
 	if f.rows, err = lines.Open(ctx, env, f.src, kind, f.scan); err != nil {
 		return nil, err
@@ -82,7 +86,7 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 	for _, name := range names {
 		f.schema = append(f.schema, formats.Feature{Name: name, Cell: &formats.Blob{Content: "txt"}})
 	}
-	return &formats.Records{Header: formats.Header{Warnings: f.rows.Warnings}, Source: f.src, Count: f.rows.Count - 1, Schema: f.schema, Record: f.record}, nil
+	return &formats.Records{Header: formats.Header{Warnings: append(doubts, f.rows.Warnings...)}, Source: f.src, Count: f.rows.Count - 1, Schema: f.schema, Record: f.record}, nil
 }
 
 // titleRows is how many rows below a lone name are looked at.
@@ -96,8 +100,11 @@ func (f *file) isTitle(ctx context.Context, names []string) bool {
 		return false
 	}
 	// A title says nothing of the delimiter, so the last rows must agree on one.
-	last := min(f.rows.Count-1, titleRows)
-	return last > 0 && slices.ContainsFunc([]byte(delimiters), func(delimiter byte) bool {
+	last, candidates := min(f.rows.Count-1, titleRows), delimiters
+	if f.isTSV {
+		candidates = string(f.delimiter)
+	}
+	return last > 0 && slices.ContainsFunc([]byte(candidates), func(delimiter byte) bool {
 		probe, width := *f, 0
 		probe.delimiter = delimiter
 		for row := last; row > last/2; row-- {
@@ -109,29 +116,6 @@ func (f *file) isTitle(ctx context.Context, names []string) bool {
 		}
 		return true
 	})
-}
-
-const delimiters = ",;\t"
-
-// readDialect takes the delimiter that the header has most of, outside quotes.
-func (f *file) readDialect(head []byte) {
-	text := bytes.TrimPrefix(head, []byte(lines.BOM))
-	f.start = int64(len(head) - len(text))
-	line, _, _ := bytes.Cut(text, []byte("\n"))
-	if named, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte("\r")), []byte("sep=")); ok && len(named) == 1 && bytes.ContainsAny(named, delimiters+"|") {
-		f.delimiter, f.start, f.skipped = named[0], f.start+int64(len(line))+1, 1
-		return
-	}
-	var counts [len(delimiters)]int
-	quoted := false
-	for _, c := range bytes.TrimLeft(text, " \r\n") {
-		if quoted = quoted != (c == '"'); !quoted && c == '\n' {
-			break
-		} else if at := strings.IndexByte(delimiters, c); at >= 0 && !quoted {
-			counts[at]++
-		}
-	}
-	f.delimiter = delimiters[slices.Index(counts[:], slices.Max(counts[:]))]
 }
 
 func (f *file) newParser() *parser { return &parser{delimiter: f.delimiter, skipsSpaces: f.trims} }
