@@ -65,7 +65,7 @@ func (v *View) By(ctx context.Context, field string) (*Groups, error) {
 		}
 		denied.Add(f.Denied)
 		s, err := scalarOf(ctx, f.Cell)
-		if err != nil {
+		if err != nil || s.untyped && s.text == "" { // An empty cell is a gap, even among numbers.
 			return err
 		}
 		l, ok := newLabel(s)
