@@ -87,6 +87,8 @@ type Blob struct {
 	Content string
 	// Untyped marks text that may spell a number or a boolean, as a CSV cell may.
 	Untyped bool
+	// Decimal marks the text of a number that is stored as a decimal.
+	Decimal bool
 	// Held is the memory that Data holds, if it is not a range of a source.
 	Held int64
 	// Numbers, if set, decodes the array that the bytes stand for, which opens by name as NAME.npy.

@@ -274,7 +274,7 @@ func (b *batch) blob(ctx context.Context, f *field, i int64) (formats.Cell, erro
 	if err != nil {
 		return nil, err
 	}
-	blob := &formats.Blob{Data: data, Content: "txt"}
+	blob := &formats.Blob{Data: data, Content: "txt", Decimal: f.layout == decimals}
 	switch {
 	case f.isText:
 		return blob, nil

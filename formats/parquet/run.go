@@ -101,9 +101,9 @@ func (r *run) addValues(ctx context.Context, ref pageRef, p *page, from, to int)
 }
 
 func newBlob(ctx context.Context, ref pageRef, p *page, start, size int64) (*formats.Blob, error) {
-	c, blob := ref.chunk, &formats.Blob{Content: "txt"}
+	c, blob := ref.chunk, &formats.Blob{Content: "txt", Decimal: ref.chunk.leaf.id == decimalLogical}
 	switch {
-	case c.leaf.id == decimalLogical:
+	case blob.Decimal:
 		return blob, p.view(ctx, start, size, func(data []byte) error {
 			text, err := c.leaf.decimalText(data)
 			blob.Data = source.Bytes(c.file.src.Name(), []byte(text))

@@ -104,6 +104,10 @@ func newLabel(s scalar) (l label, ok bool) {
 			l.fraction = true
 		}
 		return l, s.untyped
+	case value.Text:
+		if s.decimal && !strings.Contains(s.text, ".") {
+			l.integer = s.text
+		}
 	case value.Int, value.Uint, value.Raw:
 		l.integer = string(value.Append(nil, v))
 	}

@@ -112,6 +112,7 @@ type condition struct {
 type operand struct {
 	text   string
 	number value.Value // nil if it is none
+	exact  *big.Rat    // nil if it is no finite number
 }
 
 var conditionForm = regexp.MustCompile(`(?s)^([^=!<>]+)(?:(!=|<=|>=|=|<|>)(.*))?$`)
@@ -124,7 +125,11 @@ func parseCondition(argument string) (*condition, error) {
 	c := &condition{field: Unescape(parts[1]), sign: parts[2]}
 	for text := range strings.SplitSeq(parts[3], "+") {
 		text = Unescape(text)
-		c.operands = append(c.operands, operand{text, parseNumber(text)})
+		o := operand{text: text, number: parseNumber(text)}
+		if o.number != nil {
+			o.exact, _ = new(big.Rat).SetString(text)
+		}
+		c.operands = append(c.operands, o)
 	}
 	if len(c.operands) > 1 && c.sign != "=" && c.sign != "!=" {
 		return nil, fault.Usagef("only = and != take several values; ~2B is a + in a value")
@@ -181,6 +186,8 @@ type scalar struct {
 	floatSize int
 	// untyped is set for a CSV cell. Its value is what its text spells.
 	untyped bool
+	// decimal is set where the text is that of a stored decimal.
+	decimal bool
 	text    string
 }
 
@@ -200,7 +207,7 @@ func scalarOf(ctx context.Context, cell formats.Cell) (s scalar, err error) {
 		if c.Content != "txt" {
 			return s, nil
 		}
-		s.untyped = c.Untyped
+		s.untyped, s.decimal = c.Untyped, c.Decimal
 	case *formats.Document:
 	default:
 		return s, nil
@@ -230,6 +237,9 @@ func (s scalar) compare(o operand) (order int, ordered bool) {
 			return strings.Compare(strconv.FormatBool(bool(v)), o.text), true
 		}
 	case value.Text:
+		if s.decimal {
+			return compareDecimal(s.text, o)
+		}
 		// In a table, "N/A" is not above 5.
 		return strings.Compare(s.text, o.text), !s.untyped || o.number == nil
 	default:
@@ -238,6 +248,18 @@ func (s scalar) compare(o operand) (order int, ordered bool) {
 		}
 	}
 	return strings.Compare(s.text, o.text), s.untyped && o.number == nil
+}
+
+// compareDecimal is exact, since a decimal may have more digits than a float.
+func compareDecimal(text string, o operand) (order int, ordered bool) {
+	x, ok := new(big.Rat).SetString(text)
+	switch {
+	case !ok || o.number == nil:
+		return 0, false
+	case o.exact == nil: // An infinity or NaN is the same to every decimal.
+		return compareNumbers(value.Int(0), o.number)
+	}
+	return x.Cmp(o.exact), true
 }
 
 // rounded gives an operand the precision of a stored float, as NumPy does, so that =0.1 can hold.
