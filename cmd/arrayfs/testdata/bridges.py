@@ -288,6 +288,13 @@ class Rows(Case):
             same(np.load(mnt / "rows/where/labels=2/columns/images.npy"), IMAGES[LABELS == 2])
             same(np.load(mnt / "rows/columns/labels.npy"), LABELS[:, None])
 
+    def test_selected_strings_have_no_quotes(self) -> None:
+        np.savez("a.npz", u=["cat", 'd"ög'], s=[b"a.jpg", b"\xe9"])
+        with mounted("a.npz") as mnt:
+            flat = mnt / "rows/select/txt=u,bin=s/flat"
+            self.assertEqual((flat / "00000001.txt").read_bytes(), np.load("a.npz")["u"][1].encode())
+            self.assertEqual((flat / "00000001.bin").read_bytes(), np.load("a.npz")["s"][1])
+
     def test_what_is_left_out_is_named(self) -> None:
         with h5py.File("a.h5", "w") as file:
             file["a"], file["b"], file["x/y"], file["x.y"] = ACTIONS[:3], ACTIONS[:3], ACTIONS[:5], ACTIONS[:5]

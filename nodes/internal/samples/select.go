@@ -158,20 +158,24 @@ func (s *selection) encode(ctx context.Context, i int64, at int) (f Field, conte
 	if f.File != nil {
 		return f, nil, false, nil
 	}
-	var data []byte
-	switch cell := Single(f.Cell).(type) {
-	case *formats.Blob:
-		return f, cell.Data, true, nil
-	case *formats.Document:
-		if text, ok := cell.Value.(value.Text); ok {
-			data = []byte(text)
-		} else {
-			data = value.Append(nil, cell.Value)
-		}
-	default:
-		data, err = AppendJSON(ctx, nil, cell)
+	cell := Single(f.Cell)
+	if blob, ok := cell.(*formats.Blob); ok {
+		return f, blob.Data, true, nil
 	}
+	data, err := textOrJSON(ctx, cell)
 	return f, source.Bytes(c.name, data), len(data) <= MaxHeld, err
+}
+
+// textOrJSON returns a string as it is, be it plain data or an item of an array, and the rest as JSON.
+func textOrJSON(ctx context.Context, cell formats.Cell) ([]byte, error) {
+	if n, ok := cell.(*formats.Numbers); ok && len(n.Shape) > 0 {
+		return AppendJSON(ctx, nil, cell)
+	}
+	v, err := Plain(ctx, cell)
+	if text, ok := v.(value.Text); ok {
+		return []byte(text), err
+	}
+	return value.Append(nil, v), err
 }
 
 // A madeFile is too long for a node to hold, so its content lives in the cache.
