@@ -2,6 +2,7 @@ package sampletree
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -70,7 +71,9 @@ func (t *table) line(ctx context.Context, dst []byte, position int64) ([]byte, e
 			return err
 		}
 		v, err := withoutBinary(ctx, t.unwrap(field, f.Cell))
-		if v != nil {
+		if errors.Is(err, errNotUTF8) {
+			return source.Unsupportedf(t.view.Shard(i), "%s: sample %d: the field %.80q: %w; save the file as UTF-8, or leave the field out with select/", tableName, i, field, err)
+		} else if v != nil {
 			t.denied.Add(f.Denied)
 			line = line.With(field, v)
 		}
@@ -114,6 +117,9 @@ func isBinary(cell formats.Cell) bool {
 	return ok && blob.Content != "txt"
 }
 
+// errNotUTF8 is for what a format calls text, which must not be left out as if it were binary.
+var errNotUTF8 = errors.New("its text is not UTF-8")
+
 // withoutBinary returns nil for bytes, and for a list that holds some. An object loses such keys.
 func withoutBinary(ctx context.Context, cell formats.Cell) (value.Value, error) {
 	switch c := cell.(type) {
@@ -141,7 +147,10 @@ func withoutBinary(ctx context.Context, cell formats.Cell) (value.Value, error) 
 		return nil, nil
 	}
 	v, err := samples.Plain(ctx, cell)
-	v, _ = strictJSON(v)
+	v, ok := strictJSON(v)
+	if _, isText := cell.(*formats.Blob); isText && !ok {
+		return nil, errNotUTF8
+	}
 	return v, err
 }
 
