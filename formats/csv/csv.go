@@ -30,14 +30,16 @@ var Format = newFormat(false)
 // dropped, and an empty cell is absent.
 var Trimmed = newFormat(true)
 
+var extensions = []string{".csv", ".tsv"}
+
 func newFormat(trims bool) *formats.Format {
 	return &formats.Format{
 		Name:       "csv",
-		Extensions: []string{".csv", ".tsv"},
+		Extensions: extensions,
 		Leaf:       true,
 		Text:       true,
 		Scans:      true,
-		Sniff:      func(context.Context, formats.Input, []byte) formats.Match { return formats.IfNamed },
+		Sniff:      lines.Sniff(extensions),
 		Open: func(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
 			return (&file{src: in.File, trims: trims, isTSV: tsv.ClaimsStream(in.Base)}).open(ctx, env)
 		},
@@ -73,6 +75,8 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 	}
 	if f.rows, err = lines.Open(ctx, env, f.src, kind, f.scan); err != nil {
 		return nil, err
+	} else if len(head) == 0 && !f.trims {
+		return &formats.Records{Header: formats.Header{Warnings: f.rows.Warnings}, Source: f.src, Schema: []formats.Feature{}, Record: f.record}, nil
 	} else if f.rows.Count == 0 {
 		return nil, source.Unsupportedf(f.src, "it is empty, with not even a header")
 	}

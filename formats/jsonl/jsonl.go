@@ -25,13 +25,15 @@ import (
 // Format is JSON Lines.
 var Format = &formats.Format{
 	Name:       "jsonl",
-	Extensions: []string{".jsonl", ".ndjson"},
+	Extensions: extensions,
 	Leaf:       true,
 	Text:       true,
 	Scans:      true,
-	Sniff:      func(context.Context, formats.Input, []byte) formats.Match { return formats.IfNamed },
+	Sniff:      lines.Sniff(extensions),
 	Open:       open,
 }
+
+var extensions = []string{".jsonl", ".ndjson"}
 
 var indexKind = index.Kind{Name: "jsonl", Version: 1}
 

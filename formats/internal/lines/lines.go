@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -28,10 +29,22 @@ type Span struct{ Start, Size, Line int64 }
 // message of any damage that ended the scan, and the records' spans.
 type Index struct {
 	Count int64
-	// Warnings has the damage, such as a cut in a compressed file, at which the records end.
+	// Warnings has the damage, such as a cut in a compressed file, at which the records end, or says that the file is empty.
 	Warnings []error
 	src      source.Source
 	saved    *index.Index
+}
+
+// Sniff returns the Sniff of a format that is known by these extensions. An empty
+// file is one too, since a job writes such a shard when it has no rows for it.
+func Sniff(extensions []string) func(context.Context, formats.Input, []byte) formats.Match {
+	named := &formats.Format{Extensions: extensions}
+	return func(_ context.Context, in formats.Input, head []byte) formats.Match {
+		if len(head) == 0 && named.Claims(in.Base) {
+			return formats.Likely
+		}
+		return formats.IfNamed
+	}
 }
 
 // Head returns up to size bytes from the start of src, and refuses text whose lines cannot be found.
@@ -70,6 +83,8 @@ func Open(ctx context.Context, env *formats.Env, src source.Source, kind index.K
 	x := &Index{Count: int64(binary.LittleEndian.Uint64(summary)), src: src, saved: saved}
 	if damage := summary[8:]; len(damage) > 0 {
 		x.Warnings = []error{fault.Damagedf("%s: only the lines before this damage are read: %s", src.Name(), string(damage))}
+	} else if x.Count == 0 && source.TraitsOf(src).Decoded == "" && src.Size() == 0 {
+		x.Warnings = []error{fmt.Errorf("%s: the file is empty, so it has no samples; if it should have some, fetch or copy it again", src.Name())}
 	}
 	return x, nil
 }
