@@ -19,7 +19,7 @@ import (
 var ErrNoNumbers = errors.New("it is neither a number nor lists of numbers that have one shape and no null")
 
 // NumbersOf returns a cell as an array. Numbers of no stored type are int64 if
-// all are integers, and else float64.
+// all are integers, or uint64 if one needs that, and else float64.
 func NumbersOf(ctx context.Context, cell formats.Cell) (*formats.Numbers, error) {
 	switch c := Single(cell).(type) {
 	case *formats.Numbers:
@@ -71,9 +71,12 @@ func inferNumbers(v value.Value) (*formats.Numbers, error) {
 		return nil, ErrNoNumbers
 	}
 	n := &formats.Numbers{Type: dtype.Int64, Shape: shape, Inferred: true}
-	if slices.ContainsFunc(items, is[value.Float]) {
+	switch {
+	case slices.ContainsFunc(items, is[value.Float]):
 		n.Type = dtype.Float64
-	} else if len(items) > 0 && is[value.Bool](items[0]) {
+	case slices.ContainsFunc(items, is[value.Uint]):
+		n.Type = dtype.Uint64
+	case len(items) > 0 && is[value.Bool](items[0]):
 		n.Type = dtype.Boolean
 	}
 	data := make([]byte, 0, len(items)*n.Type.Size)
@@ -102,7 +105,12 @@ func appendItem(data []byte, kind dtype.Kind, item value.Value) (_ []byte, fits 
 		if kind == dtype.Float {
 			return appendItem(data, kind, value.Float(v))
 		}
-		return binary.LittleEndian.AppendUint64(data, uint64(v)), kind == dtype.Int
+		return binary.LittleEndian.AppendUint64(data, uint64(v)), kind == dtype.Int || kind == dtype.Uint && v >= 0
+	case value.Uint:
+		if kind == dtype.Float {
+			return appendItem(data, kind, value.Float(v))
+		}
+		return binary.LittleEndian.AppendUint64(data, uint64(v)), kind == dtype.Uint
 	case value.Float:
 		return binary.LittleEndian.AppendUint64(data, math.Float64bits(float64(v))), kind == dtype.Float
 	}
@@ -114,6 +122,9 @@ func parseNumber(text string) value.Value {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return value.Int(n)
 	} else if errors.Is(err, strconv.ErrRange) && strings.Trim(text[1:], "0123456789") == "" {
+		if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+			return value.Uint(n)
+		}
 		return value.Raw(text)
 	}
 	// Go also reads hexadecimal and underscores, which in a table are text.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
@@ -15,8 +16,13 @@ import (
 	"github.com/arrayfs/arrayfs/nodes/internal/samples"
 )
 
-// errFraction ends a pass that took numbers of no stored type for integers.
-var errFraction = errors.New("not all numbers are integers")
+// A tooNarrow ends a pass that took numbers of no stored type for a narrower type than they need.
+type tooNarrow struct{ needs dtype.Type }
+
+func (e tooNarrow) Error() string { return "the numbers need " + e.needs.String() }
+
+// widths orders the kinds that such numbers widen through.
+var widths = []dtype.Kind{dtype.Int, dtype.Uint, dtype.Float}
 
 // array writes FIELD.npy. The first sample gives the type and the shape.
 func (c *column) array(ctx context.Context) (source.Source, error) {
@@ -25,8 +31,8 @@ func (c *column) array(ctx context.Context) (source.Source, error) {
 		return nil, err
 	}
 	items, err := c.items(ctx, first)
-	if errors.Is(err, errFraction) {
-		first = &formats.Numbers{Type: dtype.Float64, Shape: first.Shape, Inferred: true}
+	for narrow := (tooNarrow{}); errors.As(err, &narrow); {
+		first = &formats.Numbers{Type: narrow.needs, Shape: first.Shape, Inferred: true}
 		items, err = c.items(ctx, first)
 	}
 	if err != nil {
@@ -72,16 +78,18 @@ func (c *column) refuse(position int64, format string, args ...any) error {
 }
 
 func (c *column) items(ctx context.Context, first *formats.Numbers) (source.Source, error) {
-	return writeRows(ctx, c.view.View, c.name, func(ctx context.Context, dst []byte, position int64) ([]byte, error) {
+	var negative atomic.Bool // No error yet, since a later fraction makes all floats.
+	items, err := writeRows(ctx, c.view.View, c.name, func(ctx context.Context, dst []byte, position int64) ([]byte, error) {
 		n, err := c.numbers(ctx, position)
 		if err != nil {
 			return nil, err
 		}
-		inferred := first.Inferred && n.Inferred
-		widens := inferred && first.Type.Kind == dtype.Float && n.Type.Kind == dtype.Int
+		from, to := slices.Index(widths, n.Type.Kind), slices.Index(widths, first.Type.Kind)
+		inferred := first.Inferred && n.Inferred && from >= 0 && to >= 0
+		widens := inferred && from < to
 		switch {
-		case inferred && first.Type.Kind == dtype.Int && n.Type.Kind == dtype.Float:
-			return nil, errFraction
+		case inferred && from > to:
+			return nil, tooNarrow{n.Type}
 		case !slices.Equal(n.Shape, first.Shape) || !n.Type.Equal(first.Type) && !widens:
 			return nil, c.refuse(position, "it is %s of shape %v, and the first is %s of shape %v; the .jsonl column holds any value",
 				n.Type, n.Shape, first.Type, first.Shape)
@@ -92,8 +100,21 @@ func (c *column) items(ctx context.Context, first *formats.Numbers) (source.Sour
 			return nil
 		})
 		for at := start; widens && at < len(dst); at += n.Type.Size {
-			binary.LittleEndian.PutUint64(dst[at:], math.Float64bits(float64(int64(binary.LittleEndian.Uint64(dst[at:])))))
+			bits := binary.LittleEndian.Uint64(dst[at:])
+			switch {
+			case n.Type.Kind == dtype.Uint:
+				bits = math.Float64bits(float64(bits))
+			case first.Type.Kind == dtype.Float:
+				bits = math.Float64bits(float64(int64(bits)))
+			case int64(bits) < 0:
+				negative.Store(true)
+			}
+			binary.LittleEndian.PutUint64(dst[at:], bits)
 		}
 		return dst, err
 	})
+	if err == nil && negative.Load() {
+		return nil, fault.Unsupportedf("%s: %s: no type holds both its negative integers and those past int64; the .jsonl column holds any value", c.view.Describe().Name, c.name)
+	}
+	return items, err
 }
