@@ -200,7 +200,10 @@ func (f *field) setType(id int64, t table) (buffers int, ok bool) {
 	case boolType:
 		f.shown, f.width = dtype.Boolean, 0
 	case intType:
-		return 2, f.setInteger(t)
+		if t.integer(0, 4, 0) != 128 { // Only polars writes those.
+			return 2, f.setInteger(t)
+		}
+		f.layout, f.refusal = refused, "integers of 128 bits"
 	case floatType:
 		f.shown, ok = map[int64]dtype.Type{0: dtype.Float16, 1: dtype.Float32, 2: dtype.Float64}[t.integer(0, 2, 0)]
 		f.width = int64(f.shown.Size)
