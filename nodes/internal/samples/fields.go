@@ -138,12 +138,41 @@ func computedField(set Set, field string) Getter {
 	label, ok := strings.CutSuffix(field, classSuffix)
 	if classes := set.Describe().Classes[label]; ok && classes != nil {
 		return func(ctx context.Context, i int64, need Need) (Field, error) {
-			f, err := set.Field(ctx, i, label, need&Once)
+			f, err := labelsOf(ctx, set, i, label, need&Once)
 			if err != nil {
 				return Field{}, err
 			}
 			labels, err := Plain(ctx, Single(f.Cell))
 			return Field{Cell: document(classNames(labels, classes)), Denied: f.Denied}, err
+		}
+	}
+	return nil
+}
+
+// labelsOf returns a label. One that lies in a list of structs is no field, and gives a list of labels.
+func labelsOf(ctx context.Context, set Set, i int64, label string, need Need) (Field, error) {
+	for name, rest := range Splits(label) {
+		if f, err := set.Field(ctx, i, name, need|NoBinary); err != nil || f.Present() {
+			return Field{Cell: insideEach(f.Cell, rest), Denied: f.Denied}, err
+		}
+	}
+	return Field{}, nil
+}
+
+// insideEach is Inside that also goes into each item of a list.
+func insideEach(cell formats.Cell, rest string) formats.Cell {
+	if rest == "" {
+		return cell
+	} else if list, ok := cell.(*formats.List); ok {
+		items := make([]formats.Cell, len(list.Items))
+		for i, item := range list.Items {
+			items[i] = insideEach(item, rest)
+		}
+		return &formats.List{Items: items}
+	}
+	for name, rest := range Splits(rest[1:]) {
+		if child, ok := childOf(cell, name); ok {
+			return insideEach(child, rest)
 		}
 	}
 	return nil
