@@ -57,7 +57,7 @@ func Join(ctx context.Context, set Set, table *Table) (_ Set, matched int64, war
 
 func (j *joined) match(ctx context.Context) (int64, error) {
 	var matched atomic.Int64
-	name, header := j.table.rows.Describe().Name, withoutExtension(j.table.on)
+	name, header := j.table.rows.Describe().Name, shortKey(j.table.on)
 	err := All(j.Set).Scan(ctx, "--join", func(_, i int64) error {
 		key, _, err := j.Key(ctx, i)
 		if err != nil {

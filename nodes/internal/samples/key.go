@@ -68,10 +68,12 @@ func keyText(ctx context.Context, cell formats.Cell) (text string, ok bool, err 
 	return s.text, s.untyped, err
 }
 
-// withoutExtension leaves a name such as ".hidden" whole.
+// withoutExtension leaves ".hidden" whole, and an ID such as 2301.00001, since digits are no extension.
 func withoutExtension(name string) string {
-	if extension := path.Ext(name); extension != lastPart(name) {
+	if extension := path.Ext(name); extension != lastPart(name) && !isDigits(strings.TrimPrefix(extension, ".")) {
 		return strings.TrimSuffix(name, extension)
 	}
 	return name
 }
+
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

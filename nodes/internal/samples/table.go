@@ -56,12 +56,20 @@ func NewTable(ctx context.Context, rows Set, columns []string, on string) (*Tabl
 			t.example = key
 		}
 		t.add(key, int32(row+1))
-		t.add(withoutExtension(key), int32(row+1))
+		t.add(shortKey(key), int32(row+1))
 	}
 	if t.example == "" {
 		return nil, fault.Usagef("%s has no column %.80q that holds text or integers; %s", h.Name, t.on, t.hint())
 	}
 	return t, nil
+}
+
+// shortKey is the other key that a cell may stand for. pandas saves the integers of a column that has gaps as 3.0.
+func shortKey(cell string) string {
+	if whole, ok := strings.CutSuffix(cell, ".0"); ok && isDigits(strings.TrimPrefix(whole, "-")) {
+		return whole
+	}
+	return withoutExtension(cell)
 }
 
 func (t *Table) hint() string {
