@@ -85,6 +85,8 @@ type Value struct {
 	Load func(context.Context) (value.Value, error)
 	// ByteRows is set where the data is a list of byte strings that can be read one by one.
 	ByteRows *ByteRows
+	// Strings is the same for a list of strings, which may be text.
+	Strings *ByteRows
 }
 
 // ByteRows are byte strings of any lengths.

@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -12,13 +13,18 @@ import (
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// byteRows returns nil unless d is one axis of variable-length uint8. The items of
-// a virtual dataset point into other files, so it has none.
+// byteRows returns nil unless d is one axis of variable-length uint8.
 func (d dataset) byteRows() *formats.ByteRows {
-	if d.Null || d.Layout == disk.Virtual || len(d.Shape) != 1 || d.Type.Class != disk.Sequence {
+	if base := d.Type.Base; base == nil || base.Class != disk.Atom || !base.Item.Equal(dtype.Uint8) || needsConversion(base) {
 		return nil
 	}
-	if base := d.Type.Base; base.Class != disk.Atom || !base.Item.Equal(dtype.Uint8) || needsConversion(base) {
+	return d.rowsOf(disk.Sequence)
+}
+
+// rowsOf returns nil unless d is one axis of a class of variable length. The items of
+// a virtual dataset point into other files, so it has none.
+func (d dataset) rowsOf(class disk.Class) *formats.ByteRows {
+	if d.Null || d.Layout == disk.Virtual || len(d.Shape) != 1 || d.Type.Class != class {
 		return nil
 	}
 	var stored lazy.Value[*tiles.Array]
@@ -32,6 +38,9 @@ func (d dataset) byteRows() *formats.ByteRows {
 			return nil, err
 		}
 		row, err := d.file.Sequence(ctx, pointer, 1)
+		if class == disk.Text {
+			row, _, _ = bytes.Cut(row, []byte{0})
+		}
 		return source.Bytes(fmt.Sprintf("%s: row %d", d.object, i), row), d.wrap(err)
 	}}
 }

@@ -32,7 +32,7 @@ func (d dataset) describe(ctx context.Context, header formats.Header, attrs valu
 		header.Origin = source.DeferredOrigin(func(ctx context.Context) (source.Origin, error) { return d.originOfSources(ctx, map[object]bool{}) })
 	}
 	if d.Null || pointsElsewhere(d.Type) {
-		return &formats.Value{Header: header, Attrs: attrs, Load: d.load, ByteRows: d.byteRows()}, nil
+		return &formats.Value{Header: header, Attrs: attrs, Load: d.load, ByteRows: d.byteRows(), Strings: d.rowsOf(disk.Text)}, nil
 	}
 	data, err := d.array(ctx)
 	if err != nil {

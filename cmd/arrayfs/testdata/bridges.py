@@ -295,6 +295,18 @@ class Rows(Case):
             self.assertEqual((flat / "00000001.txt").read_bytes(), np.load("a.npz")["u"][1].encode())
             self.assertEqual((flat / "00000001.bin").read_bytes(), np.load("a.npz")["s"][1])
 
+    def test_strings_of_any_length_are_labels(self) -> None:
+        columns: dict[str, Any] = {"label": np.array(["cat", "dög", "cat"], object), "x": np.arange(3)}
+        columns["classes"] = np.array(list("abcde"), object)
+        np.savez("a.npz", **columns)
+        with h5py.File("a.h5", "w") as file:
+            file.update(columns)
+        for source in "a.npz", "a.h5":
+            with mounted(source) as mnt:
+                self.assertEqual(names(mnt / "rows/by/label"), ["cat", "dög"])
+                self.assertEqual((mnt / "rows/samples/00000001/label.txt").read_bytes(), "dög".encode())
+                same(np.load(mnt / "rows/where/label=cat/columns/x.npy"), columns["x"][columns["label"] == "cat"])
+
     def test_what_is_left_out_is_named(self) -> None:
         with h5py.File("a.h5", "w") as file:
             file["a"], file["b"], file["x/y"], file["x.y"] = ACTIONS[:3], ACTIONS[:3], ACTIONS[:5], ACTIONS[:5]

@@ -52,13 +52,31 @@ func (s *presenter) dataset(ctx context.Context, o object, name string) (formats
 			return s.group(ctx, o, name)
 		}
 	}
-	return &formats.Value{Load: func(ctx context.Context) (value.Value, error) {
+	return &formats.Value{Strings: stringsOf(o, name), Load: func(ctx context.Context) (value.Value, error) {
 		v, err := converter{}.value(ctx, o)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		return v, nil
 	}}, nil
+}
+
+// stringsOf returns nil unless o is a list of strings or bytes.
+func stringsOf(o object, name string) *formats.ByteRows {
+	c, ok := o.(*container)
+	if !ok || c.kind != list || len(c.items) == 0 {
+		return nil
+	}
+	for _, item := range c.items {
+		switch item.(type) {
+		case value.Text, *blob:
+		default:
+			return nil
+		}
+	}
+	return &formats.ByteRows{Count: int64(len(c.items)), Row: func(ctx context.Context, i int64) (source.Source, error) {
+		return contentOf(ctx, c.items[i], name+": row "+strconv.FormatInt(i, 10))
+	}}
 }
 
 func (s *presenter) array(ctx context.Context, a *array, name string) (formats.Dataset, error) {

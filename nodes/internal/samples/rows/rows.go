@@ -9,6 +9,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
+	"github.com/arrayfs/arrayfs/internal/data/filekind"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/resources/cache"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -22,6 +23,8 @@ type column struct {
 	count int64
 	array *tiles.Array
 	bytes *formats.ByteRows
+	// isStrings is set where the bytes are strings, and no arrays of uint8.
+	isStrings bool
 	// items is set where a row may hold a picture.
 	items  *items.Items
 	origin source.Origin
@@ -59,10 +62,15 @@ func Of(ctx context.Context, c *cache.Cache, g *formats.Group, above []string) (
 }
 
 // commonCount returns the number of rows that most columns have, and the largest in a tie.
+// Strings have no vote, since they are often the names of classes.
 func commonCount(columns []column) (count int64) {
 	votes := map[int64]int{}
 	for _, col := range columns {
-		votes[col.count]++
+		if col.isStrings {
+			count = max(count, col.count) // in case there is nothing else
+		} else {
+			votes[col.count]++
+		}
 	}
 	for n, many := range votes {
 		if many > votes[count] || many == votes[count] && n > count {
@@ -102,6 +110,9 @@ func containerOf(ctx context.Context, columns []column) source.Source {
 }
 
 func (col *column) cell(ctx context.Context, i int64) (formats.Cell, error) {
+	if col.isStrings {
+		return col.blob(ctx, i)
+	}
 	var size int64
 	if col.items != nil {
 		content, kind, err := col.items.Item(ctx, i)
@@ -125,6 +136,19 @@ func (col *column) cell(ctx context.Context, i int64) (formats.Cell, error) {
 		Type: a.Type(), Shape: a.Shape()[1:], Data: source.Section(a.Bytes(), i*size, size),
 		Array: func() (*tiles.Array, error) { return a.Row(i) },
 	}, nil
+}
+
+// blob returns a string, which is named by its content as a record's bytes are.
+func (col *column) blob(ctx context.Context, i int64) (formats.Cell, error) {
+	row, err := col.bytes.Row(ctx, i)
+	if err != nil {
+		return nil, err
+	}
+	blob := &formats.Blob{Data: &byteRow{col.bytes, i, row.Size(), row.Name()}}
+	return blob, source.View(ctx, row, 0, row.Size(), func(data []byte) error {
+		blob.Content = filekind.Of(data)
+		return nil
+	})
 }
 
 // A byteRow fetches its bytes for each read, since the kernel may keep its file for long.

@@ -72,12 +72,20 @@ func (w *walk) below(ctx context.Context, g *formats.Group, prefix string, above
 
 func (w *walk) add(name string, ds formats.Dataset, parent *formats.Group) {
 	col := column{name: name, origin: parent.Origin.With(formats.OriginOf(ds))}
-	if array, ok := ds.(*formats.Array); ok && len(array.Data.Shape()) > 0 {
+	array, isArray := ds.(*formats.Array)
+	plain, isPlain := ds.(*formats.Value)
+	switch {
+	case isArray && len(array.Data.Shape()) > 0:
 		col.array, col.count = array.Data, array.Data.Shape()[0]
-	} else if plain, ok := ds.(*formats.Value); ok && plain.ByteRows != nil {
-		col.bytes, col.count = plain.ByteRows, plain.ByteRows.Count
-	} else {
+	case !isPlain:
 		w.leaveOut(name, errors.New("it is no array with a first axis"))
+		return
+	case plain.ByteRows != nil:
+		col.bytes, col.count = plain.ByteRows, plain.ByteRows.Count
+	case plain.Strings != nil:
+		col.bytes, col.count, col.isStrings = plain.Strings, plain.Strings.Count, true
+	default:
+		w.leaveOut(name, errors.New("it is plain data, which its data.json shows; to make it a field, save it as an array of numbers or of fixed-length strings"))
 		return
 	}
 	if w.taken[name] {
