@@ -13,7 +13,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -85,41 +84,15 @@ func (f *file) open(ctx context.Context, env *formats.Env) (formats.Dataset, err
 		return nil, err
 	}
 	if !f.trims && f.isTitle(ctx, names) {
-		return nil, source.Unsupportedf(f.src, "its first row, %.80q, names one column, and the rows below have more; delete any title above the header, or name each column", names[0])
+		return nil, source.Unsupportedf(f.src, "its first row, which begins %.80q, does not name the columns of the rows below; delete any title above the header, or name each column", names[0])
+	}
+	if !f.trims { // A table to join reports these itself.
+		doubts = append(doubts, f.doubtNames(names)...)
 	}
 	for _, name := range names {
 		f.schema = append(f.schema, formats.Feature{Name: name, Cell: &formats.Blob{Content: "txt"}})
 	}
 	return &formats.Records{Header: formats.Header{Warnings: append(doubts, f.rows.Warnings...)}, Source: f.src, Count: f.rows.Count - 1, Schema: f.schema, Record: f.record}, nil
-}
-
-// titleRows is how many rows below a lone name are looked at.
-const titleRows = 8
-
-// isTitle reports whether the first row has only its first cell, as a title has, above a table
-// of several columns. A spreadsheet pads a title with delimiters, and a person does not.
-func (f *file) isTitle(ctx context.Context, names []string) bool {
-	isFilled := func(cell string) bool { return cell != "" }
-	if slices.ContainsFunc(names[1:], isFilled) {
-		return false
-	}
-	// A title says nothing of the delimiter, so the last rows must agree on one.
-	last, candidates := min(f.rows.Count-1, titleRows), delimiters
-	if f.isTSV {
-		candidates = string(f.delimiter)
-	}
-	return last > 0 && slices.ContainsFunc([]byte(candidates), func(delimiter byte) bool {
-		probe, width := *f, 0
-		probe.delimiter = delimiter
-		for row := last; row > last/2; row-- {
-			cells, _, _ := probe.cells(ctx, row)
-			if len(cells) < 2 || width > 0 && len(cells) != width {
-				return false
-			}
-			width = len(cells)
-		}
-		return true
-	})
 }
 
 func (f *file) newParser() *parser { return &parser{delimiter: f.delimiter, skipsSpaces: f.trims} }

@@ -2,7 +2,9 @@ package csv
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -50,6 +52,27 @@ func TestALineOfSpacesIsARowOnlyInOneColumn(t *testing.T) {
 		}
 		if got := ds.(*formats.Records).Count; got != want {
 			t.Errorf("%q has %d rows, want %d", text, got, want)
+		}
+	}
+}
+
+func TestADoubtfulHeaderIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"Results, March\na;b;c\n1;2;3\n": "delete any title",
+		"Results\na,b\n1,2\n":            "delete any title",
+		"a|b\n1|2\n":                     "sep=|",
+		"a,a,b\n1,2,3\n":                 `several columns are named "a"`,
+		",a,,b\n1,2,3,4\n":               `several columns are named ""`,
+		"a,b,,\n1,2,,\n":                 "[]",
+		"a,b\n1;2,3\n4\n":                "[]",
+	} {
+		ds, err := Format.Open(t.Context(), formattest.Env(), formattest.Input("a.csv", []byte(text)))
+		said := fmt.Sprint(err)
+		if err == nil {
+			said = fmt.Sprint(ds.Describe().Warnings)
+		}
+		if !strings.Contains(said, want) {
+			t.Errorf("%q gives %s, want %s", text, said, want)
 		}
 	}
 }

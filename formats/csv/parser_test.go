@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -45,6 +46,9 @@ func TestRowsAreThoseOfPython(t *testing.T) {
 	for _, c := range cases {
 		f := &file{src: source.Bytes("a.csv", []byte(c.Text))}
 		if _, err := f.open(t.Context(), env); err != nil {
+			if strings.Contains(err.Error(), "title") && !slices.ContainsFunc(c.Rows[1:], func(row []string) bool { return len(row) > 1 }) {
+				continue // By chance it is a table of semicolons below a title.
+			}
 			t.Fatalf("%q: %v", c.Text, err)
 		}
 		rows := make([][]string, f.rows.Count)

@@ -59,7 +59,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		if err != nil {
 			return nil, fault.Damagedf("%s: line %d is no JSON object on one line: %s", src.Name(), line, err.Error())
 		} else if !ok {
-			return nil, fault.Damagedf("%s: line %d is no JSON object", src.Name(), line)
+			return nil, fault.Damagedf("%s: line %d is no JSON object; write each record as {\"name\": value}", src.Name(), line)
 		}
 		features := make([]formats.Feature, len(object))
 		for i, pair := range object {
