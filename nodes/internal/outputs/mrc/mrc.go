@@ -8,6 +8,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/nodes/internal/encode"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
@@ -31,7 +32,7 @@ var Volume = &outputs.ForArray{
 var Stack = &outputs.ForArray{Extension: "mrcs", Open: func(a outputs.Array) (node.Node, error) { return open(a, true) }}
 
 // A header is the 1,024 bytes before the items (ccpem.ac.uk/mrc_format/mrc2014.php).
-// Each triple is x, y, z.
+// N, Start and Map are of columns, rows and sections. The other triples are x, y, z.
 type header struct {
 	N                  [3]int32
 	Mode               int32
@@ -85,20 +86,39 @@ func plan(a *tiles.Array, shape []int64, isStack bool) (items *tiles.Array, _ en
 	if h.M = h.N; isStack || n == 2 {
 		h.M[2] = 1
 	} else {
-		h.SpaceGroup = 1
+		h.SpaceGroup, h.Map = 1, axisMap(a)
+		for i, mapped := range h.Map {
+			h.M[mapped-1] = h.N[i]
+		}
 	}
 	axes := a.Axes()
 	for i := range min(n, 3) {
-		axis := axes[len(axes)-1-i]
+		axis, k := axes[len(axes)-1-i], h.Map[i]-1
 		if int64(h.N[i]) != shape[n-1-i] { // Sections that mix axes are not evenly spaced.
 			continue
 		}
 		const angstroms = 1e10
-		h.CellA[i] = float32(axis.Size("m") * angstroms * float64(h.M[i]))
+		h.CellA[k] = float32(axis.Size("m") * angstroms * float64(h.M[k]))
 		if axis.Unit == "m" && axis.Scale > 0 {
-			h.Origin[i] = float32(axis.Offset * angstroms)
+			h.Origin[k] = float32(axis.Offset * angstroms)
 		}
 	}
 	encoded, err := binary.Append(nil, binary.LittleEndian, h)
 	return items, encode.Prefixed(encoded), err
+}
+
+// axisMap returns the source's own map while the last three axes lie as it says. Any
+// other order is the user's, who wants it in programs that ignore the map too.
+func axisMap(a *tiles.Array) (order [3]int32) {
+	axes, plain := a.Axes(), [3]int32{1, 2, 3}
+	stored, _ := value.Lengths(a.Attrs().Get("axis_map"))
+	if !slices.Equal(slices.Sorted(slices.Values(stored)), []int64{1, 2, 3}) {
+		return plain
+	}
+	for i, k := range stored {
+		if order[i] = int32(k); axes[len(axes)-1-i].Name != "xyz"[k-1:k] {
+			return plain
+		}
+	}
+	return order
 }

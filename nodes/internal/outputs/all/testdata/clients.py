@@ -89,6 +89,22 @@ class Images(unittest.TestCase):
         with mrcfile.open(from_npy(items((2, 3, 4, 5), "f4")) / "axes/t,z=2nm,y=1nm,x=1nm/data.mrc") as mrc:
             self.assertEqual((mrc.data.shape, mrc.voxel_size.item()), ((6, 4, 5), (10, 10, 0)))
 
+    def test_mrc_keeps_its_axis_map_unless_transposed(self) -> None:
+        with mrcfile.new(source := fresh("mrc"), a := items((4, 6, 8), "f4")) as mrc:
+            header = mrc.header
+            header.mapc, header.mapr, header.maps, header.mx, header.my, header.mz = 3, 1, 2, 6, 4, 8
+            mrc.voxel_size, header.origin = (1, 2, 3), (10, 20, 30)
+        for view, want, order, voxel, origin in (
+            (".", a, (3, 1, 2), (1, 2, 3), (10, 20, 30)),
+            ("slice/1:,:,::2", a[1:, :, ::2], (3, 1, 2), (1, 2, 6), (10, 22, 30)),
+            ("transpose/z,y,x", a.transpose(2, 0, 1), (1, 2, 3), (1, 2, 3), (10, 20, 30)),
+            ("transpose/x,y,z", a.transpose(1, 0, 2), (1, 2, 3), (3, 2, 1), (30, 20, 10)),
+        ):
+            with mrcfile.open(opened(source) / view / "data.mrc") as mrc:
+                same(mrc.data, want)
+                self.assertEqual((mrc.header.mapc, mrc.header.mapr, mrc.header.maps), order)
+                assert_allclose(mrc.voxel_size.item() + mrc.header.origin.item(), voxel + origin, 1e-6)
+
     def test_nifti_reverses_the_axes(self) -> None:
         for dtype in [*INTEGERS, "f4", "f8", "c8", "c16"]:
             a = items((2, 3, 4), dtype)
