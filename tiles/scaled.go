@@ -28,6 +28,8 @@ var (
 type packing struct {
 	factor, offset float64
 	missing        []float64
+	// nan is set where NaN is declared as missing, which it is in any case.
+	nan bool
 	// stored is the type that the items' bits stand for.
 	stored dtype.Type
 }
@@ -118,7 +120,9 @@ func (a *Array) packing() (packing, error) {
 			p.offset = numbers[0]
 		default:
 			for _, n := range numbers {
-				if !math.IsNaN(n) {
+				if math.IsNaN(n) {
+					p.nan = true
+				} else {
 					p.missing = append(p.missing, p.item(n, a.shown))
 				}
 			}
@@ -187,9 +191,28 @@ func (a *Array) WithoutPacking(work string) *Array {
 	if p, err := a.packing(); err == nil && p.isPlain() && p.stored.Kind == a.shown.Kind {
 		return a
 	}
+	return a.losingPacking(work)
+}
+
+func (a *Array) losingPacking(work string) *Array {
 	view := a.unpacked()
 	view.lostPacking = work
 	return view
+}
+
+// packsAs reports whether the attributes still mark the same items, with the same signs, after a cast to t.
+func (a *Array) packsAs(t dtype.Type) bool {
+	p, err := a.packing()
+	if err != nil || t.Equal(a.shown) {
+		return true
+	}
+	cast := *a
+	cast.shown = t
+	q, _ := cast.packing()
+	if p.stored.Kind != a.shown.Kind || q.stored.Kind != t.Kind || p.nan && t.Kind != dtype.Float && t.Kind != dtype.Complex {
+		return false
+	}
+	return slices.EqualFunc(p.missing, q.missing, func(before, after float64) bool { return kernel.Nearest(t, before) == after })
 }
 
 // WithScaledBytes returns a, whose parts are each packed in their own way, with

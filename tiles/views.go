@@ -12,7 +12,7 @@ import (
 )
 
 // Cast returns NumPy's astype, except that a float beyond an integer type's
-// range saturates and NaN gives 0.
+// range saturates and NaN gives 0. Where that changes what marks an item as missing, the packing is lost.
 func (a *Array) Cast(t dtype.Type) (*Array, error) { return a.cast(t, false) }
 
 // Clip is Cast with integers saturating too.
@@ -29,7 +29,11 @@ func (a *Array) cast(t dtype.Type, clip bool) (*Array, error) {
 	if !ok {
 		return nil, fault.Usagef("%.80s cannot be cast to %.80s; casts are between bool, integers, float16 to float64 and complex numbers", a.shown, t)
 	}
-	view.then(k, t, "a cast to "+t.String())
+	why := "a cast to " + t.String()
+	if !a.packsAs(t) {
+		view = *view.losingPacking(why)
+	}
+	view.then(k, t, why)
 	if plain && t.Kind == from.Kind && (t.Kind == dtype.Int || t.Kind == dtype.Uint) && t.Size > from.Size {
 		view.unwidened = from
 	}

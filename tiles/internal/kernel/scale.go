@@ -1,8 +1,11 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/arrayfs/arrayfs/internal/data/dtype"
 )
 
 // Scale returns the kernel that turns float64 items into item*factor + offset,
@@ -19,4 +22,17 @@ func Scale(factor, offset float64, missing []float64) Kernel {
 			}
 		}
 	})
+}
+
+// Nearest returns what is left of x after a cast to t, which is a type of numbers.
+func Nearest(t dtype.Type, x float64) float64 {
+	there, _ := Cast(t, dtype.Float64, true)
+	back, _ := Cast(dtype.Float64, t, true)
+	k := there.Then(back)
+	if k.Run == nil {
+		return x
+	}
+	result := make([]byte, 8)
+	k.Run(result, binary.LittleEndian.AppendUint64(nil, math.Float64bits(x)))
+	return math.Float64frombits(binary.LittleEndian.Uint64(result))
 }
