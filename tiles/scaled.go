@@ -28,6 +28,8 @@ var (
 type packing struct {
 	factor, offset float64
 	missing        []float64
+	// whole holds the bits of each of missing that is an integer, since float64 rounds those of 64 bits.
+	whole []uint64
 	// nan is set where NaN is declared as missing, which it is in any case.
 	nan bool
 	// stored is the type that the items' bits stand for.
@@ -59,10 +61,18 @@ func (a *Array) Scaled() (*Array, error) {
 	view := *a.unpacked()
 	k, _ := kernel.Cast(dtype.Float64, p.stored, false)
 	if !p.isPlain() {
-		k = k.Then(kernel.Scale(p.factor, p.offset, p.missing))
+		k = p.after(k)
 	}
 	view.then(k, dtype.Float64, "scaling")
 	return view.finish()
+}
+
+// after returns the kernel that unpacks what toFloat gives.
+func (p packing) after(toFloat kernel.Kernel) kernel.Kernel {
+	if len(p.whole) > 0 && len(p.whole) == len(p.missing) {
+		return kernel.Masking(toFloat.Then(kernel.Scale(p.factor, p.offset, nil)), p.whole)
+	}
+	return toFloat.Then(kernel.Scale(p.factor, p.offset, p.missing))
 }
 
 func (a *Array) unpacked() *Array {
@@ -119,6 +129,7 @@ func (a *Array) packing() (packing, error) {
 		case isOffset:
 			p.offset = numbers[0]
 		default:
+			p.addWhole(v, a.shown)
 			for _, n := range numbers {
 				if math.IsNaN(n) {
 					p.nan = true
@@ -129,6 +140,21 @@ func (a *Array) packing() (packing, error) {
 		}
 	}
 	return p, nil
+}
+
+// addWhole notes the integers in v that an array of type t can hold, if that is one of 64-bit integers.
+func (p *packing) addWhole(v value.Value, t dtype.Type) {
+	if !t.Equal(dtype.Int64) && !t.Equal(dtype.Uint64) {
+		return
+	}
+	items, _, _ := value.Flatten(v)
+	for _, item := range items {
+		if n, ok := item.(value.Int); ok && (n >= 0 || t.Kind == dtype.Int || p.stored.Kind == dtype.Int) {
+			p.whole = append(p.whole, uint64(n))
+		} else if n, ok := item.(value.Uint); ok && (n <= math.MaxInt64 || t.Kind == dtype.Uint || p.stored.Kind == dtype.Uint) {
+			p.whole = append(p.whole, uint64(n))
+		}
+	}
 }
 
 // item returns the value of the item that an attribute means, in an array of type t.
@@ -182,7 +208,7 @@ func (a *Array) PackedLike(b *Array) bool {
 	p, pErr := a.packing()
 	q, qErr := b.packing()
 	return (pErr == nil) == (qErr == nil) && a.lostPacking == b.lostPacking &&
-		p.factor == q.factor && p.offset == q.offset && slices.Equal(p.missing, q.missing) && p.stored.Kind == q.stored.Kind
+		p.factor == q.factor && p.offset == q.offset && slices.Equal(p.missing, q.missing) && slices.Equal(p.whole, q.whole) && p.stored.Kind == q.stored.Kind
 }
 
 // WithoutPacking returns a, whose items have been changed by the named work,
