@@ -152,7 +152,7 @@ func (a *Array) setAxes(axes []Axis) {
 	before, after := step(a.axes), step(axes)
 	a.axes = axes
 	for _, key := range [...]string{"sample_rate", "fps"} {
-		rate, _ := numbersOf(a.attrs.Get(key))
+		rate, _ := Numbers(a.attrs.Get(key))
 		if before == after || len(rate) != 1 || math.Abs(rate[0]*before-1) > 1e-9 {
 			continue
 		}

@@ -120,7 +120,7 @@ func (a *Array) packing() (packing, error) {
 		if v == nil || key == "_Unsigned" || unscaled && strings.HasPrefix(key, "scl_") || key == "BLANK" && a.stored.Kind == dtype.Float {
 			continue
 		}
-		numbers, ok := numbersOf(v)
+		numbers, ok := Numbers(v)
 		switch isFactor, isOffset := slices.Contains(factorKeys, key), slices.Contains(offsetKeys, key); {
 		case !ok || (isFactor || isOffset) && len(numbers) != 1:
 			return p, fault.Unsupportedf("the attribute %s is %.80s, which is not a number", key, value.Append(nil, v))
@@ -170,9 +170,9 @@ func (p packing) item(n float64, t dtype.Type) float64 {
 	return n
 }
 
-// numbersOf reads a number or a list of them. In JSON a NaN is text, and xarray
+// Numbers reads a number or a list of them. In JSON a NaN is text, and xarray
 // writes a float's _FillValue as the base64 of its double.
-func numbersOf(v value.Value) (numbers []float64, ok bool) {
+func Numbers(v value.Value) (numbers []float64, ok bool) {
 	switch v := v.(type) {
 	case value.Int:
 		return []float64{float64(v)}, true
@@ -189,7 +189,7 @@ func numbersOf(v value.Value) (numbers []float64, ok bool) {
 		}
 	case value.List:
 		for _, item := range v {
-			more, ok := numbersOf(item)
+			more, ok := Numbers(item)
 			if !ok {
 				return nil, false
 			}

@@ -2,7 +2,6 @@ package outputs
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/data/value"
@@ -15,20 +14,27 @@ var bookkeeping = []string{
 	"_NCProperties", "_Netcdf4Dimid", "_Netcdf4Coordinates", "_nc3_strict",
 }
 
-// AttrsOf returns an array's attributes, with the _FillValue that xarray's Zarr 2 keeps apart from them.
+// AttrsOf returns an array's attributes, with _FillValue as a number. xarray's
+// Zarr 2 keeps it apart from them, and its Zarr 3 spells it in base64.
 func AttrsOf(a *tiles.Array) value.Object {
-	attrs, fill, kind := a.Attrs(), a.FillValue(), a.Type().Kind
-	if fill == nil || attrs.Get("_FillValue") != nil || kind != dtype.Int && kind != dtype.Uint && kind != dtype.Float {
-		return attrs
+	fill, kind := a.Attrs().Get("_FillValue"), a.Type().Kind
+	if fill == nil {
+		fill = a.FillValue()
 	}
-	if text, isText := fill.(value.Text); isText { // NaN, or an infinity
-		number, err := strconv.ParseFloat(string(text), 64)
-		if err != nil || kind != dtype.Float {
-			return attrs
+	if fill == nil || kind != dtype.Int && kind != dtype.Uint && kind != dtype.Float {
+		return a.Attrs()
+	}
+	if _, isText := fill.(value.Text); isText {
+		numbers, ok := tiles.Numbers(fill)
+		if !ok {
+			return a.Attrs()
 		}
-		fill = value.Float(number)
+		fill = value.Float(numbers[0])
 	}
-	return attrs.With("_FillValue", fill)
+	if x, ok := fill.(value.Float); ok && kind != dtype.Float && value.Float(int64(x)) == x {
+		fill = value.Int(x)
+	}
+	return a.WithAttr("_FillValue", fill).Attrs()
 }
 
 // OwnAttrs returns the attributes that still hold in another file, each once.

@@ -323,6 +323,13 @@ class Containers(unittest.TestCase):
             got = xarray.open_zarr(opened(source) / "data.zarr", chunks=None, consolidated=False)
             xarray.testing.assert_identical(got.load(), xarray.load_dataset(source, engine="netcdf4"))
 
+    def test_the_fill_value_of_xarrays_zarr_3_is_a_number_elsewhere(self) -> None:
+        want = xarray.Dataset({"rain": ("x", np.array([1, np.nan], "f4"))})
+        want.to_zarr(source := fresh("zarr"), zarr_format=3, encoding={"rain": {"_FillValue": -9999.0}})
+        assert_array_equal(xarray.load_dataset(opened(source) / "data.h5", engine="netcdf4").rain, want.rain)
+        assert_array_equal(xarray.open_zarr(opened(source) / "data.zarr", consolidated=False).rain, want.rain)
+        self.assertEqual(zarr.open_array(opened(source) / "rain/as/int16/data.zarr", mode="r").attrs["_FillValue"], -9999)
+
     def test_xarray_keeps_the_gaps_of_its_zarr_2(self) -> None:
         want = xarray.Dataset({"heat": ("x", [1.5, np.nan, 2]), "rain": ("x", [np.nan, 0, 1])})
         want.to_zarr(
