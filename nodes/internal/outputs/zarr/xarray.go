@@ -50,6 +50,9 @@ func withFillValue(attrs value.Object, t dtype.Type) value.Object {
 	if i < 0 {
 		return attrs
 	}
+	if list, _ := attrs[i].Value.(value.List); len(list) == 1 { // A scalar of NetCDF-4 has no other mark.
+		attrs[i].Value = list[0]
+	}
 	var number float64
 	switch fill := attrs[i].Value.(type) {
 	case value.Float:

@@ -330,6 +330,13 @@ class Containers(unittest.TestCase):
         assert_array_equal(xarray.open_zarr(opened(source) / "data.zarr", consolidated=False).rain, want.rain)
         self.assertEqual(zarr.open_array(opened(source) / "rain/as/int16/data.zarr", mode="r").attrs["_FillValue"], -9999)
 
+    def test_a_netcdf_scalar_alone_has_xarrays_fill_value(self) -> None:
+        dataset = xarray.Dataset({"height": 2.0})
+        dataset.to_netcdf(source := fresh("nc"))
+        dataset.to_zarr(own := fresh("zarr"), zarr_format=3)
+        got = zarr.open_array(opened(source) / "height/data.zarr", mode="r")
+        self.assertEqual(got.attrs["_FillValue"], zarr.open_array(own / "height").attrs["_FillValue"])
+
     def test_xarray_keeps_the_gaps_of_its_zarr_2(self) -> None:
         want = xarray.Dataset({"heat": ("x", [1.5, np.nan, 2]), "rain": ("x", [np.nan, 0, 1])})
         want.to_zarr(
