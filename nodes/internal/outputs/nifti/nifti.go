@@ -2,6 +2,7 @@
 package nifti
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -83,7 +84,7 @@ func open(a outputs.Array) (node.Node, error) {
 	return a.File(a.Data, encode.Prefixed(encoded)), err
 }
 
-// setSizes fills in three lengths and a time, as far as the axes are those.
+// setSizes fills in three lengths and a time, as far as the axes are those or have no unit.
 func (h *header2) setSizes(axes []tiles.Axis) {
 	slices.Reverse(axes)
 	axes = append(axes, make([]tiles.Axis, 4)...)
@@ -98,10 +99,17 @@ func (h *header2) setSizes(axes []tiles.Axis) {
 				h.Pixdim[1+i] = size * perMetre
 			}
 		}
+	} else {
+		for i, axis := range axes[:3] {
+			h.Pixdim[1+i] = cmp.Or(axis.Size(""), 1)
+		}
 	}
-	if time := axes[3]; time.Size("s") > 0 {
-		h.Units, h.Pixdim[4] = h.Units|seconds, time.Size("s")
-		if time.Scale > 0 {
+	time := axes[3]
+	if time.Size("s") > 0 {
+		h.Units |= seconds
+	}
+	if size := cmp.Or(time.Size("s"), time.Size("")); size > 0 {
+		if h.Pixdim[4] = size; time.Scale > 0 {
 			h.TOffset = time.Offset
 		}
 	}

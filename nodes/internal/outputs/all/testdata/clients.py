@@ -117,6 +117,13 @@ class Images(unittest.TestCase):
                 assert_allclose(image.header.get_zooms(), (0.5, 0.8, 3, 2), 1e-6)
                 same(np.asarray(image.dataobj), a.T)
 
+    def test_nifti_keeps_sizes_that_have_no_unit(self) -> None:
+        image = nibabel.Nifti1Image(items((2, 3, 4, 5), "i2"), None)
+        image.header.set_zooms((2, 1, 3, 0.5))
+        nibabel.save(image, source := fresh("nii"))
+        header = nibabel.load(opened(source) / "data.nii").header
+        self.assertEqual((header.get_zooms(), header.get_xyzt_units()), ((2, 1, 3, 0.5), ("unknown", "unknown")))
+
     def test_tiff_has_planes_or_colour(self) -> None:
         a = items((2, 5, 7, 3), "u1")
         for view, pages, photometric in (
