@@ -119,9 +119,15 @@ func (w *writer) dataset(a *tiles.Array) int64 {
 // axisAttrs gives names as HDF5 itself does, and a voxel's size as Fiji and ilastik do.
 func axisAttrs(axes []tiles.Axis) (attrs value.Object) {
 	var labels, sizes value.List
-	for i, axis := range axes {
+	for _, axis := range axes {
 		labels = append(labels, value.Text(axis.Name))
-		if size := axis.Size("m"); size > 0 && i >= len(axes)-3 {
+	}
+	space := slices.DeleteFunc(slices.Clone(axes), func(axis tiles.Axis) bool { return axis.Name != "z" && axis.Name != "y" && axis.Name != "x" })
+	if len(space) != 3 {
+		space = axes[max(len(axes)-3, 0):]
+	}
+	for _, axis := range space {
+		if size := axis.Size("m"); size > 0 {
 			sizes = append(sizes, value.Float(size*1e6))
 		}
 	}

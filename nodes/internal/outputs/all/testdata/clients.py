@@ -267,6 +267,11 @@ class Containers(unittest.TestCase):
             self.assertEqual([axis.label for axis in data.dims], ["z", "y", "x"])
             assert_allclose(data.attrs["element_size_um"], (2, 1, 0.5))
 
+    def test_hdf5_finds_the_voxel_among_channels(self) -> None:
+        for names in ("z=3um,c,y=1um,x=0.5um", "z=3um,y=1um,x=0.5um,c", "c,a=3um,b=1um,d=0.5um"):
+            with h5py.File(from_npy(items((2, 3, 4, 5), "u1")) / f"axes/{names}/data.h5") as file:
+                assert_allclose(file["data"].attrs["element_size_um"], (3, 1, 0.5))
+
     def test_zarr_holds_every_type_and_shape(self) -> None:
         for dtype in [*NUMBERS, "bool", "S4", "U3", "V8", "M8[ms]", "m8[10s]", PACKED]:
             a = items((3, 4), dtype)
