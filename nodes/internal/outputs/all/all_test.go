@@ -131,6 +131,8 @@ func TestARefusalNamesAViewThatHelps(t *testing.T) {
 		"reshape/2,2,2,2,2,-1/data.ome.zarr": "reshape/",
 		"axes/t,z,x/data.ij.tif":             "axes/",
 		"sig/3/frames/tif":                   "sig/",
+		"slice/0/as/int8/data.wav":           "pcm16/",
+		"slice/0/as/int64/data.wav":          "div/",
 		"slice/0/data.wav":                   "axes/",
 	} {
 		if _, err := tree.Stat(name); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(errors.Unwrap(err).Error(), view) {

@@ -32,7 +32,7 @@ func open(a outputs.Array) (node.Node, error) {
 		return nil, outputs.Refuse("WAV holds samples, or samples x channels, and not shape %v; put slice/ or reshape/ before the name", shape)
 	}
 	if _, ok := encodings[t.String()]; !ok {
-		return nil, outputs.CannotHold("WAV", t, "as/float32/ or clip/int16/")
+		return nil, outputs.CannotHold("WAV", t, remedy(t))
 	}
 	rate := 1 / a.Data.Axes()[0].Size("s")
 	if !(rate >= 1 && rate <= math.MaxInt32 && math.Abs(rate-math.Round(rate)) < 1e-6*rate) {
@@ -40,6 +40,17 @@ func open(a outputs.Array) (node.Node, error) {
 	}
 	head := source.Bytes("WAV header", header(t, shape[0], channels, int64(math.Round(rate))))
 	return node.NewFile(source.Concat(items.Name(), head, items, source.Zeros(items.Size()%2)), a.Origin), nil
+}
+
+// remedy names a view that keeps the loudness, which a cast of integers does not.
+func remedy(t dtype.Type) string {
+	switch {
+	case t.Equal(dtype.Int8):
+		return "pcm16/"
+	case t.Kind == dtype.Int || t.Kind == dtype.Uint:
+		return "div/N/, with the N that brings them within -1 to 1,"
+	}
+	return "as/float32/"
 }
 
 func header(t dtype.Type, samples, channels, rate int64) []byte {
