@@ -1,6 +1,9 @@
 package outputs
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
@@ -15,6 +18,8 @@ func CannotHold(format string, t dtype.Type, cast string) error {
 		cast = "field/NAME/"
 	case t.WordSize() > 8 || t.Kind == dtype.Bytes || t.Kind == dtype.Unicode || t.Kind == dtype.Void:
 		cast = "view/uint8/" // no cast takes these
+	case t.Kind == dtype.Complex && !strings.Contains(cast, "complex"): // A cast would drop the imaginary part.
+		cast = "view/float" + strconv.Itoa(8*t.WordSize()) + "/"
 	case t.Kind == dtype.Bool:
 		cast = "as/uint8/"
 	}

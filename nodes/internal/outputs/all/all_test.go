@@ -122,6 +122,8 @@ func TestARefusalNamesAViewThatHelps(t *testing.T) {
 	for name, view := range map[string]string{
 		"as/float64/data.mrc":                "as/float32/",
 		"as/complex128/frames/mrc":           "as/complex64/",
+		"as/complex64/data.tif":              "view/float32/",
+		"as/complex128/data.ome.zarr":        "view/float64/",
 		"as/bool/data.nii":                   "as/uint8/",
 		"as/int64/data.ome.tif":              "as/float32/",
 		"as/int8/data.ij.tif":                "as/float32/",
