@@ -128,7 +128,7 @@ func (o operation) apply(rt *resources.Runtime, a *tiles.Array, block, shape []i
 func (o operation) newReduction(rt *resources.Runtime, a *tiles.Array, count int64) (*reduction, error) {
 	t := a.Type()
 	if _, isNumber := tiles.Floating(t); !isNumber || t.Kind == dtype.Complex && o.op != kernel.Sum {
-		return nil, fault.Usagef("items of type %.80s have no %s; make real numbers of them with as/ or field/ first", t, o.name)
+		return nil, fault.Usagef("items of type %.80s have no %s; %s", t, o.name, remedy(t))
 	}
 	r := &reduction{rt: rt, result: o.resultType(t), parts: 1, storedItem: int64(t.Size)}
 	read, result := t, r.result
@@ -164,6 +164,19 @@ func (o operation) newReduction(rt *resources.Runtime, a *tiles.Array, count int
 	last, _ := kernel.Cast(result, from, false)
 	r.finish = r.finish.Then(kernel.QuietNaN(from)).Then(last)
 	return r, nil
+}
+
+// remedy says how to get real numbers from items of type t.
+func remedy(t dtype.Type) string {
+	switch {
+	case t.Fields != nil:
+		return "put field/NAME/ first"
+	case t.Kind == dtype.Datetime || t.Kind == dtype.Timedelta:
+		return "put as/int64/ first"
+	case t.Kind == dtype.Complex && t.WordSize() <= 8:
+		return fmt.Sprintf("put view/float%d/ first, for their two parts", 8*t.WordSize())
+	}
+	return "no view makes numbers of them, so read data.npy with NumPy"
 }
 
 func (o operation) resultType(t dtype.Type) dtype.Type {
