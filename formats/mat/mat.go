@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math"
@@ -43,11 +44,24 @@ const (
 func sniff(_ context.Context, _ formats.Input, head []byte) formats.Match {
 	switch {
 	case len(head) < headerSize || string(head[124:128]) != littleMagic && string(head[124:128]) != bigMagic:
+		if isLevel4(head) {
+			return formats.IfNamed
+		}
 		return formats.No
 	case bytes.HasPrefix(head, []byte("MATLAB")):
 		return formats.Sure
 	}
 	return formats.Likely
+}
+
+// isLevel4 reports whether head begins as a matrix of version 4 does, with five
+// words: a type below 5000, rows, columns, 1 if it is complex, and the length of its name.
+func isLevel4(head []byte) bool {
+	fits := func(order binary.ByteOrder) bool {
+		name := order.Uint32(head[16:])
+		return order.Uint32(head) < 5000 && order.Uint32(head[12:]) <= 1 && name > 1 && name <= 64
+	}
+	return len(head) >= 20 && (fits(binary.LittleEndian) || fits(binary.BigEndian))
 }
 
 // A variable is its name and the parts of its matrix element.
@@ -57,12 +71,14 @@ type variable struct {
 }
 
 func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Dataset, error) {
-	head, err := source.Read(ctx, in.File, 0, headerSize)
+	head, err := source.Read(ctx, in.File, 0, min(in.File.Size(), headerSize))
 	if err != nil {
 		return nil, err
 	}
-	if sniff(ctx, in, head) == formats.No {
-		return nil, source.Unsupportedf(in.File, "it is no MAT-file of version 5 to 7; version 7.3 is the format hdf5, and version 4 must be saved again")
+	if match := sniff(ctx, in, head); match == formats.IfNamed {
+		return nil, source.Unsupportedf(in.File, "it is a MAT-file of version 4, which arrayfs does not read; load it, and save it with -v7 or scipy.io.savemat")
+	} else if match == formats.No {
+		return nil, source.Unsupportedf(in.File, "it is no MAT-file of version 5 to 7; version 7.3 is the format hdf5")
 	}
 	variables, warnings, err := list(ctx, env, cursor{in.File, string(head[124:]) == bigMagic, headerSize, math.MaxInt64})
 	if err != nil {
