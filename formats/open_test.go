@@ -116,6 +116,8 @@ func TestWhatDoesNotOpenIsCalledWhatItIs(t *testing.T) {
 		kind                    error
 	}{
 		{"a.bin", "noise", "", "no format", formats.ErrUnknown},
+		{"a.img", "noise", "", "open a.hdr", formats.ErrUnknown},
+		{"a.img.gz", gzipped("noise", 1), "", "open a.hdr", formats.ErrUnknown},
 		{"a.html", "<html>", "", "HTML", formats.ErrUnknown},
 		{"a.gz", gzipped("noise", 1), "", "no format", formats.ErrUnknown},
 		{"a.sqfs", "hsqs", "", "a SquashFS image", formats.ErrUnknown},

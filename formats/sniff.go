@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -207,6 +208,9 @@ func (e *Env) refuse(in Input, what string, want *Format) error {
 	case claimant >= 0:
 		return fault.Unsupportedf("%s: it is named as %s, but its content is no format that arrayfs knows; if it is sound, name the format with --format",
 			in.Name(), e.Formats[claimant].Name)
+	case strings.EqualFold(path.Ext(stem), ".img"):
+		return unknownf("%s: its content is no format that arrayfs knows; if it is half of a NIfTI pair, open %s.hdr, and else --format raw reads headerless frames",
+			in.Name(), stem[:len(stem)-len(".img")])
 	}
 	return unknownf("%s: its content is no format that arrayfs knows; --format names one, and --format raw reads headerless frames", in.Name())
 }
