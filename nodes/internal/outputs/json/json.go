@@ -2,6 +2,7 @@
 package json
 
 import (
+	"math"
 	"slices"
 
 	"github.com/arrayfs/arrayfs/internal/data/dtype"
@@ -14,6 +15,8 @@ import (
 
 // Output is data.json.
 var Output = &outputs.ForArray{Extension: "json", Open: open}
+
+const notATime = value.Int(math.MinInt64)
 
 func open(a outputs.Array) (node.Node, error) {
 	t, shape := a.Data.Type(), a.Data.Shape()
@@ -51,8 +54,13 @@ func open(a outputs.Array) (node.Node, error) {
 
 // valueOf returns the items at the start of data as lists nested by shape.
 func valueOf(t dtype.Type, data []byte, shape []int64) value.Value {
-	switch {
-	case t.Fields == nil:
+	switch isTime := t.Kind == dtype.Datetime || t.Kind == dtype.Timedelta; {
+	case isTime && len(shape) == 0:
+		if count := t.Value(data); count != notATime {
+			return count
+		}
+		return nil
+	case t.Fields == nil && !isTime:
 		return t.Values(data, shape)
 	case len(shape) == 0:
 		object := make(value.Object, 0, len(t.Fields))
