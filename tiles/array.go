@@ -40,6 +40,7 @@ type Array struct {
 
 	axes          []Axis // nil, or one for each length of shape
 	attrs         value.Object
+	ties          []tie
 	pixelSizeAttr bool
 	// lostPacking names the work after which Scaled is refused, unless there are scaledBytes.
 	lostPacking string

@@ -13,6 +13,8 @@ import (
 type Axis struct {
 	Name, Unit    string
 	Scale, Offset float64
+	// Tie stands for the attributes that describe the axis, while its items are where those say. See TieAttrs.
+	Tie string
 }
 
 // converted returns x in the unit that Convert gives, without a scale that is no number.
@@ -33,6 +35,9 @@ func (x Axis) Unscaled() Axis { return Axis{Name: x.Name} }
 
 // Stepped returns the axis whose item i lies where item start + i*step of x does.
 func (x Axis) Stepped(start, step float64) Axis {
+	if start != 0 || step != 1 {
+		x.Tie = ""
+	}
 	if x.Scale != 0 {
 		x.Offset, x.Scale = x.Offset+start*x.Scale, step*x.Scale
 	}
@@ -103,6 +108,11 @@ const pixelSizeKey = "pixel_size_m"
 // Attrs returns the array's attributes. Appending to them leaves the array as it is.
 func (a *Array) Attrs() value.Object {
 	attrs := slices.Clip(a.attrs)
+	for _, t := range a.ties {
+		if !t.holds(a.axes) {
+			attrs = slices.Clip(without(attrs, t.keys...))
+		}
+	}
 	if size := a.PixelSize(); a.pixelSizeAttr && size[0] > 0 {
 		return attrs.With(pixelSizeKey, value.List{value.Float(size[0]), value.Float(size[1])})
 	}
@@ -135,7 +145,7 @@ func without(attrs value.Object, keys ...string) value.Object {
 func (a *Array) Like(model *Array, axes []Axis) *Array {
 	view := *a
 	view.axes, view.attrs, view.pixelSizeAttr = model.axes, model.attrs, model.pixelSizeAttr
-	view.lostPacking, view.fillValue = model.lostPacking, model.fillValue
+	view.lostPacking, view.fillValue, view.ties = model.lostPacking, model.fillValue, model.ties
 	view.setAxes(axes)
 	return &view
 }

@@ -102,6 +102,9 @@ func common(x, y tiles.Axis) tiles.Axis {
 	if x.Name != y.Name {
 		x.Name = ""
 	}
+	if x.Tie != y.Tie {
+		x.Tie = ""
+	}
 	if x.Offset != y.Offset {
 		x.Offset = 0
 	}

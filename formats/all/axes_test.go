@@ -94,3 +94,27 @@ func TestAWavelengthIsNoPixelSize(t *testing.T) {
 		t.Errorf("a line of spectra has the pixel size %v", size)
 	}
 }
+
+func TestAViewHasNoAttributeThatItMadeFalse(t *testing.T) {
+	for _, c := range []struct{ location, key, keeps, drops string }{
+		{"axes/turned.map", "voxel_size_xyz_angstrom", ":2", "...,::2"},
+		{"axes/turned.map", "origin_xyz", ":2", "1:"},
+		{"axes/series.nii", "srow_x", "1", ":,1:"},
+		{"axes/series.nii", "toffset", ":,1", "1:"},
+		{"axes/series.nii", "pixdim", ":1", "::2"},
+		{"science/fits/plain.fits:0", "NAXIS1", ":", "...,1:"},
+		{"axes/oblong.dm4", "calibrations", ":1", "...,::-1"},
+		{"axes/diffraction.ser", "frame_steps", "0", "...,0+1+3"},
+		{"detectors/blo/u1.blo", "scan_step_nm", "...,::2", "::2"},
+	} {
+		for index, want := range map[string]bool{c.keeps: true, c.drops: false} {
+			view, err := arrayAt(t, c.location).Slice(index)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if has := view.Attrs().Get(c.key) != nil; has != want {
+				t.Errorf("%s[%s] has %s: %v, want %v", c.location, index, c.key, has, want)
+			}
+		}
+	}
+}

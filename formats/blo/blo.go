@@ -79,6 +79,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	frames.SetPixelSize(a, 1/float64(h.PixelsPerMetre), 1/float64(h.PixelsPerMetre))
+	a.Data = a.Data.TieAttrs(0, 2, "scan_step_nm")
 	return a, nil
 }
 

@@ -120,7 +120,7 @@ func openImage(env *formats.Env, file source.Source, image *dmtags.Tag, damage e
 	if code == rgb || code == rgba {
 		axes = append(axes, tiles.Axis{Name: "c"})
 	}
-	if a.Data = a.Data.WithAxes(axes...); spectralAxis(image, len(shape)) != 0 {
+	if a.Data = a.Data.WithAxes(axes...).TieAttrs(0, len(shape), "calibrations"); spectralAxis(image, len(shape)) != 0 {
 		a.Data = a.Data.WithPixelSizeAttr()
 	}
 	return a, nil

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 
 	"github.com/arrayfs/arrayfs/formats"
@@ -186,6 +187,15 @@ func (h *hdu) open(src source.Source, number int) (formats.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	array.Data = array.Data.WithAttrs(h.cards)
+	var placing []string
+	for _, card := range h.cards {
+		if placesPixels.MatchString(card.Key) {
+			placing = append(placing, card.Key)
+		}
+	}
+	array.Data = array.Data.WithAttrs(h.cards).TieAttrs(0, len(h.shape), placing...)
 	return array, nil
 }
+
+// placesPixels matches the keywords that count an image's pixels, or map them to the world.
+var placesPixels = regexp.MustCompile(`^(NAXIS\d{0,3}|(CRPIX|CDELT)\d\d?[A-Z]?|(CD|PC)\d\d?_\d\d?[A-Z]?)$`)

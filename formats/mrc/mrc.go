@@ -129,7 +129,7 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	a.Data = a.Data.WithAxes(h.axes(in.Base)...).WithPixelSizeAttr()
+	a.Data = a.Data.WithAxes(h.axes(in.Base)...).WithPixelSizeAttr().TieAttrs(0, 3, "voxel_size_xyz_angstrom", "origin_xyz")
 	return a, nil
 }
 

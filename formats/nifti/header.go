@@ -78,6 +78,12 @@ var attrFields = []field{
 	{"srow_z", 4, place{312, f4}, place{464, f8}},
 }
 
+// spaceFields are those of attrFields that hold only for the voxels as they are stored.
+var spaceFields = []string{
+	"dim_info", "slice_code", "slice_start", "slice_end", "slice_duration",
+	"qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z", "sform_code", "srow_x", "srow_y", "srow_z",
+}
+
 var types = map[value.Int]dtype.Type{
 	2: dtype.Uint8, 4: dtype.Int16, 8: dtype.Int32, 16: dtype.Float32, 32: dtype.Complex64, 64: dtype.Float64,
 	256: dtype.Int8, 512: dtype.Uint16, 768: dtype.Uint32, 1024: dtype.Int64, 1280: dtype.Uint64, 1792: dtype.Complex128,

@@ -54,7 +54,9 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 		return nil, err
 	}
 	attrs := h.values(attrFields)
-	array.Data = array.Data.WithAttrs(attrs).WithAxes(axesOf(attrs)...)
+	rank := len(l.shape)
+	array.Data = array.Data.WithAttrs(attrs).WithAxes(axesOf(attrs)...).
+		TieAttrs(rank-3, rank, spaceFields...).TieAttrs(rank-4, rank-3, "toffset").TieAttrs(rank-4, rank, "pixdim")
 	return array, nil
 }
 

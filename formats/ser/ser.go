@@ -91,7 +91,8 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 	if err != nil {
 		return nil, err
 	}
-	a.Data = a.Data.WithAxes(e.axes()...).WithPixelSizeAttr()
+	rank := len(a.Data.Shape())
+	a.Data = a.Data.WithAxes(e.axes()...).WithPixelSizeAttr().TieAttrs(0, rank-len(e.shape), "scan_axes").TieAttrs(rank-len(e.shape), rank, "frame_steps")
 	return a, nil
 }
 
