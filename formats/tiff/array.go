@@ -157,7 +157,9 @@ func (doc *document) describe(data *tiles.Array, first *page, s *series, letters
 	if first.palette != nil {
 		attrs = slices.Concat(raster.Palette(first.palette), attrs)
 	}
-	array := &formats.Array{Data: data.WithAttrs(attrs).WithAxes(s.named(letters)...)}
+	data = data.WithAttrs(attrs).WithAxes(s.named(letters)...)
+	y := slices.IndexFunc(data.Axes(), func(x tiles.Axis) bool { return x.Name == "y" })
+	array := &formats.Array{Data: data.TieAttrs(y, y+2, matrixKey, tiepointsKey)}
 	if doc.description != "" {
 		array.Info = value.Object{}.With("description", value.Text(doc.shortDescription()))
 	}

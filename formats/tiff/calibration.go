@@ -126,7 +126,8 @@ func calibrateOME(attrs []xml.Attr, axes map[byte]tiles.Axis) {
 
 // shrunk returns the calibration of a level, which spans what its series does.
 func (s *series) shrunk(level *series) calibration {
-	c := calibration{axes: map[byte]tiles.Axis{}, attrs: s.attrs}
+	c := calibration{axes: map[byte]tiles.Axis{}, attrs: slices.Clone(s.attrs)}
+	c.attrs = slices.DeleteFunc(c.attrs, func(p value.Pair) bool { return p.Key == matrixKey || p.Key == tiepointsKey })
 	for letter, axis := range s.axes {
 		if from, to := strings.IndexByte(s.letters, letter), strings.IndexByte(level.letters, letter); from >= 0 && to >= 0 {
 			factor := float64(s.shape[from]) / float64(level.shape[to])

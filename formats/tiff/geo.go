@@ -18,14 +18,17 @@ const (
 	geographic, pixelIsPoint = 2, 2
 	metre, degree            = 9001, 9102
 
-	maxGeoValues = 1 << 12
+	maxGeoValues, maxTiepointValues = 1 << 12, 6 << 12
+
+	// These attributes place a picture whose axes have no scales.
+	matrixKey, tiepointsKey = "model_transformation", "model_tiepoints"
 )
 
 // readGeo places Y and X on the map, and reports whether the page is a GeoTIFF's.
 // A picture that is rotated, or placed by control points, has no scales.
 func (c *calibration) readGeo(ctx context.Context, d *ifd.Directory) bool {
 	directory := d.Numbers(ctx, tagGeoKeys, maxGeoValues)
-	scale, tie, matrix := d.Floats(ctx, tagPixelScale, 2), d.Floats(ctx, tagTiepoint, 6), d.Floats(ctx, tagTransformation, 8)
+	scale, tie, matrix := d.Floats(ctx, tagPixelScale, 2), d.Floats(ctx, tagTiepoint, maxTiepointValues+1), d.Floats(ctx, tagTransformation, 16)
 	keys := map[int64]int64{}
 	for i := 4; i+4 <= len(directory); i += 4 {
 		if directory[i+1] == 0 {
@@ -33,10 +36,15 @@ func (c *calibration) readGeo(ctx context.Context, d *ifd.Directory) bool {
 		}
 	}
 	var y, x tiles.Axis
-	if len(scale) == 2 && len(tie) == 6 {
+	switch {
+	case len(scale) == 2 && len(tie) >= 6:
 		y, x = tiles.Axis{Scale: -scale[1], Offset: tie[4]}.Stepped(-tie[1], 1), tiles.Axis{Scale: scale[0], Offset: tie[3]}.Stepped(-tie[0], 1)
-	} else if len(matrix) == 8 && matrix[1] == 0 && matrix[4] == 0 {
+	case len(matrix) >= 8 && matrix[1] == 0 && matrix[4] == 0:
 		y, x = tiles.Axis{Scale: matrix[5], Offset: matrix[7]}, tiles.Axis{Scale: matrix[0], Offset: matrix[3]}
+	case len(matrix) == 16:
+		c.attrs = c.attrs.With(matrixKey, floatList(matrix))
+	case len(tie) > 0 && len(tie)%6 == 0:
+		c.attrs = c.attrs.With(tiepointsKey, floatList(tie))
 	}
 	if keys[keyRasterType] != pixelIsPoint { // Those were the first pixel's corner.
 		y, x = y.Stepped(0.5, 1), x.Stepped(0.5, 1)
@@ -68,17 +76,20 @@ func mapUnits(keys map[int64]int64) (y, x string) {
 // geoAttrs holds the three tags of the CRS as they are stored.
 func geoAttrs(ctx context.Context, d *ifd.Directory, directory []int64) value.Object {
 	attrs := value.Object{}.With("key_directory", value.Ints(directory))
-	var doubles value.List
-	for _, x := range d.Floats(ctx, tagGeoDoubles, maxGeoValues) {
-		doubles = append(doubles, value.Float(x))
-	}
-	if doubles != nil {
+	if doubles := floatList(d.Floats(ctx, tagGeoDoubles, maxGeoValues)); doubles != nil {
 		attrs = attrs.With("double_params", doubles)
 	}
 	if text := d.Text(ctx, tagGeoText); text != "" {
 		attrs = attrs.With("ascii_params", value.Text(text))
 	}
 	return attrs
+}
+
+func floatList(numbers []float64) (list value.List) {
+	for _, x := range numbers {
+		list = append(list, value.Float(x))
+	}
+	return list
 }
 
 func noDataValue(text string) value.Value {

@@ -10,7 +10,7 @@ import (
 )
 
 // The attributes in which the reader of TIFF leaves a GeoTIFF's tags.
-const geoKey, noDataKey = "geotiff", "nodata"
+const geoKey, noDataKey, matrixKey, tiepointsKey = "geotiff", "nodata", "model_transformation", "model_tiepoints"
 
 // The tags of GeoTIFF 1.1, and GDAL's own.
 const (
@@ -30,10 +30,11 @@ func geoFields(attrs value.Object, y, x tiles.Axis) (fields []tiffpages.Field) {
 		fields = append(fields, tiffpages.Text(tagNoData, text))
 	}
 	geo, isGeo := attrs.Get(geoKey).(value.Object)
-	if !isGeo || y.Name != "y" || x.Name != "x" || y.Scale == 0 || x.Scale == 0 {
+	keys, _ := value.Lengths(geo.Get("key_directory"))
+	place := placeFields(attrs, y, x, pixelIsPoint(keys))
+	if !isGeo || y.Name != "y" || x.Name != "x" || place == nil {
 		return fields
 	}
-	keys, _ := value.Lengths(geo.Get("key_directory"))
 	if len(keys) > 0 {
 		fields = append(fields, tiffpages.Shorts(tagKeyDirectory, keys...))
 	}
@@ -43,14 +44,30 @@ func geoFields(attrs value.Object, y, x tiles.Axis) (fields []tiffpages.Field) {
 	if params, _ := geo.Get("ascii_params").(value.Text); params != "" {
 		fields = append(fields, tiffpages.Text(tagASCIIParams, string(params)))
 	}
-	if !pixelIsPoint(keys) { // An axis gives a pixel's centre, and the file its corner.
+	return append(fields, place...)
+}
+
+// placeFields returns nil for a page that has no known place.
+func placeFields(attrs value.Object, y, x tiles.Axis, isPoint bool) []tiffpages.Field {
+	if y.Scale == 0 || x.Scale == 0 {
+		// Without a tie the attributes came through another file, whose views did not drop them.
+		if y.Tie == "" || x.Tie == "" {
+			return nil
+		} else if matrix := floats(attrs.Get(matrixKey)); len(matrix) > 0 {
+			return []tiffpages.Field{tiffpages.Doubles(tagTransformation, matrix...)}
+		} else if points := floats(attrs.Get(tiepointsKey)); len(points) > 0 {
+			return []tiffpages.Field{tiffpages.Doubles(tagTiepoint, points...)}
+		}
+		return nil
+	}
+	if !isPoint { // An axis gives a pixel's centre, and the file its corner.
 		y, x = y.Stepped(-0.5, 1), x.Stepped(-0.5, 1)
 	}
 	if x.Scale > 0 && y.Scale < 0 {
-		return append(fields, tiffpages.Doubles(tagPixelScale, x.Scale, -y.Scale, 0), tiffpages.Doubles(tagTiepoint, 0, 0, 0, x.Offset, y.Offset, 0))
+		return []tiffpages.Field{tiffpages.Doubles(tagPixelScale, x.Scale, -y.Scale, 0), tiffpages.Doubles(tagTiepoint, 0, 0, 0, x.Offset, y.Offset, 0)}
 	}
 	// GDAL ignores the sign of a pixel scale.
-	return append(fields, tiffpages.Doubles(tagTransformation, x.Scale, 0, 0, x.Offset, 0, y.Scale, 0, y.Offset, 0, 0, 0, 0, 0, 0, 0, 1))
+	return []tiffpages.Field{tiffpages.Doubles(tagTransformation, x.Scale, 0, 0, x.Offset, 0, y.Scale, 0, y.Offset, 0, 0, 0, 0, 0, 0, 0, 1)}
 }
 
 // pixelIsPoint reads GTRasterTypeGeoKey. After a header, a key is an ID, a location, a count and a value.

@@ -29,6 +29,7 @@ import xarray
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from rasterio.control import GroundControlPoint
 from rasterio.transform import Affine
 
 SOURCES, MOUNT = map(Path, sys.argv[1:3])
@@ -162,6 +163,22 @@ class Images(unittest.TestCase):
                     self.assertEqual((scene.crs, scene.nodata), (rasterio.CRS.from_string(crs), -9999))
                     self.assertNotIn("alpha", [colour.name for colour in scene.colorinterp])
                     assert_allclose(scene.transform[:6], (place * moved)[:6], 1e-12)
+
+    def test_geotiff_keeps_a_rotation_or_control_points_while_they_hold(self) -> None:
+        corners = [GroundControlPoint(row, column, 5 + column, 9 - row, 0) for row, column in ((0, 0), (0, 6), (4, 1))]
+
+        def place(path: Path) -> object:
+            with rasterio.open(path) as scene:
+                return scene.crs, scene.transform, [(p.row, p.col, p.x, p.y) for p in scene.gcps[0]], scene.gcps[1]
+
+        nowhere = place(from_npy(items((4, 6), "u1")) / "data.tif")
+        for placed in ({"transform": Affine(10, 2, 500_000, 2, -20, 4_000_000)}, {"gcps": corners}):
+            with rasterio.open(source := fresh("tif"), "w", "GTiff", 6, 4, 2, "EPSG:32633", dtype="int16", **placed) as scene:
+                scene.write(items((2, 4, 6), "i2"))
+            for view in (".", "slice/:3,:,1", "as/float32/mean/c", "transpose/c,y,x"):
+                self.assertEqual(place(opened(source) / view / "data.tif"), place(source), view)
+            for view in ("slice/1:", "slice/:,::-1", "bin/2,2,1", "transpose/x,y,c", "data.h5.d/data/slice/1:"):
+                self.assertEqual(place(opened(source) / view / "data.tif"), nowhere, view)
 
     def test_hyperstacks_put_axes_in_order(self) -> None:
         a = items((2, 4, 5, 6, 3), "u2")
