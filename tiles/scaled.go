@@ -17,9 +17,10 @@ import (
 
 // The attributes that say how physical values are packed: in the CF
 // conventions, which NetCDF and Zarr follow, in FITS and in NIfTI.
+// A GeoTIFF's bands may each have their own, which Scaled refuses.
 var (
-	factorKeys  = []string{"scale_factor", "BSCALE", "scl_slope"}
-	offsetKeys  = []string{"add_offset", "BZERO", "scl_inter"}
+	factorKeys  = []string{"scale_factor", "BSCALE", "scl_slope", "band_scales"}
+	offsetKeys  = []string{"add_offset", "BZERO", "scl_inter", "band_offsets"}
 	missingKeys = []string{"_FillValue", "missing_value", "BLANK"}
 	packingKeys = slices.Concat(factorKeys, offsetKeys, missingKeys, []string{"_Unsigned"})
 )
@@ -123,7 +124,7 @@ func (a *Array) packing() (packing, error) {
 		numbers, ok := Numbers(v)
 		switch isFactor, isOffset := slices.Contains(factorKeys, key), slices.Contains(offsetKeys, key); {
 		case !ok || (isFactor || isOffset) && len(numbers) != 1:
-			return p, fault.Unsupportedf("the attribute %s is %.80s, which is not a number", key, value.Append(nil, v))
+			return p, fault.Unsupportedf("the attribute %s is %.80s, which is not one number; read the stored values, and apply it to those", key, value.Append(nil, v))
 		case isFactor:
 			p.factor = numbers[0]
 		case isOffset:

@@ -159,7 +159,8 @@ func (doc *document) describe(data *tiles.Array, first *page, s *series, letters
 	}
 	data = data.WithAttrs(attrs).WithAxes(s.named(letters)...)
 	y := slices.IndexFunc(data.Axes(), func(x tiles.Axis) bool { return x.Name == "y" })
-	array := &formats.Array{Data: data.TieAttrs(y, y+2, matrixKey, tiepointsKey)}
+	c := slices.IndexFunc(data.Axes(), func(x tiles.Axis) bool { return x.Name == "c" })
+	array := &formats.Array{Data: data.TieAttrs(y, y+2, matrixKey, tiepointsKey).TieAttrs(c, c+1, "band_scales", "band_offsets")}
 	if doc.description != "" {
 		array.Info = value.Object{}.With("description", value.Text(doc.shortDescription()))
 	}

@@ -37,7 +37,8 @@ func (doc *document) calibrate(ctx context.Context, all []*series) error {
 		d, err := s.first().file.Directory(ctx, s.first().at)
 		if err == nil {
 			s.read(ctx, d, doc.imageJ)
-			err = d.Err
+			err = s.readPacking(ctx, d, max(s.first().Channels, 1))
+			err = cmp.Or(d.Err, err)
 		}
 		if errors.Is(err, fault.ErrDamaged) {
 			s.calibration, damage = calibration{}, cmp.Or(damage, err)

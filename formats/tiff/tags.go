@@ -37,5 +37,6 @@ const (
 	tagGeoKeys         = 34735
 	tagGeoDoubles      = 34736
 	tagGeoText         = 34737
+	tagGDALMetadata    = 42112
 	tagGDALNoData      = 42113
 )

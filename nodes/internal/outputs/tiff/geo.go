@@ -1,6 +1,9 @@
 package tiff
 
 import (
+	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +23,7 @@ const (
 	tagKeyDirectory   = 34735
 	tagDoubleParams   = 34736
 	tagASCIIParams    = 34737
+	tagMetadata       = 42112
 	tagNoData         = 42113
 )
 
@@ -70,6 +74,27 @@ func placeFields(attrs value.Object, y, x tiles.Axis, isPoint bool) []tiffpages.
 	return []tiffpages.Field{tiffpages.Doubles(tagTransformation, x.Scale, 0, 0, x.Offset, 0, y.Scale, 0, y.Offset, 0, 0, 0, 0, 0, 0, 0, 1)}
 }
 
+// packingFields gives each of a page's bands its scale and offset, as GDAL does.
+func packingFields(attrs value.Object, bands int64) []tiffpages.Field {
+	var items []byte
+	for _, field := range [][3]string{{"scale", "scale_factor", "band_scales"}, {"offset", "add_offset", "band_offsets"}} {
+		numbers := floats(attrs.Get(field[2]))
+		if shared, _ := tiles.Numbers(attrs.Get(field[1])); len(shared) == 1 {
+			numbers = slices.Repeat(shared, int(min(bands, math.MaxUint16)))
+		}
+		if int64(len(numbers)) != bands {
+			continue
+		}
+		for band, x := range numbers {
+			items = fmt.Appendf(items, `<Item name="%s" sample="%d" role="%s">%v</Item>`, strings.ToUpper(field[0]), band, field[0], x)
+		}
+	}
+	if items == nil {
+		return nil
+	}
+	return []tiffpages.Field{tiffpages.Text(tagMetadata, "<GDALMetadata>"+string(items)+"</GDALMetadata>")}
+}
+
 // pixelIsPoint reads GTRasterTypeGeoKey. After a header, a key is an ID, a location, a count and a value.
 func pixelIsPoint(keys []int64) bool {
 	for i := 4; i+4 <= len(keys); i += 4 {
@@ -87,15 +112,6 @@ func noData(v value.Value) (string, bool) {
 }
 
 func floats(v value.Value) []float64 {
-	list, _ := v.(value.List)
-	numbers := make([]float64, len(list))
-	for i, item := range list {
-		switch item := item.(type) {
-		case value.Float:
-			numbers[i] = float64(item)
-		case value.Int:
-			numbers[i] = float64(item)
-		}
-	}
+	numbers, _ := tiles.Numbers(v)
 	return numbers
 }

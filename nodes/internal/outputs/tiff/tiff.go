@@ -55,7 +55,7 @@ func newEncoder(a *tiles.Array, shape []int64) (encode.Encoder, error) {
 	}
 	y, x, samples := axes[len(axes)-2], axes[len(axes)-1], f.Shape[len(f.Shape)-1]
 	f.Resolution = tiffpages.InMetres(y.Size("m"), x.Size("m"))
-	f.Fields = geoFields(a.Attrs(), y, x)
+	f.Fields = append(geoFields(a.Attrs(), y, x), packingFields(a.Attrs(), samples)...)
 	f.Colour = samples == 3 || samples == 4
 	if a.Attrs().Get(geoKey) != nil { // GDAL would hide pixels by a fourth band that is called alpha.
 		f.Colour = samples == 3 && a.Type().Equal(dtype.Uint8)

@@ -180,6 +180,23 @@ class Images(unittest.TestCase):
             for view in ("slice/1:", "slice/:,::-1", "bin/2,2,1", "transpose/x,y,c", "data.h5.d/data/slice/1:"):
                 self.assertEqual(place(opened(source) / view / "data.tif"), nowhere, view)
 
+    def test_geotiff_has_the_scales_of_its_bands(self) -> None:
+        bands = items((2, 4, 6), "i2")
+        for scales, offsets in (((0.1, 0.1), (-3, -3)), ((0.1, 1), (0, 2))):
+            with rasterio.open(
+                source := fresh("tif"), "w", "GTiff", 6, 4, 2, "EPSG:32633", Affine.scale(10, -10), "int16", bands[0, 0, 0]
+            ) as scene:
+                scene.write(bands)
+                scene.scales, scene.offsets = scales, offsets
+            with rasterio.open(opened(source) / "slice/1:/data.tif") as scene:
+                self.assertEqual((scene.scales, scene.offsets), (scales, offsets))
+            if scales[0] != scales[1]:
+                self.assertFalse((opened(source) / "scaled").exists() or (opened(source) / "slice/...,1/scaled").exists())
+                continue
+            with rasterio.open(source) as scene, rasterio.open(opened(source) / "scaled/data.tif") as scaled:
+                same(scaled.read(), (scene.read(masked=True) * scales[0] + offsets[0]).filled(np.nan))
+                self.assertEqual((scaled.scales, scaled.offsets), ((1, 1), (0, 0)))
+
     def test_hyperstacks_put_axes_in_order(self) -> None:
         a = items((2, 4, 5, 6, 3), "u2")
         for names, ome, ome_order, imagej_order in (
