@@ -1,28 +1,22 @@
 package hdf5
 
 import (
+	"context"
 	"path"
 
 	"github.com/arrayfs/arrayfs/internal/data/value"
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// axes names each axis by its label, or else by the dimension scale that is attached to it,
-// which is how NetCDF-4 names a dimension. Items that are arrays add axes, up to rank.
-func (d dataset) axes(attrs value.Object, rank int) []tiles.Axis {
+// axes names each axis by its label, or else by its dimension scale, which is how
+// NetCDF-4 names a dimension. Items that are arrays add axes, up to rank.
+func (d dataset) axes(attrs value.Object, scales []string, rank int) []tiles.Axis {
 	axes := make([]tiles.Axis, rank)
-	if attrs.Get("CLASS") == value.Text("DIMENSION_SCALE") && len(d.Shape) > 0 {
-		axes[0].Name = path.Base(d.path)
-	}
-	attached, _ := attrs.Get("DIMENSION_LIST").(value.List)
 	labels, _ := attrs.Get("DIMENSION_LABELS").(value.List)
-	for i := range d.Shape {
-		if len(attached) == len(d.Shape) {
-			if scales, _ := attached[i].(value.List); len(scales) > 0 {
-				if target, ok := scales[0].(value.Text); ok {
-					axes[i].Name = path.Base(string(target))
-				}
-			}
+	for i, scale := range scales {
+		if scale != "" {
+			axes[i].Name = path.Base(scale)
 		}
 		if len(labels) == len(d.Shape) {
 			if label, _ := labels[i].(value.Text); label != "" {
@@ -31,4 +25,30 @@ func (d dataset) axes(attrs value.Object, rank int) []tiles.Axis {
 		}
 	}
 	return axes
+}
+
+// scales returns the path of each axis's dimension scale, or "".
+func (d dataset) scales(ctx context.Context, attrs value.Object) ([]string, error) {
+	scales := make([]string, len(d.Shape))
+	if attrs.Get("CLASS") == value.Text("DIMENSION_SCALE") && len(scales) > 0 {
+		scales[0] = d.path
+		// Nothing can be attached to a scale, so NetCDF-4 lists its other dimensions by number.
+		ids, _ := attrs.Get("_Netcdf4Coordinates").(value.List)
+		for i := 1; i < len(scales) && len(ids) == len(scales); i++ {
+			var err error
+			if scales[i], err = d.findDimension(ctx, ids[i]); fault.IsTransient(err) {
+				return nil, err
+			}
+		}
+	}
+	if attached, _ := attrs.Get("DIMENSION_LIST").(value.List); len(attached) == len(scales) {
+		for i := range scales {
+			if targets, _ := attached[i].(value.List); len(targets) > 0 {
+				if target, ok := targets[0].(value.Text); ok {
+					scales[i] = string(target)
+				}
+			}
+		}
+	}
+	return scales, nil
 }

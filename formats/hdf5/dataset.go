@@ -31,6 +31,10 @@ func (d dataset) describe(ctx context.Context, header formats.Header, attrs valu
 	if d.Layout == disk.Virtual || d.External != nil {
 		header.Origin = source.DeferredOrigin(func(ctx context.Context) (source.Origin, error) { return d.originOfSources(ctx, map[object]bool{}) })
 	}
+	scales, err := d.scales(ctx, attrs)
+	if err != nil {
+		return nil, err
+	}
 	if d.Null || pointsElsewhere(d.Type) {
 		return &formats.Value{Header: header, Attrs: attrs, Load: d.load, ByteRows: d.byteRows(), Strings: d.rowsOf(disk.Text)}, nil
 	}
@@ -43,7 +47,7 @@ func (d dataset) describe(ctx context.Context, header formats.Header, attrs valu
 			header.Warnings = append(header.Warnings, err)
 		}
 	}
-	a := &formats.Array{Header: header, Data: data.WithAttrs(attrs).WithAxes(d.axes(attrs, len(data.Shape()))...)}
+	a := &formats.Array{Header: header, Data: data.WithAttrs(attrs).WithAxes(d.axes(attrs, scales, len(data.Shape()))...)}
 	if d.Layout == disk.Chunked {
 		a.StoredChunks = func(ctx context.Context, visit func(at []int64) error) error {
 			inner := make([]int64, len(data.Shape())-len(d.Shape))

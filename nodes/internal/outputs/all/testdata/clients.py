@@ -383,6 +383,15 @@ class Containers(unittest.TestCase):
         got = zarr.open_array(opened(source) / "height/data.zarr", mode="r")
         self.assertEqual(got.attrs["_FillValue"], zarr.open_array(own / "height").attrs["_FillValue"])
 
+    def assert_xarray_reads_alike(self, source: Path, group: str | None = None) -> None:
+        got = xarray.open_zarr(opened(source) / "data.zarr", group=group, chunks=None, consolidated=False)
+        want = xarray.load_dataset(source, group=group, engine="netcdf4" if source.suffix == ".nc" else "zarr")
+        xarray.testing.assert_identical(got.load(), want)
+
+    def test_xarray_finds_the_dimensions_of_a_coordinate_of_characters(self) -> None:
+        xarray.Dataset({"rain": ("at", [1.0, 2])}, {"at": ["a", "bb"]}).to_netcdf(source := fresh("nc"), format="NETCDF4_CLASSIC")
+        self.assert_xarray_reads_alike(source)
+
     def test_xarray_keeps_the_gaps_of_its_zarr_2(self) -> None:
         want = xarray.Dataset({"heat": ("x", [1.5, np.nan, 2]), "rain": ("x", [np.nan, 0, 1])})
         want.to_zarr(
