@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/names/element"
@@ -38,7 +39,14 @@ func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 	if !ok {
 		return d.Fixed.Lookup(ctx, name)
 	}
+	if d.variable(own) != own {
+		return nil, fs.ErrNotExist
+	}
 	m, err := d.group.Member(ctx, own)
+	if d.inNetCDF && (node.Absent(err) || m.Array != nil && isBareDimension(m.Array.Data.Attrs())) {
+		own = namesakePrefix + own
+		m, err = d.group.Member(ctx, own)
+	}
 	if node.Absent(err) {
 		if d.group.Data.Indexed {
 			return nil, fs.ErrNotExist
@@ -48,6 +56,14 @@ func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 		}
 	}
 	return d.show(m, err)
+}
+
+// variable returns the name under which a child is shown.
+func (d *groupDir) variable(child string) string {
+	if d.inNetCDF {
+		return strings.TrimPrefix(child, namesakePrefix)
+	}
+	return child
 }
 
 // show makes a child that fails a directory in which everything does, so that no reader takes the group for whole.
@@ -81,7 +97,7 @@ func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) 
 		if node.Absent(err) {
 			continue
 		}
-		if err != nil || !yield(node.Entry{Name: element.Escape(names[i], metadataName), Type: fs.ModeDir, Node: child, Next: i + 2}) {
+		if err != nil || !yield(node.Entry{Name: element.Escape(d.variable(names[i]), metadataName), Type: fs.ModeDir, Node: child, Next: i + 2}) {
 			return err
 		}
 	}

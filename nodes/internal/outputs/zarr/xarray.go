@@ -22,6 +22,9 @@ func marksNetCDF(attrs value.Object) bool {
 	})
 }
 
+// namesakePrefix is what NetCDF-4 puts before a variable that has the name of a dimension, but is not its coordinates.
+const namesakePrefix = "_nc4_non_coord_"
+
 // isBareDimension reports the empty dataset that stands for a dimension with no coordinates.
 func isBareDimension(attrs value.Object) bool {
 	name, _ := attrs.Get("NAME").(value.Text)

@@ -392,6 +392,12 @@ class Containers(unittest.TestCase):
         xarray.Dataset({"rain": ("at", [1.0, 2])}, {"at": ["a", "bb"]}).to_netcdf(source := fresh("nc"), format="NETCDF4_CLASSIC")
         self.assert_xarray_reads_alike(source)
 
+    def test_xarray_finds_a_variable_with_the_name_of_a_dimension(self) -> None:
+        with netCDF4.Dataset(source := fresh("nc"), "w") as nc:
+            nc.createDimension("y", 2), nc.createDimension("x", 3)
+            nc.createVariable("x", "f4", ("y", "x"))[:] = items((2, 3), "f4")
+        self.assert_xarray_reads_alike(source)
+
     def test_xarray_keeps_the_gaps_of_its_zarr_2(self) -> None:
         want = xarray.Dataset({"heat": ("x", [1.5, np.nan, 2]), "rain": ("x", [np.nan, 0, 1])})
         want.to_zarr(
