@@ -22,6 +22,9 @@ type Array struct {
 	// that cannot be told it fails with errors.ErrUnsupported, before any visit.
 	StoredChunks func(ctx context.Context, visit func(at []int64) error) error
 
+	// Extent, if set, tells a group's outputs how long a variable of NetCDF-4 is.
+	Extent Extent
+
 	// Series opens each of the arrays of a file that may hold several. This one shows the first.
 	Series []Opener
 	// Levels opens each level of a pyramid, of which this is the first and largest.
@@ -41,6 +44,10 @@ type Array struct {
 	// format that has none.
 	Corrections func(context.Context) (Corrections, error)
 }
+
+// An Extent returns the shape that an array's dimensions give it, which may be more than is
+// stored, and the little-endian item that stands for the rest, or nil if that is unknown.
+type Extent = func(context.Context) (shape []int64, fill []byte, _ error)
 
 // An Opener describes one more array of a file that is open. It reads nothing.
 type Opener = func() (*Array, error)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
 // A Dataset is an *Archive, *Records, *Shards, *Array, *Group or *Value. Package
@@ -87,6 +88,17 @@ type Value struct {
 	ByteRows *ByteRows
 	// Strings is the same for a list of strings, which may be text.
 	Strings *ByteRows
+	// Text is set where the data is an array of text, as lists nested by shape.
+	Text *TextArray
+}
+
+// A TextArray describes an array of text of any lengths.
+type TextArray struct {
+	Shape []int64
+	// Axes is nil where the source names no dimensions.
+	Axes []tiles.Axis
+	// Extent is as that of an Array.
+	Extent Extent
 }
 
 // ByteRows are byte strings of any lengths.

@@ -84,7 +84,7 @@ type scan struct {
 // Apply returns stored as the options shape it, and leaves stored as it is.
 func Apply(ctx context.Context, stored *formats.Array, o Options, open Opener) (*formats.Array, error) {
 	shaped := *stored
-	shaped.StoredChunks = nil // They are places in the grid of the stored array.
+	shaped.StoredChunks, shaped.Extent = nil, nil // They are of the stored array's grid and shape.
 	if o.Sig != nil && *o.Sig != stored.Data.Sig() {
 		data, err := stored.Data.WithSig(*o.Sig)
 		if err != nil {

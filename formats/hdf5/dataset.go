@@ -36,7 +36,14 @@ func (d dataset) describe(ctx context.Context, header formats.Header, attrs valu
 		return nil, err
 	}
 	if d.Null || pointsElsewhere(d.Type) {
-		return &formats.Value{Header: header, Attrs: attrs, Load: d.load, ByteRows: d.byteRows(), Strings: d.rowsOf(disk.Text)}, nil
+		v := &formats.Value{Header: header, Attrs: attrs, Load: d.load, ByteRows: d.byteRows(), Strings: d.rowsOf(disk.Text)}
+		if !d.Null && d.Type.Class == disk.Text {
+			v.Text = &formats.TextArray{Shape: d.Shape, Extent: d.extent(scales)}
+			if axes := d.axes(attrs, scales, len(d.Shape)); len(axes) > 0 && !slices.Contains(axes, tiles.Axis{}) {
+				v.Text.Axes = axes
+			}
+		}
+		return v, nil
 	}
 	data, err := d.array(ctx)
 	if err != nil {
@@ -49,6 +56,7 @@ func (d dataset) describe(ctx context.Context, header formats.Header, attrs valu
 	}
 	a := &formats.Array{Header: header, Data: data.WithAttrs(attrs).WithAxes(d.axes(attrs, scales, len(data.Shape()))...)}
 	if d.Layout == disk.Chunked {
+		a.Extent = d.extent(scales)
 		a.StoredChunks = func(ctx context.Context, visit func(at []int64) error) error {
 			inner := make([]int64, len(data.Shape())-len(d.Shape))
 			return d.wrap(d.Chunks.EachStored(ctx, func(at []int64) error { return visit(append(at, inner...)) }))

@@ -88,6 +88,8 @@ type file struct {
 	id    string
 	dir   source.Dir
 	paths pathFinder
+	// lengths holds what dimensionLength found, by path.
+	lengths sync.Map
 }
 
 func identify(src source.Source) string { return cmp.Or(source.KeyOf(src), src.Name()) }

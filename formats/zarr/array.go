@@ -31,7 +31,11 @@ func (a *array) open(ctx context.Context, n node, kind string, header formats.He
 	header.Warnings, header.Origin = append(header.Warnings, warnings...), n.originBelow()
 	r := &reader{array: a, node: n, owner: cache.NewOwner()}
 	if a.varies {
-		return &formats.Value{Header: header, Attrs: append(value.Object{}, attrs...), Load: r.loadObjects}, nil
+		v := &formats.Value{Header: header, Attrs: append(value.Object{}, attrs...), Load: r.loadObjects}
+		if a.pipeline.objects.isText {
+			v.Text = &formats.TextArray{Shape: a.shape, Axes: a.axes(n, attrs)}
+		}
+		return v, nil
 	}
 	p := a.pipeline
 	fill, err := fillItem(p.stored, a.fill)

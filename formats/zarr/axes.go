@@ -11,7 +11,7 @@ import (
 // axes returns what an OME-Zarr group above says of the array, or else the names of its
 // dimensions: Zarr 3's own, or those that xarray adds to Zarr 2.
 func (a *array) axes(n node, attrs value.Object) []tiles.Axis {
-	if axes := n.levels[n.path]; len(axes) == len(a.shape) {
+	if axes, ok := n.levels[n.path]; ok && len(axes) == len(a.shape) {
 		return axes
 	}
 	names, ok := a.info.Get("dimension_names").(value.List)

@@ -20,7 +20,8 @@ type objectCodec struct {
 	// split returns a chunk's items as they are stored.
 	split func(chunk []byte) (value.List, error)
 	// fill returns the item of a chunk that is absent.
-	fill func(declared value.Value) value.Value
+	fill   func(declared value.Value) value.Value
+	isText bool
 }
 
 // addObjects adds an objectCodec. It reports false if e is none, or is misplaced.
@@ -32,9 +33,9 @@ func (p *pipeline) addObjects(e extension) (bool, error) {
 	text := func(b []byte) (value.Value, bool) { return value.Text(b), true }
 	switch e.name {
 	case "vlen-utf8":
-		p.objects = &objectCodec{splitCounted(text), textFill}
+		p.objects = &objectCodec{splitCounted(text), textFill, true}
 	case "vlen-bytes":
-		p.objects = &objectCodec{splitCounted(text), bytesFill}
+		p.objects = &objectCodec{splitCounted(text), bytesFill, false}
 	case "vlen-array":
 		t, err := dtype.FromDescr(e.config.Get("dtype"))
 		if err != nil || t.Size == 0 {
@@ -42,11 +43,11 @@ func (p *pipeline) addObjects(e extension) (bool, error) {
 		}
 		p.objects = &objectCodec{splitCounted(func(b []byte) (value.Value, bool) {
 			return t.Values(b, []int64{int64(len(b) / t.Size)}), len(b)%t.Size == 0
-		}), asDeclared}
+		}), asDeclared, false}
 	case "json2":
-		p.objects = &objectCodec{splitNested(value.ParseJSON), asDeclared}
+		p.objects = &objectCodec{splitNested(value.ParseJSON), asDeclared, false}
 	case "msgpack2":
-		p.objects = &objectCodec{splitNested(value.ParseMsgpack), asDeclared}
+		p.objects = &objectCodec{splitNested(value.ParseMsgpack), asDeclared, false}
 	}
 	return p.objects != nil, nil
 }

@@ -39,6 +39,11 @@ type Member struct {
 	Name  string
 	Array *Array
 	Group *Group
+	// Strings is set for a Value that is an array of text, which only some outputs hold, and Origin is that Value's.
+	Strings *formats.Value
+	Origin  source.Origin
+	// Extent is that of the array or the strings, or nil.
+	Extent formats.Extent
 	// Members is what Walk found in Group.
 	Members []Member
 }
@@ -58,7 +63,11 @@ func (g *Group) Member(ctx context.Context, name string) (Member, error) {
 	origin := g.Origin.With(formats.OriginOf(child))
 	switch child := child.(type) {
 	case *formats.Array:
-		m.Array = &Array{Runtime: g.Runtime, Data: child.Data, Origin: origin}
+		m.Array, m.Extent = &Array{Runtime: g.Runtime, Data: child.Data, Origin: origin}, child.Extent
+	case *formats.Value:
+		if child.Text != nil {
+			m.Strings, m.Origin, m.Extent = child, origin, child.Text.Extent
+		}
 	case *formats.Group:
 		for above, depth := g, 1; above != nil; above, depth = above.Parent, depth+1 {
 			if child.ID != "" && child.ID == above.Data.ID {

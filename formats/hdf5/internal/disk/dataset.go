@@ -19,6 +19,9 @@ type Space struct {
 	maxShape []int64 // Undefined along an unlimited axis
 }
 
+// Unlimited reports whether an axis may grow without end.
+func (s Space) Unlimited(axis int) bool { return s.maxShape[axis] == Undefined }
+
 // A dataspace message:
 //
 //	1  version

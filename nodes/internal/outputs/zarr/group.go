@@ -55,7 +55,7 @@ func (d *groupDir) Lookup(ctx context.Context, name string) (node.Node, error) {
 			return nil, fs.ErrNotExist
 		}
 	}
-	return d.show(m, err)
+	return d.show(ctx, m, err)
 }
 
 // variable returns the name under which a child is shown.
@@ -67,7 +67,12 @@ func (d *groupDir) variable(child string) string {
 }
 
 // show makes a child that fails a directory in which everything does, so that no reader takes the group for whole.
-func (d *groupDir) show(m outputs.Member, err error) (node.Node, error) {
+func (d *groupDir) show(ctx context.Context, m outputs.Member, err error) (node.Node, error) {
+	var shape []int64
+	var fill []byte
+	if err == nil && m.Extent != nil {
+		shape, fill, err = m.Extent(ctx)
+	}
 	var dir node.Dir
 	switch {
 	case fault.IsTransient(err):
@@ -75,10 +80,18 @@ func (d *groupDir) show(m outputs.Member, err error) (node.Node, error) {
 	case err != nil:
 	case m.Group != nil:
 		return newGroupDir(m.Group), nil
+	case m.Strings != nil && (d.inNetCDF || m.Strings.Text.Axes != nil):
+		dir = d.stringsDir(m, shape)
 	case m.Array == nil || isBareDimension(m.Array.Data.Attrs()):
 		return nil, fs.ErrNotExist
 	default:
-		dir, err = arrayDir(*m.Array, d.inNetCDF)
+		a := *m.Array
+		if fill != nil && !slices.Equal(shape, a.Data.Shape()) {
+			a.Data, err = chunkfiles.Extend(a.Data, shape, fill)
+		}
+		if err == nil {
+			dir, err = arrayDir(a, d.inNetCDF)
+		}
 	}
 	if err != nil {
 		return node.Lazy(d.Origin, func(context.Context) (node.Dir, error) { return nil, err }), nil
@@ -93,7 +106,8 @@ func (d *groupDir) List(ctx context.Context, from int64, yield func(node.Entry) 
 		return err
 	}
 	for i := max(from-1, 0); i < int64(len(names)) && ctx.Err() == nil; i++ {
-		child, err := d.show(d.group.Member(ctx, names[i]))
+		m, err := d.group.Member(ctx, names[i])
+		child, err := d.show(ctx, m, err)
 		if node.Absent(err) {
 			continue
 		}

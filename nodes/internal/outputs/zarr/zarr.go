@@ -27,18 +27,24 @@ func arrayDir(a outputs.Array, inNetCDF bool) (node.Dir, error) {
 		return nil, outputs.CannotHold("Zarr", t, "view/uint8/")
 	}
 	grid := chunkfiles.New(a)
-	document := head("array").
-		With("shape", value.Ints(a.Data.Shape())).
+	document := layout(a.Data.Shape(), grid.Chunk, a.Data.Axes()).
 		With("data_type", dataType).
-		With("chunk_grid", named("regular", "chunk_shape", value.Ints(grid.Chunk))).
-		With("chunk_key_encoding", named("default", "separator", value.Text("."))).
 		With("fill_value", fill).
 		With("codecs", value.List{named("bytes", "endian", value.Text("little"))}).
 		With("attributes", withFillValue(attributes(outputs.AttrsOf(a.Data), inNetCDF), t))
-	if names := dimensionNames(a.Data.Axes()); names != nil {
-		document = document.With("dimension_names", names)
-	}
 	return grid.Flat(chunkfiles.Metadata(metadataName, document, a.Origin)), nil
+}
+
+// layout begins the document of an array.
+func layout(shape, chunk []int64, axes []tiles.Axis) value.Object {
+	document := head("array").
+		With("shape", value.Ints(shape)).
+		With("chunk_grid", named("regular", "chunk_shape", value.Ints(chunk))).
+		With("chunk_key_encoding", named("default", "separator", value.Text(".")))
+	if names := dimensionNames(axes); names != nil {
+		return document.With("dimension_names", names)
+	}
+	return document
 }
 
 func head(nodeType string) value.Object {

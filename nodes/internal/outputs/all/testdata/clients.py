@@ -398,6 +398,27 @@ class Containers(unittest.TestCase):
             nc.createVariable("x", "f4", ("y", "x"))[:] = items((2, 3), "f4")
         self.assert_xarray_reads_alike(source)
 
+    def test_xarray_finds_strings(self) -> None:
+        words = np.array([["a", ""], ["größe", "b" * 300]], object)
+        want = xarray.Dataset({"note": (("at", "x"), words), "by": np.array("me", object)}, {"at": words[1]})
+        want.to_netcdf(source := fresh("nc"))
+        self.assert_xarray_reads_alike(source)
+        for version in (2, 3):
+            want.to_zarr(source := fresh("zarr"), zarr_format=version)
+            self.assert_xarray_reads_alike(source)
+
+    def test_xarray_finds_short_variables_filled(self) -> None:
+        with netCDF4.Dataset(source := fresh("nc"), "w") as nc:
+            nc.createDimension("time", None), nc.createDimension("x", 2)
+            nc.createVariable("time", "i4", ("time",))[:2] = 1, 2
+            nc.createVariable("rain", "f4", ("time", "x"), fill_value=-1)[0] = 5, 6
+            nc.createVariable("wind", ">i2", ("time",), endian="big")[0] = 7
+            nc.createVariable("never", "f8", ("time", "x"))
+            nc.createVariable("note", str, ("time",))[0] = "dry"
+            nc.createGroup("below").createVariable("heat", "u1", ("time",))[:5] = range(5)
+        self.assert_xarray_reads_alike(source)
+        self.assert_xarray_reads_alike(source, "below")
+
     def test_xarray_keeps_the_gaps_of_its_zarr_2(self) -> None:
         want = xarray.Dataset({"heat": ("x", [1.5, np.nan, 2]), "rain": ("x", [np.nan, 0, 1])})
         want.to_zarr(

@@ -80,7 +80,7 @@ func (c *chunk) Content(ctx context.Context) (source.Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		return pad(tile.Bytes(), tile.Shape(), g.Chunk, int64(tile.Type().Size)), nil
+		return pad(tile.Bytes(), tile.Shape(), g.Chunk, int64(tile.Type().Size), nil), nil
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -25,6 +26,7 @@ func TestAnyRangeOfAPaddedChunk(t *testing.T) {
 		for _, n := range shape {
 			full = append(full, n+rapid.Int64Range(0, 2).Draw(t, "padding"))
 		}
+		fill := rapid.SampledFrom([][]byte{nil, {2, 4}}).Draw(t, "fill")
 		var items, want []byte
 		for i := range shapes.Product(full) {
 			item := []byte{byte(i) | 1, byte(i>>1) | 1}
@@ -33,11 +35,11 @@ func TestAnyRangeOfAPaddedChunk(t *testing.T) {
 					item = nil
 				}
 			}
-			items, want = append(items, item...), append(want, append(item, 0, 0)[:itemSize]...)
+			items, want = append(items, item...), append(want, slices.Concat(item, fill, []byte{0, 0})[:itemSize]...)
 		}
 		from := rapid.IntRange(0, len(want)-1).Draw(t, "from")
 		got := bytes.Repeat([]byte{0xff}, rapid.IntRange(1, len(want)-from).Draw(t, "length"))
-		err := source.ReadFull(t.Context(), pad(source.Bytes("items", items), shape, full, itemSize), got, int64(from))
+		err := source.ReadFull(t.Context(), pad(source.Bytes("items", items), shape, full, itemSize, fill), got, int64(from))
 		if !bytes.Equal(got, want[from:][:len(got)]) || err != nil {
 			t.Fatalf("got %v (%v) of %v", got, err, want)
 		}

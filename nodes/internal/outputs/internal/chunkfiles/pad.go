@@ -4,11 +4,30 @@ import (
 	"context"
 
 	"github.com/arrayfs/arrayfs/internal/data/shapes"
+	"github.com/arrayfs/arrayfs/internal/storage/codec"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
+	"github.com/arrayfs/arrayfs/nodes/internal/outputs"
+	"github.com/arrayfs/arrayfs/tiles"
 )
 
-// pad returns a chunk of the full shape, which has zeros where the array has ended.
-func pad(items source.Source, shape, full []int64, itemSize int64) source.Source {
+// Extend returns a in a larger shape, with the item fill beyond its own.
+func Extend(a *tiles.Array, shape []int64, fill []byte) (*tiles.Array, error) {
+	size := int64(a.Type().Size)
+	if _, ok := shapes.ProductUpTo(outputs.MaxFileSize/size, shape...); !ok {
+		return nil, outputs.TooLarge()
+	}
+	whole, err := tiles.Plain(pad(a.Bytes(), a.Shape(), shape, size, fill), a.Type(), shape)
+	if err != nil {
+		return nil, err
+	}
+	return whole.Like(a, a.Axes()).WithChunks(a.Chunks())
+}
+
+// pad returns a chunk of the full shape, which has fill, or else zeros, where the array has ended.
+func pad(items source.Source, shape, full []int64, itemSize int64, fill []byte) source.Source {
+	if items.Size() == 0 {
+		shape, full = []int64{0}, []int64{shapes.Product(full)}
+	}
 	last := len(shape) - 1
 	for last >= 0 && shape[last] == full[last] {
 		last--
@@ -17,8 +36,8 @@ func pad(items source.Source, shape, full []int64, itemSize int64) source.Source
 		return items
 	}
 	inner := shapes.Product(shape[last+1:]) * itemSize
-	p := &padded{items, shape[:last], full[:last], shape[last] * inner, full[last] * inner}
-	if shapes.Product(p.fullRows) == 1 {
+	p := &padded{items, fill, shape[:last], full[:last], shape[last] * inner, full[last] * inner}
+	if shapes.Product(p.fullRows) == 1 && fill == nil {
 		return source.Concat(items.Name(), items, source.Zeros(p.fullRow-p.row))
 	}
 	return p
@@ -27,6 +46,7 @@ func pad(items source.Source, shape, full []int64, itemSize int64) source.Source
 // padded is a chunk as rows: the runs of bytes that lie together in both shapes.
 type padded struct {
 	items source.Source
+	fill  []byte
 	// rows and fullRows are the axes that count rows, and row and fullRow a row's bytes.
 	rows, fullRows []int64
 	row, fullRow   int64
@@ -38,7 +58,11 @@ func (p *padded) Traits() source.Traits { return source.TraitsOf(p.items) }
 
 func (p *padded) ReadAt(ctx context.Context, b []byte, off int64) (int, error) {
 	return source.ReadVia(b, off, p.Size(), func(b []byte, off int64) error {
-		clear(b)
+		if p.fill == nil {
+			clear(b)
+		} else {
+			codec.Repeat(b[copy(b, p.fill[off%int64(len(p.fill)):]):], p.fill)
+		}
 		from, _ := p.locate(off)
 		to, _ := p.locate(off + int64(len(b)))
 		if from == to {
