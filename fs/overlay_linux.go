@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -22,7 +20,7 @@ const layers = "lowerdir=" + lowerDir + ",upperdir=" + UpperDir + ",workdir=" + 
 
 // mount joins the layers at point: by the kernel if it will, and else by fuse-overlayfs.
 func (o *Overlay) mount(point, name string, options Options) error {
-	refusal := awayFromFUSE(func() error { return o.mountInKernel(point, name, options) })
+	refusal := asBystander(func() error { return o.mountInKernel(point, name, options) })
 	if refusal == nil {
 		return nil
 	}
@@ -42,11 +40,12 @@ func (o *Overlay) mount(point, name string, options Options) error {
 	return nil
 }
 
-// mountInKernel changes the working directory of its thread.
+// mountInKernel waits for our own server, and needs a working directory of its own.
 func (o *Overlay) mountInKernel(point, name string, options Options) error {
 	if err := unix.Chdir(o.dir); err != nil {
 		return err
 	}
+	defer func() { _ = unix.Chdir("/") }()
 	flags := uintptr(unix.MS_NOSUID | unix.MS_NODEV)
 	if options.NoExec {
 		flags |= unix.MS_NOEXEC
@@ -64,47 +63,6 @@ func (o *Overlay) mountInKernel(point, name string, options Options) error {
 		return errors.Join(unix.EROFS, unix.Unmount(point, unix.MNT_DETACH))
 	}
 	return err
-}
-
-// awayFromFUSE calls work on a thread with its own working directory, and no
-// descriptor of the FUSE device. Mounting an overlay waits for our own server.
-// If the process were killed then, that thread would keep the device open, and
-// so wait for ever.
-func awayFromFUSE(work func() error) error {
-	result := make(chan error)
-	go func() {
-		runtime.LockOSThread()            // the thread ends with the goroutine
-		if unix.Gettid() == os.Getpid() { // but not the first, which /proc/self stands for
-			defer runtime.UnlockOSThread()
-			result <- awayFromFUSE(work)
-			return
-		}
-		err := unix.Unshare(unix.CLONE_FS | unix.CLONE_FILES)
-		if err == nil {
-			closeDevices()
-			err = work()
-		}
-		result <- err
-	}()
-	return <-result
-}
-
-// closeDevices closes this thread's descriptors of the FUSE device.
-func closeDevices() {
-	const dir = "/proc/thread-self/fd/"
-	listing, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return
-	}
-	file := os.NewFile(uintptr(listing), dir) // os.Open would tell Go's poller of a number that other threads use
-	defer file.Close()
-	names, _ := file.Readdirnames(0)
-	for _, name := range names {
-		if target, _ := os.Readlink(dir + name); target == mounts.Device {
-			fd, _ := strconv.Atoi(name)
-			unix.Close(fd)
-		}
-	}
 }
 
 // mountByProgram starts fuse-overlayfs, which ends with its mount or with this process.

@@ -31,6 +31,7 @@ type prefetcher struct {
 	server *server
 	clock  atomic.Uint32 // counts reads, to tell a recent expectation from a stale one
 	trail  trail
+	runs   runs
 }
 
 const (
@@ -57,12 +58,15 @@ const (
 func (p prefetchState) step() prefetchState { return p & (1<<stepBits - 1) }
 
 // noteRead learns that the file in a slot was read to its end by a thread.
-func (p *prefetcher) noteRead(number, reader uint32) {
+func (p *prefetcher) noteRead(number uint32, size int64, reader uint32) {
 	table := p.server.table
 	p.trail.noteRead(number)
 	held := table.slot(number)
 	state, next := prefetchState(held.prefetch.Swap(uint32(idle))), held.next.Load()
-	if next == 0 || state == queued || !p.server.openRefused.Load() || !p.server.flushRefused.Load() || p.server.overlayDir != "" {
+	if state == queued || !p.server.openRefused.Load() || !p.server.flushRefused.Load() || p.server.overlayDir != "" {
+		return
+	}
+	if p.noteField(number, size, reader); next == 0 {
 		return
 	}
 	now := prefetchState(p.clock.Add(1) << stepBits)
@@ -122,7 +126,10 @@ func (p *prefetcher) advance(ctx context.Context, first uint32, skipFirst bool, 
 		if prefetchState(table.slot(files[i].slot).prefetch.Load()) != queued {
 			return nil // The reader was first.
 		}
-		return files[i].load(ctx, p.server.tree.Runtime, mount)
+		if err := files[i].prepare(ctx, p.server.tree.Runtime); err != nil {
+			return err
+		}
+		return mount.willNeed(files[i].path, files[i].size)
 	}
 	if content, err := files[0].file.Content(ctx); err == nil && mayTakeLong(content) {
 		return workers.UntilError(ctx, len(files), workers.CPU, load)
@@ -182,20 +189,16 @@ func mayTakeLong(content source.Source) bool {
 	return traits.Remote || traits.Decoded != ""
 }
 
-// load has the kernel read a file. What may take long is first brought into our
-// own cache: the kernel would ask for a whole window at once, and a reader that
-// waits for a page of our asking could not be freed by a signal.
-func (c candidate) load(ctx context.Context, rt *resources.Runtime, mount ownMount) error {
+// prepare brings what may take long into our own cache. The kernel would ask for a whole
+// window at once, and a reader that waits for a page of our asking could not be freed by a signal.
+func (c candidate) prepare(ctx context.Context, rt *resources.Runtime) error {
 	content, err := c.file.Content(ctx)
-	if err != nil {
+	if err != nil || !mayTakeLong(content) {
 		return err
 	}
-	if mayTakeLong(content) {
-		r, err := borrow(ctx, rt, c.file, 0, c.size, nil)
-		if err != nil {
-			return err
-		}
+	r, err := borrow(ctx, rt, c.file, 0, c.size, nil)
+	if err == nil {
 		r.Done()
 	}
-	return mount.willNeed(c.path, c.size)
+	return err
 }

@@ -99,7 +99,7 @@ func (s *server) Read(interrupt <-chan struct{}, in *fuse.ReadIn, scratch []byte
 			held.prefetch.Store(uint32(readThrough))
 		}
 	} else if r.atEnd && in.NodeId&longBit == 0 {
-		s.prefetcher.noteRead(uint32(in.NodeId), in.Pid)
+		s.prefetcher.noteRead(uint32(in.NodeId), int64(in.Offset)+int64(r.size), in.Pid)
 	}
 	if r.size == 0 { // go-fuse does not call Done for an empty reply
 		r.Done()

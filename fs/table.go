@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"math"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -57,6 +58,7 @@ type slot struct {
 	next       atomic.Uint32 // a file's next in its listing; a directory's last listed
 	prefetch   atomic.Uint32 // a prefetchState
 	parent     uint32        // the slot of the directory where it was last seen
+	label      uint32        // one more than a numbered directory's number, or than the place in fieldNames of a file in one
 	position   int64         // of a file in that directory's listing; those of flat/ need all the bits
 }
 
@@ -81,6 +83,8 @@ type table struct {
 	live    int
 	// dirNames are by slot. Files are far more, and their names can be listed again.
 	dirNames map[uint32]string
+	// fieldNames are the first names seen in numbered directories, which mostly repeat a few.
+	fieldNames []string
 }
 
 func newTable(root node.Dir) *table {
@@ -140,6 +144,11 @@ func (t *table) remember(who identity, n node.Node, at place) uint64 {
 		s.parent, s.position = at.parent, at.position
 		if _, isDir := n.(node.Dir); isDir {
 			t.dirNames[number] = strings.Clone(at.name) // it may lie in a mapping
+			if i, isNumbered := node.ParseNumber(at.name); isNumbered && i < math.MaxUint32 {
+				s.label = uint32(i + 1)
+			}
+		} else if t.slot(at.parent).label != 0 {
+			s.label = t.fieldLabel(at.name)
 		}
 	} else if at.position != 0 {
 		t.slot(number).parent, t.slot(number).position = at.parent, at.position
@@ -148,6 +157,15 @@ func (t *table) remember(who identity, n node.Node, at place) uint64 {
 		s.lookups++
 	}
 	return t.idOf(number)
+}
+
+func (t *table) fieldLabel(name string) uint32 {
+	const maxNames = 256
+	i := slices.Index(t.fieldNames, name)
+	if i < 0 && len(t.fieldNames) < maxNames {
+		i, t.fieldNames = len(t.fieldNames), append(t.fieldNames, strings.Clone(name))
+	}
+	return uint32(i + 1)
 }
 
 func (t *table) allocate() uint32 {
@@ -195,6 +213,7 @@ func (t *table) forget(id, lookups uint64) {
 	s.node, s.chain, t.free = nil, t.free, uint32(id)
 	delete(t.dirNames, uint32(id))
 	s.generation.Add(1)
+	s.label = 0
 	s.next.Store(0)
 	s.prefetch.Store(0)
 	t.live--
@@ -206,6 +225,33 @@ func (t *table) peek(number uint32) (node.Node, place) {
 	defer t.mu.Unlock()
 	s := t.slot(number)
 	return s.node, place{s.parent, t.dirNames[number], s.position}
+}
+
+// fieldOf returns the name of a file in a numbered directory, or "", with that one's number and parent.
+func (t *table) fieldOf(file uint32) (parent uint32, number int64, name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.slot(file)
+	dir := t.slot(s.parent)
+	if _, isDir := s.node.(node.Dir); isDir || s.label == 0 || dir.label == 0 {
+		return 0, 0, ""
+	}
+	return dir.parent, int64(dir.label - 1), t.fieldNames[s.label-1]
+}
+
+// dirAt is peek for a directory and its identity.
+func (t *table) dirAt(number uint32) (dir node.Dir, who identity, ok bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	dir, ok = t.slot(number).node.(node.Dir)
+	return dir, t.slot(number).identity(), ok
+}
+
+// slotOf returns the number of the slot with an identity, or 0.
+func (t *table) slotOf(who identity) uint32 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.find(who)
 }
 
 // dirPath returns a directory's path from the root, unless a part has been forgotten.
