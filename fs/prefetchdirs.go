@@ -34,13 +34,13 @@ func (p *prefetcher) noteField(file uint32, size int64, reader uint32) {
 func (p *prefetcher) follow(ctx context.Context, r *run, reader uint32) {
 	var entering sync.WaitGroup
 	defer entering.Wait()
-	for job, ok := p.runs.nextJob(r); ok; job, ok = p.runs.nextJob(r) {
-		if files, identities := p.findFiles(ctx, r.parent, job); len(files) > 0 {
+	p.runs.work(ctx, r, func(whileRead context.Context, job dirJob) {
+		if files, identities := p.findFiles(whileRead, r.parent, job); len(files) > 0 {
 			entering.Go(func() {
 				_ = asBystander(func() error { return p.enter(ctx, files, identities, reader) }) // What fails here fails again when it is read.
 			})
 		}
-	}
+	})
 }
 
 // enter has the kernel look files up and read them.

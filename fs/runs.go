@@ -1,8 +1,10 @@
 package fs
 
 import (
+	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
 const (
@@ -11,6 +13,8 @@ const (
 	// The window ahead of a reader is at most this many directories, cut into so many jobs.
 	windowDirs, windowJobs = 256, 8
 	maxRuns, maxFields     = 64, 16
+	// linger is how long work ahead goes on after the reader was last seen.
+	linger = 500 * time.Millisecond
 )
 
 // A field is a name that a reader reads in each directory.
@@ -27,6 +31,8 @@ type run struct {
 	window           int64
 	fields           []field
 	hasWorker        bool
+	// silence, unless nil, ends the worker's work once the reader has not been seen for a while.
+	silence *time.Timer
 }
 
 // A dirJob is the files of some names in the directories from one number up to another.
@@ -42,7 +48,7 @@ type runs struct {
 }
 
 // observe learns of a file that was read, and keeps the window within a budget of bytes.
-// If it returns a run, the caller takes jobs from that until there are none.
+// If it returns a run, the caller works on that.
 func (rs *runs) observe(parent uint32, read field, budget int64) *run {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
@@ -56,6 +62,9 @@ func (rs *runs) observe(parent uint32, read field, budget int64) *run {
 		bytes += f.size + blockSize
 	}
 	r.window = min(windowDirs, 2*(r.at-r.first), budget/bytes)
+	if r.silence != nil {
+		r.silence.Reset(linger)
+	}
 	if r.hasWorker || r.at-r.first < minRun || !r.hasJob() {
 		return nil
 	}
@@ -66,12 +75,26 @@ func (rs *runs) observe(parent uint32, read field, budget int64) *run {
 func (r *run) step() int64  { return max(r.window/windowJobs, minRun/2) }
 func (r *run) hasJob() bool { return r.ahead+r.step() <= r.at+r.window }
 
+// work calls do with each job of a run, until the window is full or the reader seems to have left.
+func (rs *runs) work(ctx context.Context, r *run, do func(context.Context, dirJob)) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rs.mu.Lock()
+	r.silence = time.AfterFunc(linger, cancel)
+	rs.mu.Unlock()
+	for job, ok := rs.nextJob(ctx, r); ok; job, ok = rs.nextJob(ctx, r) {
+		do(ctx, job)
+	}
+}
+
 // nextJob leaves out one directory before each job. A reader sends no request
 // for what is cached, so only its reads there show its progress.
-func (rs *runs) nextJob(r *run) (job dirJob, ok bool) {
+func (rs *runs) nextJob(ctx context.Context, r *run) (job dirJob, ok bool) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if r.hasWorker = r.hasJob(); !r.hasWorker {
+	if !r.hasJob() || ctx.Err() != nil {
+		r.silence.Stop()
+		r.hasWorker, r.silence = false, nil
 		return job, false
 	}
 	job.from, job.to = r.ahead+1, r.ahead+r.step()

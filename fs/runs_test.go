@@ -1,9 +1,12 @@
 package fs
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // prefetchedFor returns the names prefetched in each directory, for a reader of files of a size that is heard of only where nothing was.
@@ -17,18 +20,17 @@ func prefetchedFor(t *testing.T, order []int, size, budget int64, names func(dir
 				continue
 			}
 			r := rs.observe(1, field{name, size, int64(dir)}, budget)
-			for r != nil {
-				job, ok := rs.nextJob(r)
-				if !ok {
-					break
-				}
+			if r == nil {
+				continue
+			}
+			rs.work(t.Context(), r, func(_ context.Context, job dirJob) {
 				if ahead := job.to - int64(dir); ahead > windowDirs || ahead*size > budget {
 					t.Fatalf("at %d it works %d directories ahead", dir, ahead)
 				}
 				for i := job.from; i < job.to; i++ {
 					prefetched[int(i)] = job.names
 				}
-			}
+			})
 		}
 	}
 	return prefetched
@@ -57,4 +59,24 @@ func TestRunsFollowAReaderInOrderAndNoOther(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestWorkAheadEndsSoonAfterItsReaderHasLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var rs runs
+		var r *run
+		for dir := int64(0); r == nil; dir++ {
+			r = rs.observe(1, field{"a", 1, dir}, windowBytes)
+		}
+		left := time.Now()
+		rs.work(t.Context(), r, func(ctx context.Context, _ dirJob) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Hour):
+			}
+		})
+		if took := time.Since(left); took > time.Second {
+			t.Errorf("it went on for %v", took)
+		}
+	})
 }
