@@ -30,44 +30,45 @@ func (p *prefetcher) noteField(file uint32, size int64, reader uint32) {
 	}
 }
 
-// follow finds the files in order, so that the source sees one reader and works ahead of it.
+// follow does whatever may take long before the kernel is asked, since no signal frees a reader that waits
+// for a name or a page of our asking. It does so in order, so that the source sees one reader and works ahead of it.
 func (p *prefetcher) follow(ctx context.Context, r *run, reader uint32) {
 	var entering sync.WaitGroup
 	defer entering.Wait()
 	p.runs.work(ctx, r, func(whileRead context.Context, job dirJob) {
-		if files, identities := p.findFiles(whileRead, r.parent, job); len(files) > 0 {
-			entering.Go(func() {
-				_ = asBystander(func() error { return p.enter(ctx, files, identities, reader) }) // What fails here fails again when it is read.
-			})
+		if files := p.findFiles(whileRead, r.parent, job); len(files) > 0 {
+			entering.Go(func() { _ = asBystander(func() error { return p.enter(ctx, files, reader) }) })
 		}
 	})
 }
 
+// An unseenFile is a candidate that the kernel may not know yet, and so has no slot.
+type unseenFile struct {
+	candidate
+	who identity
+}
+
 // enter has the kernel look files up and read them.
-func (p *prefetcher) enter(ctx context.Context, files []candidate, identities []identity, reader uint32) error {
+func (p *prefetcher) enter(ctx context.Context, files []unseenFile, reader uint32) error {
 	table, mount := p.server.table, openOwnMount(p.server.point, reader)
 	defer mount.close()
-	for i, c := range files {
-		if err := cmp.Or(ctx.Err(), mount.lookUp(c.path)); err != nil {
+	for _, f := range files {
+		if err := cmp.Or(ctx.Err(), mount.lookUp(f.path)); err != nil {
 			return err
 		}
-		table.slot(table.slotOf(identities[i])).prefetch.Store(uint32(queued))
-		if err := mount.willNeed(c.path, c.size); err != nil {
+		table.slot(table.slotOf(f.who)).prefetch.Store(uint32(queued))
+		if err := mount.willNeed(f.path, f.size); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// findFiles returns the short files of a job. It does here whatever may take long,
-// since no signal frees a reader that waits for a name or a page of our asking.
-func (p *prefetcher) findFiles(ctx context.Context, parent uint32, job dirJob) (files []candidate, identities []identity) {
+// findFiles returns the short files of a job, prepared. What fails here fails again when it is read.
+func (p *prefetcher) findFiles(ctx context.Context, parent uint32, job dirJob) (files []unseenFile) {
 	top, who, known := p.server.table.dirAt(parent)
 	topPath, hasPath := p.server.table.dirPath(parent)
-	if !known || !hasPath {
-		return nil, nil
-	}
-	for number := job.from; number < job.to && ctx.Err() == nil; number++ {
+	for number := job.from; known && hasPath && number < job.to && ctx.Err() == nil; number++ {
 		dirName := node.Number(number)
 		child, err := find(ctx, top, dirName)
 		dir, isDir := child.node.(node.Dir)
@@ -79,11 +80,11 @@ func (p *prefetcher) findFiles(ctx context.Context, parent uint32, job dirJob) (
 			file, isFile := leaf.node.(node.File)
 			c := candidate{file: file, size: leaf.attr.Size, path: path.Join(topPath, dirName, name)}
 			if err == nil && isFile && c.size < longFile && c.prepare(ctx, p.server.tree.Runtime) == nil {
-				files, identities = append(files, c), append(identities, who.child(dirName, child.attr).child(name, leaf.attr))
+				files = append(files, unseenFile{c, who.child(dirName, child.attr).child(name, leaf.attr)})
 			}
 		}
 	}
-	return files, identities
+	return files
 }
 
 func find(ctx context.Context, dir node.Dir, name string) (found, error) {
