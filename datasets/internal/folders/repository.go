@@ -175,7 +175,7 @@ func (f *folder) setsOf(ctx context.Context, splits []datafiles.Split) ([]shardS
 		} else if named := shardname.SplitsOf(split.Files); split.Unnamed && named != nil {
 			// The library misses Train and Test, and would join them.
 			sets = append(sets, set.divided(named)...)
-			sets[0].warnings = append(set.warnings, unassigned(f.Name(), split.Files, named)...)
+			sets[0].warnings = slices.Concat(set.warnings, unassigned(f.Name(), split.Files, named))
 			continue
 		}
 		sets = append(sets, set)
