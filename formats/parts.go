@@ -240,22 +240,55 @@ func (e *Env) openParts(ctx context.Context, in Input, want *Format) (ds Dataset
 		return e.openFile(ctx, in, want)
 	}
 	name, _ := e.parsePart(in.Base)
-	whole := Input{Place: source.Place{File: JoinParts(parts), Dir: in.Dir, Base: name.whole}, NextPart: next}
-	err = source.Undisturbed(whole.Place, func() error {
-		ds, err = e.openFile(ctx, whole, want)
-		return err
-	})
-	if zero := name.prefix + name.firsts()[0]; errors.Is(err, fault.ErrUnsupported) && parts[0].Base != zero {
-		return nil, fmt.Errorf("%w; or its first part, %s, is missing", err, zero)
-	} else if errors.Is(err, fault.ErrDamaged) {
-		return nil, fmt.Errorf("%w; its part %s may be missing", err, next)
-	} else if err != nil {
-		return nil, err
+	open := func(parts []source.Place) (damaged bool) {
+		whole := Input{Place: source.Place{File: JoinParts(parts), Dir: in.Dir, Base: name.whole}, NextPart: next}
+		err = source.Undisturbed(whole.Place, func() error {
+			ds, err = e.openFile(ctx, whole, want)
+			return err
+		})
+		if err != nil {
+			return false
+		}
+		ds.Describe().StoredSize = func(context.Context) (int64, error) { return whole.File.Size(), nil }
+		archive, ok := ds.(*Archive)
+		return ok && archive.Members.Damaged()
 	}
-	header := ds.Describe()
-	header.StoredSize = func(context.Context) (int64, error) { return whole.File.Size(), nil }
-	if archive, ok := ds.(*Archive); ok && archive.Members.Damaged() {
-		header.Warnings = append(header.Warnings, fmt.Errorf("%s: its part %s may be missing", whole.Name(), next))
+	damaged, hint := open(parts), fmt.Sprintf("its part %s may be missing", next)
+	if short, sure := shortPart(parts); short >= 0 {
+		hint = fmt.Sprintf("its part %s is shorter than others, so it seems cut short; fetch or copy it again", parts[short].Base)
+		// A tar has no checksum of content, so the bytes after the gap would pass for those that are lost.
+		unchecked := strings.HasSuffix(strings.ToLower(name.whole), ".tar")
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w; or %s", err, hint)
+		} else if damaged || err == nil && sure && unchecked {
+			open(parts[:short+1])
+			damaged = true
+		}
+	}
+	switch zero := name.prefix + name.firsts()[0]; {
+	case errors.Is(err, fault.ErrUnsupported) && parts[0].Base != zero:
+		return nil, fmt.Errorf("%w; or its first part, %s, is missing", err, zero)
+	case errors.Is(err, fault.ErrDamaged):
+		return nil, fmt.Errorf("%w; %s", err, hint)
+	case err != nil:
+		return nil, err
+	case damaged:
+		header := ds.Describe()
+		header.Warnings = append(header.Warnings, fault.Damagedf("%s: %s", parts[0].File.Name(), hint))
 	}
 	return ds, nil
+}
+
+// shortPart returns the first part before the last that is shorter than the longest, or -1.
+// It is sure to be cut if it is the only one, and several have that length, as split -b gives them.
+func shortPart(parts []source.Place) (short int, sure bool) {
+	var longest int64
+	for _, part := range parts {
+		longest = max(longest, part.File.Size())
+	}
+	// split -n leaves a remainder of less than a byte a part.
+	isShort := func(part source.Place) bool { return part.File.Size()+int64(len(parts)) <= longest }
+	early := parts[:len(parts)-1]
+	short = slices.IndexFunc(early, isShort)
+	return short, !slices.ContainsFunc(early[short+1:], isShort) && len(slices.DeleteFunc(slices.Clone(parts), isShort)) > 1
 }
