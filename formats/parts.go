@@ -102,7 +102,11 @@ func (e *Env) NamedAsPart(base string) (is, first bool) {
 }
 
 // A partName is that of a file which split, or 7-Zip, cut from an archive: "x.tar.gz" ".part" "00".
-type partName struct{ whole, prefix, counter string }
+type partName struct {
+	whole, prefix, counter string
+	// hex is set where 09 is followed by 0a, as split -x counts.
+	hex bool
+}
 
 // A dash and a number alone are how shards are named.
 var partPattern = regexp.MustCompile(`^(.+?)(?:([._-]part[._-]?|[._])([0-9]+)|([._-]part[._-]?|[._-])([a-z]{2,6}))$`)
@@ -113,7 +117,7 @@ func (e *Env) parsePart(base string) (partName, bool) {
 		return partName{}, false
 	}
 	_, stem, _ := stream.ByExtension(match[1])
-	name := partName{match[1], match[1] + match[2] + match[4], match[3] + match[5]}
+	name := partName{whole: match[1], prefix: match[1] + match[2] + match[4], counter: match[3] + match[5]}
 	// Of letters only the early ones are told from an extension, such as that of x.tar.md5 or x.tar.sig.
 	early := name.isNumber() || strings.Trim(name.counter[:len(name.counter)-1], "a") == ""
 	return name, early && slices.ContainsFunc(e.Formats, func(f *Format) bool { return f.Split && f.Claims(stem) })
@@ -123,7 +127,9 @@ func (n partName) isNumber() bool { return n.counter[0] <= '9' }
 
 // alphabet returns the lowest and the highest digit of the counter.
 func (n partName) alphabet() (low, high byte) {
-	if n.isNumber() {
+	if n.hex {
+		return '0', 'f'
+	} else if n.isNumber() {
 		return '0', '9'
 	}
 	return 'a', 'z'
@@ -147,6 +153,8 @@ func (n partName) after(counter string) []string {
 		if digit == high {
 			digits[i] = low
 			continue
+		} else if digit == '9' {
+			digits[i] = 'a' - 1
 		}
 		if digits[i]++; digits[i] == high && i < len(digits)-1 {
 			return []string{string(digits), string(append(digits, low, low))}
@@ -175,6 +183,11 @@ func (e *Env) findParts(ctx context.Context, in Input) (parts []source.Place, ne
 		} else if err != nil {
 			return nil, "", err
 		}
+		if zeros, nine := strings.CutSuffix(counters[i], "9"); nine && strings.Trim(zeros, "0") == "" {
+			if name.hex, err = hasHexPart(ctx, in.Dir, name.prefix+zeros); err != nil {
+				return nil, "", err
+			}
+		}
 		parts, counters, i = append(parts, part), name.after(counters[i]), 0
 	}
 	next = name.prefix + counters[0]
@@ -192,6 +205,16 @@ func (e *Env) findParts(ctx context.Context, in Input) (parts []source.Place, ne
 		err = missingPart(in, next)
 	}
 	return parts, next, err
+}
+
+// hasHexPart reports whether dir has prefix with one of the digits a to f added.
+func hasHexPart(ctx context.Context, dir source.Dir, prefix string) (bool, error) {
+	for _, digit := range "abcdef" {
+		if _, err := dir.Open(ctx, prefix+string(digit)); err == nil || fault.IsTransient(err) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // later returns a part that comes after the missing one, if there is any. A directory
