@@ -78,9 +78,13 @@ func (d *shapedDescription) series(pages []*page) *series {
 	return s
 }
 
-// shapedSeries returns the arrays that tifffile wrote, up to the first page that it did not describe.
+// shapedSeries returns the arrays that tifffile wrote. Like tifffile, it believes
+// no description if a page follows that none accounts for.
 func (doc *document) shapedSeries() (all []*series) {
-	for rest := doc.pages; len(rest) > 0 && rest[0].shaped != nil; {
+	for rest := doc.pages; len(rest) > 0 && !rest[0].lost; {
+		if rest[0].shaped == nil {
+			return nil
+		}
 		pages := take(rest, rest[0].shaped.pages(rest[0]))
 		if pages == nil {
 			break
