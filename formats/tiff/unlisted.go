@@ -56,12 +56,13 @@ func (doc *document) findUnlisted() {
 	}
 	slices.Sort(directories)
 	var kept []*page
+	repeated := doc.repeatsDescription()
 	for rest := doc.pages; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].declared == 0 {
 			n++
 		}
-		if first, listed := rest[0], rest[:n]; doc.startsUnlisted(listed, directories) {
+		if first, listed := rest[0], rest[:n]; doc.startsUnlisted(listed, directories, repeated) {
 			first.count, kept = first.declared, append(kept, first)
 		} else {
 			kept = append(kept, listed...)
@@ -71,7 +72,12 @@ func (doc *document) findUnlisted() {
 	doc.pages = kept
 }
 
-func (doc *document) startsUnlisted(listed []*page, directories []int64) bool {
+// repeatsDescription reports whether each page declares the whole file, as when an editor copies the first one's tags to all.
+func (doc *document) repeatsDescription() bool {
+	return !slices.ContainsFunc(doc.pages, func(p *page) bool { return p.declared != int64(len(doc.pages)) })
+}
+
+func (doc *document) startsUnlisted(listed []*page, directories []int64, repeated bool) bool {
 	first := listed[0]
 	if listed[len(listed)-1].lost {
 		listed = listed[:len(listed)-1]
@@ -90,7 +96,7 @@ func (doc *document) startsUnlisted(listed []*page, directories []int64) bool {
 	case follows:
 	case size == 0 && first.metaMorphPlanes > 0:
 		first.refusal = source.Unsupportedf(src, "a compressed MetaMorph stack is not read; save it uncompressed, or as a TIFF of several pages")
-	case !doc.pages[len(doc.pages)-1].lost:
+	case !repeated && !doc.pages[len(doc.pages)-1].lost:
 		doc.warnings = append(doc.warnings, fmt.Errorf("%s: offset %d: a page says that it starts a stack of %d, but the file holds %d of them", src.Name(), first.at, first.declared, len(listed)))
 	}
 	return follows
