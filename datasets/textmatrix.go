@@ -106,7 +106,7 @@ func (m *textMatrix) add(number int, line string) error {
 		return source.Unsupportedf(m.src, "it has more than the limit of %d numbers; save the matrix as npy", maxTextItems)
 	}
 	for column, cell := range cells {
-		x, err := strconv.ParseFloat(strings.TrimSpace(strings.Trim(strings.TrimSpace(cell), `"`)), 64)
+		x, err := parseCell(cell)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return source.Unsupportedf(m.src, "line %d, column %d: %.40q is no number; write numbers with a decimal point, and start any title or header with #", number, column+1, cell)
 		}
@@ -117,6 +117,14 @@ func (m *textMatrix) add(number int, line string) error {
 	}
 	m.rows, m.columns = m.rows+1, int64(len(cells))
 	return nil
+}
+
+func parseCell(cell string) (float64, error) {
+	cell = strings.TrimSpace(strings.Trim(strings.TrimSpace(cell), `"`))
+	if strings.EqualFold(cell, "-nan") || strings.EqualFold(cell, "+nan") { // C's printf writes the sign.
+		cell = cell[1:]
+	}
+	return strconv.ParseFloat(cell, 64)
 }
 
 // beginsAsText reports whether the start of a file has no control characters but white space.

@@ -41,6 +41,12 @@ func TestATextMatrixReadsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestATextMatrixTakesNaNWithASignAsLoadtxtDoes(t *testing.T) {
+	if got, err := matrixOf(t, "nan -nan +NaN"); strings.Count(got, "NaN") != 3 || err != nil {
+		t.Errorf("got %s and %v, want NaN three times", got, err)
+	}
+}
+
 func TestABadTextMatrixNamesTheLine(t *testing.T) {
 	for _, c := range []struct {
 		text, message string
