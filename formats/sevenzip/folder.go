@@ -171,7 +171,7 @@ func blockOf(src source.Source, description []byte) (solid.Block, error) {
 	for _, c := range f.coders {
 		memory, ok := c.limitMemory()
 		if !ok {
-			return block, source.Unsupportedf(src, "offset %d: a block is compressed with method %X, which arrayfs does not read; pack it again with LZMA2", f.offset, c.method)
+			return block, source.Unsupportedf(src, "offset %d: a block has the method or filter %X, which arrayfs does not read; pack it again with 7z a -m0=LZMA2 -mf=off", f.offset, c.method)
 		}
 		block.Coder.Memory += memory
 	}
