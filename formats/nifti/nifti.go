@@ -63,12 +63,12 @@ func open(ctx context.Context, env *formats.Env, in formats.Input) (formats.Data
 // openImage returns the content of the file that holds the voxels of a pair.
 func openImage(ctx context.Context, env *formats.Env, in formats.Input) (source.Source, error) {
 	stem := strings.TrimSuffix(in.Base, path.Ext(in.Base))
-	for _, ending := range []string{".img", ".IMG", ".img.gz", ".IMG.GZ"} {
+	for _, ending := range []string{".img", ".IMG", ".img.gz", ".IMG.GZ", ".img.bz2", ".IMG.BZ2", ".img.zst", ".IMG.ZST"} {
 		image, err := in.Dir.Open(ctx, stem+ending)
-		switch {
+		switch codec, _, compressed := stream.ByExtension(ending); {
 		case errors.Is(err, fs.ErrNotExist):
-		case err == nil && strings.EqualFold(ending, ".img.gz"):
-			if image, err = env.Streams.Open(image, stream.Gzip, -1); err != nil {
+		case err == nil && compressed:
+			if image, err = env.Streams.Open(image, codec, -1); err != nil {
 				return nil, err
 			}
 			return image, source.Settle(ctx, image)
