@@ -10,6 +10,7 @@ import (
 
 	"github.com/arrayfs/arrayfs/datasets/stack"
 	"github.com/arrayfs/arrayfs/formats"
+	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/storage/remote"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
@@ -48,7 +49,9 @@ func (o *Opener) openArray(ctx context.Context, location string) (*formats.Array
 // openReference also reads a text matrix, which as a source is records or nothing.
 func (o *Opener) openReference(ctx context.Context, place source.Place) (ds formats.Dataset, err error) {
 	codec, stem, compressed := stream.ByExtension(place.Base)
-	if place.File == nil || !slices.Contains([]string{".txt", ".csv", ".tsv"}, strings.ToLower(path.Ext(stem))) {
+	extension := strings.ToLower(path.Ext(stem))
+	// Octave's save writes text into a .mat file.
+	if place.File == nil || !slices.Contains([]string{".txt", ".csv", ".tsv"}, extension) && (extension != ".mat" || !beginsAsText(ctx, place.File)) {
 		if ds, err = o.openPlace(ctx, place, ""); !errors.Is(err, formats.ErrUnknown) {
 			return ds, err
 		} else if place.File == nil {
@@ -85,7 +88,9 @@ func (s *arraySearch) visit(ctx context.Context, ds formats.Dataset, above forma
 	header.Warnings, header.Origin = slices.Concat(above.Warnings, header.Warnings), header.Origin.With(above.Origin)
 	switch ds := ds.(type) {
 	case *formats.Array:
-		if s.array != nil {
+		if ds.Data.Attrs().Get("MATLAB_class") == value.Text("char") {
+			return nil // Version 7.3 keeps text as numbers.
+		} else if s.array != nil {
 			return fault.Usagef("%s holds several arrays, such as %.80q and %.80q; name one, as in masks.npz.d/roi", s.location, s.at, at)
 		}
 		s.array, s.at = formats.WithHeader(ds, header).(*formats.Array), at
