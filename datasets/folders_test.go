@@ -30,7 +30,7 @@ func filesNamed(t *testing.T, names string) generate.Files {
 	files := generate.Files{}
 	for name := range strings.FieldsSeq(names) {
 		files[name] = map[string][]byte{
-			".parquet": parquet, ".tar": shardOf("a"), ".bin": shardOf("a"), ".csv": []byte("a\n1\n"), ".jsonl": lines, ".json": lines, ".tgz": generate.Gzip(shardOf("a")),
+			".parquet": parquet, ".c000": parquet, ".tar": shardOf("a"), ".bin": shardOf("a"), ".csv": []byte("a\n1\n"), ".jsonl": lines, ".json": lines, ".tgz": generate.Gzip(shardOf("a")),
 		}[path.Ext(name)]
 	}
 	return files
@@ -106,7 +106,7 @@ func TestSplitsAreThoseOfLoadDataset(t *testing.T) {
 }
 
 func TestAFolderNeverJoinsTestToTrain(t *testing.T) {
-	for names, want := range map[string]struct{ outline, warning string }{
+	checkOutlines(t, outlines{
 		"train-10.tar train-2.tar test-0.tar labels.csv": {outline: "train train-2.tar train-10.tar; test test-0.tar"},
 		"Train.csv VAL.csv":                                                    {outline: "train Train.csv; validation VAL.csv"},
 		"train_eval_0.tar test_eval_0.tar":                                     {outline: "train train_eval_0.tar; test test_eval_0.tar"},
@@ -135,7 +135,24 @@ func TestAFolderNeverJoinsTestToTrain(t *testing.T) {
 		"README.md labels.csv a.tgz":                                           {outline: "a.tgz"},
 		"_delta_log/0.json part-0.parquet":                                     {"part-0.parquet", "Delta"},
 		"k=2/part-0.parquet k=10/part-0.parquet k=2/.crc.parquet k=2/notes.md": {outline: "k=2/part-0.parquet k=10/part-0.parquet"},
-	} {
+	})
+}
+
+// The parts are those of pyarrow.dataset.dataset(folder, partitioning="hive").files.
+func TestNoPartOfATableIsLostInSilence(t *testing.T) {
+	checkOutlines(t, outlines{
+		"k=1/part-0.parquet k=2/part-0-ab.c000": {outline: "k=1/part-0.parquet k=2/part-0-ab.c000"},
+		"k=1/part-0.c000 k=2/part-0.c000":       {outline: "k=1/part-0.c000 k=2/part-0.c000"},
+		"LICENSE k=1/part-0.parquet k=2/data":   {"k=1/part-0.parquet", `1 file not named as Parquet, such as "k=2/data"`},
+	})
+}
+
+// outlines are what the .d of a folder gives, by the names of its files.
+type outlines map[string]struct{ outline, warning string }
+
+func checkOutlines(t *testing.T, all outlines) {
+	t.Helper()
+	for names, want := range all {
 		folder := generate.Folder(t, filesNamed(t, names))
 		for _, lazy := range []bool{false, true} {
 			lines, warnings, err := outline(t, datasets.Options{Lazy: lazy}, folder)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/arrayfs/arrayfs/datasets/internal/hive"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -20,6 +22,8 @@ import (
 var (
 	partName = regexp.MustCompile(`^part[-.](r-|m-)?\d`)
 	hiveName = regexp.MustCompile(`^\d{6}_\d+(_copy_\d+)?$`)
+	// counter ends the name of a part that Spark writes into a table of Hive.
+	counter = regexp.MustCompile(`\.c\d{3,}$`)
 )
 
 // findParts fits Parquet files with a writer's names or markers, or in folders such as year=2020.
@@ -54,10 +58,12 @@ func (f *folder) isOfTable(entry source.Entry) bool {
 
 // partsAmong takes files with no extension too, if they are numbered, as those of Hive and Trino are.
 func (f *folder) partsAmong(files []string) []string {
-	return slices.DeleteFunc(files, func(name string) bool {
-		base := path.Base(name)
-		return !f.isOf(base, "parquet") && (strings.Contains(base, ".") || !strings.ContainsAny(base, "0123456789"))
-	})
+	return without(files, func(name string) bool { return !f.isOfParts(name) })
+}
+
+func (f *folder) isOfParts(name string) bool {
+	base := counter.ReplaceAllString(path.Base(name), "")
+	return f.isOf(base, "parquet") || !strings.Contains(base, ".") && strings.ContainsAny(base, "0123456789")
 }
 
 func (f *folder) isParquet(ctx context.Context, name string) (bool, error) {
@@ -84,6 +90,12 @@ func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
 	set := shardSet{paths: f.partsAmong(files), counted: len(partitions) == 0}
 	slices.SortFunc(set.paths, natural.Compare)
 	set.warnings = LeftOut(f.Name(), without(f.dirs, func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
+	if others := without(files, func(name string) bool {
+		return f.isOfParts(name) || shardname.IsNote(name) || path.Dir(name) == "." && !f.isShard(name) && !partName.MatchString(name)
+	}); len(others) > 0 {
+		set.warnings = append(set.warnings, fmt.Errorf("%s: it leaves out %s not named as Parquet, such as %q; to take in such parts, name them with a glob",
+			f.Name(), english.Plural(len(others), "file", ""), slices.Min(others)))
+	}
 	if slices.Contains(f.dirs, "_delta_log") {
 		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet", f.Name()))
 	}
