@@ -147,6 +147,15 @@ func TestNoPartOfATableIsLostInSilence(t *testing.T) {
 	})
 }
 
+// The parts are pyarrow's here too.
+func TestATableIsFoundPastPartitionsWithNoPart(t *testing.T) {
+	checkOutlines(t, outlines{
+		"k=1/_SUCCESS k=2/part-0.parquet":           {outline: "k=2/part-0.parquet"},
+		"README.md k=1/m=1/.keep k=1/m=2/a.parquet": {outline: "k=1/m=2/a.parquet"},
+		"k=1/HIVE_UNION_SUBDIR_1/part-0.parquet":    {outline: "k=1/HIVE_UNION_SUBDIR_1/part-0.parquet"},
+	})
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

@@ -28,28 +28,45 @@ var (
 
 // findParts fits Parquet files with a writer's names or markers, or in folders such as year=2020.
 func (f *folder) findParts(ctx context.Context) (opener, error) {
-	marked := slices.ContainsFunc(f.files, shardname.IsMarker) || slices.ContainsFunc(f.dirs, hive.IsPartition)
-	// Only the first partition is looked into, so that a hint costs little.
-	for dir := "."; ; {
+	if is, err := f.isTable(ctx, "."); !is {
+		return nil, err
+	}
+	return f.openParts, nil
+}
+
+// isTable looks no further than the first folder that holds data, so that a hint costs little.
+func (f *folder) isTable(ctx context.Context, top string) (bool, error) {
+	entries, _ := f.List(ctx, top) // Level gives its error.
+	marked := slices.ContainsFunc(entries, func(entry source.Entry) bool {
+		return entry.IsDir && hive.IsPartition(entry.Name) || !entry.IsDir && shardname.IsMarker(entry.Name)
+	})
+	for next := []string{top}; len(next) > 0; {
+		dir := next[0]
 		files, dirs, err := f.Level(ctx, []string{dir}, f.isOfTable)
 		if fault.IsTransient(err) {
-			return nil, err
+			return false, err
 		}
 		if parts := f.partsAmong(files); len(parts) > 0 {
-			if !marked && slices.ContainsFunc(parts, func(name string) bool { return !partName.MatchString(name) && !hiveName.MatchString(name) }) {
-				return nil, nil
-			} else if is, err := f.isParquet(ctx, parts[0]); !is {
-				return nil, err
+			if !marked && slices.ContainsFunc(parts, func(name string) bool { return !isWritersName(name) }) {
+				return false, nil
 			}
-			return f.openParts, nil
+			return f.isParquet(ctx, parts[0])
 		}
-		next := slices.IndexFunc(dirs, func(dir string) bool { return hive.IsPartition(path.Base(dir)) })
-		if next < 0 {
-			return nil, nil
+		if dir == top {
+			dirs = without(dirs, func(dir string) bool { return !isPartition(dir) })
+		} else if len(without(files, shardname.IsNote)) > 0 {
+			break
 		}
-		dir = dirs[next]
+		next = slices.Concat(dirs, next[1:])
 	}
+	return false, nil
 }
+
+func isWritersName(name string) bool {
+	return partName.MatchString(path.Base(name)) || hiveName.MatchString(path.Base(name))
+}
+
+func isPartition(dir string) bool { return hive.IsPartition(path.Base(dir)) }
 
 // isOfTable is false for what pyarrow passes over, and for the objects with which Hadoop marks a folder in a bucket.
 func (f *folder) isOfTable(entry source.Entry) bool {
@@ -91,7 +108,7 @@ func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
 	slices.SortFunc(set.paths, natural.Compare)
 	set.warnings = LeftOut(f.Name(), without(f.dirs, func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
 	if others := without(files, func(name string) bool {
-		return f.isOfParts(name) || shardname.IsNote(name) || path.Dir(name) == "." && !f.isShard(name) && !partName.MatchString(name)
+		return f.isOfParts(name) || shardname.IsNote(name) || path.Dir(name) == "." && !f.isShard(name) && !isWritersName(name)
 	}); len(others) > 0 {
 		set.warnings = append(set.warnings, fmt.Errorf("%s: it leaves out %s not named as Parquet, such as %q; to take in such parts, name them with a glob",
 			f.Name(), english.Plural(len(others), "file", ""), slices.Min(others)))
