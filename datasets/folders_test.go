@@ -156,6 +156,27 @@ func TestATableIsFoundPastPartitionsWithNoPart(t *testing.T) {
 	})
 }
 
+func TestASplitsFolderIsReadAsItsToolWroteIt(t *testing.T) {
+	checkOutlines(t, outlines{
+		"train/0.tar train/0.parquet val/0.tar val/0.parquet val/_tmp/0.parquet": {outline: "train train/0.tar; validation val/0.tar"},
+		"train/part-0.parquet val/0.parquet test/_temporary/part-0.parquet":      {"train train/part-0.parquet; validation val/0.parquet", `"test" is left out`},
+	})
+	root := t.TempDir()
+	for to, from := range map[string]string{"saved/train": "saved/train", "saved/test": "saved/my_eval", "hive/train": "hive", "hive/test": "hive"} {
+		if err := os.CopyFS(filepath.Join(root, to), os.DirFS(testenv.Testdata("folders/"+from))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// These are what load_from_disk and pyarrow read in each split's folder.
+	for _, c := range []struct{ source, name, want string }{
+		{"saved.d", "train/columns/txt.jsonl", `"a" "b" "c" `}, {"hive.d", "test/columns/month.jsonl", "2 2 10 null "},
+	} {
+		if got, err := readFrom(nodes.Options{}, filepath.Join(root, c.source), c.name); strings.ReplaceAll(got, "\n", " ") != c.want {
+			t.Errorf("%s of %s is %q (%v), want %q", c.name, c.source, got, err, c.want)
+		}
+	}
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

@@ -96,32 +96,45 @@ func (f *folder) isParquet(ctx context.Context, name string) (bool, error) {
 	return string(head) == magic, err
 }
 
-func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
-	// Other folders at the top may be other tables, or other splits.
-	partitions := without(f.dirs, func(dir string) bool { return !hive.IsPartition(dir) || !f.isOfTable(source.Entry{Name: dir}) })
-	files, err := f.Below(ctx, partitions, f.isOfTable)
+// partsIn returns the parts of the table in a folder.
+func (f *folder) partsIn(ctx context.Context, top string) (set shardSet, err error) {
+	files, dirs, err := f.Level(ctx, []string{top}, f.isOfTable)
 	if err != nil {
-		return nil, err
+		return set, err
 	}
-	files = append(files, without(f.files, func(name string) bool { return !f.isOfTable(source.Entry{Name: name}) })...)
-	set := shardSet{paths: f.partsAmong(files), counted: len(partitions) == 0}
+	// Other folders at the top may be other tables, or other splits.
+	partitions := without(dirs, func(dir string) bool { return !isPartition(dir) })
+	below, err := f.Below(ctx, partitions, f.isOfTable)
+	if err != nil {
+		return set, err
+	}
+	files = append(files, below...)
+	set = shardSet{paths: f.partsAmong(files), counted: len(partitions) == 0, warnings: LeftOut(f.Name(), without(dirs, isPartition))}
 	slices.SortFunc(set.paths, natural.Compare)
-	set.warnings = LeftOut(f.Name(), without(f.dirs, func(dir string) bool { return hive.IsPartition(dir) || dir[0] == '_' }))
 	if others := without(files, func(name string) bool {
-		return f.isOfParts(name) || shardname.IsNote(name) || path.Dir(name) == "." && !f.isShard(name) && !isWritersName(name)
+		return f.isOfParts(name) || shardname.IsNote(name) || path.Dir(name) == top && !f.isShard(name) && !isWritersName(name)
 	}); len(others) > 0 {
 		set.warnings = append(set.warnings, fmt.Errorf("%s: it leaves out %s not named as Parquet, such as %q; to take in such parts, name them with a glob",
 			f.Name(), english.Plural(len(others), "file", ""), slices.Min(others)))
 	}
-	if slices.Contains(f.dirs, "_delta_log") {
-		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet", f.Name()))
+	if entries, _ := f.List(ctx, top); slices.Contains(entries, source.Entry{Name: "_delta_log", IsDir: true}) { // It has been listed.
+		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet",
+			strings.TrimSuffix(f.nameOf(top), "/.")))
 	}
 	if len(partitions) > 0 {
 		partitioning, err := hive.Infer(set.paths)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f.Name(), err)
+			return set, fmt.Errorf("%s: %w", f.Name(), err)
 		}
 		set.amend = partitioning.Add
+	}
+	return set, nil
+}
+
+func (f *folder) openParts(ctx context.Context) (formats.Dataset, error) {
+	set, err := f.partsIn(ctx, ".")
+	if err != nil {
+		return nil, err
 	}
 	// The value of a partition, as in city=test, names no split.
 	bases := make([]string, len(set.paths))

@@ -18,14 +18,8 @@ const (
 )
 
 func (f *folder) findSaved(ctx context.Context) (opener, error) {
-	// Other programs write a state.json too, but no dataset_info.json beside it.
-	if has, err := f.Has(ctx, "dataset_info.json"); err != nil {
-		return nil, err
-	} else if has {
-		set, found, err := f.readState(ctx, ".")
-		if found || err != nil {
-			return func(ctx context.Context) (formats.Dataset, error) { return f.openShards(ctx, set) }, err
-		}
+	if set, found, err := f.savedIn(ctx, "."); found || err != nil {
+		return func(ctx context.Context) (formats.Dataset, error) { return f.openShards(ctx, set) }, err
 	}
 	dict, err := f.readObject(ctx, dictName)
 	names, found := dict.Get("splits").(value.List)
@@ -33,6 +27,14 @@ func (f *folder) findSaved(ctx context.Context) (opener, error) {
 		return nil, err
 	}
 	return func(ctx context.Context) (formats.Dataset, error) { return f.openDict(ctx, names) }, nil
+}
+
+func (f *folder) savedIn(ctx context.Context, dir string) (set shardSet, found bool, err error) {
+	// Other programs write a state.json too, but no dataset_info.json beside it.
+	if has, err := f.Has(ctx, path.Join(dir, "dataset_info.json")); !has {
+		return set, false, err
+	}
+	return f.readState(ctx, dir)
 }
 
 func (f *folder) openDict(ctx context.Context, names value.List) (formats.Dataset, error) {

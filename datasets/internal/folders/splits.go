@@ -14,6 +14,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/data/value"
 	"github.com/arrayfs/arrayfs/internal/names/natural"
 	"github.com/arrayfs/arrayfs/internal/names/shardname"
+	"github.com/arrayfs/arrayfs/internal/resources/workers"
 	"github.com/arrayfs/arrayfs/internal/storage/source"
 )
 
@@ -33,23 +34,29 @@ func (f *folder) findSplits(ctx context.Context) (opener, error) {
 	return f.findSplitFolders(ctx)
 }
 
-// findSplitFolders takes the shards in each split's folder or, if it has only subfolders, in those.
+// findSplitFolders takes what a tool wrote in each split's folder, else the shards in it or, if it has only subfolders, in those.
 func (f *folder) findSplitFolders(ctx context.Context) (opener, error) {
 	named := without(f.dirs, func(dir string) bool { return !shardname.NamesASplit(dir) })
-	files, subs, err := f.Level(ctx, named, isVisible)
-	if err != nil || len(f.shardsAmong(files)) == 0 {
+	written, plain, err := f.writtenInEach(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	isData := func(entry source.Entry) bool { return isVisible(entry) && !shardname.IsMarker(entry.Name) }
+	files, subs, err := f.Level(ctx, plain, isData)
+	if err != nil || len(written.paths)+len(f.shardsAmong(files)) == 0 {
 		return nil, err
 	}
 	hasFiles := foldersOf(files)
-	nested, deeper, err := f.Level(ctx, without(subs, func(sub string) bool { return hasFiles[path.Dir(sub)] }), isVisible)
+	nested, deeper, err := f.Level(ctx, without(subs, func(sub string) bool { return hasFiles[path.Dir(sub)] }), isData)
 	if err != nil {
 		return nil, err
 	}
 	files = append(files, nested...)
-	shards := f.shardsAmong(files)
+	shards := append(f.shardsAmong(files), written.paths...)
+	slices.SortStableFunc(shards, func(a, b string) int { return natural.Compare(topOf(a), topOf(b)) })
 	tops := make([]string, len(shards))
 	for i, name := range shards {
-		tops[i], _, _ = strings.Cut(name, "/")
+		tops[i] = topOf(name)
 	}
 	splits := shardname.SplitsOf(tops)
 	if splits == nil {
@@ -58,14 +65,55 @@ func (f *folder) findSplitFolders(ctx context.Context) (opener, error) {
 	taken := foldersOf(shards)
 	warnings := LeftOut(f.Name(), without(slices.Concat(f.dirs, subs, deeper), func(dir string) bool { return taken[dir] }))
 	if unknown := without(files, func(name string) bool {
-		return f.isClaimed(name) || shardname.IsNote(name) || shardname.IsMarker(path.Base(name))
+		return f.isClaimed(name) || shardname.IsNote(name)
 	}); len(unknown) > 0 {
 		warnings = append(warnings, fmt.Errorf("%s: it leaves out %s whose name says no format, such as %q; to take in such shards, name the splits, as in train='GLOB'",
 			f.Name(), english.Plural(len(unknown), "file", ""), unknown[0]))
 	}
 	return func(ctx context.Context) (formats.Dataset, error) {
-		return f.divide(ctx, shardSet{paths: shards, counted: true, warnings: warnings}, splits), nil
+		return f.divide(ctx, shardSet{paths: shards, counted: true, amend: written.amend, warnings: append(warnings, written.warnings...)}, splits), nil
 	}, nil
+}
+
+func topOf(name string) string {
+	top, _, _ := strings.Cut(name, "/")
+	return top
+}
+
+// writtenInEach joins the shards of those folders that a tool wrote, and returns the other folders.
+func (f *folder) writtenInEach(ctx context.Context, dirs []string) (all shardSet, plain []string, err error) {
+	sets := make([]shardSet, len(dirs))
+	err = workers.UntilError(ctx, len(dirs), workers.Network, func(i int) (err error) {
+		sets[i], err = f.writtenIn(ctx, dirs[i])
+		return err
+	})
+	for i, set := range sets {
+		if len(set.paths) == 0 {
+			plain = append(plain, dirs[i])
+		}
+		all.paths, all.warnings = append(all.paths, set.paths...), append(all.warnings, set.warnings...)
+	}
+	all.amend = func(name string, part formats.Dataset) formats.Dataset {
+		if amend := sets[slices.Index(dirs, topOf(name))].amend; amend != nil {
+			return amend(name, part)
+		}
+		return part
+	}
+	return all, plain, err
+}
+
+func (f *folder) writtenIn(ctx context.Context, dir string) (shardSet, error) {
+	if set, found, err := f.savedIn(ctx, dir); found || err != nil {
+		return set, err
+	}
+	files, dirs, err := f.Level(ctx, []string{dir}, isVisible)
+	if set := f.img2datasetAmong(files, dirs); set.paths != nil || err != nil {
+		return set, err
+	}
+	if is, err := f.isTable(ctx, dir); !is {
+		return shardSet{}, err
+	}
+	return f.partsIn(ctx, dir)
 }
 
 // foldersOf returns every folder that is above one of the paths.
