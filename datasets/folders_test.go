@@ -177,6 +177,17 @@ func TestASplitsFolderIsReadAsItsToolWroteIt(t *testing.T) {
 	}
 }
 
+func TestACardYieldsToWhatAToolWrote(t *testing.T) {
+	files := filesNamed(t, "k=1/part-0.parquet k=2/part-0.parquet")
+	files["README.md"] = []byte("---\nconfigs:\n- {config_name: one, data_files: k=1/*}\n---\n")
+	folder := generate.Folder(t, files)
+	for config, want := range map[string]string{"": "k=1/part-0.parquet k=2/part-0.parquet", "one": "train k=1/part-0.parquet"} {
+		if got, _, err := outline(t, datasets.Options{Config: config}, folder); !slices.Equal(got, []string{want}) {
+			t.Errorf("the config %q gives %q (%v), want %q", config, got, err, want)
+		}
+	}
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

@@ -44,9 +44,9 @@ func (f *folder) isRepository() bool {
 	return ok && repository.IsDatasetRepository()
 }
 
-// findRepository goes before the other layouts, for a folder that says itself that it is a dataset of the Hub.
+// findRepository goes before the other layouts, for a dataset of the Hub, or a card of which --config picks a config.
 func (f *folder) findRepository(ctx context.Context) (opener, error) {
-	if configs, err := f.readCard(ctx); !f.isRepository() && configs == nil && !fault.IsTransient(err) {
+	if configs, err := f.readCard(ctx); !f.isRepository() && (configs == nil || f.Config == "") && !fault.IsTransient(err) {
 		return nil, nil
 	}
 	return f.findConfig(ctx)
@@ -54,8 +54,10 @@ func (f *folder) findRepository(ctx context.Context) (opener, error) {
 
 // findReadme goes after them, since any folder may have a README.
 func (f *folder) findReadme(ctx context.Context) (opener, error) {
-	if has, err := f.Has(ctx, readmeName); !has {
-		return nil, err
+	if configs, _ := f.readCard(ctx); configs == nil { // findConfig gives its error.
+		if has, err := f.Has(ctx, readmeName); !has {
+			return nil, err
+		}
 	}
 	return f.findConfig(ctx)
 }
