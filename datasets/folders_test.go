@@ -188,6 +188,14 @@ func TestACardYieldsToWhatAToolWrote(t *testing.T) {
 	}
 }
 
+func TestConfigsAreListedWhereOnlyALaterOneIsDownloaded(t *testing.T) {
+	files := filesNamed(t, "b/train.parquet")
+	files["README.md"] = []byte("---\nconfigs:\n- {config_name: a, data_files: a/*}\n- {config_name: b, data_files: b/*}\n---\n")
+	if _, _, err := outline(t, datasets.Options{}, generate.Folder(t, files)); !errors.Is(err, nodes.ErrUsage) || !strings.Contains(err.Error(), "one of: a, b") {
+		t.Error(err)
+	}
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

@@ -111,12 +111,13 @@ func (f *folder) findConfig(ctx context.Context) (opener, error) {
 	}
 	sets, err := f.setsOf(ctx, splits)
 	first := slices.IndexFunc(sets, func(set shardSet) bool { return set.err == nil })
+	hasFiles := slices.ContainsFunc(splits, func(s datafiles.Split) bool { return s.Files != nil })
 	switch {
 	case err != nil:
 		return nil, err
-	case pickErr != nil && (first >= 0 || f.Config != "" && configs != nil):
+	case pickErr != nil && (first >= 0 || configs != nil && (f.Config != "" || !hasFiles)): // Often only some configs are downloaded.
 		return nil, fault.Usagef("%s: %w", f.Name(), pickErr)
-	case first < 0 && configs != nil && !slices.ContainsFunc(splits, func(s datafiles.Split) bool { return s.Files != nil }):
+	case first < 0 && configs != nil && !hasFiles:
 		return nil, f.badCard(readmeName, fmt.Errorf("no data file matches the paths of its config %.80q", config.Name))
 	case first < 0:
 		return nil, nil
