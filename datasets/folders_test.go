@@ -196,6 +196,13 @@ func TestConfigsAreListedWhereOnlyALaterOneIsDownloaded(t *testing.T) {
 	}
 }
 
+// load_dataset matches both files, and then refuses the name.
+func TestAPushedSplitMayHaveADash(t *testing.T) {
+	checkOutlines(t, outlines{
+		"README.md data/train-00000-of-00001.tar data/test-hard-00000-of-00001.tar": {outline: "train data/train-00000-of-00001.tar; test-hard data/test-hard-00000-of-00001.tar"},
+	})
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

@@ -139,12 +139,18 @@ var (
 	fileForms   = []string{`/WORDSEP[^/]*$`, `SEPWORDSEP[^/]*$`}
 )
 
+var counted = regexp.MustCompile(`(?s)^(.+?)-\d{5}-of-\d{5}.*\.`)
+
 // pushed finds the files that push_to_hub writes: data/SPLIT-00000-of-00003.parquet.
+// Beside those, a name that the library refuses, such as test-hard, is a split too.
 func pushed(files []string) (splits []Split) {
+	if !slices.ContainsFunc(files, func(file string) bool { return shardname.Pushed(path.Base(file)) != "" }) {
+		return nil
+	}
 	named := map[string][]string{}
 	for _, file := range files {
-		if name := shardname.Pushed(path.Base(file)); name != "" {
-			named[name] = append(named[name], file)
+		if parts := counted.FindStringSubmatch(path.Base(file)); parts != nil {
+			named[parts[1]] = append(named[parts[1]], file)
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(named), shardname.CompareSplits) {
