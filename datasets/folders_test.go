@@ -203,6 +203,14 @@ func TestAPushedSplitMayHaveADash(t *testing.T) {
 	})
 }
 
+// load_dataset goes by the folder's name, and joins them too.
+func TestSplitsInOneSplitsFolderAreJoinedWithAWarning(t *testing.T) {
+	checkOutlines(t, outlines{
+		"README.md train_data/train.csv train_data/test.csv": {"train train_data/test.csv train_data/train.csv", "different splits"},
+		"train/train.tar train/val.tar test/0.tar":           {"train train/train.tar train/val.tar; test test/0.tar", "different splits"},
+	})
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

@@ -110,6 +110,9 @@ func (f *folder) findConfig(ctx context.Context) (opener, error) {
 		return nil, nil
 	}
 	sets, err := f.setsOf(ctx, splits)
+	for i := 0; i < len(sets) && config.Splits == nil; i++ { // A card may join them on purpose.
+		sets[i].warnOfJoinedSplits()
+	}
 	first := slices.IndexFunc(sets, func(set shardSet) bool { return set.err == nil })
 	hasFiles := slices.ContainsFunc(splits, func(s datafiles.Split) bool { return s.Files != nil })
 	switch {

@@ -164,6 +164,9 @@ func (f *folder) openOrDivide(ctx context.Context, set shardSet) (formats.Datase
 // divide returns the group in which path i of a set is of splits[i].
 func (f *folder) divide(ctx context.Context, whole shardSet, splits []string) *formats.Group {
 	sets := whole.divided(splits)
+	for i := range sets {
+		sets[i].warnOfJoinedSplits()
+	}
 	return f.splits(ctx, f.formatOf(sets[0].paths[0]), nil, sets, append(unassigned(f.Name(), whole.paths, splits), whole.warnings...)...)
 }
 
@@ -248,6 +251,15 @@ func JoinedSplits(paths []string) []error {
 	}
 	return []error{fmt.Errorf("%s are named as different splits, and are joined as one; to keep them apart, write %s='GLOB'",
 		english.OxfordWordSeries(examples, "and"), strings.Join(shardname.Distinct(splits), "='GLOB' "))}
+}
+
+// warnOfJoinedSplits is for a split that its folder's name made, as of train_data/train.csv and train_data/test.csv.
+func (set *shardSet) warnOfJoinedSplits() {
+	bases := make([]string, len(set.paths))
+	for i, name := range set.paths {
+		bases[i] = path.Base(name)
+	}
+	set.warnings = slices.Concat(set.warnings, JoinedSplits(bases))
 }
 
 // LeftOut returns a warning for each subfolder that a folder's dataset does not take in.
