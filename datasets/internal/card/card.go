@@ -55,7 +55,15 @@ type Split struct {
 	Patterns []string
 }
 
-var readerOptions = []string{"column_names", "columns", "encoding", "field", "filters", "header", "names", "skiprows", "usecols"}
+var readerOptions = []string{
+	"column_names", "columns", "comment", "delimiter", "encoding", "escapechar", "field", "filters", "header", "names", "nrows",
+	"quotechar", "quoting", "sep", "skipfooter", "skiprows", "usecols",
+}
+
+// isFound reports a delimiter that a table's own header shows.
+func isFound(option, value string) bool {
+	return (option == "sep" || option == "delimiter") && slices.Contains([]string{",", ";", "\t", `\t`}, value)
+}
 
 var (
 	opening = regexp.MustCompile(`^\s*---[ \t]*\n`)
@@ -132,7 +140,7 @@ func (r *reader) config(item *yaml.Node) Config {
 		r.fail(item, "a config has no config_name")
 	}
 	for _, option := range readerOptions {
-		if keys[option] != nil {
+		if keys[option] != nil && !isFound(option, keys[option].Value) {
 			config.Options = append(config.Options, option)
 		}
 	}

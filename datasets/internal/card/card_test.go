@@ -43,6 +43,16 @@ func TestACardReadsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+// The options are CsvConfig's, which datasets hands to pandas.read_csv.
+func TestOptionsThatGiveOtherCellsAreNoted(t *testing.T) {
+	for options, want := range map[string]string{`sep: "|"`: "sep", `sep: "\t", quoting: 3`: "quoting", `delimiter: ";"`: ""} {
+		got, err := ParseYAML([]byte("configs: [{config_name: a, " + options + "}]"))
+		if err != nil || strings.Join(got[0].Options, " ") != want {
+			t.Errorf("%s gives %v (%v), want %q", options, got, err, want)
+		}
+	}
+}
+
 func TestABadCardIsRefusedWithItsCause(t *testing.T) {
 	many := fmt.Sprintf("p: &p [%s]\nc: &c {config_name: a, data_files: *p}\nconfigs: [%s]", strings.Repeat("a,", 2000), strings.Repeat("*c,", 2000))
 	for yaml, cause := range map[string]string{
