@@ -39,7 +39,10 @@ type site struct {
 func (w *service) Parse(location string) (backend.Store, string, error) {
 	u, err := url.Parse(location)
 	if err != nil || u.Host == "" {
-		return nil, "", fault.Usagef("%s: this is not a valid URL; write characters such as %% and # as %%25 and %%23", backend.Redact(location))
+		if scheme, others, _ := strings.Cut(location, "://"); strings.Contains(others, "@") {
+			location = scheme + "://..." // Nothing tells where a password in it ends.
+		}
+		return nil, "", fault.Usagef("%s: this is not a valid URL; write characters such as %%, # and ? as %%25, %%23 and %%3F", backend.Redact(location))
 	}
 	s := &site{service: w, root: url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host, RawQuery: u.RawQuery}}
 	s.traits = backend.Traits{Root: u.Scheme + "://" + u.Host, Session: u.User.String() + " " + u.RawQuery, Variant: variant(u), Site: true}
