@@ -59,6 +59,8 @@ func (c *Client) Follow(request *http.Request, expected bool) (*http.Response, e
 		}
 		r, err = c.Do(redirected(request, t.url))
 		switch {
+		case err == nil && r.Request.Response != nil: // The target redirects in turn.
+			known.target.CompareAndSwap(t, targetOf(r))
 		case err == nil:
 			t.failures.Store(0)
 		case backend.Is(err, backend.Denied), backend.Is(err, backend.Absent), backend.Is(err, backend.Refused), backend.Is(err, backend.NoStore):

@@ -2,9 +2,14 @@ package rest
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/arrayfs/arrayfs/internal/resources"
+	"github.com/arrayfs/arrayfs/internal/storage/remote/backend"
 )
 
 func TestExpiry(t *testing.T) {
@@ -35,6 +40,37 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 	}
 	if trusts(&url.URL{Scheme: "https", Host: "host"}, &url.URL{Scheme: "http", Host: "host"}) {
 		t.Error("a credential for https goes to http")
+	}
+}
+
+// The Hub redirects a renamed repository to its new name, and that to the CDN.
+func TestATargetThatRedirectsIsReplaced(t *testing.T) {
+	var resolves atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/old":
+			http.Redirect(w, r, "/new", http.StatusTemporaryRedirect)
+		case r.URL.Path != "/new":
+		case resolves.Add(1) == 1:
+			w.WriteHeader(http.StatusTooManyRequests)
+		default:
+			http.Redirect(w, r, "/cdn", http.StatusFound)
+		}
+	}))
+	defer server.Close()
+	runtime := resources.New(resources.Options{})
+	defer runtime.Close()
+	client := NewClient(backend.Options{Runtime: runtime}, func(r *http.Response) error { return StatusError(r, "", "") })
+	for i := range 5 {
+		request, _ := NewRangeRequest(t.Context(), server.URL+"/old", backend.Range{N: 1})
+		if r, err := client.Follow(request, true); err == nil {
+			Drain(r.Body)
+		} else if i > 0 {
+			t.Fatal(err)
+		}
+	}
+	if got := resolves.Load(); got != 2 {
+		t.Errorf("%d resolves, want the refused one and one more", got)
 	}
 }
 
