@@ -211,6 +211,14 @@ func TestSplitsInOneSplitsFolderAreJoinedWithAWarning(t *testing.T) {
 	})
 }
 
+func TestLazyNamesTheShardsThatItCannotTell(t *testing.T) {
+	folder := generate.Folder(t, filesNamed(t, "0.tar 0.tar.md5 1.tar 2.bin LICENSE"))
+	lines, warnings, err := outline(t, datasets.Options{Lazy: true}, folder)
+	if !slices.Equal(lines, []string{"0.tar 1.tar"}) || !strings.Contains(warnings, `1 file whose name says no format, such as "2.bin"`) {
+		t.Errorf("it gives %q (%v), and warns %s", lines, err, warnings)
+	}
+}
+
 // outlines are what the .d of a folder gives, by the names of its files.
 type outlines map[string]struct{ outline, warning string }
 

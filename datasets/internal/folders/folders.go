@@ -101,7 +101,7 @@ func Open(ctx context.Context, options Options, place source.Place, tree *listin
 		return open(ctx)
 	}
 	if shards := f.shardsAmong(f.files); len(shards) > 1 && f.isLazy() && !f.isRepository() {
-		return f.openPlain(ctx, shards)
+		return f.openPlain(ctx, shards, f.unread()...)
 	}
 	return nil, nil
 }

@@ -149,8 +149,20 @@ func (f *folder) shardsAmong(files []string) []string {
 }
 
 // openPlain opens shards that lie at the top of the folder.
-func (f *folder) openPlain(ctx context.Context, shards []string) (formats.Dataset, error) {
-	return f.openOrDivide(ctx, shardSet{paths: shards, counted: true, warnings: LeftOut(f.Name(), f.dirs)})
+func (f *folder) openPlain(ctx context.Context, shards []string, warnings ...error) (formats.Dataset, error) {
+	return f.openOrDivide(ctx, shardSet{paths: shards, counted: true, warnings: append(warnings, LeftOut(f.Name(), f.dirs)...)})
+}
+
+// unread returns a warning for numbered files, or those of a split, that only their content could show to be shards.
+func (f *folder) unread() []error {
+	unknown := without(f.files, func(name string) bool {
+		return f.isClaimed(name) || shardname.IsNote(name) || shardname.IsMarker(name) || !strings.ContainsAny(name, "0123456789") && !shardname.NamesASplit(name)
+	})
+	if len(unknown) == 0 {
+		return nil
+	}
+	return []error{fmt.Errorf("%s: it leaves out %s whose name says no format, such as %q; to take in such shards, pass --lazy=false",
+		f.Name(), english.Plural(len(unknown), "file", ""), unknown[0])}
 }
 
 // openOrDivide returns a set as shards, or as splits where its names say so.
