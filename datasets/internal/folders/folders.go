@@ -40,6 +40,7 @@ var layouts = []layout{
 	{"a Parquet table in parts", (*folder).findParts},
 	{"an LMDB database", (*folder).findLMDB},
 	{"a model in shards", (*folder).findSafetensors},
+	{"a Hugging Face dataset", (*folder).findCard},
 	{"a dataset with a README", (*folder).findReadme},
 	{"shards of several splits", (*folder).findSplits},
 }

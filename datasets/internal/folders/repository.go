@@ -52,12 +52,17 @@ func (f *folder) findRepository(ctx context.Context) (opener, error) {
 	return f.findConfig(ctx)
 }
 
-// findReadme goes after them, since any folder may have a README.
+// findCard and findReadme go after them, since any folder may have a README.
+func (f *folder) findCard(ctx context.Context) (opener, error) {
+	if configs, err := f.readCard(ctx); configs == nil && !fault.IsTransient(err) {
+		return nil, nil
+	}
+	return f.findConfig(ctx)
+}
+
 func (f *folder) findReadme(ctx context.Context) (opener, error) {
-	if configs, _ := f.readCard(ctx); configs == nil { // findConfig gives its error.
-		if has, err := f.Has(ctx, readmeName); !has {
-			return nil, err
-		}
+	if has, err := f.Has(ctx, readmeName); !has {
+		return nil, err
 	}
 	return f.findConfig(ctx)
 }
