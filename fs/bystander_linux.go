@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
 // bystanders is how many threads may wait for the server. More gain nothing (the benchmark tfrecord).
@@ -24,7 +26,7 @@ func asBystander(work func() error) error {
 	result := make(chan error)
 	bystanderJobs() <- func(err error) {
 		if err == nil {
-			err = work()
+			err = fault.Guard(work)
 		}
 		result <- err
 	}
@@ -66,7 +68,8 @@ func onOwnThread(work func()) {
 	}()
 }
 
-// standAside keeps for this thread only what the Go runtime may use on any: standard error and its poller.
+// standAside keeps for this thread only the poller, which the Go runtime may use on any.
+// Standard error goes too: it may be a pipe that a background mount is about to leave.
 func standAside() error {
 	const table = "/proc/thread-self/fd/"
 	if _, err := os.Stat(table); err != nil { // A copy that cannot be emptied would keep the device open.
@@ -78,7 +81,7 @@ func standAside() error {
 	entries, err := os.ReadDir(table)
 	for _, entry := range entries {
 		fd, _ := strconv.Atoi(entry.Name())
-		if kind, _ := os.Readlink(table + entry.Name()); fd != unix.Stderr && kind != "anon_inode:[eventpoll]" && kind != "anon_inode:[eventfd]" {
+		if kind, _ := os.Readlink(table + entry.Name()); kind != "anon_inode:[eventpoll]" && kind != "anon_inode:[eventfd]" {
 			unix.Close(fd)
 		}
 	}

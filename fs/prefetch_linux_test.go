@@ -72,6 +72,9 @@ func TestABystanderHasNoDescriptorOfTheProcess(t *testing.T) {
 	fd, status := int(file.Fd()), new(unix.Stat_t)
 	err = asBystander(func() error {
 		runtime.GC() // which polls on this thread
+		if err := unix.Fstat(unix.Stderr, status); err == nil {
+			t.Error("it keeps standard error open")
+		}
 		return unix.Fstat(fd, status)
 	})
 	if errors.Is(err, unix.EPERM) {
