@@ -22,7 +22,7 @@ func (c container) sound(ctx context.Context, env *formats.Env, clip *ffmpeg.Cli
 	if cut != nil && !errors.Is(cut, fault.ErrDamaged) {
 		return nil, cut
 	}
-	return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: clip, Cut: cut})
+	return ffmpeg.Sound(ctx, env, ffmpeg.Part{Clip: clip, Cut: cut, Checksums: true})
 }
 
 // soundTrack implements formats.Array.Sound.

@@ -35,6 +35,8 @@ type Part struct {
 	Cut error
 	// Input has more options for the decoder, and Filters are applied to its samples.
 	Input, Filters []string
+	// Checksums has the decoder test those of its frames, which by default it ignores.
+	Checksums bool
 }
 
 // Sound describes the first audio streams of one or more parts, end to end, as
@@ -104,6 +106,9 @@ func (p Part) decode(ctx context.Context, keep int64) (d decodedPart, err error)
 	lenient := Command{Program: "ffmpeg", Threads: 1, Input: p.Input, Output: output}
 	command := lenient
 	command.Input = append([]string{"-xerror"}, p.Input...) // Else ffmpeg skips a damaged packet, and all later samples move.
+	if p.Checksums {
+		command.Input = append(command.Input, "-err_detect:a", "crccheck+explode")
+	}
 	d.stream = &Stream{
 		Clip: p.Clip, Owner: cache.NewOwner(), Coding: "audio, through ffmpeg",
 		PieceSize: soundPiece, Origin: func(int64) int64 { return 0 },
@@ -121,7 +126,7 @@ func (p Part) decode(ctx context.Context, keep int64) (d decodedPart, err error)
 		return d, err
 	case report.Damage != nil && strings.Contains(report.Damage.Error(), "does not contain any stream"):
 		return d, cmp.Or(p.Cut, source.Unsupportedf(p.Clip.src, "%w, and no video that arrayfs reads; convert it to MP4 or MKV", ErrNoAudio))
-	case report.Damage != nil && strings.Contains(report.Damage.Error(), "CRC mismatch"): // ffmpeg skips the page in any case.
+	case report.Damage != nil && strings.Contains(report.Damage.Error(), "CRC mismatch!"): // ffmpeg skips an Ogg page in any case.
 		return d, report.Damage
 	}
 	d.stream.Length, d.damage = d.length, cmp.Or(p.Cut, report.Damage)
