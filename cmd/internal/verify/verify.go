@@ -102,6 +102,7 @@ func (v *verifier) directory(ctx context.Context, at string, dir node.Dir) error
 		return v.sampled(ctx, at, dir, parts, ds.Names)
 	case *formats.Array:
 		if isFirst(v.sets, ds.Set) {
+			v.sound(ctx, at, ds)
 			return errors.Join(v.array(ctx, at, dir, ds), v.relatives(ctx, at, dir, ds))
 		}
 	case *formats.Group:
@@ -112,6 +113,25 @@ func (v *verifier) directory(ctx context.Context, at string, dir node.Dir) error
 		v.file(ctx, at, dir, "data.json", 0)
 	}
 	return nil
+}
+
+// sound verifies a video's sound track, all of which is decoded to open it.
+func (v *verifier) sound(ctx context.Context, at string, a *formats.Array) {
+	if a.Sound == nil {
+		return
+	}
+	v.workers.Go(func() error {
+		v.try(path.Join(at, "audio"), func() error {
+			track, err := a.Sound(ctx)
+			if node.Absent(err) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			return errors.Join(track.Warnings...)
+		})
+		return nil
+	})
 }
 
 // relatives verifies the series and levels of an array's file, but for the first, which is the array.

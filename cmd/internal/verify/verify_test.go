@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/arrayfs/arrayfs/cmd/internal/verify"
@@ -94,5 +96,19 @@ func TestAFolderOfLinksDoesNotPassUnread(t *testing.T) {
 	}
 	if got := reportOn(t, folder, nodes.Options{FollowLinks: true}); got.Count(verify.Damaged) == 0 {
 		t.Errorf("%+v, want the damage found", got)
+	}
+}
+
+func TestASoundTrackIsVerified(t *testing.T) {
+	const options = "-v error -f lavfi -i color=size=16x16:duration=1 -f lavfi -i anoisesrc=duration=1:seed=1 -c:v mpeg4 -c:a flac -f matroska -write_crc32 0 -"
+	clip, err := exec.Command(testenv.Program(t, "ffmpeg"), strings.Fields(options)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Nearly all of the clip is sound.
+	dir := generate.Folder(t, generate.Files{"bad.mkv": generate.Flipped(clip, len(clip)/2), "good.mkv": clip})
+	found := reportOn(t, dir, nodes.Options{}).Findings
+	if len(found) != 1 || found[0].Path != "bad.mkv.d/audio" || found[0].Kind != verify.Damaged {
+		t.Errorf("found %v, want damage in bad.mkv.d/audio", found)
 	}
 }
