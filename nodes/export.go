@@ -40,11 +40,20 @@ type exportedDataset struct {
 	once   lazy.Value[portion]
 }
 
+// An argumentDir, such as slice/ or each/flac/mono/, lists nothing and opens its arguments by name.
+type argumentDir interface{ AwaitsArgument() }
+
 // export is node.Tree.Export.
 func (t *Tree) export(top string) (node.Exportable, error) {
 	v := &exportView{Tree: t, top: top, started: time.Now()}
 	if _, err := t.Stat(top); err != nil {
 		return nil, err
+	}
+	if unfinished, _ := at(t, "open", top, true, func(_ context.Context, n node.Node) (argumentDir, error) {
+		dir, _ := n.(argumentDir)
+		return dir, nil
+	}); unfinished != nil {
+		return nil, fault.Usagef("%s/ holds nothing until the path goes on; add the view's argument, or in each/ the file to make, such as data.npy", top)
 	}
 	for name := top; name != "."; {
 		name = path.Dir(name)

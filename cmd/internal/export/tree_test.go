@@ -146,3 +146,12 @@ func TestExportSparesFilesThatOnlyOtherPathsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnfinishedPathIsNotExportedAsNothing(t *testing.T) {
+	dir := generate.Folder(t, generate.Files{"a.tar": generate.Tar(generate.Files{"a.npy": frameOf(1)})})
+	for _, name := range []string{"by", "each/npy", "each/npy/as/float32", "files/a.npy.d/slice", "files/a.npy.d/frames/raw/named"} {
+		if err := exportFrom(t, dir, "a.tar --path "+name, t.TempDir()); !errors.Is(err, fault.ErrUsage) {
+			t.Errorf("%s: %v, want a usage error", name, err)
+		}
+	}
+}

@@ -64,6 +64,9 @@ func (d *frameDir) List(_ context.Context, from int64, yield func(node.Entry) bo
 // A namedDir lists nothing, and opens the name of a first frame.
 type namedDir struct{ frames *frameDir }
 
+// AwaitsArgument says that the path so far is unfinished.
+func (namedDir) AwaitsArgument() {}
+
 func (d namedDir) Attr(ctx context.Context) (node.Attr, error) { return d.frames.Attr(ctx) }
 
 func (d namedDir) List(context.Context, int64, func(node.Entry) bool) error { return nil }

@@ -51,6 +51,9 @@ type viewDir struct {
 	owner cache.Owner
 }
 
+// AwaitsArgument says that the path so far is unfinished.
+func (viewDir) AwaitsArgument() {}
+
 func (d viewDir) Attr(context.Context) (node.Attr, error) { return node.DirAttr(d.array.Origin), nil }
 
 func (d viewDir) List(context.Context, int64, func(node.Entry) bool) error { return nil }

@@ -25,6 +25,9 @@ type argumentDir struct {
 	open opener
 }
 
+// AwaitsArgument says that the path so far is unfinished.
+func (*argumentDir) AwaitsArgument() {}
+
 func (d *argumentDir) Attr(context.Context) (node.Attr, error) {
 	return node.DirAttr(d.view.origin), nil
 }
