@@ -14,6 +14,9 @@ import (
 
 // openBytes returns what NAME.bytes stands for in dir: the file as an array of uint8.
 func (t *Tree) openBytes(ctx context.Context, dir node.Dir, name string) (node.Node, error) {
+	if _, ok := dir.(argumentDir); ok { // It has no files, and knows what is wrong with each/audio.bytes.
+		return dir.Lookup(ctx, name+node.BytesSuffix)
+	}
 	child, err := dir.Lookup(ctx, name)
 	if err != nil {
 		return nil, err
