@@ -156,6 +156,7 @@ type copier struct {
 	files, bytes, resumed atomic.Int64
 	failures              atomic.Int64
 	firstFailure          atomic.Pointer[error]
+	firstDamage           atomic.Pointer[error]
 }
 
 // fail notes that something is left out, and stops the job if all else would be too.
@@ -167,6 +168,9 @@ func (c *copier) fail(err error) {
 	default:
 		c.failures.Add(1)
 		c.firstFailure.CompareAndSwap(nil, &err)
+		if errors.Is(err, fault.ErrDamaged) {
+			c.firstDamage.CompareAndSwap(nil, &err)
+		}
 		if c.Failed != nil && c.queue != nil {
 			c.Failed(err)
 		}
@@ -174,7 +178,7 @@ func (c *copier) fail(err error) {
 }
 
 func (c *copier) outcome() error {
-	first := c.firstFailure.Load()
+	first := cmp.Or(c.firstDamage.Load(), c.firstFailure.Load()) // Damage decides the exit status.
 	switch {
 	case c.ctx.Err() != nil:
 		return fmt.Errorf("%w; the same command resumes the export", context.Cause(c.ctx))
@@ -183,7 +187,7 @@ func (c *copier) outcome() error {
 	case c.queue == nil:
 		return *first
 	}
-	return fmt.Errorf("all is exported but %d of the files and directories; the first: %w", c.failures.Load(), *first)
+	return fmt.Errorf("all is exported but %d of the files and directories; among them: %w", c.failures.Load(), *first)
 }
 
 // A directory of the destination stays open while anything in it is unfinished.

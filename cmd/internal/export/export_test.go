@@ -313,3 +313,12 @@ func TestNothingLandsOutside(t *testing.T) {
 		}
 	}
 }
+
+func TestDamageDecidesTheOutcomeWheneverItIsMet(t *testing.T) {
+	c := &copier{ctx: t.Context()}
+	c.fail(fault.Unsupportedf("a.flac is empty"))
+	c.fail(fault.Damagedf("b.flac is cut"))
+	if err := c.outcome(); !errors.Is(err, fault.ErrDamaged) {
+		t.Errorf("got %v, want damage", err)
+	}
+}
