@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 
+	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/node"
 	"github.com/arrayfs/arrayfs/nodes/internal/outputs/npy"
 )
@@ -34,6 +35,9 @@ func (a Array) sound(ctx context.Context) (node.Node, error) {
 }
 
 func (a Array) times(context.Context) (node.Node, error) {
+	if a.Stored != nil {
+		return nil, fault.Missingf("%s: times.npy: flags may have moved or dropped frames; stored/times.npy has the times of the stored ones", a.Data.Bytes().Name())
+	}
 	seconds, err := a.Times()
 	if err != nil {
 		return nil, err
