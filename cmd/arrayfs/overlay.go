@@ -10,6 +10,7 @@ import (
 	fuse "github.com/arrayfs/arrayfs/fs"
 	"github.com/arrayfs/arrayfs/internal/fault"
 	"github.com/arrayfs/arrayfs/internal/mounts"
+	"github.com/arrayfs/arrayfs/internal/node"
 )
 
 func addOverlayFlag(cmd *cobra.Command, dir *string) {
@@ -28,12 +29,9 @@ func openOverlay(dir, point string, sources []string) (*fuse.Overlay, error) {
 	}
 	for _, source := range sources {
 		_, ofSplit, _ := strings.Cut(source, "=")
-		for _, path := range []string{source, ofSplit} {
-			if path == "" || strings.Contains(path, "://") {
-				continue
-			}
-			if info, err := os.Stat(path); err == nil && info.IsDir() && liesIn(upper, path) {
-				return nil, fault.Usagef("--overlay: %s lies in the source %s, which is only read; choose a directory outside it", dir, path)
+		for _, path := range append(localPaths(source, dir), localPaths(ofSplit, dir)...) {
+			if info, err := os.Stat(path); path == dir || err == nil && info.IsDir() && liesIn(upper, path) {
+				return nil, fault.Usagef("--overlay: %s lies in the source %s, which is only read; choose a directory outside it", dir, source)
 			}
 			if liesIn(path, upper) {
 				return nil, fault.Usagef("--overlay: the source %s lies among the changes in %s, where it could be written; move it out, or choose another directory", path, dir)
@@ -41,6 +39,33 @@ func openOverlay(dir, point string, sources []string) (*fuse.Overlay, error) {
 		}
 	}
 	return fuse.OpenOverlay(dir)
+}
+
+// localPaths returns what a source may stand for: itself, the NAME of a NAME.d in it, and
+// the matches of a glob. The overlay is among those even if it is yet to be made.
+func localPaths(source, overlay string) []string {
+	if source == "" || strings.Contains(source, "://") {
+		return nil
+	}
+	paths := []string{source}
+	if _, err := os.Stat(source); err == nil {
+		return paths
+	}
+	for rest := filepath.Clean(source); rest != filepath.Dir(rest); rest = filepath.Dir(rest) {
+		if name, ok := strings.CutSuffix(rest, node.OpenSuffix); ok {
+			if _, err := os.Stat(rest); err != nil {
+				paths = append(paths, name)
+			}
+		}
+	}
+	for _, pattern := range paths {
+		matches, _ := filepath.Glob(pattern)
+		paths = append(paths, matches...)
+		if ok, _ := filepath.Match(filepath.Clean(pattern), filepath.Clean(overlay)); ok {
+			paths = append(paths, overlay)
+		}
+	}
+	return paths
 }
 
 // liesIn reports whether path is dir or below it. Neither need exist.
