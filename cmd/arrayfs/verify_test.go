@@ -69,7 +69,7 @@ func TestVerifyFindsWhatTheFixturesHold(t *testing.T) {
 }
 
 // unlistedForm matches the paths that open by name only, and that verify leaves alone.
-var unlistedForm = regexp.MustCompile(`\.d(/|$)|^columns/|/record\.json$`)
+var unlistedForm = regexp.MustCompile(`\.d(/|$)|^columns/|^table\.jsonl$|/record\.json$`)
 
 func TestVerifyReportsASourceThatCannotBeOpened(t *testing.T) {
 	stream := gzipOf(append(tarOf(noisyMembers("m", 3, 3000)), make([]byte, 1<<20)...))
