@@ -59,6 +59,10 @@ func (o *Opener) openSources(ctx context.Context, sources []string) (formats.Dat
 	if err != nil {
 		return nil, err
 	}
+	// An empty table may be a shard, but alone it is what a failed download leaves.
+	if table, ok := ds.(*formats.Records); ok && !several && len(table.Warnings) > 0 && places[0].File != nil && places[0].File.Size() == 0 {
+		return nil, fault.Unsupportedf("%w", table.Warnings[0])
+	}
 	if _, isShards := ds.(*formats.Shards); isShards {
 		ds = withWarnings(ds, folders.JoinedSplits(pathsOf(places)))
 	}
