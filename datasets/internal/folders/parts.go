@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/arrayfs/arrayfs/datasets/internal/hive"
 	"github.com/arrayfs/arrayfs/formats"
 	"github.com/arrayfs/arrayfs/internal/fault"
@@ -111,12 +109,11 @@ func (f *folder) partsIn(ctx context.Context, top string) (set shardSet, err err
 	files = append(files, below...)
 	set = shardSet{paths: f.partsAmong(files), counted: len(partitions) == 0, warnings: LeftOut(f.Name(), without(dirs, isPartition))}
 	slices.SortFunc(set.paths, natural.Compare)
-	if others := without(files, func(name string) bool {
+	others := without(files, func(name string) bool {
 		return f.isOfParts(name) || shardname.IsNote(name) || path.Dir(name) == top && !f.isShard(name) && !isWritersName(name)
-	}); len(others) > 0 {
-		set.warnings = append(set.warnings, fmt.Errorf("%s: it leaves out %s not named as Parquet, such as %q; to take in such parts, name them with a glob",
-			f.Name(), english.Plural(len(others), "file", ""), slices.Min(others)))
-	}
+	})
+	slices.Sort(others)
+	set.warnings = append(set.warnings, leavesOut(f.Name(), others, "file", "not named as Parquet", "to take in such parts, name them with a glob")...)
 	if entries, _ := f.List(ctx, top); slices.Contains(entries, source.Entry{Name: "_delta_log", IsDir: true}) { // It has been listed.
 		set.warnings = append(set.warnings, fmt.Errorf("%s: it is a Delta table, whose log is not read, so rows that were replaced or deleted may show; write it out as Parquet",
 			strings.TrimSuffix(f.nameOf(top), "/.")))

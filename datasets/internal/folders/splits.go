@@ -64,12 +64,8 @@ func (f *folder) findSplitFolders(ctx context.Context) (opener, error) {
 	}
 	taken := foldersOf(shards)
 	warnings := LeftOut(f.Name(), without(slices.Concat(f.dirs, subs, deeper), func(dir string) bool { return taken[dir] }))
-	if unknown := without(files, func(name string) bool {
-		return f.isClaimed(name) || shardname.IsNote(name)
-	}); len(unknown) > 0 {
-		warnings = append(warnings, fmt.Errorf("%s: it leaves out %s whose name says no format, such as %q; to take in such shards, name the splits, as in train='GLOB'",
-			f.Name(), english.Plural(len(unknown), "file", ""), unknown[0]))
-	}
+	unknown := without(files, func(name string) bool { return f.isClaimed(name) || shardname.IsNote(name) })
+	warnings = append(warnings, leavesOut(f.Name(), unknown, "file", "whose name says no format", "to take in such shards, name the splits, as in train='GLOB'")...)
 	return func(ctx context.Context) (formats.Dataset, error) {
 		return f.divide(ctx, shardSet{paths: shards, counted: true, amend: written.amend, warnings: append(warnings, written.warnings...)}, splits), nil
 	}, nil
@@ -158,11 +154,7 @@ func (f *folder) unread() []error {
 	unknown := without(f.files, func(name string) bool {
 		return f.isClaimed(name) || shardname.IsNote(name) || shardname.IsMarker(name) || !strings.ContainsAny(name, "0123456789") && !shardname.NamesASplit(name)
 	})
-	if len(unknown) == 0 {
-		return nil
-	}
-	return []error{fmt.Errorf("%s: it leaves out %s whose name says no format, such as %q; to take in such shards, pass --lazy=false",
-		f.Name(), english.Plural(len(unknown), "file", ""), unknown[0])}
+	return leavesOut(f.Name(), unknown, "file", "whose name says no format", "to take in such shards, pass --lazy=false")
 }
 
 // openOrDivide returns a set as shards, or as splits where its names say so.
@@ -220,11 +212,15 @@ func ofSplit[T any](items []T, splits []string, name string) (own []T) {
 }
 
 func unassigned(folderName string, shards, splits []string) []error {
-	if others := ofSplit(shards, splits, ""); others != nil {
-		return []error{fmt.Errorf("%s: it leaves out %s whose name says no split, such as %q; to choose, name the splits, as in train='GLOB'",
-			folderName, english.Plural(len(others), "shard", ""), others[0])}
+	return leavesOut(folderName, ofSplit(shards, splits, ""), "shard", "whose name says no split", "to choose, name the splits, as in train='GLOB'")
+}
+
+// leavesOut returns a warning that counts names and gives the first, unless there are none.
+func leavesOut(folderName string, names []string, noun, which, remedy string) []error {
+	if len(names) == 0 {
+		return nil
 	}
-	return nil
+	return []error{fmt.Errorf("%s: it leaves out %s %s, such as %q; %s", folderName, english.Plural(len(names), noun, ""), which, names[0], remedy)}
 }
 
 // Divide returns shards that are open already as a group of splits, or nil if their names say that they are of one.
