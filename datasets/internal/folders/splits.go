@@ -176,9 +176,13 @@ func (f *folder) divide(ctx context.Context, whole shardSet, splits []string) *f
 
 // divided returns a set, with no warnings, for each of the splits.
 func (whole shardSet) divided(splits []string) (sets []shardSet) {
+	paths := map[string][]string{}
+	for i, name := range splits {
+		paths[name] = append(paths[name], whole.paths[i])
+	}
 	for _, name := range shardname.Distinct(splits) {
 		set := whole
-		set.split, set.paths, set.warnings = name, ofSplit(whole.paths, splits, name), nil
+		set.split, set.paths, set.warnings = name, paths[name], nil
 		sets = append(sets, set)
 	}
 	return sets
