@@ -13,7 +13,7 @@ import (
 	"github.com/arrayfs/arrayfs/internal/fault"
 )
 
-// bystanders is how many threads may wait for the server. More gain nothing (the benchmark tfrecord).
+// bystanders is how many threads may wait for the server. On two cores, twice as many readers are no faster.
 const bystanders = 8
 
 // asBystander runs work on a thread that may wait for the server's own answers.

@@ -233,7 +233,7 @@ func (t *table) fieldOf(file uint32) (parent uint32, number int64, name string) 
 	defer t.mu.Unlock()
 	s := t.slot(file)
 	dir := t.slot(s.parent)
-	if _, isDir := s.node.(node.Dir); isDir || s.label == 0 || dir.label == 0 {
+	if s.label == 0 || dir.label == 0 {
 		return 0, 0, ""
 	}
 	return dir.parent, int64(dir.label - 1), t.fieldNames[s.label-1]
