@@ -121,7 +121,7 @@ func appendItem(data []byte, kind dtype.Kind, item value.Value) (_ []byte, fits 
 func parseNumber(text string) value.Value {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return value.Int(n)
-	} else if errors.Is(err, strconv.ErrRange) && strings.Trim(text[1:], "0123456789") == "" {
+	} else if errors.Is(err, strconv.ErrRange) && isDigits(text[1:]) {
 		if n, err := strconv.ParseUint(text, 10, 64); err == nil {
 			return value.Uint(n)
 		}
